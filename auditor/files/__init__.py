@@ -1,0 +1,16 @@
+"""From a file to a table, with every row accounted for."""
+
+from auditor.files.limits import MAX_BYTES, MAX_COLUMNS
+from auditor.files.load import load_table, read_table
+from auditor.files.numbers import to_numbers
+from auditor.files.table import ReadOptions, Table
+
+__all__ = [
+    "MAX_BYTES",
+    "MAX_COLUMNS",
+    "ReadOptions",
+    "Table",
+    "load_table",
+    "read_table",
+    "to_numbers",
+]

@@ -1,0 +1,95 @@
+"""How a text file is written: its encoding, its separator and its quotes."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+import chardet
+
+from auditor.files.header import HEAD_ROWS, is_value
+
+# Unrestricted detection garbles small files.
+ENCODINGS = {
+    "ascii": "UTF-8",
+    "utf-8": "UTF-8",
+    "utf-8-sig": "UTF-8",
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16",
+    "utf-16-be": "UTF-16",
+    "cp1252": "Windows-1252",
+}
+SEPARATORS = "\t;|,"  # A tie goes to the one least likely to be part of a value.
+SAMPLE_BYTES = 2**20
+_SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+
+
+def to_utf8(data: bytes) -> tuple[bytes, str]:
+    """The text as UTF-8, and the name of the encoding that it came in."""
+    encoding = chardet.detect(
+        data,
+        max_bytes=len(data),
+        include_encodings=ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if encoding not in ENCODINGS:
+        raise ValueError(
+            "The file is not a table in a format that can be read. Save it as CSV (UTF-8), "
+            "Excel or Parquet."
+        )
+    if encoding not in ("ascii", "utf-8"):
+        data = data.decode(encoding).encode()
+    return data, ENCODINGS[encoding]
+
+
+def split_sep_line(data: bytes) -> tuple[str | None, bytes]:
+    """The separator named by a first line such as `sep=;`, and the rows that Excel would show."""
+    line = _SEP_LINE.match(data)
+    return (line[1].decode(), data[line.end() :]) if line else (None, data)
+
+
+def guess_separator(data: bytes) -> str:
+    """The separator found in the longest unbroken run of lines.
+
+    A decimal comma or a list inside a cell is missing from the header, so its run is shorter.
+    """
+    sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, b"x", data[:SAMPLE_BYTES])
+    lines = [line.decode(errors="ignore") for line in sample.splitlines() if line.strip()]
+    lines = lines[:HEAD_ROWS]
+
+    def merit(separator: str) -> tuple[int, int, int]:
+        counts = [line.count(separator) for line in lines]
+        run = max((len(list(run)) for found, run in groupby(counts, bool) if found), default=0)
+        alike = max(Counter(filter(None, counts)).values(), default=0)
+        last_lines = (line.split(separator) for line in lines[-5:])
+        return run, alike, sum(is_value(cell.strip()) for cells in last_lines for cell in cells)
+
+    merits = {separator: merit(separator) for separator in SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    run = merits[best][0]
+    if run < 2 and merit(" ")[1] >= max(2, len(lines) - 1):
+        return " "
+    return best if run else ","
+
+
+def unpad_quotes(data: bytes, separator: str) -> bytes:
+    """Drop the space in `1, "a, b"`, which would make the quotes part of the value."""
+    mark = re.escape(separator.encode())
+    if separator == " " or b'"' not in data or not re.search(mark + rb' +"', data):
+        return data
+    return re.sub(rb"(?<![^%b\r\n]) *+(%b)" % (mark, _QUOTED), rb"\1", data)
+
+
+def check_quotes(data: bytes, separator: str) -> None:
+    """Refuse a quote that runs past the end of its line and is not closed at the end of a cell."""
+    mark = re.escape(separator.encode())
+    rest = rb"[^%b\r\n]*+" % mark
+    cell = rb'(?!")%b|"(?:[^"\r\n]++|"")*+"%b|%b *' % (rest, rest, _QUOTED)
+    sound = re.match(rb"(?:(?:%b)(?:[%b\r\n]|\Z))*+" % (cell, mark), data)
+    if sound and sound.end() < len(data):
+        line = len(data[: sound.end() + 1].splitlines())
+        raise ValueError(
+            f'Line {line} opens a quote (") that is not closed, which would swallow the rows '
+            "after it. Close or remove that quote."
+        )

@@ -1,0 +1,128 @@
+"""Numbers as people write them: 0.85, 85%, 0,85, 1 234,5."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from auditor.files.table import DecimalMark
+from auditor.files.wording import counted, quoted
+
+MISSING_WORDS = frozenset(
+    {"", ".", "-", "--", "–", "—", "?", "\\n", "<na>", "#n/a", "#null!", "(null)"}
+    | {"n.a.", "n/a", "na", "nan", "-nan", "nat", "nil", "none", "null", "missing"}
+)
+GROUPING = "[ \u00a0\u2009\u202f'\u2019]"
+PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
+
+
+def _notation(point: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({thousands}\d{{3}})+|({GROUPING}\d{{3}})+))"
+    digits = rf"({whole}({point}\d*)?|{point}\d+)"
+    return rf"(?i)^[+−-]?({digits}(e[+-]?\d+|{GROUPING}?%)?|inf(inity)?)$"
+
+
+NOTATIONS: dict[DecimalMark, str] = {".": _notation(r"\.", ","), ",": _notation(",", r"\.")}
+
+
+def to_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
+    """Any column as floats, with NaN for blanks and for words such as NA.
+
+    float32 stays float32, and everything else becomes float64. Text is converted as `float()`
+    converts it. The result may share the column's memory, so do not write to it.
+    """
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _category_numbers(column)
+    if dtype.kind in "biuf":
+        single = dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
+        numbers: NDArray[np.floating] = column.to_numpy(np.float32 if single else np.float64)
+        return numbers
+    if column.dtype == object:
+        column = column.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool) else cell)
+    text = pa.chunked_array(pa.array(column.astype("str")))
+    return _text_numbers(without_missing_words(pc.utf8_trim_whitespace(text)), column.name)
+
+
+def without_missing_words(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS, text.type))
+    return pc.if_else(missing, None, text)
+
+
+def all_match(text: pa.ChunkedArray, pattern: str) -> bool:
+    """Whether every non-blank cell matches. Most columns that fail do so in their first rows."""
+    return all(
+        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
+        for part in (text[:100], text[100:])
+    )
+
+
+def any_match(text: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+def fitting_marks(text: pa.ChunkedArray) -> list[DecimalMark]:
+    """The decimal marks with which every cell is a number: both for 1,234, neither for words."""
+    return [mark for mark, pattern in NOTATIONS.items() if all_match(text, pattern)]
+
+
+def respell(text: pa.ChunkedArray, mark: DecimalMark) -> pa.ChunkedArray:
+    """Numbers written with this decimal mark, as `float()` reads them."""
+    text = pc.replace_substring_regex(text, f"{GROUPING}|{',' if mark == '.' else '[.]'}", "")
+    # An exponent keeps 0.7% exactly 0.007, which dividing by 100 does not.
+    for written, plain in ((",", "."), ("−", "-"), ("%", "e-2")):
+        text = pc.replace_substring(text, written, plain)
+    return text
+
+
+def unmarked_percentages(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells such as 85 among cells such as 90%, which may or may not be percentages."""
+    percent = pc.ends_with(text, "%")
+    if not pc.any(percent).as_py():
+        return text[:0]
+    return text.filter(pc.and_not(pc.greater(plain.cast(pa.float64()), 1), percent))
+
+
+def _category_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
+    used = column.cat.remove_unused_categories().cat
+    try:
+        levels = to_numbers(pd.Series(used.categories))
+    except ValueError:  # Fails again, now counting rows instead of categories.
+        return to_numbers(column.astype("str"))
+    return np.append(levels, levels.dtype.type(np.nan))[used.codes.to_numpy()]
+
+
+def _text_numbers(text: pa.ChunkedArray, name: object) -> NDArray[np.floating]:
+    plain = text
+    if not all_match(text, PLAIN):
+        plain = respell(text, _only_mark(text, name))
+        if len(unmarked := unmarked_percentages(text, plain)):
+            remedy = "Write every percentage with a % sign, or none."
+            raise _refusal(name, unmarked, "without a % sign among percentages", remedy)
+    return np.asarray(plain.cast(pa.float64()))
+
+
+def _only_mark(text: pa.ChunkedArray, name: object) -> DecimalMark:
+    marks = fitting_marks(text)
+    if not marks:
+        point, comma = (pc.match_substring_regex(text, pattern) for pattern in NOTATIONS.values())
+        if len(words := text.filter(pc.invert(pc.or_(point, comma)))):
+            remedy = "Correct or empty those cells, or choose another column."
+            raise _refusal(name, words, "that cannot be read as a number", remedy)
+        rarer = min(text.filter(pc.invert(point)), text.filter(pc.invert(comma)), key=len)
+        remedy = "Use either decimal points or decimal commas throughout."
+        raise _refusal(name, rarer, "with another decimal mark than the rest", remedy)
+    if len(marks) == 2 and any_match(text, ","):
+        unclear = text.filter(pc.match_substring(text, ","))
+        remedy = "Set the decimal mark in the reading options."
+        raise _refusal(name, unclear, "whose comma may mark decimals or thousands", remedy)
+    return marks[0]
+
+
+def _refusal(name: object, cells: pa.ChunkedArray, fault: str, remedy: str) -> ValueError:
+    column = "The column" if name is None else f"Column '{name}'"
+    count, example = counted(len(cells), "value"), quoted(cells[0].as_py())
+    return ValueError(f"{column} has {count} {fault}, such as {example}. {remedy}")
