@@ -1,0 +1,1 @@
+"""From a table to a cohort: validated arrays and level codes."""

@@ -28,9 +28,9 @@ OUTCOME = _words(r"outcome label target truth true actual observed gold ^y$ ^cla
 EVENT = _words(
     r"y class event readmi\w* death dead died deceased mortality surviv\w* diagnosis disease "
     r"cancer malignant sepsis default\w* delinquen\w* charged bad fraud\w* churn\w* hired "
-    r"offer\w* approved accepted admitted selected recid\w* attrition response result status"
+    r"offer\w* approved accepted admitted selected recid\w* attrition response"
 )
-PREDICTION = _words(r"pred\w* \w+pred\w* yhat hat flag\w* decision alert classified")
+PREDICTION = _words(r"pred\w* \w+pred\w* yhat hat flagged ^flag$ decision alert classified")
 SCORE = _words(r"\w*score\w* prob probs proba\w* risk logit\w* p pd phat likelihood confidence")
 MODEL = _words(r"model\w* xgb\w* lgbm lightgbm logistic forest rf gbm output")
 DEMOGRAPHIC = _words(
@@ -46,7 +46,10 @@ PERSON = _words(
     r"|candidate|employee|borrower|student|account|household|cluster)(id|key)? mrn"
 )
 IDENTIFIER = _words(r"id uuid guid key nbr$ no$ number$ num$ index$ ^row ^unnamed")
-BOOKKEEPING = _words(r"split fold partition train test$ ^set$ ^dataset$ threshold cutoff ^weight$")
+NEGATIVE_CLASS = re.compile(r"(?i)(?<![^\W_])(0|no|neg|negative|false)\W*$|^p(roba?)?0$")
+BOOKKEEPING = _words(
+    r"split fold partition train test$ ^set$ ^dataset$ threshold cutoff sample\sweight"
+)
 SPLIT_LEVELS = {"train", "training", "test", "testing", "val", "valid", "validation", "holdout"}
 YES_NO = ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"})
 NOT_LEVELS = {"", "na", "n/a", "nan", "null", "."}
@@ -97,10 +100,8 @@ class _Column:
         sample = cells.array.take(rows)
         sample = sample[~pd.isna(sample)]
         self.size = len(sample)
-        self.values = pd.Series(
-            pd.Series(sample).astype("str") if cells.dtype == object else sample
-        )
-        self.values = pd.Series(self.values.unique())
+        self.values = pd.Series(sample.astype("str") if cells.dtype == object else sample)
+        self.values = self.values.drop_duplicates(ignore_index=True)
         self.distinct = len(self.values)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
         self._words = " ".join(re.findall(r"[^\W\d_]+", spaced))
@@ -137,7 +138,7 @@ class _Column:
 
     @property
     def is_bookkeeping(self) -> bool:
-        return self.levels <= SPLIT_LEVELS or (self.named(BOOKKEEPING) and not self.wants_bins)
+        return self.levels <= SPLIT_LEVELS or self.named(BOOKKEEPING)
 
     @property
     def wants_bins(self) -> bool:
@@ -154,7 +155,7 @@ class _Column:
 def _outcome(columns: list[_Column]) -> _Column | None:
     def merit(column: _Column) -> tuple[bool, bool, bool, bool]:
         # In `cancer` and `cancer_risk`, the score is named after what it predicts.
-        echoed = any(column.name.lower() in name for name in score_names)
+        echoed = any(len(column.name) > 2 and column.name.lower() in n for n in score_names)
         return column.named(OUTCOME), column.named(EVENT), echoed, column.levels in YES_NO
 
     score_names = [c.name.lower() for c in columns if c.named(SCORE, PREDICTION) and c.distinct > 2]
@@ -163,8 +164,8 @@ def _outcome(columns: list[_Column]) -> _Column | None:
         for column in columns
         if len(column.levels) == 2
         and not (column.is_bookkeeping or column.is_fractional)
-        and (column.named(OUTCOME) or not column.named(PREDICTION, DEMOGRAPHIC, SETTING, SCORE))
-        and not (column.named(PREDICTION) and column.named(OUTCOME))
+        and not column.named(PREDICTION, DEMOGRAPHIC)
+        and (column.named(OUTCOME, EVENT) or not column.named(SETTING, SCORE))
     ]
     # Among equals the last wins: outcomes tend to follow the inputs.
     return max(reversed(candidates), key=merit, default=None)
@@ -186,7 +187,10 @@ def _scores(columns: list[_Column]) -> list[_Column]:
     ]
     merits = [merit(column) for column in numeric]
     best = max([1, *merits])
-    return [c for c, m in zip(numeric, merits, strict=True) if m == best][:MAX_SCORES]
+    scores = [c for c, m in zip(numeric, merits, strict=True) if m == best]
+    if len(scores) == 2:  # Both columns of predict_proba.
+        scores = [c for c in scores if not NEGATIVE_CLASS.search(c.name)] or scores
+    return scores[:MAX_SCORES]
 
 
 def _cluster(columns: list[_Column]) -> _Column | None:
@@ -206,16 +210,17 @@ def _cluster(columns: list[_Column]) -> _Column | None:
 
 def _features(columns: list[_Column]) -> list[_Column]:
     def rank(column: _Column) -> int | None:
-        if column.is_bookkeeping or column.named(PREDICTION, OUTCOME):
+        # Groups made from a score or an outcome differ by construction.
+        is_derived = column.named(SCORE, PREDICTION, OUTCOME) or (
+            column.named(EVENT) and column.levels in YES_NO
+        )
+        if column.is_bookkeeping or (is_derived and not column.named(DEMOGRAPHIC)):
             return None
         named = column.named(DEMOGRAPHIC, SETTING)
         most = MAX_NAMED_LEVELS if named else MAX_LEVELS
         has_levels = column.distinct <= min(most, max(2, column.size * (0.9 if named else 0.5)))
         if not (has_levels or column.wants_bins):
             return None
-        if column.named(SCORE, EVENT) and not column.named(DEMOGRAPHIC):
-            # Groups made from a score or an outcome differ by construction.
-            return None if column.named(SCORE) or (len(column.levels) == 2 and not named) else 2
         if named:
             return 0 if column.named(DEMOGRAPHIC) else 1
         return 4 if column.wants_bins else 3 if len(column.numbers) else 2

@@ -1,0 +1,1 @@
+"""The analyses. Each takes a study and gives a tidy table."""

@@ -1,0 +1,70 @@
+"""Contrasts between two levels of a feature, or between two models on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from auditor.analyses.study import Block, Study, block
+from auditor.data.grouping import Grouping
+from auditor.inference.draws import Sample
+from auditor.inference.estimates import CONTRASTS, Side, compare
+from auditor.inference.model import Model
+from auditor.metrics import AuditorMetric
+from auditor.text import as_text, listed, spelling
+
+
+def compare_groups(
+    study: Study, metrics: Sequence[AuditorMetric], feature: Grouping, reference: int, contrast: str
+) -> pd.DataFrame:
+    """Every other level against the `reference` level."""
+
+    def analyse(sample: Sample) -> list[Block]:
+        sides = (Side.of(sample, metric) for metric in metrics)
+        return [
+            _contrast(sample, metric, side, side.at(reference), contrast)
+            for metric, side in zip(metrics, sides, strict=True)
+        ]
+
+    name = feature.levels[reference]
+    table = study.tabulate(analyse, [feature]).assign(reference=name)
+    return table[table["level"] != name].reset_index(drop=True)
+
+
+def compare_scores(
+    study: Study, metrics: Sequence[AuditorMetric], reference: Model, contrast: str
+) -> pd.DataFrame:
+    """Both models see the same weights, so what they share cancels."""
+    model, reference = study.model.paired_with(reference)
+
+    def analyse(sample: Sample) -> list[Block]:
+        rival = replace(sample, model=reference)
+        return [
+            _contrast(sample, metric, Side.of(sample, metric), Side.of(rival, metric), contrast)
+            for metric in metrics
+        ]
+
+    return replace(study, model=model).tabulate(analyse).assign(reference=reference.score.spec.name)
+
+
+def find_level(feature: Grouping, level: object) -> int:
+    for name_of in (as_text, spelling):
+        if name_of(level) in (names := [name_of(name) for name in feature.levels]):
+            return names.index(name_of(level))
+    raise ValueError(
+        f"'{feature.name}' has no level '{level}'. Choose from {listed(feature.levels, most=15)}."
+    )
+
+
+def _contrast(
+    sample: Sample, metric: AuditorMetric, side: Side, reference: Side, contrast: str
+) -> Block:
+    if contrast not in CONTRASTS:
+        raise ValueError(f"contrast is {contrast!r}. Choose from {listed(CONTRASTS)}.")
+    return block(
+        sample,
+        metric.name,
+        compare(sample, metric, side, reference, contrast, "the reference"),
+        level_estimate=side.draws[:, 0],
+        reference_estimate=reference.draws[:, 0],
+    )

@@ -1,0 +1,74 @@
+"""Decision curves: the net benefit of acting on the model, at each risk threshold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.study import Block, Study, block
+from auditor.arrays import Array, divide
+from auditor.data.grouping import Grouping
+from auditor.inference.draws import CELL_PRIOR, Sample
+from auditor.inference.estimates import from_draws, reason, why_no_interval
+
+MAX_THRESHOLDS = 1000
+
+
+def decision_curve(study: Study, thresholds: Sequence[float], grouping: Grouping) -> pd.DataFrame:
+    """Net benefit is (TP - FP × t / (1 - t)) / N when rows with a risk of t or more are flagged."""
+    risks = _checked(thresholds)
+    score, rising = study.model.score, np.unique(risks)
+    passed = np.searchsorted(score.risk_cut(rising), score.risk, side="right")
+
+    def analyse(sample: Sample) -> list[Block]:
+        sample.resampler.check_size(grouping, len(rising))
+        prior = np.zeros((2, len(rising) + 1))
+        prior[:, [0, -1]] = CELL_PRIOR
+        cells = sample.with_prior(sample.resampler.cells(grouping, passed, len(rising) + 1), prior)
+        passing = np.cumsum(cells[:, :, ::-1], axis=2)[:, :, ::-1]  # at least so many thresholds
+        rows = passing[:, :, 0].sum(axis=1)
+        undefined, no_interval = reason(rows[:, 0] == 0, "no rows"), why_no_interval(sample)
+
+        def at(risk: float) -> Block:
+            def net_benefit(flagged: Array) -> Array:
+                return divide(flagged[:, 1] - flagged[:, 0] * risk / (1 - risk), rows)
+
+            draws = net_benefit(passing[:, :, np.searchsorted(rising, risk) + 1])
+            if sample.needs_stretching:
+                draws[:, 1:] = sample.stretched(draws[:, 1:])
+            estimates = from_draws(sample, draws, undefined, no_interval)
+            act_all = net_benefit(passing[:, :, 0])[:, 0]
+            return block(sample, "", estimates, threshold=risk, act_all=act_all, act_none=0.0)
+
+        return [at(risk) for risk in risks]
+
+    table = study.tabulate(analyse, [grouping]).rename(columns={"estimate": "net_benefit"})
+    first = [
+        "feature",
+        "level",
+        "threshold",
+        "net_benefit",
+        "lower",
+        "upper",
+        "act_all",
+        "act_none",
+    ]
+    return table[[*first, *table.columns.drop([*first, "metric"])]]
+
+
+def helpful_ranges(curve: pd.DataFrame, column: str = "net_benefit") -> list[tuple[float, float]]:
+    """The runs of one level's thresholds at which `column` beats acting on all and on none."""
+    curve = curve.sort_values("threshold")
+    helps = curve[column] > curve["act_all"].clip(lower=0) + 1e-12
+    runs = curve["threshold"][helps].groupby((~helps).cumsum()[helps])
+    return [(run.min(), run.max()) for _, run in runs]
+
+
+def _checked(thresholds: Sequence[float]) -> Array:
+    risks = np.asarray(pd.to_numeric(np.ravel(thresholds), errors="coerce"), float)
+    if not (0 < len(risks) <= MAX_THRESHOLDS and ((risks >= 0) & (risks < 1)).all()):
+        raise ValueError(
+            f"A decision curve needs 1 to {MAX_THRESHOLDS:,} thresholds, each a risk between 0 "
+            "and 1, and less than 1."
+        )
+    return risks

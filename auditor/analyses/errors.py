@@ -1,0 +1,47 @@
+"""Which levels are over-represented among true and false positives and negatives."""
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.study import Block, Study, block
+from auditor.arrays import divide
+from auditor.inference.draws import Sample
+from auditor.inference.estimates import estimate, first_reason, from_draws, reason, why_no_interval
+from auditor.metrics import FNR, FPR
+
+# An odds ratio mixes in prevalence, so each group is shown beside its class's error rate.
+ERROR_RATES = {"tp": FNR(), "tn": FPR(), "fp": FPR(), "fn": FNR()}
+
+
+def evaluate_errors(study: Study) -> pd.DataFrame:
+    return study.tabulate(lambda sample: [_odds_ratios(sample, group) for group in ERROR_RATES])
+
+
+def _odds_ratios(sample: Sample, group: str) -> Block:
+    error_rate = ERROR_RATES[group]
+    level, rest = sample.counts(error_rate), sample.others.counts(error_rate)
+    inside, rest_inside = getattr(level, group), getattr(rest, group)
+    outside, rest_outside = level.rows - inside, rest.rows - rest_inside
+    draws = divide(inside * rest_outside, outside * rest_inside)
+    if sample.needs_stretching:
+        draws[:, 1:] = np.exp(sample.stretched(np.log(draws[:, 1:])))
+    undefined = first_reason(
+        reason(level.rows[:, 0] == 0, "no rows"),
+        reason(rest.rows[:, 0] == 0, "no other rows to compare with"),
+        reason(rest_inside[:, 0] == 0, f"no {group.upper()} in the other rows"),
+        reason(outside[:, 0] == 0, f"every row is a {group.upper()}"),
+    )
+    no_interval = first_reason(why_no_interval(sample), why_no_interval(sample.others))
+    rate = estimate(sample, error_rate)
+    return block(
+        sample,
+        "odds_ratio",
+        from_draws(sample, draws, undefined, no_interval),
+        confusion_group=group,
+        count=inside[:, 0].astype(int),
+        share=divide(inside[:, 0], level.rows[:, 0]),
+        error_rate_name=error_rate.name,
+        error_rate=rate.estimate,
+        error_rate_lower=rate.lower,
+        error_rate_upper=rate.upper,
+    )

@@ -1,0 +1,120 @@
+"""One cause, one finding: gaps that only echo another are folded under it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.study import Block
+from auditor.arrays import Array
+from auditor.data.grouping import Grouping
+from auditor.inference.significance import Evidence
+from auditor.metrics import AuditorMetric
+
+
+def named(feature: str, level: str) -> str:
+    """How `explained_by` refers to a level."""
+    return f"{feature} = {level}"
+
+
+@dataclass(eq=False)
+class Screen:
+    """One metric's tests in the levels of one feature or intersection."""
+
+    grouping: Grouping
+    metric: AuditorMetric
+    columns: Block
+    screened: Array
+    evidence: Evidence
+    precision: Array
+    sign: Array
+    is_worse: Array
+    p: Array
+    p_adjusted: Array = field(init=False)
+    real: Array = field(init=False)  # whether the gap survived correction, before any folding
+    explained_by: Array = field(init=False)
+
+    def correct(self, p_adjusted: Array, alpha: float) -> None:
+        self.p_adjusted, self.real = p_adjusted, p_adjusted <= alpha
+        self.explained_by = np.full(len(self.p), "", object)
+
+    @cached_property
+    def names(self) -> Array:
+        return np.array(
+            [named(self.grouping.name, level) for level in self.grouping.levels], object
+        )
+
+    def retest(self, pool: Array | bool = True, strata: Array | None = None) -> Array:
+        """The p-value of the same gap against fewer levels. NaN where none are left."""
+        sign, p = self.evidence.test(self.evidence.others(pool, strata), self.precision)
+        return np.where(sign == self.sign, p, np.maximum(p, 1))
+
+    def explain(self, echoes: Array, cause: Array | str, p_adjusted: Array | None = None) -> None:
+        """With `p_adjusted`, that of the retest which they failed, the echoes lose their verdict."""
+        echoes = echoes & (self.explained_by == "")
+        self.explained_by = np.where(echoes, cause, self.explained_by)
+        if p_adjusted is not None:
+            self.p_adjusted = np.where(echoes, np.minimum(p_adjusted, 1), self.p_adjusted)
+
+
+def fold(screens: Sequence[Screen], alpha: float, tests: int) -> None:
+    """Fill in `explained_by` across one metric's screens. Retests are as strict as the screen."""
+    plain = {screen.grouping.name: screen for screen in screens if not screen.grouping.parents}
+    for screen in plain.values():
+        _fold_levels(screen, alpha, tests)
+    for screen in screens:
+        if screen.grouping.parents and screen.real.any():
+            parts = screen.grouping.parents.items()
+            parents = {plain[name]: levels for name, levels in parts if name in plain}
+            _fold_intersection(screen, parents, alpha, tests)
+
+
+def _fold_levels(screen: Screen, alpha: float, tests: int) -> None:
+    worse, better = screen.real & screen.is_worse, screen.real & ~screen.is_worse
+    alike = not (screen.retest(~better)[worse] * tests <= alpha).any()
+    if better.sum() == 1 and worse.sum() >= 3 and alike and _is_minority(screen, better):
+        screen.explain(worse, screen.names[better][0])  # one level stands out, and for the better
+    elif worse.any():
+        _fold_better(screen, worse, screen.names[worse][screen.p[worse].argmin()], alpha, tests)
+
+
+def _fold_better(screen: Screen, worse: Array, cause: str, alpha: float, tests: int) -> None:
+    """A level is only better if it still is once the worse ones are set aside."""
+    better, p = screen.real & ~screen.is_worse, screen.retest(~worse) * tests
+    screen.explain(better & (p > alpha), cause, p)
+    screen.explain(better & np.isnan(p), cause)  # none are left: it mirrors the finding
+
+
+def _fold_intersection(
+    screen: Screen, parents: dict[Screen, Array], alpha: float, tests: int
+) -> None:
+    under_worse, causes = np.zeros(len(screen.p), bool), []
+    for parent, levels in parents.items():
+        index = pd.Index(parent.grouping.levels).get_indexer(pd.Index(levels))
+        has_gap = parent.real[index] & (index >= 0)
+        p = np.nan_to_num(screen.retest(strata=index + 1) * tests, nan=1)
+        echoes = screen.real & has_gap & (parent.sign[index] == screen.sign) & (p > alpha)
+        screen.explain(echoes, parent.names[index], p)
+        under_worse |= has_gap & parent.is_worse[index]
+        causes += list(parent.names[parent.real & parent.is_worse])
+    standing = screen.real & screen.is_worse & (screen.explained_by == "")
+    if causes := causes + list(screen.names[standing]):
+        _fold_better(screen, under_worse | (screen.real & screen.is_worse), causes[0], alpha, tests)
+    for cell in np.flatnonzero(standing):
+        for parent, levels in parents.items():
+            if _alone_in_parent(screen, cell, levels, alpha):
+                is_parent = np.array(parent.grouping.levels, object) == levels[cell]
+                parent.explain(is_parent & parent.real & parent.is_worse, screen.names[cell])
+
+
+def _is_minority(screen: Screen, levels: Array) -> bool:
+    return bool(2 * screen.grouping.sizes[levels].sum() < screen.grouping.sizes.sum())
+
+
+def _alone_in_parent(screen: Screen, cell: int, parent_levels: Array, alpha: float) -> bool:
+    """Whether the rest of the cell's parent level is like the rows outside that level."""
+    inside = parent_levels == parent_levels[cell]
+    _, p = screen.evidence.others(inside).test(screen.evidence.others(~inside))
+    return bool(p[cell] > alpha)

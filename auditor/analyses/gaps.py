@@ -1,0 +1,166 @@
+"""Screening every level against the rest, and saying which gaps are real."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from auditor.analyses.folding import Screen, fold
+from auditor.analyses.study import Block, Study, block, tidy
+from auditor.arrays import Array, divide
+from auditor.data.cohort import Cohort
+from auditor.data.grouping import Grouping, intersect
+from auditor.inference.draws import Sample
+from auditor.inference.estimates import Side, compare
+from auditor.inference.significance import Evidence, holm, variance
+from auditor.metrics import AuditorMetric, ObservedOverExpected
+from auditor.metrics.base import direction_of
+from auditor.progress import stepwise
+from auditor.thresholds.policy import checked_number
+
+MIN_SUPPORT = 10  # of each class, for an intersection to be screened
+MAX_CELLS = 500  # beyond this, an intersection's unsupported cells count as one
+RATIO_TOLERANCE = (0.8, 1.25)
+
+
+def can_be_worse(metric: AuditorMetric) -> bool:
+    has_a_best = direction_of(metric) != "none" or getattr(metric, "ideal", None) is not None
+    return metric.ci_eligible and has_a_best
+
+
+def contrast_for(metric: AuditorMetric) -> str:
+    return "ratio" if isinstance(metric, ObservedOverExpected) else "difference"
+
+
+def find_gaps(
+    study: Study, metrics: Sequence[AuditorMetric], depth: int, tolerance: float
+) -> pd.DataFrame:
+    _check(study, metrics, depth, tolerance)
+    resampler = study.resampler
+    if resampler.stratified:  # fixed class totals would hide chance from observed over expected
+        config = replace(resampler.config, resampling="iid")
+        study = replace(study, resampler=replace(resampler, config=config))
+
+    def screen(parts: tuple[Grouping, ...]) -> list[Screen]:
+        grouping, screened = _candidates(resampler.cohort, *parts)
+        sample = study.sample(grouping)
+        return [_screen(sample, metric, screened) for metric in metrics if screened.any()]
+
+    subjects = [*combinations(study.features, 1), *(_pairs(study.features) if depth == 2 else ())]
+    by_feature = [found for found in stepwise(screen, subjects) if found]
+    screens = list(chain(*by_feature))
+    adjusted = holm(np.concatenate([one.p for one in screens]))
+    alpha, tests = 2 * resampler.config.tail, max(np.count_nonzero(~np.isnan(adjusted)), 1)
+    for one, p in zip(
+        screens, np.split(adjusted, np.cumsum([len(s.p) for s in screens])), strict=False
+    ):
+        one.correct(p, alpha)
+    for metric in metrics:
+        fold([one for one in screens if one.metric is metric], alpha, tests)
+    table = tidy([[_judge(one, tolerance, alpha, tests) for one in found] for found in by_feature])
+    return table[table.pop("screened")].reset_index(drop=True)
+
+
+def _check(study: Study, metrics: Sequence[AuditorMetric], depth: int, tolerance: float) -> None:
+    if not any(map(len, study.features)):
+        raise ValueError("There are no levels to compare. Add a feature first.")
+    if depth not in (1, 2):
+        raise ValueError(f"depth is {depth!r}. Give 1 for levels, or 2 for intersections too.")
+    if checked_number(tolerance, "The tolerance") < 0:
+        raise ValueError(f"The tolerance is {tolerance}. Give a number that is not negative.")
+    for metric in metrics:
+        if not can_be_worse(metric):
+            raise ValueError(
+                f"Metric '{metric.name}' cannot show that a level is worse. That needs "
+                "ci_eligible = True, and a direction of 'higher' or 'lower'."
+            )
+
+
+def _pairs(features: Sequence[Grouping]) -> list[tuple[Grouping, Grouping]]:
+    """Each two plain features that the analyst has not intersected already."""
+    taken = [set(feature.parents) for feature in features]
+    plain = [feature for feature in features if not feature.parents and len(feature) > 1]
+    return [(a, b) for a, b in combinations(plain, 2) if {a.name, b.name} not in taken]
+
+
+def _candidates(
+    cohort: Cohort, first: Grouping, second: Grouping | None = None
+) -> tuple[Grouping, Array]:
+    """A feature or an intersection of two, and which of its levels to screen."""
+    if second is None:
+        return first, np.ones(len(first), bool)
+
+    def cross() -> Grouping:
+        cells = intersect(f"{first.name} × {second.name}", [first, second])
+        thin = cohort.classes(cells).min(axis=1) < MIN_SUPPORT
+        return cells.pooling(thin) if len(cells) > MAX_CELLS and thin.any() else cells
+
+    cells = cohort.remember(("pair", first, second), cross)
+    is_cell = np.isin(cells.parents[first.name], first.levels)
+    return cells, is_cell & (cohort.classes(cells).min(axis=1) >= MIN_SUPPORT)
+
+
+def _screen(sample: Sample, metric: AuditorMetric, screened: Array) -> Screen:
+    level, rest = Side.of(sample, metric), Side.of(sample.others, metric)
+    contrast = contrast_for(metric)
+    gap = compare(sample, metric, level, rest, contrast, "the rest")
+    own, other = level.draws[:, 0], rest.draws[:, 0]
+    columns = block(
+        sample, metric.name, gap, contrast=contrast, level_estimate=own, rest_estimate=other
+    )
+
+    draws, rest_draws = level.draws, rest.draws
+    if sample.resampler.plain:  # tests need pseudo-rows, whatever the intervals are made from
+        config = replace(sample.resampler.config, method="auto")
+        sample = replace(sample, resampler=replace(sample.resampler, config=config))
+        draws, rest_draws = sample.draws(metric), sample.others.draws(metric)
+    precision = np.ones(len(own))
+    if sample.resampler.config.cluster is not None:  # clusters that span both sides cancel
+        apart, together = variance(draws) + variance(rest_draws), variance(draws - rest_draws)
+        precision = np.nan_to_num(np.sqrt(divide(apart, together)), nan=1)
+    evidence = Evidence.of(sample, metric, draws)
+    sign, p = evidence.test(evidence.others(), precision)
+    p = np.where(sign == np.sign(own - other), p, np.maximum(p, 1))
+    p[~screened | np.isnan(own - other)] = np.nan
+    is_worse = _shortfall(metric, own) > _shortfall(metric, other)
+    return Screen(
+        sample.grouping, metric, columns, screened, evidence, precision, sign, is_worse, p
+    )
+
+
+def _shortfall(metric: AuditorMetric, values: Array) -> Array:
+    """Greater is worse."""
+    if contrast_for(metric) == "ratio":
+        return np.asarray(np.abs(np.log(values.clip(1e-300))))
+    if (ideal := getattr(metric, "ideal", None)) is not None:
+        return np.asarray(np.abs(values - ideal))
+    return -values if direction_of(metric) == "higher" else values
+
+
+def _judge(screen: Screen, tolerance: float, alpha: float, tests: int) -> Block:
+    gap = np.array([screen.columns[name] for name in ("estimate", "lower", "upper")])
+    if contrast_for(screen.metric) == "ratio":
+        gap, tolerance = np.log(gap.clip(0.01)), np.log(RATIO_TOLERANCE[1])
+    size, lower, upper = np.abs(gap[0]), gap[1], gap[2]
+    within, real = (lower >= -tolerance) & (upper <= tolerance), screen.p_adjusted <= alpha
+    verdict = np.select(
+        [within, real & screen.is_worse, real],
+        ["within_tolerance", "worse", "better"],
+        "inconclusive",
+    )
+    # The standard error at which a gap of this size would prove real, or prove small.
+    z, z_screened = -ndtri(alpha / 2), -ndtri(alpha / 2 / tests)
+    settles_at = np.maximum(size / z_screened, (tolerance - size) / z)
+    growth = np.maximum(divide((upper - lower) / (2 * z), settles_at) ** 2 - 1, 0.1)
+    unsettled = (verdict == "inconclusive") & (screen.explained_by == "")
+    needed = np.ceil(growth * np.maximum(screen.columns["n_pos"], 1))
+    return screen.columns | {
+        "p_adjusted": screen.p_adjusted,
+        "verdict": verdict.astype(object),
+        "events_needed": np.where(unsettled, needed, np.nan),
+        "explained_by": np.where(within, "", screen.explained_by),
+        "screened": screen.screened,
+    }

@@ -1,0 +1,75 @@
+"""Finding a column, and reading one as an outcome."""
+
+from collections.abc import Hashable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.text import as_text, counted, listed, spelling
+
+_OBVIOUS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "false", "f", "no", "n"), 0),
+}
+_BLANK = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "\\n"}
+
+
+def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    if name not in frame.columns:
+        by_spelling = {spelling(other): other for other in frame.columns}
+        near = [by_spelling[match] for match in get_close_matches(spelling(name), by_spelling, 1)]
+        remedy = f"Did you mean {listed(near)}?" if near else ""
+        raise ValueError(
+            f"There is no column '{name}'. The columns are "
+            f"{listed(frame.columns, most=15)}. {remedy}".strip()
+        )
+    found = frame[name]
+    if not isinstance(found, pd.Series):
+        raise ValueError(f"More than one column is called '{name}'. Rename all but one.")
+    return found
+
+
+def refuse_blanks(values: pd.Series, blank: Array, problem: str, remedy: str) -> None:
+    if blank.any():
+        raise ValueError(
+            f"Column '{values.name}' has {counted(blank.sum(), 'row')} with {problem} "
+            f"(index {listed(values.index[blank], quote=False)}). {remedy}"
+        )
+
+
+def outcome_values(values: pd.Series) -> dict[Any, str]:
+    """Each distinct value that is not a blank, with its spelling."""
+    found = {value: spelling(value) for value in values.dropna().unique()}
+    named = set(found.values()) - _BLANK
+    # Beside one other word, as in "Major" and "None", "None" is a class and not a blank.
+    if len(named) == 1 and not named & _OBVIOUS.keys():
+        named.add("none")
+    return {value: text for value, text in found.items() if text in named}
+
+
+def obvious_mapping(values: pd.Series) -> dict[Any, int] | None:
+    """0/1, true/false and yes/no need no question. Nothing else is guessed."""
+    found = outcome_values(values)
+    if all(text in _OBVIOUS for text in found.values()):
+        return {value: _OBVIOUS[text] for value, text in found.items()}
+    return None
+
+
+def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:
+    """1 for a positive row, 0 for a negative one, and NaN for a blank."""
+    found = outcome_values(values)
+    if mapping is None and (mapping := obvious_mapping(values)) is None:
+        raise ValueError(
+            f"Outcome '{values.name}' holds {listed(found)}, not 0 and 1. Say which is positive "
+            f"with a mapping such as {{'{as_text(next(iter(found)))}': 1, ...}}."
+        )
+    if unmapped := [value for value in found if value not in mapping]:
+        raise ValueError(
+            f"Outcome '{values.name}' holds {listed(map(repr, unmapped), quote=False)}, which the "
+            "mapping lacks. Map every value to 0 or 1."
+        )
+    codes, uniques = values.factorize()
+    return np.array([*(mapping.get(value, np.nan) for value in uniques), np.nan], np.float32)[codes]

@@ -1,0 +1,116 @@
+"""A division of the rows into named levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.text import counted, distinct, listed
+
+OVERALL = "overall"
+MISSING = "(Missing)"
+POOLED = "(Other)"
+MAX_LEVELS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`codes` gives each row's level. A code of `len(levels)` leaves the row out."""
+
+    name: str
+    levels: tuple[str, ...]
+    codes: Array
+    blank: tuple[int, ...] = ()  # the levels that stand for blank values
+    notes: tuple[str, ...] = ()  # what was merged or pooled
+    parents: dict[str, Array] = field(default_factory=dict)  # an intersection's parts, by level
+
+    def __post_init__(self) -> None:
+        # Short codes sort in linear time.
+        dtype = np.int16 if len(self.levels) < np.iinfo(np.int16).max else np.int32
+        object.__setattr__(self, "codes", self.codes.astype(dtype, copy=False))
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @classmethod
+    def overall(cls, rows: int) -> Self:
+        return cls(OVERALL, ("Overall",), np.zeros(rows, np.int16))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self) + 1)[:-1]
+
+    def cell_codes(self, cell: Array, cells: int) -> Array:
+        """Split each level into `cells` parts, numbered level by level."""
+        return np.asarray(self.codes.astype(np.int32) * cells + cell)
+
+    def tally(self, cell: Array, cells: int, values: Array | None = None) -> Array:
+        """Counts, or sums of `values`, by level and cell."""
+        totals = np.bincount(self.cell_codes(cell, cells), values, (len(self) + 1) * cells)
+        return totals[: len(self) * cells].reshape(len(self), cells).astype(float)
+
+    @property
+    def is_blank(self) -> Array:
+        return np.isin(np.arange(len(self)), self.blank)
+
+    def keeping(self, kept: Array) -> Self:
+        """Only the `kept` levels. The rows of the others are left out."""
+        return self._regrouped(np.flatnonzero(kept), np.zeros(len(self), bool))
+
+    def pooling(self, rare: Array) -> Self:
+        """The `rare` levels joined into one, which comes last but for the blanks."""
+        named, blank = (np.flatnonzero(~rare & (self.is_blank == flag)) for flag in (False, True))
+        return self._regrouped(np.concatenate([named, [-1], blank]), rare)
+
+    def pooling_below(self, min_rows: int) -> Self:
+        rare = (self.sizes < min_rows) & ~self.is_blank
+        if rare.sum() < 2:
+            return self
+        note = (
+            f"In '{self.name}', {counted(rare.sum(), 'level')} with fewer than {min_rows:,} rows "
+            f"are pooled as {POOLED}: {listed(np.array(self.levels, object)[rare])}."
+        )
+        return replace(self.pooling(rare), notes=(*self.notes, note))
+
+    def _regrouped(self, sources: Array, pooled: Array) -> Self:
+        """`sources` lists the old level behind each new one, with -1 for the `pooled` ones."""
+        target = np.full(len(self) + 1, len(sources))
+        target[sources[sources >= 0]] = np.flatnonzero(sources >= 0)
+        target[np.flatnonzero(pooled)] = np.argmin(sources) if pooled.any() else 0
+        return replace(
+            self,
+            levels=distinct(np.array([*self.levels, POOLED], object)[sources]),
+            codes=target[self.codes],
+            blank=tuple(np.flatnonzero(np.isin(sources, self.blank))),
+            parents={name: np.append(of, POOLED)[sources] for name, of in self.parents.items()},
+        )
+
+
+def arrange(codes: Array, groups: int) -> tuple[Array, Array]:
+    """Positions in order of their code, ties as they came, and where each code starts."""
+    short = codes.astype(np.int16, copy=False) if groups < np.iinfo(np.int16).max // 2 else codes
+    starts = np.append(0, np.cumsum(np.bincount(codes, minlength=groups)[:groups]))
+    kept = np.argsort(np.minimum(short, groups), kind="stable")[: starts[-1]]
+    return kept.astype(np.int32), starts
+
+
+def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:
+    """The combinations of levels that occur. They are told apart by code, never by their text."""
+    codes, members = np.zeros(len(parts[0].codes), np.int64), np.zeros((1, 0), np.int64)
+    for part in parts:
+        codes, found = pd.factorize(codes * (len(part) + 1) + part.codes, sort=True)
+        members = np.column_stack([members[found // (len(part) + 1)], found % (len(part) + 1)])
+    whole = (members < [len(part) for part in parts]).all(axis=1)
+    texts = [np.array([*part.levels, ""], object)[members[:, i]] for i, part in enumerate(parts)]
+    blank = np.any([np.isin(members[:, i], part.blank) for i, part in enumerate(parts)], axis=0)
+    return Grouping(
+        name,
+        tuple(" × ".join(combination) for combination in zip(*texts, strict=True)),
+        codes,
+        tuple(np.flatnonzero(blank)),
+        parents={part.name: text for part, text in zip(parts, texts, strict=True)},
+    ).keeping(whole)

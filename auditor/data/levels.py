@@ -1,0 +1,135 @@
+"""Turning a column into levels: by its values, or by bins of its numbers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from natsort import natsort_keygen
+
+from auditor.arrays import Array
+from auditor.data.grouping import MAX_LEVELS, MISSING, Grouping
+from auditor.files import to_numbers
+from auditor.text import as_text, distinct, listed, spelling
+
+_natural = natsort_keygen()
+
+
+@dataclass(frozen=True)
+class FeatureSpec:
+    name: str
+    bins: int | tuple[float, ...] | None = None
+    pool_below: int = 0
+    merge_spellings: bool = True
+    parts: tuple["FeatureSpec", ...] = ()  # set for an intersection
+
+
+def checked_bins(name: str, bins: int | Sequence[float] | None) -> int | tuple[float, ...] | None:
+    if bins is None:
+        return None
+    if isinstance(bins, int | Integral):
+        if 1 <= int(bins) <= MAX_LEVELS:
+            return int(bins)
+    elif (
+        not isinstance(bins, str) and (edges := pd.to_numeric(np.ravel(bins), errors="coerce")).size
+    ):
+        if not np.isnan(edges).any() and all(low < high for low, high in pairwise(edges)):
+            return tuple(map(float, edges))
+    raise ValueError(
+        f"Feature '{name}' has bins={bins!r}. Give a whole number of bins up to {MAX_LEVELS:,}, "
+        "or edges in rising order."
+    )
+
+
+def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
+    """A level for each value: in declared order for a Categorical, else in natural order."""
+    declared = isinstance(values.dtype, pd.CategoricalDtype)
+    codes, uniques = (values.cat.codes, values.cat.categories) if declared else values.factorize()
+    if len(uniques) > MAX_LEVELS:
+        raise ValueError(
+            f"Column '{values.name}' has {len(uniques):,} different values, and the limit is "
+            f"{MAX_LEVELS:,} levels. Put its numbers in bins, or choose another column."
+        )
+    codes = np.asarray(codes)
+    texts = (
+        [as_text(value) for value in uniques.to_numpy()]
+        if uniques.dtype.kind == "f"
+        else [as_text(value) for value in uniques]
+    )
+    alike: dict[str, list[int]] = defaultdict(list)
+    for code, text in enumerate(texts):
+        if text:
+            alike[spelling(text) if merge_spellings and not declared else text].append(code)
+    groups = list(alike.values())
+    if merged := [group for group in groups if len(group) > 1]:
+        sizes = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+        for group in merged:  # the commonest spelling names the level
+            group.sort(key=lambda code: (-sizes[code], texts[code]))
+    if not declared:
+        groups.sort(key=lambda group: _reading_order(texts[group[0]]))
+    level_of = np.full(len(texts) + 1, len(groups), np.int16)
+    for level, group in enumerate(groups):
+        level_of[group] = level
+    examples = (" / ".join(f"'{uniques[code]}'" for code in group) for group in merged)
+    note = f"In '{values.name}', spellings were merged: {listed(examples, quote=False)}."
+    levels = [texts[group[0]] for group in groups]
+    return _with_blanks(values, levels, level_of[codes], (note,) if merged else ())
+
+
+def by_bins(values: pd.Series, bins: int | tuple[float, ...]) -> Grouping:
+    """Each bin includes its lower edge. Numbers beyond the edges get open-ended bins."""
+    numbers = to_numbers(values)
+    present = numbers[~np.isnan(numbers)]
+    if not present.size:
+        return _with_blanks(values, [], np.zeros(len(numbers), np.int16))
+    edges = quantile_edges(present, bins) if isinstance(bins, int) else bins
+    cuts = np.array(edges, numbers.dtype)
+    codes = np.searchsorted(cuts, numbers, side="right")
+    marks = [as_text(edge) for edge in edges]
+    inner = [f"{low} to < {high}" for low, high in pairwise(marks)]
+    levels = [f"< {marks[0]}", *inner, f"≥ {marks[-1]}"] if edges else ["All values"]
+    if len(edges) > 1 and cuts[0] <= present.min() and present.max() == cuts[-1]:
+        codes = np.minimum(codes, len(edges) - 1)  # edges that span the data close at the top
+        levels[-2] = f"{marks[-2]} to {marks[-1]}"
+    grouping = _with_blanks(values, levels, np.where(np.isnan(numbers), len(levels), codes))
+    is_end = np.isin(np.arange(len(grouping)), [0, len(edges)])
+    return grouping.keeping(~is_end | (grouping.sizes > 0))
+
+
+def quantile_edges(numbers: Array, bins: int) -> tuple[float, ...]:
+    """The roundest edges that split `numbers` at their quantiles. Equal numbers stay together."""
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    if not ordered.size:
+        return ()
+    quantiles = ordered[np.arange(1, bins) * len(ordered) // bins]
+    starts = np.searchsorted(ordered, quantiles)
+    # A pile of ties at the very bottom, such as zeros, is a bin of its own.
+    starts = np.unique(np.where(starts, starts, np.searchsorted(ordered, ordered[0], "right")))
+    return tuple(_roundest(ordered[i - 1], ordered[i]) for i in starts[starts < len(ordered)])
+
+
+def _roundest(above: np.floating, at_most: np.floating) -> float:
+    rounded = (float(f"{at_most:.{digits}g}") for digits in range(1, 18))
+    return next(edge for edge in rounded if above < type(above)(edge) <= at_most)
+
+
+def _reading_order(text: str) -> tuple[object, ...]:
+    """Numbers by size, then words with 2 before 10."""
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.inf
+    return number if math.isfinite(number) else math.inf, _natural(text.casefold()), text
+
+
+def _with_blanks(
+    values: pd.Series, levels: list[str], codes: Array, notes: tuple[str, ...] = ()
+) -> Grouping:
+    if not (codes == len(levels)).any():
+        return Grouping(str(values.name), tuple(levels), codes, notes=notes)
+    missing, *others = distinct([MISSING, *levels])
+    return Grouping(str(values.name), (*others, missing), codes, (len(levels),), notes)

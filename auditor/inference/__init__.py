@@ -1,0 +1,1 @@
+"""From a cohort to draws: weights, the compiled kernels, and intervals."""

@@ -1,0 +1,77 @@
+"""The analyst's choices about uncertainty."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from auditor.text import listed
+
+Method = Literal["auto", "bootstrap"]
+RateInterval = Literal["wilson", "exact"]
+Resampling = Literal["iid", "stratified", "cluster"]
+Missing = Literal["include", "exclude", "error"]
+
+MAX_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class InferenceConfig:
+    """How intervals are made. docs/methods.md gives the formulas.
+
+    `method="bootstrap"` asks for plain percentile intervals everywhere. `resampling="stratified"`
+    holds each class's total fixed, and `"cluster"` keeps rows with one value of `cluster`
+    together. `missing` says what becomes of blank feature values.
+    """
+
+    __pydantic_config__ = {"extra": "forbid"}  # a saved plan with a misspelt key is refused
+
+    confidence_level: float = 0.95
+    method: Method = "auto"
+    rate_interval: RateInterval = "wilson"
+    resampling: Resampling = "iid"
+    cluster: str | None = None
+    random_state: int = 0
+    missing: Missing = "include"
+
+    def __post_init__(self) -> None:
+        options = {
+            "method": Method,
+            "rate_interval": RateInterval,
+            "resampling": Resampling,
+            "missing": Missing,
+        }
+        for name, allowed in options.items():
+            if (value := getattr(self, name)) not in get_args(allowed):
+                raise ValueError(f"{name} is {value!r}. Choose from {listed(get_args(allowed))}.")
+        if not (isinstance(self.confidence_level, Real) and 0 < self.confidence_level < 1):
+            raise ValueError(
+                f"confidence_level is {self.confidence_level!r}. Give a share such as 0.95."
+            )
+        if not (isinstance(self.random_state, Integral) and self.random_state >= 0):
+            raise ValueError(f"random_state is {self.random_state!r}. Give a whole number from 0.")
+        if (self.resampling == "cluster") != (self.cluster is not None):
+            raise ValueError(
+                "resampling='cluster' and a cluster column go together. Give both or neither."
+            )
+
+    @property
+    def tail(self) -> float:
+        """The probability beyond each end of an interval."""
+        return (1 - self.confidence_level) / 2
+
+    @property
+    def closed_form(self) -> bool:
+        return self.method == "auto" and self.resampling == "iid"
+
+
+def checked_resamples(n_bootstraps: int | None) -> int:
+    """The number of resamples, with 0 for no intervals."""
+    if n_bootstraps is None:
+        return 0
+    whole = isinstance(n_bootstraps, Integral) and not isinstance(n_bootstraps, bool)
+    if not (whole and 1 <= n_bootstraps <= MAX_RESAMPLES):
+        raise ValueError(
+            f"n_bootstraps is {n_bootstraps!r}. Give a whole number from 1 to {MAX_RESAMPLES:,}, "
+            "or None for no intervals."
+        )
+    return int(n_bootstraps)

@@ -1,0 +1,201 @@
+"""Weighted sums of rows under the chosen way of resampling.
+
+The last axis of every result holds the estimate (all weights 1) and then one draw a resample.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from auditor.arrays import Array, divide, in_threads
+from auditor.data.cohort import Cohort
+from auditor.data.grouping import Grouping, arrange
+from auditor.data.score import Score
+from auditor.inference import kernels, weights
+from auditor.inference.clustering import Clustering, measure_clustering
+from auditor.inference.config import InferenceConfig
+from auditor.progress import stepwise
+
+MAX_DRAWS = 50_000_000  # levels × resamples
+BATCHES_PER_STEP = 16
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Resampler:
+    cohort: Cohort
+    config: InferenceConfig
+    resamples: int
+
+    @property
+    def plain(self) -> bool:
+        return self.config.method == "bootstrap"
+
+    @property
+    def stratified(self) -> bool:
+        return self.config.resampling == "stratified"
+
+    def remember(self, key: tuple[object, ...], compute: Callable[[], Value]) -> Value:
+        return self.cohort.remember((*key, self.config, self.resamples), compute)
+
+    def check_size(self, grouping: Grouping, each: int = 1) -> None:
+        if (estimates := len(grouping) * each) * self.resamples > MAX_DRAWS:
+            raise ValueError(
+                f"'{grouping.name}' has {len(grouping):,} levels, too many for {self.resamples:,} "
+                f"resamples. Use at most {MAX_DRAWS // estimates:,}, or pool rare levels."
+            )
+
+    def run(self, grouping: Grouping, rows: Array, kernel: Callable[..., Array]) -> Array:
+        """Call `kernel(table, offsets, columns)` for the estimate and for each batch of draws."""
+        drawn = self._weights(grouping, self.plain) if self.resamples else None
+        offsets = drawn.offsets[rows] if drawn else rows
+        batches = [None, *(drawn.batches if drawn else ())]
+
+        def call(batch: weights.Batch | None) -> Array:
+            if batch is None:
+                return kernel(np.zeros(1, np.float32), np.zeros(len(rows), np.uint32), slice(0, 1))
+            return kernel(batch.table(), offsets, batch.columns)
+
+        steps = [
+            batches[i : i + BATCHES_PER_STEP] for i in range(0, len(batches), BATCHES_PER_STEP)
+        ]
+        parts = stepwise(lambda step: in_threads(call, step), steps)
+        return np.concatenate(list(chain(*parts)), axis=-1, dtype=float)
+
+    def sums(self, grouping: Grouping, rows: Array, starts: Array, values: Array | None) -> Array:
+        """The sums of `values` (or of 1) over each run of `rows`, which `starts` cuts up."""
+        values = np.ones(len(rows)) if values is None else values
+        short = values.astype(np.float32)
+
+        def kernel(table: Array, offsets: Array, columns: slice) -> Array:
+            return kernels.weighted_sums(
+                table, offsets, columns.stop - columns.start, starts, short
+            )
+
+        sizes = np.diff(starts)
+        exact = np.zeros(len(sizes))
+        exact[sizes > 0] = np.add.reduceat(values, starts[:-1][sizes > 0])
+        return np.asarray(exact[:, None] + self.run(grouping, rows, kernel))
+
+    def class_sums(self, grouping: Grouping, values: Array | None) -> Array:
+        """The sums of `values` (or of 1) by level and class."""
+        return self._cell_sums(grouping, self.cohort.truth, 2, values)
+
+    def class_totals(self, grouping: Grouping) -> Array:
+        return self.remember(("totals", grouping), lambda: self.class_sums(grouping, None))
+
+    def cells(self, grouping: Grouping, kind: Array, kinds: int) -> Array:
+        """The weight of the rows by level, class and `kind`, such as flagged or not."""
+        cell, shape = self.cohort.truth * np.int32(kinds) + kind, (len(grouping), 2, kinds)
+        if self.config.cluster is not None and self.resamples:
+            return self._cell_sums(grouping, cell, 2 * kinds).reshape(*shape, 1 + self.resamples)
+        # Independent rows in one cell merge, so the work does not grow with their number.
+        counts = grouping.tally(cell, 2 * kinds).reshape(shape)
+        draw = self._multinomial if self.plain else self._gamma
+        return self._by_level(grouping, "cells", counts, counts, draw)
+
+    def pseudo_rows(self, grouping: Grouping, shapes: Array, *names: object) -> Array:
+        """Gamma(`shapes`) weights for each level. They count in the draws, not in the estimate."""
+        every = np.broadcast_to(shapes * (not self.plain), (len(grouping), *shapes.shape))
+        return self._by_level(
+            grouping, ("pseudo", *names), np.zeros(every.shape), every, self._gamma
+        )
+
+    def class_scale(self, totals: Array) -> Array:
+        """What brings each class's weight, by level and class, back to its count if stratified."""
+        if not self.stratified:
+            return np.ones((*totals.shape[:-1], 1))
+        return np.nan_to_num(divide(totals[..., :1], totals))
+
+    def clustering(self, grouping: Grouping, score: Score) -> Clustering:
+        if (name := self.config.cluster) is None or not self.resamples:
+            return Clustering.none(len(grouping))
+        cohort = self.cohort
+
+        def rank() -> Array:
+            ranked = cohort.ranked(score, cohort.overall)
+            ends = np.flatnonzero(ranked.ends_tie)
+            ranks = np.empty(len(cohort))
+            ranks[ranked.rows] = np.repeat(ends / len(cohort), np.diff(ends, prepend=-1))
+            return ranks
+
+        def measure() -> Clustering:
+            ranks = cohort.remember(("rank", score), rank)
+            return measure_clustering(grouping, cohort.clusters(name), cohort.truth, ranks)
+
+        return cohort.remember(("clustering", grouping, score, name), measure)
+
+    def repeats(self, grouping: Grouping, rows: Array) -> Iterator[Array]:
+        """For each ordinary resample, how many times it holds each of `rows`."""
+        drawn = self._weights(grouping, plain=True)
+        for batch in drawn.batches:
+            table, offsets = batch.table(), drawn.offsets[rows]
+            yield from (table[offsets + b].astype(np.intp) + 1 for b in range(batch.width))
+
+    def _weights(self, grouping: Grouping, plain: bool) -> weights.Weights:
+        cohort, seed, cluster = self.cohort, self.config.random_state, self.config.cluster
+        if not plain:
+
+            def place() -> Array:
+                if cluster is None:
+                    return weights.places(seed, len(cohort))
+                units = cohort.clusters(cluster)
+                return np.asarray(weights.places(seed, units.max() + 1)[units])
+
+            offsets = cohort.remember(("places", seed, cluster), place)
+            return weights.exponential(seed, self.resamples, offsets)
+        if cluster is not None:  # a cluster can span levels, so all are resampled together
+            units = cohort.clusters(cluster)
+            return weights.multinomial(
+                seed, "", self.resamples, units, np.array([0, units.max() + 1])
+            )
+        classes = 2 if self.stratified else 1
+        strata = grouping.cell_codes(cohort.truth & self.stratified, classes)
+        rows, starts = arrange(strata, len(grouping) * classes)
+        position = np.zeros(len(cohort), np.int32)
+        position[rows] = np.arange(len(rows))
+        return weights.multinomial(seed, grouping.name, self.resamples, position, starts)
+
+    def _cell_sums(
+        self, grouping: Grouping, cell: Array, cells: int, values: Array | None = None
+    ) -> Array:
+        rows, starts = arrange(grouping.cell_codes(cell, cells), len(grouping) * cells)
+        sums = self.sums(grouping, rows, starts, None if values is None else values[rows])
+        return sums.reshape(len(grouping), cells, 1 + self.resamples)
+
+    def _by_level(
+        self,
+        grouping: Grouping,
+        purpose: object,
+        estimates: Array,
+        sizes: Array,
+        draw: Callable[[np.random.Generator, Array], Array],
+    ) -> Array:
+        result = np.empty((*estimates.shape, 1 + self.resamples))
+        result[..., 0] = estimates
+
+        def fill(levels: range) -> None:
+            for level in levels:
+                names = purpose, grouping.name, grouping.levels[level]
+                rng = weights.generator(self.config.random_state, *names)
+                result[level, ..., 1:] = draw(rng, sizes[level])
+
+        if self.resamples:
+            in_threads(fill, [range(first, len(grouping), 4) for first in range(4)])
+        return result
+
+    def _gamma(self, rng: np.random.Generator, shapes: Array) -> Array:
+        """The sum of k exponential weights is Gamma(k)."""
+        return rng.standard_gamma(shapes[..., None], (*shapes.shape, self.resamples))
+
+    def _multinomial(self, rng: np.random.Generator, counts: Array) -> Array:
+        strata = counts if self.stratified else counts.reshape(1, -1)
+        drawn = [
+            rng.multinomial(int(cells.sum()), cells / max(cells.sum(), 1), self.resamples).T
+            for cells in strata
+        ]
+        return np.reshape(drawn, (*counts.shape, self.resamples))

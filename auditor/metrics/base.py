@@ -1,0 +1,100 @@
+"""What a metric is, and what the built-in ones add to that."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import pandas as pd
+
+from auditor.metric_inputs import KNOWN_INPUTS, THRESHOLD_INPUTS
+from auditor.text import listed
+
+DIRECTIONS = ("higher", "lower", "none")
+
+
+@runtime_checkable
+class AuditorMetric(Protocol):
+    """Any object with these members is a metric. It may also have a `direction`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def inputs(self) -> Sequence[str]: ...
+    @property
+    def ci_eligible(self) -> bool: ...
+
+    def data_call(self, data: pd.DataFrame) -> float | int: ...
+
+
+class BuiltIn:
+    """A metric that the engine computes from weighted sums. Its docstring explains it on screen."""
+
+    name: str
+    label: str
+    inputs: list[str]
+    ci_eligible = True
+    direction = "higher"
+    bounds = (0.0, 1.0)
+    ideal: float | None = None  # the best value, for a metric that is best in mid-range
+    needs: tuple[str, ...] = ()  # the counts without which it is undefined
+    needs_probabilities = False
+
+    def data_call(self, data: pd.DataFrame) -> float | int:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{self.label}>"
+
+
+def is_custom(metric: AuditorMetric) -> bool:
+    """Whether only the metric's own `data_call` can compute it, as when a subclass overrides it."""
+    defined_in = getattr(metric.data_call, "__module__", None) or ""
+    return not (isinstance(metric, BuiltIn) and defined_in.startswith(f"{__package__}."))
+
+
+def direction_of(metric: AuditorMetric) -> str:
+    return getattr(metric, "direction", "none")
+
+
+def bounds_of(metric: AuditorMetric) -> tuple[float, float]:
+    unbounded = (-math.inf, math.inf)
+    return unbounded if is_custom(metric) else getattr(metric, "bounds", unbounded)
+
+
+def needs_threshold(metric: AuditorMetric) -> bool:
+    return any(name in THRESHOLD_INPUTS for name in metric.inputs)
+
+
+def needs_probabilities(metric: AuditorMetric) -> bool:
+    return getattr(metric, "needs_probabilities", False)
+
+
+def checked(metrics: Sequence[AuditorMetric]) -> list[AuditorMetric]:
+    """`metrics` as a list, once each is known to be usable beside the others."""
+    metrics = list(metrics)
+    for metric in metrics:
+        if isinstance(metric, type):
+            raise ValueError(
+                f"{metric.__name__} is a class. Pass an instance: {metric.__name__}()."
+            )
+        if not isinstance(metric, AuditorMetric):
+            raise ValueError(
+                f"{metric!r} is not a metric. Give it name, label, inputs, ci_eligible and "
+                "data_call, or use one from auditor.metrics."
+            )
+        if unknown := [name for name in metric.inputs if name not in KNOWN_INPUTS]:
+            raise ValueError(
+                f"Metric '{metric.name}' lists the unknown input {listed(unknown)}. "
+                f"Choose from {listed(KNOWN_INPUTS, most=len(KNOWN_INPUTS))}."
+            )
+        if direction_of(metric) not in DIRECTIONS:
+            raise ValueError(
+                f"Metric '{metric.name}' has direction '{direction_of(metric)}'. "
+                f"Choose from {listed(DIRECTIONS)}."
+            )
+    names = [metric.name for metric in metrics]
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise ValueError(f"Duplicate metric name {listed(repeated)}. Make each name unique.")
+    return metrics

@@ -1,0 +1,62 @@
+"""Metrics by name, for plans, the command line and the dashboard."""
+
+import inspect
+import re
+import runpy
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from auditor import metrics
+from auditor.metrics.base import AuditorMetric, BuiltIn, checked
+from auditor.text import listed
+
+RECOMMENDED = {
+    "Compact report": (
+        "sensitivity", "specificity", "precision", "auroc", "auprc", "n", "n_pos", "n_neg",
+    ),
+    "Full confusion report": (
+        "sensitivity", "specificity", "precision", "f1", "mcc", "fpr", "fnr",
+        "n", "n_tp", "n_tn", "n_fp", "n_fn", "n_pos", "n_neg",
+    ),
+    "Ranking only": ("auroc", "auprc", "n", "n_pos", "n_neg"),
+}  # fmt: skip
+
+
+def built_ins() -> list[AuditorMetric]:
+    """One of each, with its default settings."""
+    exported = (getattr(metrics, name) for name in metrics.__all__)
+    return [kind() for kind in exported if BuiltIn in kind.__mro__]
+
+
+def by_name(names: Iterable[str], extra: Sequence[AuditorMetric] = ()) -> list[AuditorMetric]:
+    """Look up built-in and `extra` metrics, which win. `f2_0` is F-beta with a beta of 2."""
+    known = {metric.name.lower(): metric for metric in (*built_ins(), *extra)}
+
+    def find(name: str) -> AuditorMetric:
+        if name.lower() in known:
+            return known[name.lower()]
+        if re.fullmatch(r"f\d+(_\d+)?", name.lower()):
+            return metrics.FBetaScore(float(name[1:].replace("_", ".")))
+        raise ValueError(
+            f"There is no metric '{name}'. Choose from "
+            f"{listed(sorted(known), most=len(known), quote=False)}, or name the Python file "
+            "that defines it with --metrics-file."
+        )
+
+    return [find(name) for name in names]
+
+
+def from_file(path: str | Path) -> list[AuditorMetric]:
+    """Run a Python file, and take the metrics in its `METRICS` list."""
+    try:
+        found = runpy.run_path(str(path)).get("METRICS")
+    except Exception as error:
+        raise ValueError(f"The metrics file '{path}' failed to run: {error!r}.") from error
+    if not isinstance(found, list | tuple):
+        raise ValueError(f"'{path}' lists no metrics. End it with `METRICS = [YourMetric()]`.")
+    return checked(found)
+
+
+def explanation(metric: AuditorMetric) -> str:
+    """One line on what the metric means."""
+    return inspect.cleandoc(type(metric).__doc__ or "A custom metric.").partition("\n")[0]

@@ -1,0 +1,89 @@
+"""Metrics that read the score as a probability and add up one value a row."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array, divide
+from auditor.metrics.base import BuiltIn
+
+
+class RowSums(NamedTuple):
+    """Weighted sums of the rows, of the positives among them, and of a metric's row values."""
+
+    rows: Array
+    positives: Array
+    values: Array
+
+
+class ProbabilityMetric(BuiltIn):
+    needs_probabilities = True
+
+    def columns(self, data: pd.DataFrame) -> tuple[Array, Array]:
+        risk = data["_pred"].to_numpy(dtype=float)
+        if not ((risk >= 0) & (risk <= 1)).all():
+            raise ValueError(f"{self.label} needs finite probabilities between 0 and 1 in '_pred'.")
+        return data["_truth"].to_numpy() == 1, risk
+
+
+class SumMetric(ProbabilityMetric):
+    prior = 0.5  # the mean weight of each pseudo-row
+
+    def row_values(self, truth: Array, risk: Array) -> Array:
+        raise NotImplementedError
+
+    def unseen_values(self, mean: Array, rows: Array) -> tuple[Array | float, Array | float]:
+        """Row values for the negative and the positive pseudo-row: what a small level may lack."""
+        raise NotImplementedError
+
+    def formula(self, sums: RowSums) -> Array:
+        return divide(sums.values, sums.rows)
+
+    def data_call(self, data: pd.DataFrame) -> float:
+        truth, risk = self.columns(data)
+        values = self.row_values(truth, risk).sum()
+        return float(self.formula(RowSums(np.asarray(len(truth)), truth.sum(), values)))
+
+
+class BrierScore(SumMetric):
+    """The mean squared gap between predicted risk and outcome; 0 is perfect."""
+
+    name, label, inputs, direction = "brier_score", "Brier score", ["_truth", "_pred"], "lower"
+
+    def row_values(self, truth: Array, risk: Array) -> Array:
+        return np.asarray((risk - truth) ** 2)
+
+    def unseen_values(self, mean: Array, rows: Array) -> tuple[float, float]:
+        return 0.0, 1.0
+
+
+class LogLoss(SumMetric):
+    """How surprising the outcomes are, given the risks. Confident mistakes cost most."""
+
+    name, label, inputs, direction = "log_loss", "Log loss", ["_truth", "_pred"], "lower"
+    bounds = (0.0, math.inf)
+
+    def row_values(self, truth: Array, risk: Array) -> Array:
+        epsilon = np.finfo(float).eps
+        return np.asarray(-np.log(np.clip(np.where(truth, risk, 1 - risk), epsilon, 1 - epsilon)))
+
+    def unseen_values(self, mean: Array, rows: Array) -> tuple[float, Array]:
+        return 0.0, np.log1p(rows)  # the loss of an outcome too rare to expect among these rows
+
+
+class ObservedOverExpected(SumMetric):
+    """Real cases over the number that the risks predict. Above 1, risks are too low."""
+
+    name, label, inputs = "observed_over_expected", "Observed / expected", ["_truth", "_pred"]
+    direction, ideal, bounds = "none", 1.0, (0.0, math.inf)
+
+    def row_values(self, truth: Array, risk: Array) -> Array:
+        return risk
+
+    def unseen_values(self, mean: Array, rows: Array) -> tuple[Array, Array]:
+        return mean, mean
+
+    def formula(self, sums: RowSums) -> Array:
+        return divide(sums.positives, sums.values)

@@ -1,0 +1,63 @@
+"""Metrics of how well scores put cases above non-cases, whatever the threshold."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+from auditor.arrays import Array, divide
+from auditor.metrics.base import BuiltIn
+
+
+class RankSums(NamedTuple):
+    """Weighted sums from one sweep down the scores."""
+
+    positives: Array
+    negatives: Array
+    misordered: Array  # pairs in which the negative outscores the positive; a tie counts half
+    precision: Array  # the precision at each positive's own score, summed
+
+
+class RankingMetric(BuiltIn):
+    reference: str  # the function in sklearn.metrics that defines it
+
+    def formula(self, sums: RankSums) -> Array:
+        raise NotImplementedError
+
+    def data_call(self, data: pd.DataFrame) -> float:
+        from sklearn import metrics  # slow to import, and the engine never needs it
+
+        present = {"positives": data["_truth"].eq(1).any(), "negatives": data["_truth"].eq(0).any()}
+        if not all(present[need] for need in self.needs):
+            return math.nan
+        try:
+            return float(getattr(metrics, self.reference)(data["_truth"], data["_pred"]))
+        except ValueError:
+            return math.nan
+
+
+class AUROC(RankingMetric):
+    """The chance that a random case outscores a random non-case: 0.5 is a coin toss."""
+
+    name, label, inputs = "auroc", "AUROC", ["_truth", "_pred"]
+    needs, reference = ("positives", "negatives"), "roc_auc_score"
+
+    def formula(self, sums: RankSums) -> Array:
+        pairs = sums.positives * sums.negatives
+        return divide(pairs - sums.misordered, pairs)
+
+
+class AveragePrecision(RankingMetric):
+    """Precision averaged over every real case's score. Chance level is the base rate."""
+
+    name, label, inputs = "average_precision", "Average precision", ["_truth", "_pred"]
+    needs, reference = ("positives",), "average_precision_score"
+
+    def formula(self, sums: RankSums) -> Array:
+        return divide(sums.precision, sums.positives)
+
+
+class AUPRC(AveragePrecision):
+    """Area under the precision-recall curve (average precision). Chance level is the base rate."""
+
+    name, label = "auprc", "AUPRC"

@@ -1,0 +1,99 @@
+"""Calibration intercept and slope: unpenalised logistic fits of the outcome on logit(risk)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from auditor.arrays import Array, compiled
+from auditor.metrics.probability import ProbabilityMetric
+from auditor.text import counted
+
+
+class Fit(NamedTuple):
+    value: float = math.nan
+    note: str = ""
+    influence: Array | float = 0.0  # how far one more unit of each row's weight moves the value
+    variance: float = 0.0  # the likelihood's own
+
+
+class FittedMetric(ProbabilityMetric):
+    direction, bounds, needs = "none", (-math.inf, math.inf), ("positives", "negatives")
+    fits_slope: bool
+
+    def fit(self, truth: Array, logits: Array) -> Fit:
+        if truth.all() or not truth.any():
+            return Fit()
+        if certain := np.count_nonzero(np.isinf(logits)):
+            return Fit(note=f"{counted(certain, 'score')} of exactly 0 or 1")
+        if self.fits_slope:
+            cases, others = logits[truth], logits[~truth]
+            if logits.min() == logits.max():
+                return Fit(note="every score is the same")
+            if cases.min() >= others.max() or cases.max() <= others.min():
+                return Fit(note="the scores separate the classes perfectly")
+        centre = logits.mean()
+        x = logits - centre
+        intercept, slope = _maximise(truth, x, float(logit(truth.mean())), self.fits_slope)
+        fitted = expit(intercept + slope * x)
+        weight = fitted * (1 - fitted)
+        if not weight.sum() > 0:
+            return Fit(note="the fit did not converge")
+        lever = x - (weight * x).sum() / weight.sum() if self.fits_slope else 1.0
+        variance = 1 / (weight * lever**2).sum()
+        value = slope if self.fits_slope else intercept - centre
+        return Fit(value, "", (truth - fitted) * lever * variance, variance)
+
+    def data_call(self, data: pd.DataFrame) -> float:
+        truth, risk = self.columns(data)
+        return float(self.fit(truth, logit(risk)).value)
+
+
+class CalibrationIntercept(FittedMetric):
+    """How far risks are off overall, in log-odds: 0 is right, above 0 they are too low."""
+
+    name, label, inputs = "calibration_intercept", "Calibration intercept", ["_truth", "_pred"]
+    fits_slope, ideal = False, 0.0
+
+
+class CalibrationSlope(FittedMetric):
+    """Whether risks are spread rightly: 1 is right, below 1 too extreme, above 1 too timid."""
+
+    name, label, inputs = "calibration_slope", "Calibration slope", ["_truth", "_pred"]
+    fits_slope, ideal = True, 1.0
+
+
+@compiled
+def _maximise(truth: Array, x: Array, intercept: float, fits_slope: bool) -> tuple[float, float]:
+    """Newton's method, halving any step that lowers the likelihood. NaN if it does not settle."""
+    slope, best, step_a, step_b = 1.0, -math.inf, 0.0, 0.0
+    for _ in range(300):
+        likelihood = g_a = g_b = h_aa = h_ab = h_bb = 0.0
+        product = 1.0  # one logarithm for many rows
+        for row in range(len(x)):
+            eta = intercept + step_a + (slope + step_b) * x[row]
+            odds = math.exp(-abs(eta))
+            likelier = 1 / (1 + odds)
+            residual = truth[row] - (likelier if eta > 0 else odds * likelier)
+            weight = odds * likelier * likelier
+            likelihood += truth[row] * eta - max(eta, 0.0)
+            product *= likelier
+            if product < 1e-200:
+                likelihood, product = likelihood + math.log(product), 1.0
+            g_a, g_b = g_a + residual, g_b + residual * x[row]
+            h_aa, h_ab, h_bb = h_aa + weight, h_ab + weight * x[row], h_bb + weight * x[row] ** 2
+        likelihood += math.log(product)
+        if likelihood < best - 1e-9 * abs(best):
+            step_a, step_b = step_a / 2, step_b / 2
+            continue
+        best, intercept, slope = likelihood, intercept + step_a, slope + step_b
+        step_b = (h_aa * g_b - h_ab * g_a) / (h_aa * h_bb - h_ab**2) if fits_slope else 0.0
+        step_a = (g_a - h_ab * step_b) / h_aa
+        if abs(step_a) + abs(step_b) / (1 + abs(slope)) < 1e-5:
+            return intercept + step_a, slope + step_b
+        # Where the curvature all but vanishes, a full step would leap out of range.
+        shrink = max(1.0, abs(step_a) / (10 + abs(intercept)))
+        step_a, step_b = step_a / shrink, step_b / shrink
+    return math.nan, math.nan

@@ -1,0 +1,134 @@
+"""A result is one tidy table, with views over it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from auditor.data.grouping import OVERALL
+from auditor.text import listed
+from auditor.views import tables
+
+if TYPE_CHECKING:
+    from altair import LayerChart
+    from pandas.io.formats.style import Styler
+
+
+@dataclass(frozen=True)
+class MetricResult:
+    name: str
+    label: str
+    score: float
+    interval: tuple[float, float] | None
+    note: str
+
+
+@dataclass(frozen=True)
+class LevelResult:
+    name: str
+    metrics: dict[str, MetricResult]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    _table: pd.DataFrame
+    _metrics: Mapping[str, tables.MetricInfo]
+    _feature_labels: Mapping[str, str]
+    metadata: dict[str, Any]
+
+    def to_numeric_dataframe(self) -> pd.DataFrame:
+        """A row for each feature, level and metric. `note` says why a number is absent."""
+        return self._table.copy()
+
+    def to_dataframe(self, n_decimals: int = 3, metric_labels: bool = False) -> pd.DataFrame:
+        """A row for each level and a column for each metric, as "estimate (lower, upper)"."""
+        return tables.wide(self.labelled, n_decimals, metric_labels)
+
+    def style_dataframe(
+        self,
+        n_decimals: int = 3,
+        metric_labels: bool = False,
+        rank: bool = False,
+        include_count_metrics: bool = False,
+    ) -> "Styler":
+        """`to_dataframe` for a notebook. With `rank`, cells are shaded by their tier."""
+        return tables.styled(self.labelled, n_decimals, metric_labels, rank, include_count_metrics)
+
+    def plot_metric_intervals(self, metric: str) -> "dict[str, LayerChart]":
+        """An Altair chart for each feature. `metric` is a name or a label."""
+        from auditor.views.charts import intervals  # Altair is slow to import
+
+        table = self.labelled
+        named = table["metric"] == metric
+        rows = table[named if named.any() else table["metric_label"] == metric]
+        if rows.empty:
+            raise ValueError(
+                f"This result has no metric '{metric}'. It has {listed(table['metric'].unique(), most=30)}."
+            )
+        features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
+        return {name: intervals.for_feature(rows, name) for name in features}
+
+    @cached_property
+    def labelled(self) -> pd.DataFrame:
+        """The tidy table with what views need besides: labels, and how to rank each metric."""
+        table = self._table
+        if "confusion_group" in table:
+            table = table.assign(metric=table["confusion_group"] + "_" + table["metric"])
+        info = pd.DataFrame(self._metrics.values(), index=list(self._metrics))
+        labels = table["feature"].map(self._feature_labels).fillna(table["feature"])
+        return table.join(info, on="metric").assign(feature_label=labels)
+
+    @cached_property
+    def features(self) -> dict[str, "FeatureResult"]:
+        return {
+            str(name): FeatureResult(rows, self._metrics, self._feature_labels, self.metadata)
+            for name, rows in self._table.groupby("feature", sort=False)
+        }
+
+    def __repr__(self) -> str:
+        return repr(self.to_dataframe())
+
+
+class FeatureResult(Result):
+    """The same views over one feature's rows."""
+
+    @property
+    def name(self) -> str:
+        return str(self._table["feature"].iloc[0])
+
+    @property
+    def label(self) -> str:
+        return self._feature_labels.get(self.name, self.name)
+
+    @cached_property
+    def levels(self) -> dict[str, LevelResult]:
+        levels: dict[str, LevelResult] = {}
+        for row in self.labelled.to_dict("records"):
+            interval = None if pd.isna(row["lower"]) else (row["lower"], row["upper"])
+            score = int(row["estimate"]) if row["is_count"] else row["estimate"]
+            level = levels.setdefault(row["level"], LevelResult(row["level"], {}))
+            level.metrics[row["metric"]] = MetricResult(
+                row["metric"], row["metric_label"], score, interval, row["note"]
+            )
+        return levels
+
+    def to_dataframe(self, n_decimals: int = 3, metric_labels: bool = False) -> pd.DataFrame:
+        return super().to_dataframe(n_decimals, metric_labels).droplevel("feature")
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    summary: Result
+    bins: pd.DataFrame
+    _smooth: Callable[[], pd.DataFrame] = field(repr=False)
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """A smooth reliability curve for each level with at least 10 rows of each class."""
+        return self._smooth()
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.summary.metadata

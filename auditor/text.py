@@ -1,0 +1,47 @@
+"""How values, lists and counts are put into words."""
+
+import datetime
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+
+class AuditWarning(UserWarning):
+    """Something about the data or the method that the analyst should know."""
+
+
+def as_text(value: object) -> str:
+    """A value as the analyst would type it: `1` and not `1.0`, a date without midnight."""
+    if isinstance(value, float | np.floating):
+        return str(value + 0).removesuffix(".0")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip()
+
+
+def spelling(value: object) -> str:
+    """What is left of a value when letter case and spacing are ignored."""
+    return " ".join(as_text(value).split()).casefold()
+
+
+def listed(values: Iterable[object], *, most: int = 5, quote: bool = True) -> str:
+    """The first few of `values`, separated by commas."""
+    first = [f"'{as_text(v)}'" if quote else as_text(v) for v in islice(values, most + 1)]
+    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def distinct(labels: Iterable[str]) -> tuple[str, ...]:
+    """`labels`, with a number after any that would otherwise repeat."""
+    seen: dict[str, None] = {}
+    for label in labels:
+        unique, copy = label, 1
+        while unique in seen:
+            copy += 1
+            unique = f"{label} ({copy})"
+        seen[unique] = None
+    return tuple(seen)

@@ -1,0 +1,1 @@
+"""Threshold policies, and ways to choose them."""

@@ -1,0 +1,72 @@
+"""Every operating point of a score: the counts at each threshold that makes a difference."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.data.cohort import Cohort
+from auditor.data.grouping import Grouping
+from auditor.data.score import Score
+from auditor.metrics import FPR, F1Score, Precision, SelectionRate, Sensitivity, Specificity
+from auditor.metrics.confusion import Counts
+
+TRACED = (Sensitivity(), Specificity(), FPR(), Precision(), F1Score(), SelectionRate())
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Point 0 flags nobody, and the last flags everybody. Draws may follow on a second axis."""
+
+    cuts: Array  # falling, on the scale where higher is more likely positive
+    tp: Array
+    fp: Array
+
+    @classmethod
+    def of(cls, values: Array, truth: Array) -> Self:
+        """From rows in falling order of score."""
+        if not len(values):
+            return cls(np.array([np.inf]), np.zeros(1, int), np.zeros(1, int))
+        ends = np.flatnonzero(np.append(values[:-1] != values[1:], True))
+        tp = np.append(0, np.cumsum(truth)[ends])
+        with np.errstate(over="ignore"):
+            above_all = np.nextafter(values[:1], np.inf)
+        return cls(np.append(above_all, values[ends]), tp, np.append(0, ends + 1) - tp)
+
+    def __len__(self) -> int:
+        return len(self.cuts)
+
+    def point_at(self, cut: Array) -> int:
+        """The point that flags the same rows as `cut`."""
+        return max(len(self) - int(np.searchsorted(self.cuts[::-1], cut)) - 1, 0)
+
+    def counts(self, points: Array | int) -> Counts:
+        tp, fp = self.tp[points].astype(float), self.fp[points].astype(float)
+        return Counts.of_cells(tp, fp, self.tp[-1] - tp, self.fp[-1] - fp)
+
+    def thinned(self, most: int) -> Array:
+        """About `most` points that keep the curve's shape, for drawing only."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        travelled = self.tp / max(self.tp[-1], 1) + self.fp / max(self.fp[-1], 1)
+        even = np.searchsorted(travelled, np.linspace(0, travelled[-1], most - most // 8))
+        early = np.geomspace(1, len(self) - 1, most // 8).astype(int)  # where precision moves most
+        return np.union1d(even, early)
+
+    def table(self, score: Score, points: Array) -> pd.DataFrame:
+        counts = self.counts(points)
+        cells = {cell: getattr(counts, cell).astype(int) for cell in ("tp", "fp", "fn", "tn")}
+        rates = {metric.name: metric.formula(counts) for metric in TRACED}
+        thresholds = score.sign * self.cuts[points].astype(float)
+        return pd.DataFrame({"threshold": thresholds, **rates, **cells})
+
+
+def curve_of(cohort: Cohort, score: Score, grouping: Grouping, level: int = 0) -> Curve:
+    def trace() -> Curve:
+        ranked = cohort.ranked(score, grouping)
+        span = ranked.span(level)
+        return Curve.of(score.values[ranked.rows[span]], ranked.truth[span])
+
+    return cohort.remember(("curve", score, grouping, level), trace)

@@ -1,0 +1,96 @@
+"""What a threshold can be, and which rows it flags: those with `score >= threshold`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.data.grouping import Grouping
+from auditor.text import as_text, listed, spelling
+
+
+def checked_number(value: Any, what: str = "A threshold") -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"{what} must be a finite number, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class ConditionalThreshold:
+    """A threshold for each value of a column. Other values, and blanks, take `default`."""
+
+    feature: str
+    levels: Mapping[Any, float]
+    default: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.levels, Mapping):
+            raise ValueError(f"The levels of '{self.feature}' must be a dict of thresholds.")
+        levels = {
+            key: checked_number(value, f"The threshold for {key!r} in '{self.feature}'")
+            for key, value in self.levels.items()
+        }
+        object.__setattr__(self, "levels", levels)
+        if self.default is not None:
+            default = checked_number(self.default, f"The default threshold for '{self.feature}'")
+            object.__setattr__(self, "default", default)
+
+    def for_values(self, values: pd.Series) -> Array:
+        """Each row's threshold, by the column's own values."""
+        codes, uniques = values.factorize()
+        by_spelling = {spelling(key): key for key in self.levels}
+        found: list[float | None] = []
+        for value in uniques.tolist():
+            key = value if value in self.levels else by_spelling.get(spelling(value), value)
+            if key != value and not (isinstance(key, str) and isinstance(value, str)):
+                raise ValueError(
+                    f"The threshold key {key!r} ({type(key).__name__}) does not match the level "
+                    f"{value!r} ({type(value).__name__}) of '{self.feature}'. Use the same type."
+                )
+            found.append(self.levels.get(key))
+        return self._fill(
+            [*found, None], [*map(as_text, uniques), "(blank)"], codes % (len(found) + 1)
+        )
+
+    def _fill(self, found: list[float | None], names: list[str], codes: Array) -> Array:
+        thresholds = np.array([self.default if one is None else one for one in found], float)
+        lacking = np.isnan(thresholds) & (np.bincount(codes, minlength=len(found)) > 0)
+        if lacking.any():
+            raise ValueError(
+                f"'{self.feature}' has no threshold for {listed(np.array(names)[lacking])}. "
+                "Give each level a threshold, or set a default for missing and unlisted levels."
+            )
+        return np.asarray(thresholds[codes])
+
+
+class LevelThreshold(ConditionalThreshold):
+    """A threshold for each level as results show it: bins, intersections and `(Missing)` too."""
+
+    def for_levels(self, grouping: Grouping) -> Array:
+        by_spelling = {spelling(key): value for key, value in self.levels.items()}
+        found = [self.levels.get(name, by_spelling.get(spelling(name))) for name in grouping.levels]
+        return self._fill(found, list(grouping.levels), grouping.codes)
+
+
+Threshold = float | ConditionalThreshold
+
+
+def checked(threshold: Threshold | None) -> Threshold | None:
+    if threshold is None or isinstance(threshold, ConditionalThreshold):
+        return threshold
+    return checked_number(threshold)
+
+
+def as_data(threshold: Threshold | None) -> float | dict[str, Any] | None:
+    """A threshold in a form that JSON can hold."""
+    if not isinstance(threshold, ConditionalThreshold):
+        return threshold
+    levels = {as_text(key): value for key, value in threshold.levels.items()}
+    return {"feature": threshold.feature, "levels": levels, "default": threshold.default}

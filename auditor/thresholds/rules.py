@@ -1,0 +1,91 @@
+"""Rules that pick an operating point. Each is decided on exact counts, at every point."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from auditor.arrays import Array, divide
+from auditor.text import listed
+from auditor.thresholds.curve import Curve
+from auditor.thresholds.policy import checked_number
+
+Kind = Literal["youden", "sensitivity", "specificity", "precision", "cost", "capacity"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to choose a threshold.
+
+    `target` is the least sensitivity, specificity or precision; for `capacity`, the largest share
+    of rows to flag; and for `cost`, what one miss costs in false alarms.
+    """
+
+    __pydantic_config__ = {"extra": "forbid"}
+
+    kind: Kind = "youden"
+    target: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise ValueError(
+                f"There is no rule '{self.kind}'. Choose from {listed(get_args(Kind), most=9)}."
+            )
+        if self.kind != "youden":
+            target = checked_number(self.target, f"The {self.kind} target")
+            if not 0 <= target <= (math.inf if self.kind == "cost" else 1):
+                allowed = "of 0 or more" if self.kind == "cost" else "between 0 and 1"
+                raise ValueError(f"The {self.kind} target is {target:g}. Give a number {allowed}.")
+            object.__setattr__(self, "target", target)
+
+    def __str__(self) -> str:
+        share = f"{(self.target or 0) * 100:g}%"
+        return {
+            "youden": "best balance (Youden)",
+            "cost": f"lowest cost, a miss costing {self.target or 0:g} false alarms",
+            "capacity": f"flag at most {share}",
+        }.get(self.kind, f"{self.kind} at least {share}")
+
+    def choose(self, curve: Curve) -> int:
+        """The chosen point, or a ValueError that says what is achievable."""
+        if not (curve.tp[-1] and curve.fp[-1]):
+            lacking = "negatives" if curve.tp[-1] else "positives"
+            raise ValueError(
+                f"Choosing a threshold needs both classes, but there are no {lacking}."
+            )
+        merit = self.merit(curve)
+        if np.isfinite(merit.max()):
+            return int(merit.argmax())
+        reached = self._measure(curve)[np.isfinite(curve.cuts)]
+        best = np.nanmin(reached) if self.kind == "capacity" else np.nanmax(reached)
+        raise ValueError(f"No threshold meets '{self}'. The best achievable is {best:.1%}.")
+
+    def merit(self, curve: Curve) -> Array:
+        """The first point of greatest merit is the choice. Minus infinity rules a point out."""
+        tp, fp, target = curve.tp, curve.fp, self.target or 0.0
+        if self.kind == "youden":
+            merit = (tp * fp[-1] - fp * tp[-1]).astype(float)
+            merit[0] = -np.inf  # observed scores only
+        elif self.kind == "cost":
+            saving = target * tp - fp
+            best = saving.max(axis=0)
+            merit = (saving >= best - 1e-12 * (target * tp[-1] + fp[-1])).astype(float)
+        else:
+            measure = self._measure(curve)
+            meets = measure <= target if self.kind == "capacity" else measure >= target
+            preference = {"sensitivity": -(tp + fp), "precision": tp}.get(self.kind, tp + fp)
+            merit = np.where(meets, preference, -np.inf)
+            if self.kind == "sensitivity":
+                merit[0] = -np.inf
+        if not np.isfinite(curve.cuts[0]):  # no number lies above the highest score
+            merit[0] = -np.inf
+        return merit
+
+    def _measure(self, curve: Curve) -> Array:
+        tp, fp = curve.tp, curve.fp
+        if self.kind == "sensitivity":
+            return divide(tp, tp[-1])
+        if self.kind == "specificity":
+            return divide(fp[-1] - fp, fp[-1])
+        return divide(tp, tp + fp) if self.kind == "precision" else divide(tp + fp, tp[-1] + fp[-1])

@@ -1,0 +1,146 @@
+"""Applying a rule in each level, and judging whether its choice will hold on new rows."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.data.cohort import Cohort
+from auditor.data.grouping import Grouping
+from auditor.data.score import Score
+from auditor.inference.config import InferenceConfig
+from auditor.inference.intervals import percentiles
+from auditor.inference.resampler import Resampler
+from auditor.inference.weights import generator
+from auditor.metrics import Precision, SelectionRate, Sensitivity, Specificity
+from auditor.metrics.confusion import Counts
+from auditor.progress import stepwise
+from auditor.thresholds.curve import Curve, curve_of
+from auditor.thresholds.rules import Rule
+
+JUDGED = (Sensitivity(), Specificity(), Precision(), SelectionRate())
+MIN_EVENTS = 20
+FOLDS = 5
+RESAMPLES = 200
+CANDIDATES = 400
+
+
+def shuffled_units(cohort: Cohort, config: InferenceConfig, purpose: str) -> Array:
+    """Each row's place, from 0 to 1, in a random order that keeps clusters together.
+
+    Units with a positive are spread evenly, so any slice of places has its share of events.
+    """
+    units = np.arange(len(cohort)) if config.cluster is None else cohort.clusters(config.cluster)
+    has_event = np.bincount(units, cohort.truth) > 0
+    rng, places = generator(config.random_state, purpose), np.empty(len(has_event))
+    for stratum in (has_event, ~has_event):
+        places[stratum] = (rng.permutation(stratum.sum()) + rng.random()) / max(stratum.sum(), 1)
+    return np.asarray(places[units])
+
+
+@dataclass(frozen=True)
+class Tuner:
+    cohort: Cohort
+    score: Score
+    config: InferenceConfig
+
+    def tune(
+        self, rule: Rule, grouping: Grouping, default: float | None = None, min_events: int = 0
+    ) -> pd.DataFrame:
+        """A row a level: its threshold, how that does, and how far either can be trusted."""
+        tune_level = partial(self._tune_level, rule, grouping, default, min_events)
+        rates = [prefix + metric.name for prefix in ("", "cv_") for metric in JUDGED]
+        columns = ["level", "n", "n_pos", "threshold", "threshold_lower", "threshold_upper", *rates]
+        return pd.DataFrame(stepwise(tune_level, range(len(grouping))), columns=[*columns, "note"])
+
+    def _tune_level(
+        self, rule: Rule, grouping: Grouping, default: float | None, min_events: int, level: int
+    ) -> dict[str, object]:
+        curve = curve_of(self.cohort, self.score, grouping, level)
+        negatives, positives = int(curve.fp[-1]), int(curve.tp[-1])
+        row = {"level": grouping.levels[level], "n": negatives + positives, "n_pos": positives}
+        try:
+            if min(negatives, positives) < min_events:
+                scarce = "events" if positives < min_events else "non-events"
+                raise ValueError(f"Fewer than {min_events} {scarce}.")
+            point = rule.choose(curve)
+        except ValueError as problem:
+            if default is None:
+                return row | {"note": str(problem)}
+            kept = curve.counts(curve.point_at(self.score.cut(default)))
+            return (
+                row | _rates(kept) | {"threshold": default, "note": f"{problem} Keeps the default."}
+            )
+        held_out, note = self._cross_validate(rule, grouping, level)
+        lower, upper = self._spread(rule, grouping, level, curve, point)
+        return (
+            row
+            | _rates(curve.counts(point))
+            | _rates(held_out, "cv_")
+            | {
+                "threshold": self.score.sign * float(curve.cuts[point]),
+                "threshold_lower": lower,
+                "threshold_upper": upper,
+                "note": note,
+            }
+        )
+
+    def _cross_validate(self, rule: Rule, grouping: Grouping, level: int) -> tuple[Counts, str]:
+        """Tune without each fold, apply the result to it, and add up the folds' counts."""
+        whole = curve_of(self.cohort, self.score, grouping, level)
+        cells, failed = np.zeros(4), 0
+        for training in self._training_curves(grouping, level):
+            try:
+                point = rule.choose(training)
+            except ValueError:
+                failed += 1
+                continue
+            held_out = np.subtract(
+                whole.counts(whole.point_at(training.cuts[point]))[:4], training.counts(point)[:4]
+            )
+            cells += held_out
+        note = f"The rule could not be met in {failed} of {FOLDS} folds." if failed else ""
+        return Counts.of_cells(*cells), note
+
+    def _training_curves(self, grouping: Grouping, level: int) -> list[Curve]:
+        cohort, score = self.cohort, self.score
+
+        def assign() -> Array:
+            return (shuffled_units(cohort, self.config, "folds") * FOLDS).astype(np.int8)
+
+        def trace(fold: int) -> Curve:
+            ranked = cohort.ranked(score, grouping)
+            rows = ranked.rows[ranked.span(level)]
+            kept = cohort.remember(("folds", self.config), assign)[rows] != fold
+            return Curve.of(score.values[rows[kept]], ranked.truth[ranked.span(level)][kept])
+
+        key = "training", score, grouping, level, self.config
+        return [cohort.remember((*key, fold), partial(trace, fold)) for fold in range(FOLDS)]
+
+    def _spread(
+        self, rule: Rule, grouping: Grouping, level: int, curve: Curve, chosen: int
+    ) -> tuple[float, float]:
+        """The range of the rule's choices over resamples, on points that are densest near it."""
+        steps = np.geomspace(1, len(curve), CANDIDATES // 2).astype(int)
+        near = np.clip([chosen, *(chosen - steps), *(chosen + steps)], 0, len(curve) - 1)
+        points = np.union1d(curve.thinned(CANDIDATES), near)
+        ranked = self.cohort.ranked(self.score, grouping)
+        rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+        resampler = Resampler(self.cohort, self.config, RESAMPLES)
+
+        def running_weight(of_class: Array, counts: Array) -> Array:
+            sums = resampler.sums(grouping, rows[of_class], np.append(0, counts[points]), None)
+            return np.cumsum(sums[:, 1:], axis=0)
+
+        tp, fp = running_weight(truth, curve.tp), running_weight(~truth, curve.fp)
+        merit = rule.merit(Curve(curve.cuts[points], tp, fp))
+        cuts = self.score.sign * curve.cuts[points][merit.argmax(axis=0)].astype(float)
+        choices = np.where(np.isfinite(merit.max(axis=0)), cuts, np.nan)
+        lower, upper, _ = percentiles(choices[None], self.config.tail)
+        return float(lower[0]), float(upper[0])
+
+
+def _rates(counts: Counts, prefix: str = "") -> dict[str, object]:
+    return {prefix + metric.name: float(metric.formula(counts)) for metric in JUDGED}

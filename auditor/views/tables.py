@@ -1,0 +1,106 @@
+"""Tidy rows as a table of "estimate (lower, upper)", shaded by tier."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.grouping import OVERALL
+from auditor.text import listed
+
+if TYPE_CHECKING:
+    from pandas.io.formats.style import Styler
+
+# Translucent, so that the theme's own text colour stays readable on light and dark pages.
+# Blue and orange stay apart for colour-blind readers.
+TINTS = {
+    "top": "37, 130, 220",
+    "middle": "225, 190, 60",
+    "bottom": "232, 100, 30",
+    "neutral": "128, 128, 128",
+}
+STRONG, PALE = 0.42, 0.11
+
+
+class MetricInfo(NamedTuple):
+    metric_label: str
+    direction: str = "none"
+    is_count: bool = False
+    no_difference: float = math.nan  # 0 or 1 when the estimate is a contrast
+
+
+def number(value: float, decimals: int) -> str:
+    return f"{value:z.{decimals}f}"
+
+
+def cells(rows: pd.DataFrame, decimals: int = 3, reasons: bool = False) -> pd.Series:
+    """Each row as text. With `reasons`, an absent number or interval says why."""
+
+    def cell(estimate: float, lower: float, upper: float, note: str, is_count: bool) -> str:
+        if math.isnan(estimate):
+            return f"— {note}" if reasons else "NaN"
+        if is_count:
+            return f"{estimate:,.0f}"
+        if math.isnan(lower):
+            return number(estimate, decimals) + (f" ({note})" if reasons and note else "")
+        return (
+            f"{number(estimate, decimals)} ({number(lower, decimals)}, {number(upper, decimals)})"
+        )
+
+    columns = (rows[name].tolist() for name in ("estimate", "lower", "upper", "note"))
+    counts: Iterable[bool] = rows["is_count"] if "is_count" in rows else [False] * len(rows)
+    return pd.Series(list(map(cell, *columns, counts)), rows.index, "str")
+
+
+def spread(rows: pd.DataFrame, values: pd.Series, metric_labels: bool) -> pd.DataFrame:
+    """`values`, one a tidy row, as a row for each level and a column for each metric."""
+    metrics = rows.drop_duplicates("metric")
+    heads = metrics["metric_label" if metric_labels else "metric"]
+    if heads.duplicated().any():
+        raise ValueError(
+            f"Duplicate metric label {listed(heads[heads.duplicated()])}. Make each label unique, "
+            "or use metric_labels=False."
+        )
+    level = rows.groupby(["feature", "level"], sort=False).ngroup().to_numpy()
+    firsts = rows.drop_duplicates(["feature", "level"])
+    grid = np.full((len(firsts), len(metrics)), "", object)
+    grid[level, pd.Index(metrics["metric"]).get_indexer(pd.Index(rows["metric"]))] = values
+    index = pd.MultiIndex.from_frame(firsts[["feature_label", "level"]], names=["feature", "level"])
+    return pd.DataFrame(grid, index, heads.tolist())
+
+
+def wide(rows: pd.DataFrame, decimals: int, metric_labels: bool) -> pd.DataFrame:
+    return spread(rows, cells(rows, decimals), metric_labels)
+
+
+def tiers(rows: pd.DataFrame) -> pd.Series:
+    """Thirds by rank among one feature's levels, best first; or "" for no tier."""
+    goodness = rows["estimate"] * rows["direction"].map({"higher": 1, "lower": -1})
+    unranked = (rows["feature"] == OVERALL) | rows["note"].str.endswith("no negatives")
+    # Rounding lets values that differ only by float error, such as 1 - x and x, rank alike.
+    ranked = goodness.mask(unranked).round(12).groupby([rows["feature"], rows["metric"]])
+    place = (ranked.rank() - 0.5) / ranked.transform("count")
+    tier = np.select([place > 2 / 3, place < 1 / 3, place.notna()], ["top", "bottom", "middle"], "")
+    return pd.Series(tier, rows.index)
+
+
+def shade(tier: str, opacity: float = STRONG) -> str:
+    return f"background-color: rgba({TINTS[tier]}, {opacity})" if tier else ""
+
+
+def styled(
+    rows: pd.DataFrame, decimals: int, metric_labels: bool, rank: bool, shade_counts: bool
+) -> "Styler":
+    tier = tiers(rows) if rank else pd.Series("", rows.index)
+    if rank and shade_counts:
+        tier = tier.mask(rows["is_count"] & (rows["feature"] != OVERALL), "neutral")
+    shades = spread(rows, tier.map(shade), metric_labels)
+    return with_shades(wide(rows, decimals, metric_labels), shades)
+
+
+def with_shades(table: pd.DataFrame, shades: pd.DataFrame) -> "Styler":
+    """A Styler in which users' text stays text."""
+    styler = table.style.apply(lambda _: shades.to_numpy(), axis=None).format(escape="html")
+    return styler.format_index(escape="html", axis=0).format_index(escape="html", axis=1)
