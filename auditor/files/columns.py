@@ -18,6 +18,7 @@ from auditor.files.numbers import (
     without_missing_words,
 )
 from auditor.files.table import DecimalMark
+from auditor.files.threads import each_column
 from auditor.files.wording import listed
 
 # Leading zeros, 16 digits or more, and 1E5 are the marks of codes, not of amounts.
@@ -32,7 +33,7 @@ def typed_columns(
     text: Mapping[str, pa.ChunkedArray], decimal: DecimalMark | None, notes: list[str]
 ) -> tuple[dict[str, "pd.Series[Any]"], DecimalMark | None]:
     """Each column in its type, and the file's decimal mark if it has just one."""
-    columns = {name: _amounts(cells) for name, cells in text.items()}
+    columns = dict(zip(text, each_column(_amounts, text.values()), strict=True))
     marks = {name: _marks(text[name], column) for name, column in columns.items()}
     proven = {fits[0] for fits in marks.values() if len(fits) == 1}
     file_mark = decimal or (proven.pop() if len(proven) == 1 else None)
@@ -68,25 +69,53 @@ def to_series(column: pa.ChunkedArray) -> "pd.Series[Any]":
         nullable = pd.UInt64Dtype() if column.type == pa.uint64() else pd.Int64Dtype()
     elif column.null_count and pa.types.is_boolean(column.type):
         nullable = pd.BooleanDtype()
-    series: pd.Series[Any] = column.to_pandas(
-        types_mapper={column.type: nullable}.get, date_as_object=False
-    )
+    mapper = {column.type: nullable}.get if nullable else None
+    series: pd.Series[Any] = column.to_pandas(types_mapper=mapper, date_as_object=False)
     return series
 
 
 def _amounts(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Plainly written numbers as numbers, or None if the column has to stay text."""
-    if text.null_count == len(text):
+    if text.null_count == len(text) or not all_match(text[:100], AMOUNT):
         return None
-    if all_match(text, INTEGER):
-        return text.cast(pa.int64())
-    if not all_match(text, AMOUNT):
+    # Casting is several times quicker than matching, but more lenient, so the cells that it may
+    # have been lenient with are matched afterwards.
+    numbers = _cast(text, pa.int64()) if all_match(text[:100], INTEGER) else None
+    if numbers is not None:
+        doubtful = pc.and_(_zero_led(text), pc.greater(pc.binary_length(text), 1))
+        is_short = max(map(abs, pc.min_max(numbers).as_py().values())) < 10**15
+        if is_short and all_match(text.filter(doubtful), INTEGER):
+            return numbers
+    if (numbers := _cast(text, pa.float64())) is None:
         return None
-    numbers = text.cast(pa.float64())
-    ordered = np.sort(np.asarray(numbers.drop_null()))
-    distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
-    spelled_twice = distinct <= MAX_CODES and pc.count_distinct(text).as_py() > distinct
-    return None if spelled_twice else numbers
+    is_fraction = pc.less(pc.floor(numbers), numbers)
+    is_small = pc.less(pc.abs(numbers), 1)
+    doubtful = pc.or_(pc.invert(is_fraction), pc.and_not(_zero_led(text), is_small))
+    doubtful = pc.or_(doubtful, pc.starts_with(text, "00"))
+    if not all_match(text.filter(doubtful), AMOUNT) or _is_spelled_twice(text, numbers):
+        return None
+    return numbers
+
+
+def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    try:
+        return text.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _zero_led(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.starts_with(text, "0"), pc.starts_with(text, "-0"))
+
+
+def _is_spelled_twice(text: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+    """Whether one number has two spellings that could be distinct codes: 250.1 and 250.10."""
+    for part in (numbers[: 2 * MAX_CODES], numbers):
+        ordered = np.sort(np.asarray(part.drop_null()))
+        distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+        if distinct > MAX_CODES:
+            return False
+    return bool(pc.count_distinct(text).as_py() > distinct)
 
 
 def _marks(text: pa.ChunkedArray, amounts: pa.ChunkedArray | None) -> list[DecimalMark]:

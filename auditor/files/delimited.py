@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from auditor.files.dialect import check_quotes, unpad_quotes
-from auditor.files.grid import TEXT, Grid, text_columns, trimmed
+from auditor.files.grid import TEXT, Grid, text_columns, trim
 from auditor.files.header import HEAD_ROWS, Row, locate_table
-from auditor.files.limits import check_shape
+from auditor.files.limits import check_columns
 from auditor.files.wording import rows_named
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**22
 _MARKUP = re.compile(rb'\s*(<[?!]|<html|<table|%PDF|\{\s*"|\[\s*[\[{])', re.IGNORECASE)
 
 
@@ -49,17 +49,13 @@ def _read_grid(data: bytes, separator: str, header_row: int | None, notes: list[
     if _has_row_names(header, body, separator):
         header = ["", *header]
     width = max(len(header), usual)
-    line_count = _count_lines(data)
-    check_shape(line_count, width)
+    check_columns(width)
 
-    # Arrow reads the rows of the usual length, and hands over the others.
     table, odd_lines = _parse(data, separator, usual or width)
-    if len(table) + len(odd_lines) < line_count:
+    rows = len(table) + len(odd_lines)
+    if b'"' in data and rows < (line_count := _count_lines(data)):
         check_quotes(data, separator)
-        notes.append(
-            f"Some quoted cells hold line breaks, so {line_count:,} lines make "
-            f"{len(table) + len(odd_lines):,} rows."
-        )
+        notes.append(f"Quoted cells hold line breaks, so {line_count:,} lines make {rows:,} rows.")
     odd = dict(zip(odd_lines, _split(odd_lines.values(), separator), strict=True))
     columns = [cells[above:] for cells in _merge(table, odd, width)]
     grid = Grid(header, columns, above)
@@ -91,31 +87,40 @@ def _has_row_names(header: Row, body: Sequence[Row], separator: str) -> bool:
 
 def _parse(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
     """The rows that have `width` cells, and the text of the others by row number."""
+    names = [str(at) for at in range(width)]
     odd_lines = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd_lines[row.number] = row.text
         return "skip"
 
-    names = [str(at) for at in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        # Only a single thread knows the row numbers.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
-    return table, odd_lines
+    def read(*, is_regular: bool) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            # Only a single thread knows the numbers of the odd rows.
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                use_threads=is_regular,
+                block_size=max(BLOCK_BYTES, width * 2**14),
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if is_regular else set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+
+    try:
+        return read(is_regular=True), odd_lines
+    except pa.ArrowInvalid:
+        return read(is_regular=False), odd_lines
 
 
 def _merge(table: pa.Table, odd: dict[int, Row], width: int) -> list[pa.ChunkedArray]:
@@ -142,7 +147,7 @@ def _check_lengths(grid: Grid, odd: dict[int, Row], usual: int, notes: list[str]
     long = [number for number, row in odd.items() if len(row) > max(expected, usual)]
     surplus = {number for number in long if any(odd[number][named:])}
     for cells in grid.columns[expected:]:
-        surplus.update(np.flatnonzero(pc.is_valid(trimmed(cells))) + grid.rows_above + 1)
+        surplus.update(np.flatnonzero(pc.is_valid(trim(cells))) + grid.rows_above + 1)
     if surplus:
         raise ValueError(
             f"There are more cells than the {named} columns of the header in "
@@ -151,7 +156,9 @@ def _check_lengths(grid: Grid, odd: dict[int, Row], usual: int, notes: list[str]
         )
     if long:
         notes.append(f"Ignored extra separators at the end of {rows_named(long)}.")
-    if usual < named and len(grid.columns[0]) and usual:
+    if 0 < usual < named:
         notes.append("Most rows have fewer cells than the header, so their last cells are blank.")
-    elif short := [number for number, row in odd.items() if 1 < len(row) < named]:
-        notes.append(f"Filled the end of {rows_named(short)} with blanks: too few cells.")
+    elif short := [number for number, row in odd.items() if len(row) < named]:
+        notes.append(
+            f"There are fewer cells than columns in {rows_named(short)}; the rest are blank."
+        )

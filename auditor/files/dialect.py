@@ -19,7 +19,7 @@ ENCODINGS = {
     "cp1252": "Windows-1252",
 }
 SEPARATORS = "\t;|,"  # A tie goes to the one least likely to be part of a value.
-SAMPLE_BYTES = 2**20
+SAMPLE_BYTES = 2**18
 _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
@@ -28,7 +28,8 @@ def to_utf8(data: bytes) -> tuple[bytes, str]:
     """The text as UTF-8, and the name of the encoding that it came in."""
     encoding = chardet.detect(
         data,
-        max_bytes=len(data),
+        # One late accent can decide the encoding, but plain ASCII holds no such surprise.
+        max_bytes=4096 if data.isascii() else len(data),
         include_encodings=ENCODINGS,
         no_match_encoding=None,
         compat_names=False,
@@ -54,9 +55,9 @@ def guess_separator(data: bytes) -> str:
 
     A decimal comma or a list inside a cell is missing from the header, so its run is shorter.
     """
-    sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, b"x", data[:SAMPLE_BYTES])
+    sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, _unquoted, data[:SAMPLE_BYTES])
     lines = [line.decode(errors="ignore") for line in sample.splitlines() if line.strip()]
-    lines = lines[:HEAD_ROWS]
+    lines = _without_titles(lines[:HEAD_ROWS])
 
     def merit(separator: str) -> tuple[int, int, int]:
         counts = [line.count(separator) for line in lines]
@@ -71,6 +72,19 @@ def guess_separator(data: bytes) -> str:
     if run < 2 and merit(" ")[1] >= max(2, len(lines) - 1):
         return " "
     return best if run else ","
+
+
+def _unquoted(cell: re.Match[bytes]) -> bytes:
+    """A stand-in with no separators, which is a number if the quoted cell is one."""
+    return b"0" if is_value(cell[0][1:-1].decode(errors="ignore").strip()) else b"x"
+
+
+def _without_titles(lines: list[str]) -> list[str]:
+    """From the line above the first stretch of numbers, so that a title's commas do not count."""
+    cells = (re.split(f"[{SEPARATORS}]", line) for line in lines)
+    numeric = "".join("y" if any(is_value(cell.strip()) for cell in row) else "n" for row in cells)
+    start = numeric.find("yyy") if "yyy" in numeric else numeric.rfind("ny") + 1
+    return lines[max(0, start - 1) :]
 
 
 def unpad_quotes(data: bytes, separator: str) -> bytes:

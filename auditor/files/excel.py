@@ -37,6 +37,11 @@ def read_excel(
         else:
             raise ValueError(f"The workbook has no sheet '{sheet}'. Choose from {listed(names)}.")
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "limit exceeded" in str(error):
+            raise ValueError(
+                "A sheet spans too many cells to read, often because of a stray value far from "
+                "the table. Delete it, or save the table as CSV."
+            ) from error
         raise ValueError(
             "The file is not a workbook that can be read: it is damaged, password-protected, or "
             "a zip archive of other files. Unzip it, or save it again as Excel or CSV."

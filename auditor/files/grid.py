@@ -11,13 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from auditor.files.header import Row, unique_names
+from auditor.files.header import HEAD_ROWS, Row, unique_names
+from auditor.files.threads import each_column
 from auditor.files.wording import counted, listed, rows_named
 
 TEXT = pa.large_string()
 FOOTER_ROWS = 10
-_RULE = re.compile(r"[-+=:]{3,}")
-_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.?", re.IGNORECASE)
+# Fixed-width exports pad with NUL, and pasted text brings zero-width spaces.
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
+_RULE = re.compile(r"[-+=:]*---[-+=:]*")
+_END_MARK = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.?|```", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -42,22 +45,33 @@ def text_columns(rows: Sequence[Row], width: int) -> list[pa.ChunkedArray]:
     ]
 
 
-def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def trim(cells: pa.Array) -> pa.Array:
     """Cells without padding, and null where nothing else is left."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim(cells, PADDING)
     lengths = pc.binary_length(cells)
     return pc.if_else(pc.equal(lengths, 0), None, cells) if pc.min(lengths).as_py() == 0 else cells
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The same object if there is nothing to trim."""
+    clean = cells if all(map(_is_solid, cells.chunks)) else trim(cells)
+    return cells if clean is cells or clean.equals(cells) else clean
+
+
+def _is_solid(chunk: pa.Array) -> bool:
+    """Whether the text is all visible ASCII, which is ten times quicker to check than to trim."""
+    # As signed bytes, everything beyond ASCII is negative.
+    return bool(np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
 
 
 def tidy(grid: Grid, notes: list[str]) -> tuple[dict[str, pa.ChunkedArray], NDArray[np.int64]]:
     """The data by column name, and each row's number in the file."""
     header = dict.fromkeys(range(len(grid.columns)), "") | dict(enumerate(grid.header))
     columns, padded = {}, set()
-    for at, cells in enumerate(grid.columns):
-        clean = trimmed(cells)
+    for at, clean in enumerate(each_column(_trimmed, grid.columns)):
         if header[at] or clean.null_count < len(clean):
             columns[at] = clean
-        if not clean.equals(cells):
+        if clean is not grid.columns[at]:
             padded.add(at)
     if blank := len(grid.columns) - len(columns):
         notes.append(f"Skipped {counted(blank, 'column')} with no header and no values.")
@@ -66,7 +80,7 @@ def tidy(grid: Grid, notes: list[str]) -> tuple[dict[str, pa.ChunkedArray], NDAr
         notes.append(f"Trimmed spaces around the values of {listed(padded_names)}.")
 
     table = pa.table(list(columns.values()), names=names)
-    numbers = np.arange(len(table), dtype=np.int64) + grid.rows_above + 1
+    numbers = np.arange(grid.rows_above + 1, grid.rows_above + 1 + len(table), dtype=np.int64)
     keep = _data_rows(table, [header[at] for at in columns], numbers, notes)
     if not keep.any():
         raise ValueError(
@@ -86,7 +100,7 @@ def _data_rows(
     if len(repeats := _repeated_headers(table, header)):
         notes.append(f"Skipped the repeated header in {rows_named(numbers[repeats])}.")
         keep[repeats] = False
-    for index, text in _decoration(table, np.flatnonzero(keep)).items():
+    for index, text in _decoration(table, keep).items():
         notes.append(f"Skipped row {numbers[index]}, which is not data: {listed([text])}.")
         keep[index] = False
     return keep
@@ -98,31 +112,33 @@ def _repeated_headers(table: pa.Table, header: Row) -> NDArray[np.intp]:
     if len(named) < 2:
         return np.arange(0)
     (cells, name), *others = reversed(named)
-    rows = np.flatnonzero(pc.equal(cells, name).fill_null(False))
+    rows = np.asarray(pc.indices_nonzero(pc.equal(cells, name)), dtype=np.intp)
     for cells, name in others:
         if len(rows):
             rows = rows[np.asarray(pc.equal(cells.take(rows), name).fill_null(False))]
     return rows
 
 
-def _decoration(table: pa.Table, rows: NDArray[np.intp]) -> dict[int, str]:
+def _decoration(table: pa.Table, keep: NDArray[np.bool]) -> dict[int, str]:
     """The text of a rule under the header, and of totals, row counts and remarks at the end."""
 
     def filled(index: int) -> list[str]:
         return [cell for cells in table.columns if (cell := cells[index].as_py())]
 
     found = {}
-    if len(rows) and all(map(_RULE.fullmatch, filled(rows[0]))):
-        found[int(rows[0])] = filled(rows[0])[0]
+    if keep[:1].any() and _RULE.fullmatch("".join(filled(0))):
+        found[0] = filled(0)[0]
+    start = max(0, len(keep) - HEAD_ROWS)
+    last_rows = start + np.flatnonzero(keep[start:])[-FOOTER_ROWS:]
     remarks = {}
-    for before, index in reversed(list(pairwise(rows[-FOOTER_ROWS:]))):
+    for before, index in reversed(list(pairwise(last_rows))):
         first, cells = table[0][index].as_py() or "", filled(index)
         is_total = _TOTAL.fullmatch(first) and pc.index(table[0], first).as_py() == index
         is_remark = len(cells) == 1 < table.num_columns - 1 and " " in first
-        if not (is_total or is_remark or _ROW_COUNT.fullmatch(first)):
+        if not (is_total or is_remark or _END_MARK.fullmatch(first)):
             break
         remarks[int(index)] = " ".join(cells)
         # A lone cell could be a row with blanks, unless a blank row sets it apart.
-        if is_total or _ROW_COUNT.fullmatch(first) or index - before > 1:
+        if is_total or _END_MARK.fullmatch(first) or index - before > 1:
             found |= remarks
     return dict(sorted(found.items()))

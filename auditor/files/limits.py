@@ -13,10 +13,15 @@ def check_bytes(size: int, when: str = "") -> None:
         )
 
 
-def check_shape(rows: int, columns: int) -> None:
+def check_columns(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise ValueError(
             f"The table has {columns:,} columns, more than the limit of {MAX_COLUMNS:,}. "
             "Export only the outcome, the scores and the columns to group by."
         )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """For formats in which a small file can describe a huge table."""
+    check_columns(columns)
     check_bytes(rows * columns * BYTES_PER_CELL, f" once its {rows:,} rows are unpacked")

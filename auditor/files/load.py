@@ -14,6 +14,7 @@ from auditor.files.grid import tidy
 from auditor.files.parquet import read_parquet
 from auditor.files.source import Source, gunzip, source_bytes, source_name
 from auditor.files.table import DecimalMark, ReadOptions, Table
+from auditor.files.threads import in_background
 
 GZIP = b"\x1f\x8b"
 PARQUET = b"PAR1"
@@ -47,7 +48,7 @@ def load_table(
 ) -> Table:
     """Read a file as `read_table` does, with an account of how it was read."""
     data = source_bytes(source)
-    digest = hashlib.sha256(data).hexdigest()
+    digest = in_background(hashlib.sha256, data)
     packing = "gzipped " if data.startswith(GZIP) else ""
     if packing:
         data = gunzip(data)
@@ -56,7 +57,7 @@ def load_table(
 
     notes: list[str] = []
     sheets: tuple[str, ...] = ()
-    if data.startswith(PARQUET):
+    if data.startswith(PARQUET) and (data.endswith(PARQUET) or b"\0" in data[:4096]):
         kind, used, columns = "Parquet", AUTOMATIC, read_parquet(data, notes)
         row_numbers = np.arange(1, len(next(iter(columns.values()))) + 1, dtype=np.int64)
     else:
@@ -81,7 +82,7 @@ def load_table(
     return Table(
         frame=pd.DataFrame(columns, copy=False),
         name=Path(name).name if name else source_name(source),
-        digest=digest,
+        digest=digest.result().hexdigest(),
         options=used,
         sheets=sheets,
         row_numbers=row_numbers,

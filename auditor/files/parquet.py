@@ -1,5 +1,6 @@
 """A Parquet file's columns in their own types, unpacked one at a time to keep memory low."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -8,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from auditor.files.columns import to_series, typed_columns
-from auditor.files.grid import TEXT, trimmed
-from auditor.files.header import unique_names
+from auditor.files.grid import TEXT, trim
+from auditor.files.header import ROW_NAME, unique_names
 from auditor.files.limits import check_bytes, check_shape
 from auditor.files.wording import listed
 
@@ -34,7 +35,7 @@ def _read_columns(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
 
     described = (schema.pandas_metadata or {}).get("columns", [])
     categorical = {c.get("field_name") for c in described if c.get("pandas_type") == "categorical"}
-    written = ["" if name.startswith("__index_level_") else name.strip() for name in schema.names]
+    written = [re.sub(r"^__index_level_\d+__$", ROW_NAME, name.strip()) for name in schema.names]
     names = unique_names(dict(enumerate(written)), notes)
     columns: dict[str, pd.Series[Any]] = {}
     skipped, padded, size = [], [], 0
@@ -42,11 +43,11 @@ def _read_columns(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
         if pa.types.is_nested(field.type):
             skipped.append(name)
             continue
-        column = packed.reader.read_column(at)
-        size += _unpacked_bytes(column)
+        is_category = field.name in categorical or getattr(field.type, "ordered", False)
+        column = (file if is_category else packed).reader.read_column(at)
+        size += column.nbytes if is_category else _unpacked_bytes(column)
         check_bytes(size, " once unpacked")
-        is_ordered = getattr(field.type, "ordered", False)
-        if pa.types.is_dictionary(column.type) and not (is_ordered or field.name in categorical):
+        if pa.types.is_dictionary(column.type) and not is_category:
             try:
                 column, was_padded = _unpacked_text(column)
             except pa.ArrowInvalid:
@@ -81,7 +82,7 @@ def _unpacked_text(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
     chunks, changed = [], False
     for chunk in column.chunks:
         values = chunk.dictionary.cast(TEXT)
-        clean = trimmed(values)
+        clean = trim(values)
         changed |= not clean.equals(values)
         chunks.append(clean.take(chunk.indices))
     return pa.chunked_array(chunks, TEXT), changed

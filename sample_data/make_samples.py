@@ -1,0 +1,109 @@
+"""Write the two sample files. Run: python sample_data/make_samples.py"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+from scipy.stats import norm
+from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+Floats = NDArray[np.float64]
+
+SEED = 123  # Of the first 150 seeds, the one with the smallest chance gaps between sound groups.
+PATIENTS = 14_000
+PREVALENCE = 0.18
+SITES = {"A": 0.22, "B": 0.18, "C": 0.17, "D": 0.15, "E": 0.15, "F": 0.13}
+SEXES = {"Female": 0.52, "Male": 0.48}
+INSURANCE = {"Private": 0.38, "Medicare": 0.33, "Medicaid": 0.17, "Self-pay": 0.08, "": 0.04}
+LANGUAGES = {"English": 0.72, "Spanish": 0.19, "Chinese": 0.09}
+TINY_LANGUAGE, TINY_PATIENTS = "Somali", 11
+
+# How far a model's evidence sets readmitted stays apart, in standard deviations.
+CURRENT, NEW = 1.2, 1.55
+CURRENT_AT_SITE_D, NEW_FOR_MEDICAID = 0.4, 0.7
+SHIFT_AT_80 = -0.8  # In log odds.
+
+
+def readmission_cohort(seed: int = SEED) -> pd.DataFrame:
+    """Synthetic hospital stays, scored by two models with three planted faults."""
+    rng = np.random.default_rng(seed)
+    patients = _patients(rng)
+    patient = np.repeat(np.arange(PATIENTS), rng.geometric(0.7, PATIENTS))
+    stays = patients.iloc[patient].reset_index(drop=True)
+
+    def noise() -> Floats:
+        """Standard normal, with correlation 0.4 between one patient's stays."""
+        lasting, passing = rng.normal(size=PATIENTS)[patient], rng.normal(size=len(stays))
+        return np.asarray(0.4**0.5 * lasting + 0.6**0.5 * passing)
+
+    # Neither outcome nor noise depends on a group, so groups differ only where planted.
+    readmitted = noise() < norm.ppf(PREVALENCE)
+    shared = noise()
+
+    def log_odds(separation: Floats) -> Floats:
+        """Bayes' rule on normal evidence: calibrated, however weak the evidence is."""
+        evidence = separation * readmitted + 0.7**0.5 * shared + 0.3**0.5 * noise()
+        return np.asarray(logit(PREVALENCE) + separation * evidence - separation**2 / 2)
+
+    current = log_odds(np.where(stays["site"] == "D", CURRENT_AT_SITE_D, CURRENT))
+    current += SHIFT_AT_80 * (stays["age"].to_numpy() >= 80)
+    new = log_odds(np.where(stays["insurance"] == "Medicaid", NEW_FOR_MEDICAID, NEW))
+    return stays.assign(
+        risk_current=expit(current).round(5),
+        risk_new=expit(new).round(5),
+        readmitted=readmitted.astype(int),
+    )
+
+
+def _patients(rng: np.random.Generator) -> pd.DataFrame:
+    def draw(shares: dict[str, float]) -> NDArray[np.str_]:
+        return rng.choice(list(shares), PATIENTS, p=list(shares.values()))
+
+    language = draw(LANGUAGES)
+    language[rng.choice(PATIENTS, TINY_PATIENTS, replace=False)] = TINY_LANGUAGE
+    return pd.DataFrame(
+        {
+            "patient_id": [f"P{number:05}" for number in range(1, PATIENTS + 1)],
+            "site": draw(SITES),
+            "sex": draw(SEXES),
+            "age": (18 + 82 * rng.beta(3.0, 2.25, PATIENTS)).round().astype(int),
+            "insurance": draw(INSURANCE),
+            "language": language,
+            "split": draw({"train": 0.5, "test": 0.5}),
+        }
+    )
+
+
+def breast_cancer() -> pd.DataFrame:
+    """The Wisconsin biopsies, each scored by two models that were fitted without it."""
+    data = load_breast_cancer(as_frame=True)
+    diagnosis = data.target_names[data.target]
+    folds = StratifiedKFold(5, shuffle=True, random_state=SEED)
+    models = {
+        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+        "forest": RandomForestClassifier(300, min_samples_leaf=3, random_state=SEED),
+    }
+    table = pd.DataFrame({"diagnosis": diagnosis})
+    for name, model in models.items():
+        risk = cross_val_predict(
+            model, data.data, diagnosis == "malignant", cv=folds, method="predict_proba"
+        )[:, 1]
+        # A score of exactly 0 or 1 has no log odds, so no calibration slope.
+        table[name] = risk.round(6).clip(1e-6, 1 - 1e-6)
+    return table.assign(
+        mean_radius=data.data["mean radius"], mean_texture=data.data["mean texture"]
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent
+    samples = {"readmission_synthetic": readmission_cohort(), "breast_cancer": breast_cancer()}
+    for stem, sample in samples.items():
+        sample.to_csv(folder / f"{stem}.csv", index=False, lineterminator="\n")

@@ -1,0 +1,175 @@
+"""Excel and Parquet."""
+
+import datetime
+import io
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from pandas.testing import assert_frame_equal
+
+from auditor.files import limits, load_table, read_table
+
+ROWS = [["y", "s"], [1, 0.9], [0, 0.2]]
+
+
+def workbook(sheets, corner=(0, 0), hidden=()):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True, "default_date_format": "d/m/yy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for offset, row in enumerate(rows):
+                sheet.write_row(corner[0] + offset, corner[1], row)
+            if name in hidden:
+                sheet.hide()
+            else:
+                sheet.activate()
+    return file.getvalue()
+
+
+def parquet(columns, **options):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file, **options)
+    return file.getvalue()
+
+
+def test_a_sheet_reads_like_the_same_table_in_csv():
+    rows = [
+        ["y", "s", "g", "code", "flag", "day"],
+        [1, 0.04097352393619469, 1, "01", True, datetime.date(2024, 2, 1)],
+        [0, 1e-7, None, 1, False, datetime.datetime(2024, 2, 1, 9, 30)],
+    ]
+    text = (
+        "y,s,g,code,flag,day\n1,0.04097352393619469,1,01,TRUE,2024-02-01\n"
+        "0,1e-07,,1,FALSE,2024-02-01 09:30:00\n"
+    )
+    assert_frame_equal(
+        read_table(workbook({"a": rows})), read_table(text.encode()), check_exact=True
+    )
+
+
+def test_row_numbers_are_the_sheets_own():
+    rows = [["Report"], [], *ROWS[:2], [], ROWS[2]]
+    table = load_table(workbook({"a": rows}, corner=(2, 1)))
+    assert table.frame.to_dict("list") == {"y": [1, 0], "s": [0.9, 0.2]}
+    assert (table.options.header_row, table.row_numbers.tolist()) == (5, [6, 8])
+
+
+def test_the_default_sheet_is_the_first_visible_one_with_a_table():
+    cover = [["About"], ["Author", "Ann"], ["Made", "2024-01-02"], ["Owner", "Bo"]]
+    sheets = {"Empty": [], "Cover": cover, "Old": ROWS, "Data": ROWS, "More": [*ROWS, [1, 0.5]]}
+    data = workbook(sheets, hidden=["Old"])
+    table = load_table(data)
+    assert (table.options.sheet, table.sheets) == ("Data", tuple(sheets))
+    assert "Excel, sheet 'Data'" in table.description
+    assert len(read_table(data, sheet="More")) == 3
+    with pytest.raises(ValueError, match=r"no sheet 'data'.*'Data'"):
+        read_table(data, sheet="data")
+    with pytest.raises(ValueError, match="'Empty' is empty"):
+        read_table(data, sheet="Empty")
+
+
+def test_a_formula_error_is_kept_as_text():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["s", 0.5])
+        sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
+    assert read_table(file)["s"].tolist() == ["0.5", "#DIV/0!"]
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["s", 0.5])
+        sheet.write(1_048_575, 16_383, "stray")
+    with pytest.raises(ValueError, match="stray value"):
+        load_table(file)
+
+
+def test_parquet_keeps_its_types():
+    frame = pd.DataFrame(
+        {
+            "s": np.float32([0.7, np.nan]),
+            "n": pd.array([2**60 + 1, None], "Int64"),
+            "small": np.int8([1, 0]),
+            "flag": pd.array([True, None], "boolean"),
+            "code": ["1", "2"],
+            "grade": pd.Categorical(["low", "high"], ["low", "mid", "high"]),
+            "day": pd.to_datetime(["2024-01-01", None]),
+        }
+    )
+    table = load_table(frame.to_parquet())
+    assert_frame_equal(table.frame, frame)
+    assert (table.row_numbers.tolist(), table.notes) == ([1, 2], ())
+
+
+def test_parquet_from_other_writers():
+    codes = pa.array([0, 1, 0], pa.int8())
+    columns = {
+        "packed": pa.DictionaryArray.from_arrays(codes, ["b ", ""]),
+        "ordered": pa.DictionaryArray.from_arrays(codes, ["b", "a"], ordered=True),
+        "view": pa.array(["a", None, "b"], pa.string_view()),
+        "exact": [Decimal("0.10"), None, Decimal("0.70")],
+        "list": [[1], [], [2]],
+        "bytes": [b"\xff", b"", b"a"],
+        "nothing": [None, None, None],
+    }
+    table = load_table(parquet(columns, row_group_size=2))
+    expected = {
+        "packed": ["b", None, "b"],
+        "ordered": pd.Categorical(["b", "a", "b"], ["b", "a"], ordered=True),
+        "view": ["a", None, "b"],
+        "exact": [0.1, None, 0.7],
+        "nothing": [None, None, None],
+    }
+    assert_frame_equal(table.frame, pd.DataFrame(expected))
+    assert "'list', 'bytes'" in table.notes[0]
+
+
+def test_a_pandas_index_becomes_a_column():
+    frame = pd.DataFrame({"y": [1, 0]}, index=["a", "b"])
+    assert read_table(frame.to_parquet()).to_dict("list") == {"y": [1, 0], "Row name": ["a", "b"]}
+
+
+def test_text_that_starts_like_parquet_is_still_text():
+    assert list(read_table(b"PAR1,PAR2\n1,2\n")) == ["PAR1", "PAR2"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (workbook({"a": ROWS})[:-200], "damaged"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "password-protected"),
+        (workbook({"a": []}), "empty"),
+        (workbook({"a": ROWS[:1]}), "no rows"),
+        (parquet({"y": [1, 0]})[:-20], "damaged"),
+        (parquet({"y": pa.array([], pa.int64())}), "no rows"),
+    ],
+    ids=range(6),
+)
+def test_bad_files_are_refused_with_their_cause(data, message):
+    with pytest.raises(ValueError, match=message):
+        load_table(data)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: workbook({"a": [["y", "s"]] + [[1, 0]] * 3000}),
+        lambda: parquet({"y": np.zeros(100_000)}),
+        lambda: parquet({"g": ["x" * 1000] * 1000}),
+    ],
+    ids=["sheet", "many rows", "one long value"],
+)
+def test_the_size_limit_applies_to_what_is_unpacked(make, monkeypatch):
+    data = make()
+    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    assert len(data) < 100_000
+    with pytest.raises(ValueError, match="unpacked"):
+        load_table(data)

@@ -1,0 +1,68 @@
+"""The samples hold what their README says, and are what their script makes."""
+
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
+
+from auditor.data.suggest import Suggestion, suggest_columns
+from auditor.files import read_table
+from sample_data.make_samples import breast_cancer, readmission_cohort
+
+FOLDER = Path(__file__).parents[1] / "sample_data"
+
+
+@pytest.fixture(scope="module")
+def stays():
+    return read_table(FOLDER / "readmission_synthetic.csv")
+
+
+def auroc(rows, score):
+    return roc_auc_score(rows["readmitted"], rows[score])
+
+
+def test_the_cohort_is_what_the_script_makes(stays):
+    assert_frame_equal(stays.fillna(""), readmission_cohort(), atol=2e-5)
+
+
+def test_the_biopsies_are_what_the_script_makes():
+    biopsies, made = read_table(FOLDER / "breast_cancer.csv"), breast_cancer()
+    # A forest's trees differ between versions of scikit-learn.
+    assert_frame_equal(biopsies.drop(columns="forest"), made.drop(columns="forest"), atol=0.01)
+    assert biopsies["forest"].corr(made["forest"]) > 0.99
+    measures = ("mean_radius", "mean_texture")
+    expected = Suggestion("diagnosis", ("logistic", "forest"), measures, measures, None)
+    assert suggest_columns(biopsies) == expected
+
+
+def test_the_cohort_maps_itself(stays):
+    features = ("sex", "age", "language", "site", "insurance")
+    scores = ("risk_current", "risk_new")
+    expected = Suggestion("readmitted", scores, features, ("age",), "patient_id")
+    assert suggest_columns(stays) == expected
+
+
+def test_the_cohort_has_blanks_a_tiny_group_and_whole_patients_in_each_split(stays):
+    assert stays["insurance"].isna().any()
+    assert stays["language"].value_counts().min() < 20
+    assert stays.groupby("patient_id")["split"].nunique().max() == 1
+
+
+def test_the_current_model_ranks_poorly_at_site_d(stays):
+    at_d, elsewhere = stays.query("site == 'D'"), stays.query("site != 'D'")
+    assert auroc(at_d, "risk_current") < auroc(elsewhere, "risk_current") - 0.15
+    assert auroc(at_d, "risk_new") == pytest.approx(auroc(elsewhere, "risk_new"), abs=0.02)
+
+
+def test_the_current_model_is_too_low_from_age_80(stays):
+    old, young = stays.query("age >= 80"), stays.query("age < 80")
+    assert old["risk_current"].mean() < 0.6 * old["readmitted"].mean()
+    assert auroc(old, "risk_current") == pytest.approx(auroc(young, "risk_current"), abs=0.02)
+    assert old["risk_new"].mean() == pytest.approx(old["readmitted"].mean(), abs=0.015)
+
+
+def test_the_new_model_is_better_except_for_medicaid(stays):
+    medicaid = stays.query("insurance == 'Medicaid'")
+    assert auroc(stays, "risk_new") > auroc(stays, "risk_current") + 0.05
+    assert auroc(medicaid, "risk_new") < auroc(medicaid, "risk_current") - 0.05
