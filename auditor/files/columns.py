@@ -82,16 +82,12 @@ def _amounts(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     # have been lenient with are matched afterwards.
     numbers = _cast(text, pa.int64()) if all_match(text[:100], INTEGER) else None
     if numbers is not None:
-        doubtful = pc.and_(_zero_led(text), pc.greater(pc.binary_length(text), 1))
         is_short = max(map(abs, pc.min_max(numbers).as_py().values())) < 10**15
-        if is_short and all_match(text.filter(doubtful), INTEGER):
+        if is_short and not pc.any(_zero_led(text)).as_py():
             return numbers
     if (numbers := _cast(text, pa.float64())) is None:
         return None
-    is_fraction = pc.less(pc.floor(numbers), numbers)
-    is_small = pc.less(pc.abs(numbers), 1)
-    doubtful = pc.or_(pc.invert(is_fraction), pc.and_not(_zero_led(text), is_small))
-    doubtful = pc.or_(doubtful, pc.starts_with(text, "00"))
+    doubtful = pc.or_(_zero_led(text), pc.invert(pc.less(pc.floor(numbers), numbers)))
     if not all_match(text.filter(doubtful), AMOUNT) or _is_spelled_twice(text, numbers):
         return None
     return numbers
@@ -105,7 +101,12 @@ def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
 
 
 def _zero_led(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.or_(pc.starts_with(text, "0"), pc.starts_with(text, "-0"))
+    """Cells such as 01 and -01.5, but not 0 or -0.5."""
+    positive, negative = (
+        pc.and_not(pc.starts_with(text, zero), pc.starts_with(text, f"{zero}."))
+        for zero in ("0", "-0")
+    )
+    return pc.and_(pc.or_(positive, negative), pc.not_equal(text, "0"))
 
 
 def _is_spelled_twice(text: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:

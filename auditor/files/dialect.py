@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, islice
 
 import chardet
 
@@ -56,8 +56,8 @@ def guess_separator(data: bytes) -> str:
     A decimal comma or a list inside a cell is missing from the header, so its run is shorter.
     """
     sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, _unquoted, data[:SAMPLE_BYTES])
-    lines = [line.decode(errors="ignore") for line in sample.splitlines() if line.strip()]
-    lines = _without_titles(lines[:HEAD_ROWS])
+    filled = islice(filter(bytes.strip, sample.splitlines()), HEAD_ROWS)
+    lines = _without_titles([line.decode(errors="ignore") for line in filled])
 
     def merit(separator: str) -> tuple[int, int, int]:
         counts = [line.count(separator) for line in lines]
