@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -34,6 +35,11 @@ def compiled(function: Kernel) -> Kernel:
 
 
 def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """`map` over as many threads as NUMBA_NUM_THREADS allows: by default, one a core."""
-    with ThreadPoolExecutor(int(os.getenv("NUMBA_NUM_THREADS") or os.cpu_count() or 1)) as pool:
-        return list(pool.map(function, items))
+    """`map` on every core, or on NUMBA_NUM_THREADS of them. `function` must not call it again."""
+    return list(_pool(os.getpid()).map(function, items))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]

@@ -20,14 +20,7 @@ from auditor.analyses import (
 )
 from auditor.analyses.study import Study
 from auditor.inference.config import InferenceConfig
-from auditor.metrics import (
-    AUROC,
-    AuditorMetric,
-    ObservedOverExpected,
-    Sensitivity,
-    Specificity,
-    base,
-)
+from auditor.metrics import AuditorMetric, Sensitivity, base
 from auditor.metrics.catalogue import by_name
 from auditor.metrics.counts import Count
 from auditor.results import Calibration, Result
@@ -154,7 +147,7 @@ class Auditor(Specification):
         metrics = self._selected()
         study = self.study(score_name, threshold, metrics, n_bootstraps, inference)
         grouping = self.grouping(feature, study.resampler.config.missing)
-        level = comparisons.find_level(grouping, reference)
+        level = grouping.find(reference)
         table = comparisons.compare_groups(study, metrics, grouping, level, contrast)
         info, name = _describe(metrics, contrast), grouping.levels[level]
         return self._result(table, info, study, threshold, cohort, reference=name)
@@ -173,7 +166,7 @@ class Auditor(Specification):
         """Four parity gaps against `reference`, and the impact ratio against the most selected."""
         study = self.study(score_name, threshold, [Sensitivity()], n_bootstraps, inference)
         grouping = self.grouping(feature, study.resampler.config.missing)
-        level = comparisons.find_level(grouping, reference)
+        level = grouping.find(reference)
         info = {
             name: MetricInfo(criterion.label, no_difference=float(name == "impact_ratio"))
             for name, criterion in fairness.CRITERIA.items()
@@ -194,9 +187,7 @@ class Auditor(Specification):
         cohort: str | None = None,
     ) -> Result:
         """Screen each level and two-way intersection against the rest, and give each a verdict."""
-        if not metrics:
-            risks = [ObservedOverExpected()] if self.score(score_name).is_probability else []
-            metrics = [Sensitivity(), Specificity(), AUROC(), *risks]
+        metrics = metrics or gaps.default_metrics(self.score(score_name))
         chosen = base.checked(
             [by_name([one], self.metrics)[0] if isinstance(one, str) else one for one in metrics]
         )
@@ -238,18 +229,31 @@ class Auditor(Specification):
         return tuner.tune(rule, self.grouping(feature), default, least)
 
     def operating_points(
-        self, score_name: str, *, feature: str | None = None, most: int | None = None
+        self,
+        score_name: str,
+        *,
+        feature: str | None = None,
+        levels: Sequence[object] | None = None,
+        most: int | None = None,
     ) -> pd.DataFrame:
         """Counts and rates at every threshold (or about `most`, for drawing), level by level."""
-        grouping = self.grouping(feature)
-        return distributions.operating_points(self.cohort, self.score(score_name), grouping, most)
+        score, grouping = self.score(score_name), self.grouping(feature)
+        chosen = grouping.find_all(levels)
+        return distributions.operating_points(self.cohort, score, grouping, chosen, most)
 
     def score_distribution(
-        self, score_name: str, *, feature: str | None = None, bins: int = 30, as_risk: bool = False
+        self,
+        score_name: str,
+        *,
+        feature: str | None = None,
+        levels: Sequence[object] | None = None,
+        bins: int = 30,
+        as_risk: bool = False,
     ) -> pd.DataFrame:
         """A histogram of the scores by level and outcome, on shared bins."""
         score, grouping = self.score(score_name), self.grouping(feature)
-        return distributions.score_histograms(self.cohort, score, grouping, bins, as_risk)
+        chosen = grouping.find_all(levels)
+        return distributions.score_histograms(self.cohort, score, grouping, chosen, bins, as_risk)
 
     def _optimum(self, score_name: str, rule: Rule) -> float:
         score = self.score(score_name)

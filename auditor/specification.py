@@ -115,10 +115,15 @@ class Specification:
         if kept.dtype != bool or kept.shape != (len(self.cohort),) or not kept.any():
             raise ValueError("Give True or False for each row, and True for at least one.")
         part = copy(self)
-        vars(part).update({k: v.copy() for k, v in vars(self).items() if isinstance(v, dict)})
         part._cohort = self.cohort.part(kept)
         part._data = part._cohort.frame
         return part
+
+    def __copy__(self) -> Self:
+        """A copy has its own choices, and shares the sorted rows and cached draws."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update({k: copy(v) if isinstance(v, dict) else v for k, v in vars(self).items()})
+        return twin
 
     @property
     def cohort(self) -> Cohort:

@@ -45,3 +45,8 @@ def distinct(labels: Iterable[str]) -> tuple[str, ...]:
             unique = f"{label} ({copy})"
         seen[unique] = None
     return tuple(seen)
+
+
+def named(feature: str, level: str) -> str:
+    """How findings refer to a level."""
+    return f"{feature} = {level}"

@@ -11,7 +11,7 @@ from auditor.inference.draws import Sample
 from auditor.inference.estimates import CONTRASTS, Side, compare
 from auditor.inference.model import Model
 from auditor.metrics import AuditorMetric
-from auditor.text import as_text, listed, spelling
+from auditor.text import listed
 
 
 def compare_groups(
@@ -45,15 +45,6 @@ def compare_scores(
         ]
 
     return replace(study, model=model).tabulate(analyse).assign(reference=reference.score.spec.name)
-
-
-def find_level(feature: Grouping, level: object) -> int:
-    for name_of in (as_text, spelling):
-        if name_of(level) in (names := [name_of(name) for name in feature.levels]):
-            return names.index(name_of(level))
-    raise ValueError(
-        f"'{feature.name}' has no level '{level}'. Choose from {listed(feature.levels, most=15)}."
-    )
 
 
 def _contrast(

@@ -56,14 +56,6 @@ def decision_curve(study: Study, thresholds: Sequence[float], grouping: Grouping
     return table[[*first, *table.columns.drop([*first, "metric"])]]
 
 
-def helpful_ranges(curve: pd.DataFrame, column: str = "net_benefit") -> list[tuple[float, float]]:
-    """The runs of one level's thresholds at which `column` beats acting on all and on none."""
-    curve = curve.sort_values("threshold")
-    helps = curve[column] > curve["act_all"].clip(lower=0) + 1e-12
-    runs = curve["threshold"][helps].groupby((~helps).cumsum()[helps])
-    return [(run.min(), run.max()) for _, run in runs]
-
-
 def _checked(thresholds: Sequence[float]) -> Array:
     risks = np.asarray(pd.to_numeric(np.ravel(thresholds), errors="coerce"), float)
     if not (0 < len(risks) <= MAX_THRESHOLDS and ((risks >= 0) & (risks < 1)).all()):

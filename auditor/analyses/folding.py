@@ -12,11 +12,7 @@ from auditor.arrays import Array
 from auditor.data.grouping import Grouping
 from auditor.inference.significance import Evidence
 from auditor.metrics import AuditorMetric
-
-
-def named(feature: str, level: str) -> str:
-    """How `explained_by` refers to a level."""
-    return f"{feature} = {level}"
+from auditor.text import named
 
 
 @dataclass(eq=False)

@@ -13,10 +13,11 @@ from auditor.analyses.study import Block, Study, block, tidy
 from auditor.arrays import Array, divide
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping, intersect
+from auditor.data.score import Score
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import Side, compare
 from auditor.inference.significance import Evidence, holm, variance
-from auditor.metrics import AuditorMetric, ObservedOverExpected
+from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, Sensitivity, Specificity
 from auditor.metrics.base import direction_of
 from auditor.progress import stepwise
 from auditor.thresholds.policy import checked_number
@@ -24,6 +25,11 @@ from auditor.thresholds.policy import checked_number
 MIN_SUPPORT = 10  # of each class, for an intersection to be screened
 MAX_CELLS = 500  # beyond this, an intersection's unsupported cells count as one
 RATIO_TOLERANCE = (0.8, 1.25)
+
+
+def default_metrics(score: Score) -> list[AuditorMetric]:
+    of_risks: list[AuditorMetric] = [ObservedOverExpected()] if score.is_probability else []
+    return [Sensitivity(), Specificity(), AUROC(), *of_risks]
 
 
 def can_be_worse(metric: AuditorMetric) -> bool:
@@ -162,5 +168,6 @@ def _judge(screen: Screen, tolerance: float, alpha: float, tests: int) -> Block:
         "verdict": verdict.astype(object),
         "events_needed": np.where(unsettled, needed, np.nan),
         "explained_by": np.where(within, "", screen.explained_by),
+        "is_intersection": np.full(len(size), bool(screen.grouping.parents)),
         "screened": screen.screened,
     }

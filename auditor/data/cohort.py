@@ -11,7 +11,7 @@ import pandas as pd
 from cachetools import LRUCache
 
 from auditor.arrays import Array
-from auditor.data.columns import column, read_outcome, refuse_blanks
+from auditor.data.columns import blank_ids, column, read_outcome, refuse_blanks
 from auditor.data.grouping import MAX_LEVELS, OVERALL, Grouping, arrange, intersect
 from auditor.data.levels import FeatureSpec, by_bins, by_value
 from auditor.data.score import Score, ScoreSpec
@@ -94,10 +94,10 @@ class Cohort:
 
         def number() -> Array:
             values = column(self.frame, name)
-            codes, _ = values.factorize()
-            blank = (codes < 0) | values.isin([""]).to_numpy()
-            refuse_blanks(values, blank, "a blank cluster", "Give every row an ID, or drop it.")
-            return codes
+            refuse_blanks(
+                values, blank_ids(values), "a blank cluster", "Fill in or drop those rows."
+            )
+            return values.factorize()[0]
 
         return self.remember(("clusters", name), number)
 

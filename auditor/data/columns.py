@@ -1,6 +1,6 @@
 """Finding a column, and reading one as an outcome."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -15,6 +15,10 @@ _OBVIOUS = {
     **dict.fromkeys(("0", "0.0", "0,0", "0.00", "false", "f", "no", "n"), 0),
 }
 _BLANK = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "\\n"}
+
+
+class UnclearOutcome(ValueError):
+    """The analyst must say which of the outcome's values are positive."""
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -56,6 +60,52 @@ def obvious_mapping(values: pd.Series) -> dict[Any, int] | None:
     if all(text in _OBVIOUS for text in found.values()):
         return {value: _OBVIOUS[text] for value, text in found.items()}
     return None
+
+
+def named_mapping(
+    values: pd.Series, positive: Sequence[str], negative: Sequence[str]
+) -> dict[Any, int]:
+    """A mapping from the values as the analyst wrote them, in any letter case."""
+    if not positive:
+        if (mapping := obvious_mapping(values)) is None:
+            raise UnclearOutcome(
+                f"Outcome '{values.name}' holds {listed(outcome_values(values))}. Say which value "
+                "is positive."
+            )
+        return mapping
+
+    def meaning(value: object) -> int | str:
+        return _OBVIOUS.get(spelling(value), spelling(value))
+
+    ones, zeros = set(map(meaning, positive)), set(map(meaning, negative))
+    named = (value for value in values.dropna().unique() if meaning(value) in ones | zeros)
+    found = {value: meaning(value) for value in (*outcome_values(values), *named)}
+    others = set(found.values()) - ones - zeros
+    if ones & zeros:
+        raise UnclearOutcome(
+            f"A value of '{values.name}' is both positive and negative. Choose one."
+        )
+    if others and not ones & set(found.values()):
+        raise UnclearOutcome(
+            f"Outcome '{values.name}' has no value {listed(positive)}. It holds {listed(found)}: "
+            "say which is positive."
+        )
+    if len(others) > (0 if negative else 1):
+        raise UnclearOutcome(
+            f"Outcome '{values.name}' also holds {listed(v for v in found if found[v] in others)}. "
+            "Say for each whether it is positive or negative, or filter those rows out."
+        )
+    return {value: int(text in ones) for value, text in found.items()}
+
+
+def blank_ids(values: pd.Series) -> Array:
+    """Rows with no ID, which must not pass for one large cluster."""
+    blank = values.isna()
+    if not pd.api.types.is_numeric_dtype(values):
+        blank |= values.isin(
+            [case(word) for word in _BLANK for case in (str, str.upper, str.title)]
+        )
+    return blank.to_numpy()
 
 
 def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:

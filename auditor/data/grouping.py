@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
-from auditor.text import counted, distinct, listed
+from auditor.text import as_text, counted, distinct, listed, spelling
 
 OVERALL = "overall"
 MISSING = "(Missing)"
@@ -43,6 +43,18 @@ class Grouping:
     @cached_property
     def sizes(self) -> Array:
         return np.bincount(self.codes, minlength=len(self) + 1)[:-1]
+
+    def find(self, level: object) -> int:
+        """A level's number, from its value or its text."""
+        for name_of in (as_text, spelling):
+            if name_of(level) in (names := [name_of(name) for name in self.levels]):
+                return names.index(name_of(level))
+        raise ValueError(
+            f"'{self.name}' has no level '{level}'. Choose from {listed(self.levels, most=15)}."
+        )
+
+    def find_all(self, levels: Sequence[object] | None) -> list[int]:
+        return list(range(len(self)) if levels is None else map(self.find, levels))
 
     def cell_codes(self, cell: Array, cells: int) -> Array:
         """Split each level into `cells` parts, numbered level by level."""

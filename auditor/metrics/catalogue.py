@@ -46,6 +46,13 @@ def by_name(names: Iterable[str], extra: Sequence[AuditorMetric] = ()) -> list[A
     return [find(name) for name in names]
 
 
+def is_known(name: str, extra: Sequence[AuditorMetric] = ()) -> bool:
+    try:
+        return bool(by_name([name], extra))
+    except ValueError:
+        return False
+
+
 def from_file(path: str | Path) -> list[AuditorMetric]:
     """Run a Python file, and take the metrics in its `METRICS` list."""
     try:

@@ -56,11 +56,16 @@ class Curve:
         return np.union1d(even, early)
 
     def table(self, score: Score, points: Array) -> pd.DataFrame:
-        counts = self.counts(points)
-        cells = {cell: getattr(counts, cell).astype(int) for cell in ("tp", "fp", "fn", "tn")}
-        rates = {metric.name: metric.formula(counts) for metric in TRACED}
-        thresholds = score.sign * self.cuts[points].astype(float)
-        return pd.DataFrame({"threshold": thresholds, **rates, **cells})
+        table = rates_of(*self.counts(points)[:4])
+        table.insert(0, "threshold", score.sign * self.cuts[points].astype(float))
+        return table
+
+
+def rates_of(tp: Array, fp: Array, fn: Array, tn: Array) -> pd.DataFrame:
+    """A row for each confusion matrix: its usual rates, and its cells."""
+    counts = Counts.of_cells(tp, fp, fn, tn)
+    cells = {cell: getattr(counts, cell).astype(int) for cell in Counts._fields[:4]}
+    return pd.DataFrame({metric.name: metric.formula(counts) for metric in TRACED} | cells)
 
 
 def curve_of(cohort: Cohort, score: Score, grouping: Grouping, level: int = 0) -> Curve:

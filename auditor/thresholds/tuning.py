@@ -53,14 +53,21 @@ class Tuner:
         tune_level = partial(self._tune_level, rule, grouping, default, min_events)
         rates = [prefix + metric.name for prefix in ("", "cv_") for metric in JUDGED]
         columns = ["level", "n", "n_pos", "threshold", "threshold_lower", "threshold_upper", *rates]
-        return pd.DataFrame(stepwise(tune_level, range(len(grouping))), columns=[*columns, "note"])
+        return pd.DataFrame(
+            stepwise(tune_level, range(len(grouping))), columns=[*columns, "is_tuned", "note"]
+        )
 
     def _tune_level(
         self, rule: Rule, grouping: Grouping, default: float | None, min_events: int, level: int
     ) -> dict[str, object]:
         curve = curve_of(self.cohort, self.score, grouping, level)
         negatives, positives = int(curve.fp[-1]), int(curve.tp[-1])
-        row = {"level": grouping.levels[level], "n": negatives + positives, "n_pos": positives}
+        row: dict[str, object] = {
+            "level": grouping.levels[level],
+            "n": negatives + positives,
+            "n_pos": positives,
+        }
+        row["is_tuned"] = False
         try:
             if min(negatives, positives) < min_events:
                 scarce = "events" if positives < min_events else "non-events"
@@ -81,6 +88,7 @@ class Tuner:
             | _rates(held_out, "cv_")
             | {
                 "threshold": self.score.sign * float(curve.cuts[point]),
+                "is_tuned": True,
                 "threshold_lower": lower,
                 "threshold_upper": upper,
                 "note": note,

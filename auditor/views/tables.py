@@ -22,6 +22,8 @@ TINTS = {
     "neutral": "128, 128, 128",
 }
 STRONG, PALE = 0.42, 0.11
+MIN_CLASS_ROWS = 10  # a level with fewer positives or negatives is too small to judge
+SIZES = ("n", "n_pos")
 
 
 class MetricInfo(NamedTuple):
@@ -69,6 +71,23 @@ def spread(rows: pd.DataFrame, values: pd.Series, metric_labels: bool) -> pd.Dat
     grid[level, pd.Index(metrics["metric"]).get_indexer(pd.Index(rows["metric"]))] = values
     index = pd.MultiIndex.from_frame(firsts[["feature_label", "level"]], names=["feature", "level"])
     return pd.DataFrame(grid, index, heads.tolist())
+
+
+def without_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """For tables that show N and events anyway."""
+    others = rows[~(rows["is_count"] & rows["metric"].isin(SIZES))]
+    return rows if others.empty else others
+
+
+def is_small(rows: pd.DataFrame) -> pd.Series:
+    return rows[["n_pos", "n_neg"]].min(axis=1) < MIN_CLASS_ROWS
+
+
+def largest_levels(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The rows of each feature's `most` largest levels, in their own order."""
+    size = rows.groupby(["feature", "level"], sort=False)["n"].max()
+    kept = size[size.groupby("feature").rank(method="first", ascending=False) <= most].index
+    return rows[pd.MultiIndex.from_frame(rows[["feature", "level"]]).isin(kept)]
 
 
 def wide(rows: pd.DataFrame, decimals: int, metric_labels: bool) -> pd.DataFrame:

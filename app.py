@@ -1,0 +1,31 @@
+"""The dashboard's navigation."""
+
+import streamlit as st
+
+from auditor.dashboard import shell
+
+PAGES = {
+    "data": ("Data", "table"),
+    "findings": ("Findings", "flag"),
+    "thresholds": ("Thresholds", "tune"),
+    "metrics": ("Metrics", "grid_on"),
+    "calibration": ("Calibration", "target"),
+    "decisions": ("Decision curves", "balance"),
+    "errors": ("Errors", "rule"),
+    "groups": ("Compare groups", "groups"),
+    "models": ("Compare models", "compare_arrows"),
+    "report": ("Report", "description"),
+}
+
+
+def main() -> None:
+    st.set_page_config(page_title="Subgroup Auditor", layout="wide")
+    pages = [
+        st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+        for name, (title, icon) in PAGES.items()
+    ]
+    shell.run(st.navigation(pages, expanded=True))
+
+
+# With a pages/ folder, a plain script's navigation would be skipped on a cold deep link.
+app = st.App(main, lifespan=shell.lifespan)

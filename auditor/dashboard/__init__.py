@@ -1,0 +1,1 @@
+"""What the pages share: state, widgets and hosting. The only part that imports Streamlit."""

@@ -1,0 +1,120 @@
+"""The Data page's first step: choosing a file or a plan, and correcting how the file is read."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from auditor.dashboard import show
+from auditor.dashboard.hosting import settings
+from auditor.dashboard.session import SAMPLES, Source, current
+from auditor.dashboard.widgets import bound, choice, guarded
+from auditor.files import ReadOptions
+from auditor.files.table import SEPARATOR_NAMES
+from auditor.views import html
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 40
+
+
+def choose_data() -> None:
+    session = current()
+    upload, other = st.columns([3, 2], gap="large")
+    with upload:
+        if settings().samples_only:
+            show.note(
+                "info",
+                "This demo takes no uploads. Install Subgroup Auditor to audit your own data.",
+            )
+        else:
+            _uploader(
+                "Upload predictions: CSV, TSV, Excel or Parquet",
+                lambda file: session.open_file(Source(file.name, file.getvalue())),
+                help="A row for each prediction, with the outcome, the score, and any groups. The file stays in memory on the computer that runs this dashboard.",
+            )
+    with other:
+        bound(
+            st.selectbox,
+            "Or open a sample",
+            session.source.sample,
+            lambda title: title and session.open_sample(title),
+            options=list(SAMPLES),
+            placeholder="Choose a sample",
+        )
+        if not settings().samples_only:
+            with st.popover("Load a saved plan", icon=":material/upload_file:"):
+                _uploader(
+                    "A plan from the Report page",
+                    lambda file: session.open_plan(file.getvalue()),
+                    max_upload_size=10,
+                )
+
+
+def how_it_was_read() -> None:
+    session = current()
+    if session.unread:
+        with st.expander("Say how the file that failed should be read", expanded=True):
+            _corrections(session.unread, ReadOptions(), ())
+    table = session.audit.table
+    show.aside(table.description)
+    with st.expander("Preview, and how the file is read", expanded=not session.confirmed):
+        preview = table.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+        st.html(html.plain_table(preview.astype("str").fillna(""), wrap=False))
+        if table.frame.shape[1] > PREVIEW_COLUMNS:
+            show.aside(f"The first {PREVIEW_COLUMNS} columns are shown.")
+        if not (session.source.sample or session.unread):
+            _corrections(session.source, session.plan.reading, table.sheets)
+
+
+def _corrections(source: Source, reading: ReadOptions, sheets: tuple[str, ...]) -> None:
+    def correct(field: str) -> Callable[[object], None]:
+        return lambda new: current().open_file(source, reading.model_copy(update={field: new}))
+
+    automatic = {"index": None, "placeholder": "Automatic"}
+    first, second, third = st.columns(3)
+    with first:
+        if sheets:
+            bound(
+                st.selectbox, "Sheet", reading.sheet, correct("sheet"), options=sheets, **automatic
+            )
+        else:
+            bound(
+                st.selectbox,
+                "Separator",
+                reading.separator,
+                correct("separator"),
+                **choice(SEPARATOR_NAMES),
+                **automatic,
+            )
+    with second:
+        bound(
+            partial(st.number_input, value=None),
+            "Header row",
+            reading.header_row,
+            correct("header_row"),
+            min_value=1,
+            placeholder="Automatic",
+        )
+    with third:
+        bound(
+            st.selectbox,
+            "Decimal mark",
+            reading.decimal,
+            correct("decimal"),
+            **choice({".": "Point: 0.5", ",": "Comma: 0,5"}),
+            **automatic,
+        )
+
+
+def _uploader(label: str, take: Callable[[UploadedFile], None], **options: Any) -> None:
+    session = current()
+    key = f"{label} {session.uploads}"
+
+    def receive() -> None:
+        session.uploads += 1
+        if file := st.session_state[key]:
+            with st.spinner("Reading the file", show_time=True):
+                take(file)
+
+    st.file_uploader(label, key=key, on_change=guarded(receive), **options)

@@ -1,0 +1,76 @@
+"""Starting the server, and the limits that it was started with."""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import click
+
+from auditor.metrics import AuditorMetric
+from auditor.metrics.catalogue import from_file
+
+_PACKAGE = Path(__file__).parent.parent
+# app.py, its pages and the samples: inside an installed package, or beside it in a checkout.
+SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Settings:
+    samples_only: bool
+    max_resamples: int
+    custom_metrics: list[AuditorMetric]
+
+
+@cache
+def settings() -> Settings:
+    """From the environment, so that they also hold under `streamlit run app.py`."""
+    metrics_file = os.getenv("AUDITOR_METRICS_FILE")
+    return Settings(
+        samples_only=click.BOOL(os.getenv("AUDITOR_SAMPLES_ONLY") or "no"),
+        max_resamples=int(os.getenv("AUDITOR_MAX_RESAMPLES") or 10_000),
+        custom_metrics=from_file(metrics_file) if metrics_file else [],
+    )
+
+
+def serve(
+    port: int | None,
+    host: str,
+    allowed_host: tuple[str, ...],
+    base_path: str | None,
+    samples_only: bool,
+    max_upload_mb: int,
+    max_resamples: int,
+    no_browser: bool,
+    metrics_file: Path | None,
+) -> None:
+    from streamlit.web.cli import main as streamlit
+
+    if host not in LOOPBACK and not allowed_host:
+        raise ValueError(
+            f"--host {host} lets other machines connect. Name each host name that visitors will "
+            "use with --allowed-host."
+        )
+    os.environ["AUDITOR_SAMPLES_ONLY"] = str(samples_only)
+    os.environ["AUDITOR_MAX_RESAMPLES"] = str(max_resamples)
+    os.environ["AUDITOR_METRICS_FILE"] = str(metrics_file.resolve() if metrics_file else "")
+    settings()  # a faulty metrics file fails here, and not in a visitor's browser
+    flags = [
+        ("server.address", host),
+        ("server.port", port),
+        ("server.baseUrlPath", base_path and base_path.strip("/")),
+        ("server.maxUploadSize", 1 if samples_only else max_upload_mb),
+        ("server.headless", True if no_browser or host not in LOOPBACK else None),
+        *(("server.allowedHosts", name) for name in (*LOOPBACK, *allowed_host)),
+    ]
+    given = [f"--{name}={value}" for name, value in flags if value is not None]
+    streamlit(["run", str(SITE / "app.py"), *given], prog_name="streamlit")
+
+
+def keep_uploads_in_memory() -> None:
+    """Starlette, which receives uploads, would spill any over 1 MB into a temporary file."""
+    from starlette.formparsers import MultiPartParser
+
+    MultiPartParser.spool_max_size = sys.maxsize

@@ -1,0 +1,127 @@
+"""What surrounds every page: which data is showing, messages, and what to do next."""
+
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from threading import Thread
+from typing import NoReturn
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from auditor.dashboard import show, widgets
+from auditor.dashboard.hosting import keep_uploads_in_memory
+from auditor.dashboard.session import SAMPLES, current, sample
+from auditor.dashboard.uncertainty import uncertainty_settings
+from auditor.text import AuditWarning, counted
+from auditor.views import html
+from auditor.workflow.audit import Audit
+from auditor.workflow.checks import threshold_checks
+
+PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding: 3.2rem 2.5rem 4rem; max-width: 86rem; }
+h1 { font-size: 2rem !important; padding: 0 !important; }
+h3 { font-size: 1.3rem !important; padding-bottom: 0 !important; }
+"""
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    keep_uploads_in_memory()
+    warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
+    Thread(target=_warm_up, daemon=True).start()
+    yield
+
+
+def _warm_up() -> None:
+    """Compile the kernels while the first visitor reads the first page."""
+    _, audit = sample(next(iter(SAMPLES)))
+    audit.gaps()
+    audit.calibration()
+
+
+def run(page: StreamlitPage) -> None:
+    st.html(f"<style>{html.stylesheet()}{PAGE_STYLE}</style>")
+    session = current()
+    with st.container(gap="xsmall"):
+        st.title(page.title, anchor=False)
+        _say_which_data()
+        while session.messages:
+            show.note(*session.messages.pop(0))
+    with st.sidebar:
+        _choose_score()
+        uncertainty_settings()
+    try:
+        page.run()
+    except ValueError as error:
+        show.note("error", str(error))
+
+
+def ready_audit(*, needs_threshold: bool = False, needs_features: bool = False) -> Audit:
+    """The audit, or else a stop that says what is missing."""
+    session = current()
+    audit = session.audit
+    if not session.confirmed:
+        next_step("Check the suggested columns, and confirm them.", "data")
+    try:
+        with show.working("Preparing the rows"):
+            _ = audit.score, audit.features
+    except ValueError as error:
+        next_step(str(error), "data")
+    if needs_features and not audit.compared_features:
+        next_step(
+            "Choose a feature with at least two levels, so that there are groups to compare.",
+            "data",
+        )
+    if needs_threshold and audit.plan.score.threshold.policy is None:
+        next_step("This needs a threshold, which turns scores into flags.", "thresholds")
+    return audit
+
+
+def threshold_line(audit: Audit, *, on_its_page: bool = False) -> None:
+    """The threshold behind the figures that follow, or what is missing for want of one."""
+    if on_its_page:
+        show.note("info", audit.threshold_story)
+    elif audit.plan.score.threshold.policy is None:
+        show.note("info", "There is no threshold yet, so only measures that need none are shown.")
+        link("thresholds", "Choose a threshold")
+    else:
+        show.aside(audit.threshold_story)
+    for check in threshold_checks(audit, audit.plan.score):
+        show.note(check.severity, check.text)
+
+
+def next_step(words: str, page: str) -> NoReturn:
+    show.note("info", words)
+    link(page, f"Go to {page.title()}")
+    st.stop()
+
+
+def link(page: str, label: str) -> None:
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+
+
+def _say_which_data() -> None:
+    session = current()
+    source, audit = session.source, session.audit
+    what = f"the sample “{source.sample}”" if source.sample else f"your file {source.name}"
+    words = f"Showing {what}: {counted(len(audit.table.frame), 'row')}"
+    try:
+        with show.working("Preparing the rows"):
+            left_out = audit.rows.n_left_out
+    except ValueError:  # the page says what is wrong
+        left_out = 0
+    words += f", of which {left_out:,} are left out." if left_out else "."
+    show.aside(words + (f" Model: {audit.plan.score.column}." if audit.plan.scores else ""))
+
+
+def _choose_score() -> None:
+    session = current()
+    if len(session.plan.scores) > 1:
+        widgets.bound(
+            st.selectbox,
+            "Model under audit",
+            session.plan.score.column,
+            lambda column: session.change(audited_score=column),
+            options=[score.column for score in session.plan.scores],
+        )

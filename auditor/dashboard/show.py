@@ -1,0 +1,86 @@
+"""Putting things on a page. Users' text goes through here, never through Markdown."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+from markupsafe import Markup
+
+from auditor import progress
+from auditor.views import html
+
+Chart = alt.Chart | alt.LayerChart
+LINES_PER_PAGE = 60
+
+
+def text(words: str, *, strong: bool = False) -> None:
+    st.html(
+        Markup("<p style='margin:0;overflow-wrap:anywhere;font-weight:{}'>{}</p>").format(
+            700 if strong else 400, words
+        )
+    )
+
+
+def aside(words: str) -> None:
+    if words:
+        st.html(Markup("<p class='sa-aside'>{}</p>").format(words))
+
+
+def note(kind: str, words: str) -> None:
+    """A box of kind info, warning or error."""
+    role = "status" if kind == "info" else "alert"
+    st.html(Markup("<p class='sa-note {}' role='{}'>{}</p>").format(kind, role, words))
+
+
+def chart(figure: Chart) -> None:
+    st.altair_chart(figure, width="stretch")
+
+
+def grid(figures: Sequence[Chart | tuple[Chart, str]], columns: int = 2) -> None:
+    """Charts side by side, each with its caption if it has one."""
+    for first in range(0, len(figures), columns):
+        for cell, figure in zip(st.columns(columns, gap="large"), figures[first:], strict=False):
+            drawing, caption = figure if isinstance(figure, tuple) else (figure, "")
+            with cell:
+                chart(drawing)
+                aside(caption)
+
+
+def table(
+    rows: pd.DataFrame,
+    view: Callable[[pd.DataFrame], Markup] = html.metric_table,
+    key: str = "table",
+) -> None:
+    """Tidy rows, or a plain table with `view=html.plain_table`; in pages if there are many lines."""
+    is_tidy = view is not html.plain_table
+    line = (
+        rows.groupby(["feature", "level"], sort=False).ngroup()
+        if is_tidy
+        else pd.Series(range(len(rows)), rows.index)
+    )
+    pages = int(line.max()) // LINES_PER_PAGE + 1 if len(rows) else 1
+    page = st.pagination(pages, key=f"{key} of {pages} pages") if pages > 1 else 1
+    st.html(view(rows[line // LINES_PER_PAGE == page - 1]))
+
+
+@contextmanager
+def working(task: str) -> Iterator[None]:
+    """A spinner, and a progress bar if the work lasts long enough to need one."""
+    place, next_update = st.empty(), time.monotonic() + 0.5
+    box = place.container()
+    bar = box.empty()
+
+    def update(done: float) -> None:
+        nonlocal next_update
+        if time.monotonic() > next_update:
+            next_update = time.monotonic() + 0.2
+            bar.progress(min(done, 1.0))
+
+    try:
+        with box.spinner(task, show_time=True), progress.listening(update):
+            yield
+    finally:
+        place.empty()

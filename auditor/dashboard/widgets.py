@@ -1,0 +1,99 @@
+"""Widgets that show a value held elsewhere, and hand back the user's changes.
+
+The plan, not the widget, is the state. So settings survive page changes, nothing goes stale after
+an upload, and a threshold is never rounded by being displayed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from auditor.dashboard.session import current
+from auditor.text import as_text
+from auditor.thresholds.policy import checked_number
+
+Option = TypeVar("Option")
+
+
+def guarded(action: Callable[[], object]) -> Callable[[], None]:
+    """A callback whose bad input becomes a message, and leaves the settings as they were."""
+
+    def call() -> None:
+        try:
+            action()
+        except ValueError as error:
+            current().messages.append(("error", str(error)))
+
+    return call
+
+
+def bound(
+    widget: Callable[..., object],
+    label: str,
+    value: object,
+    on_change: Callable[[Any], object],
+    *,
+    key: str | None = None,
+    **options: Any,
+) -> None:
+    name = key or label
+    if name not in st.session_state or st.session_state[name] != value:
+        st.session_state[name] = value
+    widget(label, key=name, on_change=guarded(lambda: on_change(st.session_state[name])), **options)
+
+
+def setting(widget: Callable[..., object], label: str, field: str, **options: Any) -> None:
+    """A widget for one of the plan's own fields."""
+    session = current()
+    bound(
+        widget,
+        label,
+        getattr(session.plan, field),
+        lambda new: session.change(**{field: new}),
+        **options,
+    )
+
+
+def choice(labels: Mapping[Any, str]) -> dict[str, Any]:
+    """The options of a widget whose values have labels."""
+    return {"options": list(labels), "format_func": labels.get}
+
+
+def button(label: str, action: Callable[[], object], **options: Any) -> None:
+    st.button(label, on_click=guarded(action), **options)
+
+
+def view(
+    label: str,
+    options: Sequence[Option] | Mapping[Option, str],
+    widget: Callable[..., object] = st.selectbox,
+    **more: Any,
+) -> Option:
+    """Choose what to look at. The choice is no part of the plan, but follows from page to page."""
+    labels = options if isinstance(options, Mapping) else {one: str(one) for one in options}
+    views = current().views
+    chosen: Option = (
+        views[label] if label in views and views[label] in labels else next(iter(labels))
+    )
+    bound(widget, label, chosen, lambda new: views.update({label: new}), **choice(labels), **more)
+    return chosen
+
+
+def feature_view(features: Sequence[str], *, or_all: bool = True) -> str | None:
+    everyone: dict[str | None, str] = {"": "All rows together"} if or_all else {}
+    return view("Group by", everyone | {name: name for name in features}) or None
+
+
+def exact_number(
+    label: str, value: float | None, on_change: Callable[[float | None], object], **options: Any
+) -> None:
+    """A text box, since a number box would round what it shows."""
+    shown = "" if value is None else as_text(value)
+    bound(st.text_input, label, shown, lambda typed: on_change(parse_number(typed)), **options)
+
+
+def parse_number(typed: str | None) -> float | None:
+    if not typed or not typed.strip():
+        return None
+    return checked_number(typed.replace(",", "."), "What you typed")

@@ -1,0 +1,1 @@
+"""What is handed over: the HTML report, and the results as files."""

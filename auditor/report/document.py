@@ -1,0 +1,105 @@
+"""The report as one HTML file that needs no network and runs no script, and its charts as files."""
+
+import base64
+import datetime
+import io
+import re
+import zipfile
+from itertools import chain
+from typing import Any, Literal
+
+import altair as alt
+import pandas as pd
+import vl_convert
+
+from auditor.data.grouping import OVERALL
+from auditor.progress import stepwise
+from auditor.report.methods import REPORTING_ITEMS, methods
+from auditor.report.sections import SECTIONS, Block, Figure, Heading, measured
+from auditor.version import __version__
+from auditor.views import html, sentences
+from auditor.views.findings import summarise
+from auditor.workflow import figures
+from auditor.workflow.audit import Audit
+from auditor.workflow.checks import data_check, rows_sentence
+
+PRINT_STYLE = {
+    "view": {"stroke": None},
+    "axis": {
+        "gridColor": "#ececec",
+        "titleFontWeight": "normal",
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+    },
+}
+
+
+def render(audit: Audit) -> str:
+    def section(title: str) -> list[tuple[str, Any]]:
+        return [_placed(block) for block in SECTIONS[title](audit)]
+
+    sections = dict(zip(SECTIONS, stepwise(section, list(SECTIONS)), strict=True))
+    decides = audit.plan.score.threshold.policy is not None
+    now = figures.current_rates(audit.auditor, audit.plan.score.column, None) if decides else None
+    return html.render(
+        "report.html",
+        audit=audit,
+        plan=audit.plan,
+        today=datetime.date.today(),
+        version=__version__,
+        rows=rows_sentence(audit),
+        cautions=[check for check in data_check(audit) if check.severity == "warning"],
+        confusion="" if now is None else sentences.confusion(now),
+        overall=html.metric_table(audit.metrics(measured(audit)).features[OVERALL].labelled),
+        findings=summarise(audit.gaps().labelled) if audit.can_screen else None,
+        sections={title: blocks for title, blocks in sections.items() if blocks},
+        methods=methods(audit.plan),
+        reporting=html.plain_table(
+            pd.DataFrame(REPORTING_ITEMS.items(), columns=["Item", "Where"])
+        ),
+    )
+
+
+def chart_archive(audit: Audit, kind: Literal["svg", "png"]) -> bytes:
+    """A ZIP of the report's charts, and of the calibration and decision plots of each level."""
+    blocks = chain.from_iterable(section(audit) for section in SECTIONS.values())
+    charts = [figure.chart for block in blocks if isinstance(block, list) for figure in block]
+    for feature in audit.compared_features if audit.score.is_probability else ():
+        plots = [
+            *figures.reliability_plots(audit, feature),
+            *figures.decision_plots(audit, feature, audit.risk_scores),
+        ]
+        charts += [chart for chart, _ in plots]
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, (chart, picture) in enumerate(
+            zip(charts, stepwise(lambda one: image(one, kind), charts), strict=True), 1
+        ):
+            name = re.sub(r"\W+", "-", _title(chart))[:60].strip("-")
+            archive.writestr(f"{number:02}-{name}.{kind}", picture)
+    return file.getvalue()
+
+
+def image(chart: alt.Chart | alt.LayerChart, kind: Literal["svg", "png"]) -> bytes:
+    spec = chart.to_dict(validate=False) | {"config": PRINT_STYLE}
+    if kind == "png":
+        return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+
+
+def _title(chart: alt.Chart | alt.LayerChart) -> str:
+    return str(chart.title["text"])  # type: ignore[index]
+
+
+def _placed(block: Block) -> tuple[str, Any]:
+    """How the template sets a block, and what it sets."""
+
+    def embedded(figure: Figure) -> dict[str, str]:
+        svg = base64.b64encode(image(figure.chart, "svg")).decode()
+        return {"svg": svg, "alt": _title(figure.chart), "caption": figure.caption}
+
+    if isinstance(block, list):
+        return "figures", stepwise(embedded, block)
+    if isinstance(block, Heading):
+        return "heading", block.text
+    return "html" if hasattr(block, "__html__") else "paragraph", block

@@ -1,0 +1,64 @@
+"""Results as CSV, Excel and JSON, in which users' text stays text."""
+
+import io
+import json
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from auditor.results import Result
+
+# Text that a spreadsheet would run as a formula. A plain number such as -1 is harmless.
+FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(\s*[=+\-@]|[\t\r])"
+
+
+def table_as_csv(table: pd.DataFrame) -> bytes:
+    def inert(cells: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells
+        return cells.astype("str").str.replace(FORMULA, r"'\1", regex=True)
+
+    header = inert(table.columns.to_series()).tolist()
+    safe = table.set_axis(range(table.shape[1]), axis=1).apply(inert) if len(table) else table
+    return safe.to_csv(index=False, header=header, lineterminator="\n").encode()
+
+
+def as_csv(result: Result) -> bytes:
+    """CSV has no place for metadata, so each row carries what a reader must know."""
+    record = {name: result.metadata[name] for name in ("score", "threshold_story", "rows_left_out")}
+    return table_as_csv(result.to_numeric_dataframe().assign(**record))
+
+
+def as_json(result: Result) -> bytes:
+    table = result.to_numeric_dataframe().replace([np.inf, -np.inf], np.nan)
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return json.dumps({"metadata": result.metadata, "rows": rows}, allow_nan=False).encode() + b"\n"
+
+
+def as_excel(result: Result) -> bytes:
+    about = [
+        (name, value if isinstance(value, str | int | float) else json.dumps(value))
+        for name, value in result.metadata.items()
+        if name != "plan"  # it has a download of its own, and can outgrow a cell
+    ]
+    file = io.BytesIO()
+    with pd.ExcelWriter(
+        file, "xlsxwriter", engine_kwargs={"options": {"in_memory": True}}
+    ) as writer:
+        sheets = {
+            "Results": result.to_numeric_dataframe(),
+            "About": pd.DataFrame(about, columns=["setting", "value"]),
+        }
+        for name, table in sheets.items():
+            sheet = writer.book.add_worksheet(name)
+            # Left alone, XlsxWriter turns text into formulas and links.
+            sheet.add_write_handler(
+                str, lambda to, *cell: to.write_string(*cell) if cell[2] else None
+            )
+            table.to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
+            sheet.autofit()
+    return file.getvalue()
+
+
+FORMATS: dict[str, Callable[[Result], bytes]] = {"csv": as_csv, "json": as_json, "xlsx": as_excel}

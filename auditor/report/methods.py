@@ -1,0 +1,74 @@
+"""The methods paragraph, written from the settings that were used."""
+
+from auditor.analyses.gaps import MIN_SUPPORT
+from auditor.plan import Plan
+
+REPORTING_ITEMS = {
+    "Participants, events and flow": "Rows used and left out",
+    "Missing data, and data preparation": "Rows used and left out; Methods",
+    "Outcome definition, as coded": "Summary; Rows used and left out",
+    "Model output, thresholds and how they were chosen": "Summary",
+    "Discrimination, with intervals": "Summary; Results by level",
+    "Calibration": "Calibration",
+    "Clinical utility": "Decision curve",
+    "Fairness, and performance in key groups": "Findings; Results by level; Comparing groups",
+    "Heterogeneity across clusters": "Results by level, where the site or centre is a feature",
+    "Comparison of models": "Comparing models, where two are mapped",
+    "Analytical methods and code": "Methods; Reproducing this report",
+    "Data source, setting, dates, eligibility, blinding, sample-size rationale, differences from "
+    "the development data, ethics, funding, interpretation": "Not in the data: the authors add these",
+}
+
+
+def methods(plan: Plan) -> str:
+    return " ".join([*_intervals(plan), _missing(plan), *_analyses(plan)])
+
+
+def _intervals(plan: Plan) -> list[str]:
+    config = plan.inference
+    if plan.resamples is None:
+        return ["No intervals were computed, so no gap could be tested."]
+    level, draws = f"{config.confidence_level * 100:g}%", f"{plan.resamples:,}"
+    if config.method == "bootstrap":
+        kind = f"Intervals are {level} percentile intervals from {draws} bootstrap resamples."
+    else:
+        closed = {"wilson": "Wilson", "exact": "Clopper-Pearson"}[config.rate_interval]
+        rates = f"Plain rates have {closed} intervals, and other" if config.closed_form else "All"
+        kind = (
+            f"Intervals are at the {level} level. {rates} built-in measures take quantiles of "
+            f"{draws} Bayesian bootstrap draws, with light pseudo-rows that keep small groups' "
+            "intervals from collapsing. Any custom metric uses the percentile bootstrap."
+        )
+    rows = {
+        "iid": "Rows were treated as independent.",
+        "stratified": "Resampling held the number of positives and of negatives fixed.",
+        "cluster": f"Rows that share '{config.cluster}' were resampled together.",
+    }
+    return [kind, rows[config.resampling], "Intervals treat the thresholds as given."]
+
+
+def _missing(plan: Plan) -> str:
+    fate = (
+        "were left out of that feature's levels"
+        if plan.inference.missing == "exclude"
+        else "form a level of their own"
+    )
+    return f"Nothing was imputed. Rows with a blank feature {fate}."
+
+
+def _analyses(plan: Plan) -> list[str]:
+    pairs = (
+        f" and each two-way intersection with at least {MIN_SUPPORT} rows of each class"
+        if plan.depth == 2
+        else ""
+    )
+    bins = "count" if plan.calibration_strategy == "quantile" else "width"
+    return [
+        f"For findings, each level{pairs} was compared with the rest. Holm's correction holds the "
+        f"chance of any false finding to {(1 - plan.inference.confidence_level) * 100:.3g}%. A gap "
+        f"whose whole interval lies within {plan.tolerance:g} (for observed over expected, a ratio "
+        "of 0.8 to 1.25) counts as no gap. Intervals themselves are not corrected.",
+        f"Calibration plots use {plan.calibration_bins} bins of equal {bins} and a local linear "
+        "smoother; intercept and slope are unpenalised logistic fits.",
+        "Findings describe associations in these data, and do not establish causes.",
+    ]

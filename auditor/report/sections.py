@@ -1,0 +1,160 @@
+"""The report's sections after its first page, each a sequence of blocks."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import altair as alt
+import pandas as pd
+from markupsafe import Markup
+
+from auditor.analyses.calibration import SUMMARY
+from auditor.analyses.fairness import CRITERIA, FOUR_FIFTHS
+from auditor.metrics import AUROC, AuditorMetric
+from auditor.metrics.catalogue import explanation
+from auditor.views import html, sentences, tables
+from auditor.views.charts import intervals
+from auditor.views.findings import summarise
+from auditor.views.glossary import TERMS
+from auditor.workflow import figures
+from auditor.workflow.audit import Audit
+from auditor.workflow.checks import data_check
+
+MAX_LEVELS = 40  # of one feature, in a table
+MAX_CHARTED_FINDINGS = 8
+MAX_CHARTED_FEATURES = 8
+
+
+class Figure(NamedTuple):
+    chart: alt.Chart | alt.LayerChart
+    caption: str = ""
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+Block = str | Markup | Heading | list[Figure]
+
+
+def measured(audit: Audit) -> list[AuditorMetric]:
+    return audit.usable(audit.chosen_metrics) or [AUROC()]
+
+
+def findings(audit: Audit) -> Iterator[Block]:
+    if not audit.can_screen:
+        return
+    found = summarise(audit.gaps().labelled)
+    yield f"{found.headline} {TERMS['Findings']}"
+    for rank, finding in enumerate(found.worse, 1):
+        yield html.finding(finding, rank)
+        if rank <= MAX_CHARTED_FINDINGS:
+            yield [Figure(figures.finding_chart(audit, finding))]
+    if found.better:
+        yield Heading("Where it works better")
+        yield from (html.finding(finding, rank) for rank, finding in enumerate(found.better, 1))
+    for title, table in {
+        "No gap found": found.clear,
+        "Too little data to tell": found.unsettled,
+    }.items():
+        plain = table[~table.pop("is_intersection")]
+        yield Heading(title)
+        yield f"{TERMS[title]} Besides those listed, this holds for some measure in {len(table) - len(plain):,} intersections."
+        if len(plain):
+            yield html.plain_table(plain.nlargest(3 * MAX_LEVELS, "N").sort_index())
+
+
+def rows(audit: Audit) -> Iterator[Block]:
+    yield audit.table.description
+    yield html.render("checks.html", checks=data_check(audit), with_rows=False)
+
+
+def by_level(audit: Audit) -> Iterator[Block]:
+    metrics = measured(audit)
+    table = html.with_evidence(audit.metrics(metrics).labelled, audit.verdicts(metrics))
+    yield html.LEGEND
+    yield from _table(table)
+    yield html.glossary(
+        {metric.label: explanation(metric) for metric in metrics if metric.ci_eligible}
+    )
+    charted = [m.name for m in metrics if m.ci_eligible]
+    charted = [name for name in ("sensitivity", "auroc") if name in charted] or charted[:2]
+    yield [
+        Figure(
+            intervals.for_feature(
+                table[table["metric"] == name], audit.features[feature].name, most=15
+            )
+        )
+        for feature in audit.compared_features[:MAX_CHARTED_FEATURES]
+        for name in charted
+    ]
+
+
+def calibration(audit: Audit) -> Iterator[Block]:
+    if not audit.score.is_probability:
+        yield TERMS["Not a probability"]
+        return
+    yield TERMS["Calibration"]
+    yield [Figure(*plot) for plot in figures.reliability_plots(audit, None)]
+    yield from _table(audit.calibration().summary.labelled)
+    yield html.glossary({metric.label: explanation(metric) for metric in SUMMARY})
+
+
+def decisions(audit: Audit) -> Iterator[Block]:
+    if audit.score.is_probability:
+        yield TERMS["Net benefit"]
+        yield [Figure(*plot) for plot in figures.decision_plots(audit, None, audit.risk_scores)]
+
+
+def errors(audit: Audit) -> Iterator[Block]:
+    if audit.plan.score.threshold.policy is None:
+        return
+    table = audit.errors().labelled
+    yield TERMS["Odds ratio"]
+    for group, title in (("fn", "Missed cases (FN)"), ("fp", "False alarms (FP)")):
+        yield Heading(title)
+        yield from _table(table[table["confusion_group"] == group], html.errors_table)
+
+
+def groups(audit: Audit) -> Iterator[Block]:
+    if audit.plan.score.threshold.policy is None or not audit.compared_features:
+        return
+    yield html.glossary(dict(CRITERIA.values()))
+    for feature in audit.compared_features:
+        table = audit.fairness(feature).labelled
+        impact = table[table["metric"] == "impact_ratio"]
+        yield Heading(f"{feature}, against {audit.reference_level(feature)}")
+        yield from _table(table)
+        yield sentences.impact(impact, FOUR_FIFTHS)
+
+
+def models(audit: Audit) -> Iterator[Block]:
+    if audit.plan.rival is None:
+        return
+    table, name = audit.compare_scores().labelled, audit.plan.score.column
+    yield Heading(f"Is {name} worse than {audit.plan.rival.column} for anyone?")
+    yield from sentences.worse_for_anyone(table, name, audit.plan.inference.confidence_level)
+    yield audit.rival_story
+    yield [Figure(figures.model_curves(audit))]
+    yield sentences.contrast(audit.plan.contrast, name, audit.plan.rival.column)
+    yield from _table(table)
+
+
+def _table(
+    table: pd.DataFrame, view: Callable[[pd.DataFrame], Markup] = html.metric_table
+) -> Iterator[Block]:
+    shown = tables.largest_levels(table, MAX_LEVELS)
+    yield view(shown)
+    if len(shown) < len(table):
+        yield f"Only each feature's {MAX_LEVELS} largest levels are shown."
+
+
+SECTIONS: dict[str, Callable[[Audit], Iterator[Block]]] = {
+    "Findings": findings,
+    "Rows used and left out": rows,
+    "Results by level": by_level,
+    "Calibration": calibration,
+    "Decision curve": decisions,
+    "Errors": errors,
+    "Comparing groups": groups,
+    "Comparing models": models,
+}

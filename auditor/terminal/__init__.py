@@ -1,0 +1,1 @@
+"""What `auditor run` does."""

@@ -1,0 +1,99 @@
+"""One audit, from a file to standard output."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.data.columns import UnclearOutcome
+from auditor.files import load_table
+from auditor.metrics.base import needs_threshold
+from auditor.metrics.catalogue import from_file
+from auditor.plan import Plan
+from auditor.report import exports
+from auditor.terminal.options import plan_from
+from auditor.terminal.output import printable, showing_progress, table
+from auditor.text import AuditWarning, listed
+from auditor.views.findings import summarise
+from auditor.workflow.audit import Audit
+from auditor.workflow.checks import data_check
+from auditor.workflow.rows import IncompleteRows
+
+GAP_FOUND = 1
+
+
+def run_audit(
+    data: Path,
+    plan: Path | None,
+    save_plan: Path | None,
+    output: str,
+    report: Path | None,
+    fail_on_gap: bool,
+    metrics_file: Path | None,
+    **options: Any,
+) -> int:
+    """Returns the exit status. Nothing is printed until nothing can fail."""
+    warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
+    chosen = plan_from(Plan.load(plan) if plan else None, options)
+    _check_destinations(
+        {
+            "--report": (report, [data, plan, metrics_file, save_plan]),
+            "--save-plan": (save_plan, [data, metrics_file]),
+        }
+    )
+    if fail_on_gap and not (chosen.resamples and (chosen.features or chosen.intersections)):
+        raise ValueError("--fail-on-gap needs groups to compare (--by), and resamples above 0.")
+    with showing_progress("Reading"):
+        custom = from_file(metrics_file) if metrics_file else []
+        audit = Audit(load_table(data, chosen.reading), chosen, custom)
+        _check_setup(audit)
+    with showing_progress("Measuring"):
+        result, notes = audit.metrics(), [*map(str, data_check(audit)), audit.threshold_story]
+    with showing_progress("Screening for gaps"):
+        gaps = audit.gaps() if fail_on_gap else None
+    if report:
+        from auditor.report.document import render  # Altair is slow to import
+
+        with showing_progress("Writing the report"):
+            report.write_text(render(audit), encoding="utf-8")
+    if save_plan:
+        chosen.save(save_plan)
+    if gaps:
+        findings = summarise(gaps.labelled)
+        notes += [
+            findings.headline,
+            *(f"{one.title}: {' '.join(one.sentences)}" for one in findings.worse),
+        ]
+    for note in notes:
+        click.echo(printable(note), err=True)
+    if output == "table":
+        click.echo(table(result))
+    else:
+        click.echo(exports.FORMATS[output](result), nl=False)
+    return GAP_FOUND if gaps and (gaps.labelled["verdict"] == "worse").any() else 0
+
+
+def _check_setup(audit: Audit) -> None:
+    """The errors whose remedy is an option."""
+    try:
+        audit.rows  # noqa: B018
+    except IncompleteRows as error:
+        raise ValueError(
+            f"{error} Fill them in, or leave them out with --drop-incomplete."
+        ) from None
+    except UnclearOutcome as error:
+        raise ValueError(f"{error} Use --positive, and --negative if there are several.") from None
+    deciding = [metric.name for metric in audit.chosen_metrics if needs_threshold(metric)]
+    if deciding and audit.plan.score.threshold.policy is None:
+        raise ValueError(
+            f"A threshold is needed for {listed(deciding)}. Give one with --threshold."
+        )
+
+
+def _check_destinations(destinations: dict[str, tuple[Path | None, list[Path | None]]]) -> None:
+    for option, (path, others) in destinations.items():
+        if path and any(other and other.resolve() == path.resolve() for other in others):
+            raise ValueError(f"{option} would overwrite '{path}'. Choose another name.")
+        if path and not path.parent.is_dir():
+            raise ValueError(f"{option}: there is no folder '{path.parent}'.")

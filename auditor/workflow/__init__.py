@@ -1,0 +1,1 @@
+"""A plan applied to a table: what the dashboard, the command line and the report share."""

@@ -1,0 +1,163 @@
+"""The data check: in plain words, everything that was dropped, changed or looks wrong."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from auditor.analyses.performance import looks_reversed
+from auditor.data.score import CLIP
+from auditor.plan import ScorePlan
+from auditor.text import as_text, counted, listed, spelling
+from auditor.views.tables import MIN_CLASS_ROWS
+from auditor.workflow.audit import Audit
+
+
+class Check(NamedTuple):
+    severity: Literal["info", "warning"]
+    text: str
+    rows: str = ""  # row numbers, which a report leaves out
+
+    def __str__(self) -> str:
+        return f"{self.text[:-1]} ({self.rows})." if self.rows else self.text
+
+
+def data_check(audit: Audit) -> list[Check]:
+    checks = [*_rows(audit), *_outcome(audit), *_clusters(audit), *_features(audit)]
+    for score in audit.plan.scores:
+        checks += [*_scale(audit, score), *threshold_checks(audit, score)]
+    return checks
+
+
+def rows_sentence(audit: Audit) -> str:
+    """The rows used and left out, and the outcome's balance."""
+    return f"{next(_rows(audit))} {next(_outcome(audit))}"
+
+
+def threshold_checks(audit: Audit, score: ScorePlan) -> Iterator[Check]:
+    threshold, name = score.threshold, score.column
+    if threshold.feature is not None:
+        levels = audit.auditor.grouping(threshold.feature).levels
+        listed_levels, present = set(map(spelling, threshold.levels)), set(map(spelling, levels))
+        if gone := [level for level in threshold.levels if spelling(level) not in present]:
+            yield Check(
+                "warning",
+                f"'{name}' has thresholds for levels that '{threshold.feature}' lacks: {listed(gone, most=20)}.",
+            )
+        if new := [level for level in levels if spelling(level) not in listed_levels]:
+            fate = (
+                "need a threshold or a default"
+                if threshold.value is None
+                else "take the default threshold"
+            )
+            yield Check(
+                "warning" if gone or threshold.value is None else "info",
+                f"For '{name}', these levels of '{threshold.feature}' {fate}: {listed(new, most=20)}.",
+            )
+            if threshold.value is None:
+                return
+    if threshold.policy is not None:
+        flagged, (low, high) = audit.auditor.flagged(name), audit.auditor.score(name).extent
+        if flagged.all() or not flagged.any():
+            who = "Everybody" if flagged.all() else "Nobody"
+            yield Check(
+                "warning",
+                f"{who} is flagged at this threshold: '{name}' runs from {low:g} to {high:g}.",
+            )
+
+
+def _rows(audit: Audit) -> Iterator[Check]:
+    rows, read = audit.rows, len(audit.table.frame)
+    used = read - rows.n_left_out
+    yield Check(
+        "info", f"{counted(read, 'row')} read, {used:,} used, {rows.n_left_out:,} left out."
+    )
+    for reason, some in rows.left_out.items():
+        yield Check(
+            "info", f"{counted(len(some), 'row')} left out because {reason}.", rows.numbers(some)
+        )
+    yield from (Check("info", note) for note in audit.table.notes)
+    yield from (Check("warning", note) for note in rows.notes)
+    for name, found in audit.respelt.items():
+        yield Check("info", f"The file's column '{found}' is taken as '{name}'.")
+
+
+def _outcome(audit: Audit) -> Iterator[Check]:
+    cohort, mapping = audit.auditor.cohort, audit.rows.mapping
+    negatives, positives = cohort.classes(cohort.overall)[0]
+    ones, zeros = ([value for value in mapping if mapping[value] == side] for side in (1, 0))
+    yield Check(
+        "info",
+        f"'{cohort.outcome}' is positive ({listed(ones) or 'no value'}) in "
+        f"{counted(positives, 'row')} ({positives / len(cohort):.1%}), and negative "
+        f"({listed(zeros) or 'no value'}) in {negatives:,.0f}.",
+    )
+    if min(negatives, positives) < MIN_CLASS_ROWS:
+        scarce = counted(
+            min(negatives, positives), "positive" if positives < negatives else "negative"
+        )
+        yield Check(
+            "warning", f"With {scarce}, little can be measured. Check the outcome and filters."
+        )
+
+
+def _clusters(audit: Audit) -> Iterator[Check]:
+    if (name := audit.plan.inference.cluster) is not None:
+        clusters = int(audit.auditor.cohort.clusters(name).max()) + 1
+        few = " With so few, intervals are wide." if clusters < 30 else ""
+        yield Check(
+            "warning" if few else "info",
+            f"Rows that share '{name}' are resampled together: {counted(clusters, 'cluster')}.{few}",
+        )
+    elif (name := audit.rows.repeated_id) is not None:
+        yield Check(
+            "warning",
+            f"'{name}' looks like an ID that repeats. Set it as the cluster column, or intervals may be too narrow.",
+        )
+
+
+def _features(audit: Audit) -> Iterator[Check]:
+    for name, grouping in audit.features.items():
+        yield from (Check("info", note) for note in grouping.notes)
+        whole = audit.auditor.grouping(name)
+        if not grouping.parents and (blank := whole.sizes[whole.is_blank].sum()):
+            fate = "form the level (Missing)" if grouping.blank else "are left out of its levels"
+            yield Check("info", f"'{name}' is blank in {counted(blank, 'row')}, which {fate}.")
+        small = audit.auditor.cohort.classes(grouping).min(axis=1) < MIN_CLASS_ROWS
+        if small.any():
+            yield Check(
+                "warning",
+                f"Too small to judge in '{name}', with under {MIN_CLASS_ROWS} positives or negatives: "
+                f"{counted(small.sum(), 'level')} ({listed(np.array(grouping.levels, object)[small])}).",
+            )
+        if (chosen := audit.plan.reference_levels.get(name)) not in (None, *grouping.levels):
+            yield Check(
+                "warning",
+                f"'{name}' has no level '{chosen}', so its largest level is the reference.",
+            )
+
+
+def _scale(audit: Audit, plan: ScorePlan) -> Iterator[Check]:
+    name, score = plan.column, audit.auditor.score(plan.column)
+    low, high = score.extent
+    if low == high:
+        yield Check("warning", f"Every value of '{name}' is {as_text(low)}, so it ranks nobody.")
+    if doubt := looks_reversed(audit.auditor.study(name)):
+        yield Check("warning", doubt)
+    if not score.is_probability:
+        hint = " If it is a percentage, declare it as 0-100." if low >= 0 and high <= 100 else ""
+        yield Check(
+            "info",
+            f"'{name}' runs from {low:g} to {high:g}, so it is not read as a probability, and calibration and decision curves do not apply.{hint}",
+        )
+    if plan.percent:
+        yield Check(
+            "info" if high > 1 else "warning",
+            f"'{name}' is read as a percentage. Its largest value is {high:g}.",
+        )
+    if plan.lower_is_positive:
+        yield Check("info", f"A lower '{name}' is read as more likely positive.")
+    if plan.clip:
+        yield Check(
+            "info", f"For calibration, risks of '{name}' are kept {CLIP:g} away from 0 and 1."
+        )

@@ -1,0 +1,153 @@
+"""An audit's charts, assembled once for both the pages and the report."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from auditor.core import Auditor
+from auditor.data.cohort import reported_name
+from auditor.data.grouping import OVERALL, Grouping
+from auditor.metrics import AuditorMetric
+from auditor.plan import ScorePlan, intersection_name
+from auditor.text import named
+from auditor.thresholds.curve import rates_of
+from auditor.views import sentences
+from auditor.views.charts import curves, distributions, intervals
+from auditor.views.charts.style import MAX_PANELS, PALETTE
+from auditor.views.findings import Finding
+from auditor.views.tables import MIN_CLASS_ROWS
+from auditor.workflow.audit import Audit
+
+CURVE_POINTS = 400
+MAX_HEAT_LEVELS = 15
+
+
+def drawn_levels(audit: Audit, feature: str | None, most: int = MAX_PANELS) -> list[str]:
+    """The largest levels that are not too small to judge, in their own order."""
+    grouping = _grouping(audit, feature)
+    enough = audit.auditor.cohort.classes(grouping).min(axis=1) >= MIN_CLASS_ROWS
+    largest = np.argsort(-grouping.sizes * enough, kind="stable")[:most]
+    return [
+        grouping.levels[level] for level in np.sort(largest) if enough[level] or feature is None
+    ]
+
+
+def omitted(audit: Audit, feature: str | None, most: int = MAX_PANELS) -> str:
+    """Words for the levels that `drawn_levels` leaves out."""
+    drawn, levels = len(drawn_levels(audit, feature, most)), len(_grouping(audit, feature))
+    if drawn == levels:
+        return ""
+    return f"{drawn} of {levels:,} levels are drawn: up to {most} of those large enough to judge."
+
+
+def finding_chart(audit: Audit, finding: Finding) -> alt.LayerChart:
+    rows = audit.gaps().labelled
+    rows = rows[rows["metric"] == finding.metric]
+    return intervals.for_feature(rows, finding.feature, highlight=finding.level, most=8)
+
+
+def score_histograms(audit: Audit, score: str, feature: str | None) -> list[alt.Chart]:
+    levels = drawn_levels(audit, feature)
+    histogram = audit.auditor.score_distribution(score, feature=feature, levels=levels)
+    return [
+        distributions.score_histogram(_of(histogram, level), _title(feature, level))
+        for level in levels
+    ]
+
+
+def reliability_plots(audit: Audit, feature: str | None) -> list[tuple[alt.LayerChart, str]]:
+    """For each level, its plot and a sentence on what it shows."""
+    calibration, levels = audit.calibration(), drawn_levels(audit, feature)
+    name = OVERALL if feature is None else reported_name(feature)
+    summary, bins, curve = (
+        table[table["feature"] == name]
+        for table in (calibration.summary.labelled, calibration.bins, calibration.curve)
+    )
+    histogram = audit.auditor.score_distribution(
+        audit.plan.score.column, feature=feature, levels=levels, bins=50, as_risk=True
+    )
+    return [
+        (
+            distributions.reliability(
+                *(_of(table, level) for table in (bins, curve, histogram)), _title(feature, level)
+            ),
+            sentences.calibration(_of(summary, level)),
+        )
+        for level in levels
+    ]
+
+
+def decision_plots(
+    audit: Audit, feature: str | None, scores: Sequence[str]
+) -> list[tuple[alt.LayerChart, str]]:
+    tables = {score: audit.decision_curve(feature, score) for score in scores}
+    plots = []
+    for level in drawn_levels(audit, feature):
+        own = {score: _of(table, level) for score, table in tables.items()}
+        words = " ".join(sentences.utility(score, curve) for score, curve in own.items())
+        plots.append((curves.net_benefit(own, _title(feature, level)), words))
+    return plots
+
+
+def operating_curves(
+    auditor: Auditor, score: ScorePlan, feature: str | None, levels: Sequence[str] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The points of each level's curve, and the point at which it operates now."""
+    points = auditor.operating_points(
+        score.column, feature=feature, levels=levels, most=CURVE_POINTS
+    )
+    decides = score.threshold.policy is not None
+    now = current_rates(auditor, score.column, feature) if decides else points.iloc[:0]
+    now = now[now["level"].isin(points["level"])]
+    return points.assign(series=points["level"]), now.assign(series=now["level"], mark="Current")
+
+
+def current_rates(
+    auditor: Auditor, score: str, feature: str | None, threshold: float | None = None
+) -> pd.DataFrame:
+    """The confusion matrix and its rates in each level, at the score's policy or at `threshold`."""
+    grouping = auditor.grouping(feature)
+    cells = grouping.tally(auditor.cohort.truth * np.int8(2) + auditor.flagged(score, threshold), 4)
+    tn, fp, fn, tp = cells.T
+    return rates_of(tp, fp, fn, tn).assign(level=grouping.levels)
+
+
+def model_curves(
+    audit: Audit, feature: str | None = None, level: str | None = None
+) -> alt.LayerChart:
+    """The ROC curves of every model, for all rows or in one level."""
+    points, marks = [], []
+    for score in audit.plan.scores[: len(PALETTE)]:
+        curve, now = operating_curves(audit.auditor, score, feature, [level] if level else None)
+        points.append(curve.assign(series=score.column))
+        marks.append(now.assign(series=score.column))
+    return curves.operating_curve("ROC curve", pd.concat(points), pd.concat(marks))
+
+
+def heat_map(audit: Audit, down: str, across: str, metric: AuditorMetric) -> alt.LayerChart:
+    name, plan = intersection_name((down, across)), audit.plan
+    crossed = audit.with_plan(
+        plan.but(intersections=list(dict.fromkeys([*plan.intersections, (down, across)])))
+    )
+    rows = crossed.metrics([metric]).features[name].labelled.copy()
+    for axis, feature in (("y", down), ("x", across)):
+        grouping = audit.features[feature]
+        largest = np.sort(np.argsort(-grouping.sizes, kind="stable")[:MAX_HEAT_LEVELS])
+        part = pd.Series(crossed.features[name].parents[grouping.name], rows.index)
+        levels = [grouping.levels[level] for level in largest]
+        rows[axis] = pd.Categorical(part.where(part.isin(levels)), levels)
+    return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
+
+
+def _grouping(audit: Audit, feature: str | None) -> Grouping:
+    return audit.auditor.grouping(feature, audit.plan.inference.missing)
+
+
+def _of(table: pd.DataFrame, level: str) -> pd.DataFrame:
+    return table[table["level"] == level]
+
+
+def _title(feature: str | None, level: str) -> str:
+    return "All rows" if feature is None else named(feature, level)

@@ -1,0 +1,147 @@
+"""Which rows of a table are audited, which tune thresholds, and why any others are left out."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.core import Auditor
+from auditor.data.columns import blank_ids, column, named_mapping, read_outcome
+from auditor.data.levels import by_value
+from auditor.data.suggest import suggest_columns
+from auditor.files import Table, to_numbers
+from auditor.plan import Filter, Plan
+from auditor.text import counted, listed, spelling
+from auditor.thresholds.tuning import shuffled_units
+
+
+class IncompleteRows(ValueError):
+    """Some rows lack an outcome, a score or a cluster, and the plan does not leave them out."""
+
+
+def selection_of(plan: Plan) -> tuple[object, ...]:
+    """The part of a plan that decides the rows. While it stays the same, their caches last."""
+    scores, config = [score.column for score in plan.scores], plan.inference
+    split = plan.tune_on, config.cluster, config.random_state
+    return plan.outcome, scores, plan.filters, plan.drop_incomplete, *split
+
+
+class Rows:
+    def __init__(self, table: Table, frame: pd.DataFrame, plan: Plan) -> None:
+        if plan.outcome is None:
+            raise ValueError("No outcome is mapped. Choose the column that says what happened.")
+        self.table, self.frame, self.plan = table, frame, plan
+        self.left_out: dict[str, Array] = {}  # the rows behind each reason
+        self.notes: list[str] = []
+        self._kept = np.ones(len(frame), bool)
+        for rule in plan.filters:
+            reason = f"'{rule.column}' is not {listed(rule.keep)}"
+            self._leave_out(reason, ~self._matching(rule)[self._kept])
+
+        outcome = column(frame, plan.outcome.column)[self._kept]
+        self.mapping = named_mapping(outcome, plan.outcome.positive, plan.outcome.negative)
+        scores = {s.column: to_numbers(column(frame, s.column)[self._kept]) for s in plan.scores}
+        blanks = {f"'{outcome.name}' is blank": np.isnan(read_outcome(outcome, self.mapping))}
+        blanks |= {
+            f"'{name}' is blank or not finite": ~np.isfinite(v) for name, v in scores.items()
+        }
+        if (cluster := plan.inference.cluster) is not None:
+            blanks[f"'{cluster}' is blank"] = blank_ids(column(frame, cluster)[self._kept])
+        self._drop_incomplete(blanks)
+
+        whole = Auditor(frame if self._kept.all() else frame[self._kept])
+        whole.add_outcome(plan.outcome.column, self.mapping)
+        self.tuning, self.audited = self._split(whole)
+
+    @property
+    def n_left_out(self) -> int:
+        return sum(map(len, self.left_out.values()))
+
+    def left_out_table(self) -> pd.DataFrame:
+        """Each row that is not audited: its number in the file, the reason, and its cells."""
+        rows = np.concatenate([np.zeros(0, int), *self.left_out.values()])
+        reasons = np.repeat(list(self.left_out), [len(some) for some in self.left_out.values()])
+        table = self.frame.take(rows)
+        table.insert(0, "reason left out", reasons, allow_duplicates=True)
+        table.insert(0, "row in file", self.table.row_numbers[rows], allow_duplicates=True)
+        return table.sort_index()
+
+    def numbers(self, rows: Array) -> str:
+        first = listed(self.table.row_numbers[rows[:9]], most=8, quote=False)
+        return f"{'row' if len(rows) == 1 else 'rows'} {first}"
+
+    @cached_property
+    def repeated_id(self) -> str | None:
+        return suggest_columns(self.audited.cohort.frame).cluster
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two audits that tune on the same rows and audit the same rows."""
+        plan, config = self.plan, self.plan.inference
+        draw = (config.cluster, config.random_state, self.n_left_out)
+        split = (plan.tune_on, *draw) if isinstance(plan.tune_on, float) else plan.tune_on
+        chosen = repr((self.table.digest, plan.filters, split))
+        return hashlib.sha256(chosen.encode()).hexdigest()[:16]
+
+    @property
+    def tuning_description(self) -> str:
+        split, rows = (
+            self.plan.tune_on,
+            f"{counted(len(self.tuning.cohort), 'row')} of {self.table.name}",
+        )
+        if isinstance(split, float):
+            return f"a random {split:.0%} ({rows})"
+        rules = [*self.plan.filters, *([split] if split else [])]
+        where = " and ".join(f"{rule.column} is {listed(rule.keep)}" for rule in rules)
+        return f"the {rows}" + (f" where {where}" if where else "")
+
+    def _matching(self, rule: Filter) -> Array:
+        grouping = by_value(column(self.frame, rule.column))
+        levels = [spelling(level) for level in grouping.levels]
+        if absent := [value for value in rule.keep if spelling(value) not in levels]:
+            message = f"'{rule.column}' has no value {listed(absent)}."
+            if len(absent) == len(rule.keep):
+                raise ValueError(f"{message} Choose from {listed(grouping.levels, most=10)}.")
+            self.notes.append(message)
+        return np.isin(levels, [spelling(value) for value in rule.keep])[grouping.codes]
+
+    def _leave_out(self, reason: str, among_kept: Array) -> None:
+        if among_kept.any():
+            self.left_out[reason] = rows = np.flatnonzero(self._kept)[among_kept]
+            self._kept[rows] = False
+        if not self._kept.any():
+            raise ValueError(f"No rows are left: in all that remained, {reason}.")
+
+    def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
+        considered = self._kept.copy()
+        problems = [
+            f"{reason} in {counted(blank.sum(), 'row')} ({self.numbers(np.flatnonzero(considered)[blank])})"
+            for reason, blank in blanks.items()
+            if blank.any()
+        ]
+        if problems and not self.plan.drop_incomplete:
+            raise IncompleteRows(f"Column {'; '.join(problems)}.")
+        for reason, blank in blanks.items():
+            self._leave_out(reason, blank[self._kept[considered]])
+
+    def _split(self, whole: Auditor) -> tuple[Auditor, Auditor]:
+        cohort, split = whole.cohort, self.plan.tune_on
+        if split is None:
+            return whole, whole
+        if isinstance(split, float):
+            tunes = shuffled_units(cohort, self.plan.inference, "hold-out") < split
+        else:
+            tunes = self._matching(split)[self._kept]
+        if tunes.all() or not tunes.any():
+            raise ValueError("Tuning and auditing each need some rows. Change the rows to tune on.")
+        if (name := self.plan.inference.cluster) is not None:
+            units = cohort.clusters(name)
+            if shared := len(np.intersect1d(units[tunes], units[~tunes])):
+                self.notes.append(
+                    f"{counted(shared, 'value')} of '{name}' have rows in both the tuning and the "
+                    "audited part, so the two are not independent."
+                )
+        self._leave_out("they are set aside for tuning thresholds", tunes)
+        return whole.subset(tunes), whole.subset(~tunes)

@@ -1,0 +1,58 @@
+"""Choosing thresholds: each choice as a new plan, and what a per-level policy changes."""
+
+import pandas as pd
+
+from auditor.plan import Plan
+from auditor.thresholds.rules import Rule
+from auditor.workflow.audit import Audit
+from auditor.workflow.figures import current_rates
+
+
+def with_single(audit: Audit, value: float | None, how: Rule | str | None = None) -> Plan:
+    """`how` records a choice made on the data. A typed value has none."""
+    return audit.plan.with_threshold(value=value, origin=how and audit.origin(how))
+
+
+def with_rule_by_level(audit: Audit, rule: Rule, feature: str) -> Plan:
+    """Levels where the rule cannot be applied are left to the default."""
+    tuned = audit.tune(rule, feature)
+    own = tuned[tuned["is_tuned"]]
+    if len(own) < len(tuned[tuned["n"] > 0]) and audit.plan.score.threshold.value is None:
+        raise ValueError("Some levels need a default. Choose a single threshold first.")
+    return audit.plan.with_threshold(
+        feature=feature,
+        levels=dict(zip(own["level"], own["threshold"], strict=True)),
+        levels_origin=audit.origin(rule),
+    )
+
+
+def with_level_edits(plan: Plan, feature: str, edits: dict[str, float | None]) -> Plan:
+    """An edit of None hands the level back to the default."""
+    threshold = plan.score.threshold
+    same = threshold.feature == feature
+    levels = (threshold.levels if same else {}) | edits
+    origin = threshold.levels_origin if same else None
+    return plan.with_threshold(
+        feature=feature,
+        levels={level: value for level, value in levels.items() if value is not None},
+        levels_origin=origin and origin.but(edited=True),
+    )
+
+
+def without_levels(plan: Plan) -> Plan:
+    return plan.with_threshold(feature=None, levels={}, levels_origin=None)
+
+
+def before_and_after(audit: Audit) -> pd.DataFrame:
+    """Each audited level, and all rows, under the single threshold and then the per-level ones."""
+    score, threshold = audit.plan.score.column, audit.plan.score.threshold
+
+    def under(single: float | None) -> pd.DataFrame:
+        parts = (
+            current_rates(audit.auditor, score, by, single) for by in (None, threshold.feature)
+        )
+        table = pd.concat(parts, ignore_index=True)
+        return table.assign(flagged=table["tp"] + table["fp"])
+
+    before = under(threshold.value)
+    return before.join(under(None).drop(columns="level"), lsuffix="_before", rsuffix="_after")

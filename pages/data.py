@@ -1,0 +1,64 @@
+import streamlit as st
+
+from auditor.dashboard import files, mapping, shaping, shell, show, widgets
+from auditor.dashboard.session import current
+from auditor.report.exports import table_as_csv
+from auditor.views import html
+from auditor.workflow import figures
+from auditor.workflow.checks import data_check
+from auditor.workflow.rows import IncompleteRows
+
+session = current()
+files.choose_data()
+files.how_it_was_read()
+
+st.subheader("Columns", anchor=False)
+mapping.map_columns()
+if not session.confirmed:
+    show.note("info", "These columns are suggested from their names and values. Check them.")
+    widgets.button("Confirm columns", session.confirm, type="primary")
+with st.expander("Score scales"):
+    mapping.describe_scores()
+with st.expander("Bins, rare levels and intersections"):
+    shaping.shape_features()
+with st.expander("Filter rows"):
+    shaping.filter_rows()
+    widgets.setting(
+        st.checkbox, "Leave out rows with a blank outcome, score or cluster", "drop_incomplete"
+    )
+
+st.subheader("Data check", anchor=False)
+audit = session.audit
+try:
+    with show.working("Checking the data"):
+        score, checks = audit.plan.score, data_check(audit)
+except IncompleteRows as error:
+    show.note("warning", str(error))
+    widgets.button(
+        "Leave those rows out", lambda: session.change(drop_incomplete=True), type="primary"
+    )
+    st.stop()
+except ValueError as error:
+    show.note("warning", str(error))
+    st.stop()
+st.html(html.render("checks.html", checks=checks, with_rows=True))
+if audit.rows.n_left_out:
+    st.download_button(
+        "Download the rows left out",
+        lambda: table_as_csv(audit.rows.left_out_table()),
+        "rows-left-out.csv",
+        "text/csv",
+        on_click="ignore",
+    )
+if session.confirmed and score.threshold.policy is None:
+    shell.link("thresholds", "Next: choose a threshold")
+elif session.confirmed:
+    shell.link("findings", "Next: see the findings")
+
+st.subheader("Scores by outcome", anchor=False)
+with st.columns(2)[0]:
+    feature = widgets.feature_view(audit.compared_features)
+show.grid(figures.score_histograms(audit, score.column, feature))
+show.aside(
+    f"The less the two colours overlap, the better the score ranks. {figures.omitted(audit, feature)}"
+)

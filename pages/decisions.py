@@ -1,0 +1,34 @@
+import streamlit as st
+
+from auditor.dashboard import shell, show, widgets
+from auditor.dashboard.session import current
+from auditor.views.glossary import TERMS
+from auditor.workflow import figures
+
+session, audit = current(), shell.ready_audit()
+if not audit.score.is_probability:
+    shell.next_step(TERMS["Not a probability"], "data")
+show.aside(TERMS["Net benefit"])
+by, models, span = st.columns(3, gap="large")
+with by:
+    feature = widgets.feature_view(audit.compared_features)
+with models:
+    scores = audit.risk_scores
+    if len(scores) > 1 and not widgets.view(
+        "Models", {True: "All models", False: "The one under audit"}
+    ):
+        scores = scores[:1]
+widgets.setting(
+    span.slider,
+    "Risks at which acting might be worthwhile",
+    "decision_range",
+    min_value=0.001,
+    max_value=0.999,
+    step=0.001,
+    format="percent",
+)
+
+with show.working("Weighing catches against false alarms"):
+    plots = figures.decision_plots(audit, feature, scores)
+show.grid(plots, columns=2 if feature else 1)
+show.aside(figures.omitted(audit, feature))

@@ -1,0 +1,65 @@
+import streamlit as st
+
+from auditor.dashboard import shell, show, widgets
+from auditor.dashboard.session import current
+from auditor.data.grouping import OVERALL
+from auditor.metrics.catalogue import explanation
+from auditor.views import html, sentences
+from auditor.views.charts import intervals
+from auditor.views.glossary import TERMS
+from auditor.workflow import figures
+
+session, audit = current(), shell.ready_audit()
+plan = audit.plan
+if plan.rival is None:
+    shell.next_step("Comparing models needs two scores. Map a second one.", "data")
+name, rival = plan.score.column, plan.rival.column
+columns = [score.column for score in plan.scores]
+new, old, contrast = st.columns(3)
+widgets.bound(
+    new.selectbox,
+    "New model",
+    name,
+    lambda column: session.change(audited_score=column),
+    options=columns,
+    help="Also the model under audit on the other pages.",
+)
+widgets.bound(
+    old.selectbox,
+    "Reference model",
+    rival,
+    lambda column: session.change(reference_score=column),
+    options=[column for column in columns if column != name],
+)
+widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["difference", "ratio"])
+show.aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
+if None in (plan.score.threshold.policy, plan.rival.threshold.policy):
+    show.note("info", "Give both models a threshold to compare their sensitivity and specificity.")
+
+with show.working("Comparing the models"):
+    rows = audit.compare_scores().labelled
+st.subheader("Is the new model worse for anyone?", anchor=False)
+answer, *details = sentences.worse_for_anyone(rows, name, plan.inference.confidence_level)
+with st.container(gap="xsmall"):
+    show.text(answer, strong=True)
+    for line in details:
+        show.text(line)
+show.aside(sentences.contrast(plan.contrast, name, rival))
+show.table(rows)
+metrics = audit.comparable(plan.score, plan.rival)
+st.html(html.glossary({metric.label: explanation(metric) for metric in metrics}))
+
+by, measure, within = st.columns(3)
+with by:
+    feature = widgets.feature_view(audit.compared_features)
+with measure:
+    metric = widgets.view("Metric", {metric.name: metric.label for metric in metrics})
+with within:
+    level = widgets.view("ROC curves in", audit.features[feature].levels) if feature else None
+drawn = audit.features[feature].name if feature else OVERALL
+show.grid(
+    [
+        intervals.for_feature(rows[rows["metric"] == metric], drawn),
+        (figures.model_curves(audit, feature, level), TERMS["ROC curve"]),
+    ]
+)

@@ -1,0 +1,52 @@
+from functools import partial
+
+import streamlit as st
+
+from auditor.dashboard import shell, show
+from auditor.report import document, exports
+from auditor.report.sections import measured
+
+audit = shell.ready_audit()
+shell.threshold_line(audit)
+download = partial(st.download_button, on_click="ignore", icon=":material/download:")
+report = st.container()
+
+st.subheader("Plan", anchor=False)
+show.aside(
+    "Every setting, and no data rows. Load it on the Data page with next month's file, or give it to auditor run --plan."
+)
+download("Plan", audit.plan.to_json(), "plan.json", "application/json")
+
+st.subheader("Results", anchor=False)
+show.aside("A row for each feature, level and metric.")
+with show.working("Measuring"):
+    results = {"metrics": audit.metrics(measured(audit))}
+    if audit.can_screen:
+        results["findings"] = audit.gaps()
+for name, result in results.items():
+    with st.container(horizontal=True):
+        for kind, label in {"csv": "CSV", "xlsx": "Excel", "json": "JSON"}.items():
+            download(
+                f"{name.title()} as {label}",
+                partial(exports.FORMATS[kind], result),
+                f"{name}.{kind}",
+            )
+
+st.subheader("Charts", anchor=False)
+show.aside("The report's charts, and each level's calibration and decision plots, in a ZIP file.")
+with st.container(horizontal=True):
+    for picture in ("svg", "png"):
+        if st.button(f"Draw charts as {picture.upper()}"):
+            with show.working("Drawing"):
+                archive = document.chart_archive(audit, picture)
+            download(
+                f"Charts as {picture.upper()}", archive, f"charts-{picture}.zip", type="primary"
+            )
+
+with report:
+    show.text(
+        "One HTML file for a committee. It opens offline, prints well, and holds no rows of data."
+    )
+    with show.working("Writing the report"):
+        page = audit.remember(("report", audit.plan), lambda: document.render(audit))
+    download("Report", page, "audit-report.html", "text/html", type="primary")

@@ -1,0 +1,41 @@
+import streamlit as st
+
+from auditor.dashboard import level_thresholds, shell, show, single_threshold, widgets
+from auditor.views.charts import curves
+from auditor.views.charts.style import PALETTE
+from auditor.views.glossary import TERMS
+from auditor.workflow import figures
+
+TASKS = {"single": "One threshold", "levels": "By level", "curves": "Curves"}
+
+# This comes first, so that a split that leaves no rows can be undone.
+with st.expander("Tune on one part of the data, and audit the rest", key="split"):
+    level_thresholds.choose_tuning_rows()
+audit = shell.ready_audit()
+score = audit.plan.score
+shell.threshold_line(audit, on_its_page=True)
+task = widgets.view(
+    "Task", TASKS, st.segmented_control, required=True, label_visibility="collapsed"
+)
+
+if task == "single":
+    single_threshold.choose_by_hand(audit)
+    st.subheader("Or choose by a rule", anchor=False)
+    single_threshold.choose_by_rule(audit)
+elif task == "levels":
+    level_thresholds.choose_by_level(audit)
+else:
+    with st.columns(2)[0]:
+        feature = widgets.feature_view(audit.compared_features)
+    if levels := figures.drawn_levels(audit, feature, len(PALETTE)):
+        with show.working("Tracing the curves"):
+            points, now = figures.operating_curves(audit.auditor, score, feature, levels)
+        show.grid(
+            [(curves.operating_curve(kind, points, now), TERMS[kind]) for kind in curves.AXES]
+        )
+        with st.columns(2, gap="large")[0]:
+            level = widgets.view("Level", levels) if feature else levels[0]
+            own = score.threshold.levels if score.threshold.feature == feature else {}
+            threshold = own.get(level, score.threshold.value)
+            show.chart(curves.rates_by_threshold(points[points["level"] == level], threshold))
+    show.aside(figures.omitted(audit, feature, len(PALETTE)))
