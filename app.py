@@ -19,7 +19,10 @@ PAGES = {
 
 
 def main() -> None:
-    st.set_page_config(page_title="Subgroup Auditor", layout="wide")
+    # Without an icon of its own, the tab would fetch each page's icon from Google.
+    st.set_page_config(
+        page_title="Subgroup Auditor", page_icon="🔎", layout="wide", initial_sidebar_state=240
+    )
     pages = [
         st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
         for name, (title, icon) in PAGES.items()

@@ -10,6 +10,7 @@ from auditor.data.levels import checked_bins
 from auditor.files import ReadOptions
 from auditor.inference.config import MAX_RESAMPLES, InferenceConfig
 from auditor.metrics.catalogue import RECOMMENDED
+from auditor.text import CROSS
 from auditor.thresholds.policy import LevelThreshold, Threshold
 from auditor.thresholds.rules import Rule
 
@@ -108,7 +109,7 @@ class Plan(Part):
     drop_incomplete: bool = False
     tune_on: Filter | Share | None = None  # the rows that choose thresholds; the rest are audited
     audited_score: str | None = None  # by default, the first
-    reference_score: str | None = None  # by default, the first other one
+    new_score: str | None = None  # compared with the audited one; by default, the first other
     metrics: tuple[str, ...] = RECOMMENDED["Compact report"]
     false_positive_cost: float = Field(1, ge=0)
     false_negative_cost: float = Field(1, ge=0)
@@ -141,9 +142,9 @@ class Plan(Part):
 
     @property
     def rival(self) -> ScorePlan | None:
-        """The score that it is compared with."""
+        """The new model, which is compared with the one under audit."""
         others = [score for score in self.scores if score is not self.score]
-        return min(others, key=lambda other: other.column != self.reference_score, default=None)
+        return min(others, key=lambda other: other.column != self.new_score, default=None)
 
     @property
     def columns(self) -> list[str]:
@@ -200,7 +201,7 @@ class Plan(Part):
 
 
 def intersection_name(parts: tuple[str, ...]) -> str:
-    return " × ".join(parts)
+    return CROSS.join(parts)
 
 
 def _explain(error: ValidationError) -> str:

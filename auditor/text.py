@@ -6,6 +6,8 @@ from itertools import islice
 
 import numpy as np
 
+CROSS = " × "  # between the parts of an intersection
+
 
 class AuditWarning(UserWarning):
     """Something about the data or the method that the analyst should know."""
@@ -48,5 +50,13 @@ def distinct(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def named(feature: str, level: str) -> str:
-    """How findings refer to a level."""
-    return f"{feature} = {level}"
+    """A group in words, such as `site = D and age ≥ 80`."""
+    return " and ".join(named_parts(feature, level))
+
+
+def named_parts(feature: str, level: str) -> list[str]:
+    features, levels = feature.split(CROSS), level.split(CROSS)
+    if len(features) != len(levels):
+        features, levels = [feature], [level]
+    signs = ("" if one.startswith(("< ", "≥ ")) else "= " for one in levels)
+    return list(map("{} {}{}".format, features, signs, levels))

@@ -24,14 +24,19 @@ widgets.setting(
 widgets.setting(bins.number_input, "Number of bins", "calibration_bins", min_value=1, max_value=100)
 
 with show.working("Measuring calibration"):
-    summary, plots = audit.calibration().summary.labelled, figures.reliability_plots(audit, feature)
+    summary = audit.calibration().summary.labelled
+    plots = [
+        plot
+        for by in dict.fromkeys([None, feature])
+        for plot in figures.reliability_plots(audit, by)
+    ]
 if summary["note"].str.endswith("exactly 0 or 1").any():
     show.note("warning", "Some risks are exactly 0 or 1, so slope and intercept cannot be fitted.")
     widgets.button(
         "Clip them by a millionth",
         lambda: session.adopt(session.plan.with_score(session.plan.score.column, clip=True)),
     )
-show.grid(plots)
+show.grid(plots, columns=3)
 show.aside(figures.omitted(audit, feature))
 show.table(summary)
 st.html(html.glossary({metric.label: explanation(metric) for metric in SUMMARY}))

@@ -58,7 +58,7 @@ elif session.confirmed:
 st.subheader("Scores by outcome", anchor=False)
 with st.columns(2)[0]:
     feature = widgets.feature_view(audit.compared_features)
-show.grid(figures.score_histograms(audit, score.column, feature))
+show.grid(figures.score_histograms(audit, score.column, feature), columns=3)
 show.aside(
     f"The less the two colours overlap, the better the score ranks. {figures.omitted(audit, feature)}"
 )

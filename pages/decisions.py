@@ -29,6 +29,8 @@ widgets.setting(
 )
 
 with show.working("Weighing catches against false alarms"):
-    plots = figures.decision_plots(audit, feature, scores)
-show.grid(plots, columns=2 if feature else 1)
+    overall = figures.decision_plots(audit, None, scores)
+    by_level = figures.decision_plots(audit, feature, scores) if feature else []
+show.grid(overall, columns=1)
+show.grid(by_level)
 show.aside(figures.omitted(audit, feature))

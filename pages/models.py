@@ -13,23 +13,22 @@ session, audit = current(), shell.ready_audit()
 plan = audit.plan
 if plan.rival is None:
     shell.next_step("Comparing models needs two scores. Map a second one.", "data")
-name, rival = plan.score.column, plan.rival.column
+name, reference = plan.rival.column, plan.score.column
 columns = [score.column for score in plan.scores]
 new, old, contrast = st.columns(3)
 widgets.bound(
     new.selectbox,
     "New model",
     name,
-    lambda column: session.change(audited_score=column),
-    options=columns,
-    help="Also the model under audit on the other pages.",
+    lambda column: session.change(new_score=column),
+    options=[column for column in columns if column != reference],
 )
 widgets.bound(
     old.selectbox,
-    "Reference model",
-    rival,
-    lambda column: session.change(reference_score=column),
-    options=[column for column in columns if column != name],
+    "Against the model under audit",
+    reference,
+    lambda column: session.change(audited_score=column),
+    options=columns,
 )
 widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["difference", "ratio"])
 show.aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
@@ -44,7 +43,7 @@ with st.container(gap="xsmall"):
     show.text(answer, strong=True)
     for line in details:
         show.text(line)
-show.aside(sentences.contrast(plan.contrast, name, rival))
+show.aside(sentences.contrast(plan.contrast, name, reference))
 show.table(rows)
 metrics = audit.comparable(plan.score, plan.rival)
 st.html(html.glossary({metric.label: explanation(metric) for metric in metrics}))

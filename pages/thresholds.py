@@ -26,7 +26,7 @@ elif task == "levels":
     level_thresholds.choose_by_level(audit)
 else:
     with st.columns(2)[0]:
-        feature = widgets.feature_view(audit.compared_features)
+        feature = widgets.feature_view(audit.compared_features, or_all=True)
     if levels := figures.drawn_levels(audit, feature, len(PALETTE)):
         with show.working("Tracing the curves"):
             points, now = figures.operating_curves(audit.auditor, score, feature, levels)

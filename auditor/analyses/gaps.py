@@ -20,6 +20,7 @@ from auditor.inference.significance import Evidence, holm, variance
 from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, Sensitivity, Specificity
 from auditor.metrics.base import direction_of
 from auditor.progress import stepwise
+from auditor.text import CROSS
 from auditor.thresholds.policy import checked_number
 
 MIN_SUPPORT = 10  # of each class, for an intersection to be screened
@@ -100,7 +101,7 @@ def _candidates(
         return first, np.ones(len(first), bool)
 
     def cross() -> Grouping:
-        cells = intersect(f"{first.name} × {second.name}", [first, second])
+        cells = intersect(first.name + CROSS + second.name, [first, second])
         thin = cohort.classes(cells).min(axis=1) < MIN_SUPPORT
         return cells.pooling(thin) if len(cells) > MAX_CELLS and thin.any() else cells
 
@@ -164,6 +165,7 @@ def _judge(screen: Screen, tolerance: float, alpha: float, tests: int) -> Block:
     unsettled = (verdict == "inconclusive") & (screen.explained_by == "")
     needed = np.ceil(growth * np.maximum(screen.columns["n_pos"], 1))
     return screen.columns | {
+        "group": screen.names,
         "p_adjusted": screen.p_adjusted,
         "verdict": verdict.astype(object),
         "events_needed": np.where(unsettled, needed, np.nan),

@@ -20,8 +20,8 @@ from auditor.workflow.checks import threshold_checks
 
 PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 3.2rem 2.5rem 4rem; max-width: 86rem; }
-h1 { font-size: 2rem !important; padding: 0 !important; }
-h3 { font-size: 1.3rem !important; padding-bottom: 0 !important; }
+h1 { font-size: 2rem !important; padding: 0 0 .9rem !important; }
+h3 { font-size: 1.3rem !important; }
 """
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -35,8 +36,10 @@ def note(kind: str, words: str) -> None:
     st.html(Markup("<p class='sa-note {}' role='{}'>{}</p>").format(kind, role, words))
 
 
-def chart(figure: Chart) -> None:
-    st.altair_chart(figure, width="stretch")
+def chart(figure: Chart, **options: Any) -> None:
+    # By default the title, axes and legend would be squeezed into the plot's own height.
+    fitted = figure.properties(autosize={"type": "fit-x", "contains": "padding"})
+    st.altair_chart(fitted, width="stretch", **options)
 
 
 def grid(figures: Sequence[Chart | tuple[Chart, str]], columns: int = 2) -> None:

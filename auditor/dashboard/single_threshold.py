@@ -140,8 +140,8 @@ def _clickable_curve(audit: Audit) -> None:
         points, now = figures.operating_curves(audit.tuner, audit.plan.score, None)
         targets: dict[Kind, str] = {
             "youden": "Youden",
-            "sensitivity": "Sensitivity target",
-            "specificity": "Specificity target",
+            "sensitivity": "Sens. target",
+            "specificity": "Spec. target",
         }
         ruled = [audit.tune(rule_of(kind)).assign(mark=mark) for kind, mark in targets.items()]
     marks = pd.concat(
@@ -157,5 +157,5 @@ def _clickable_curve(audit: Audit) -> None:
     figure = curves.operating_curve(
         "ROC curve", points, marks.dropna(subset="sensitivity"), clickable=True
     )
-    st.altair_chart(figure, width="stretch", key=key, on_select=guarded(adopt_click))
+    show.chart(figure, key=key, on_select=guarded(adopt_click))
     show.aside(f"{TERMS['ROC curve']} Click the curve to choose a point.")

@@ -80,8 +80,9 @@ def view(
     return chosen
 
 
-def feature_view(features: Sequence[str], *, or_all: bool = True) -> str | None:
-    everyone: dict[str | None, str] = {"": "All rows together"} if or_all else {}
+def feature_view(features: Sequence[str], *, or_all: bool = False) -> str | None:
+    """A feature to break results down by, or None for all rows together."""
+    everyone = {"": "All rows together"} if or_all or not features else {}
     return view("Group by", everyone | {name: name for name in features}) or None
 
 

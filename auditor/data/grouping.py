@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
-from auditor.text import as_text, counted, distinct, listed, spelling
+from auditor.text import CROSS, as_text, counted, distinct, listed, spelling
 
 OVERALL = "overall"
 MISSING = "(Missing)"
@@ -121,7 +121,7 @@ def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:
     blank = np.any([np.isin(members[:, i], part.blank) for i, part in enumerate(parts)], axis=0)
     return Grouping(
         name,
-        tuple(" × ".join(combination) for combination in zip(*texts, strict=True)),
+        tuple(CROSS.join(combination) for combination in zip(*texts, strict=True)),
         codes,
         tuple(np.flatnonzero(blank)),
         parents={part.name: text for part, text in zip(parts, texts, strict=True)},

@@ -12,7 +12,7 @@ from auditor.inference.kernels import resample_counts
 
 BATCH = 256  # fixed, so that the thread count cannot change a result
 TABLE = 1 << 16  # 256 KB of weights, which stay in the processor's cache
-COUNTS_PER_BATCH = 1 << 23
+COUNTS_PER_BATCH = 1 << 25
 
 
 class Batch(NamedTuple):
@@ -56,11 +56,11 @@ def places(seed: int, units: int) -> Array:
 
 def multinomial(seed: int, name: str, resamples: int, position: Array, starts: Array) -> Weights:
     """The ordinary bootstrap. `position` is each row's unit, and `starts` cuts units into strata."""
-    width = int(np.clip(COUNTS_PER_BATCH // max(starts[-1], 1), 8, BATCH))
+    width = int(np.clip(COUNTS_PER_BATCH // max(starts[-1], 1) // 8 * 8, 8, BATCH))
 
     def table(first: int) -> Array:
-        counts = resample_counts(generator(seed, "counts", name, first), starts, width)
-        return counts.T.astype(np.float32, order="C").ravel()
+        start = generator(seed, "counts", name, first).integers(1 << 64, dtype=np.uint64)
+        return resample_counts(start, starts, width)
 
     return Weights(
         position.astype(np.uint32) * np.uint32(width),

@@ -130,12 +130,16 @@ def groups(audit: Audit) -> Iterator[Block]:
 def models(audit: Audit) -> Iterator[Block]:
     if audit.plan.rival is None:
         return
-    table, name = audit.compare_scores().labelled, audit.plan.score.column
-    yield Heading(f"Is {name} worse than {audit.plan.rival.column} for anyone?")
-    yield from sentences.worse_for_anyone(table, name, audit.plan.inference.confidence_level)
+    table, new, current = (
+        audit.compare_scores().labelled,
+        audit.plan.rival.column,
+        audit.plan.score.column,
+    )
+    yield Heading(f"Is {new} worse than {current} for anyone?")
+    yield from sentences.worse_for_anyone(table, new, audit.plan.inference.confidence_level)
     yield audit.rival_story
     yield [Figure(figures.model_curves(audit))]
-    yield sentences.contrast(audit.plan.contrast, name, audit.plan.rival.column)
+    yield sentences.contrast(audit.plan.contrast, new, current)
     yield from _table(table)
 
 

@@ -63,7 +63,10 @@ def run_audit(
         findings = summarise(gaps.labelled)
         notes += [
             findings.headline,
-            *(f"{one.title}: {' '.join(one.sentences)}" for one in findings.worse),
+            *(
+                f"{one.title}: {' '.join(one.sentences)}"
+                for one in findings.worse or findings.better
+            ),
         ]
     for note in notes:
         click.echo(printable(note), err=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.text import counted, listed, named
+from auditor.text import counted, named_parts
 
 Row = dict[Any, Any]
 
@@ -52,8 +52,8 @@ class Finding:
     def echo_sentence(self) -> str:
         if not self.echoes:
             return ""
-        others, examples = counted(len(self.echoes), "other group"), listed(self.echoes, most=2)
-        return f"This also accounts for apparent gaps in {others} ({examples})."
+        others = counted(len(self.echoes), "other group")
+        return f"This also accounts for the gaps seen in {others}, such as {self.echoes[0]}."
 
 
 @dataclass(frozen=True)
@@ -70,19 +70,19 @@ class Findings:
         if self.worse:
             return f"The model works worse for {len(self.worse):,} {among}."
         doubt = " For some, there is too little data to tell." if len(self.unsettled) else ""
-        standout = f" It works better for {len(self.better):,}." if self.better else ""
-        return f"The model was found to work worse for none {among}.{standout}{doubt}"
+        if self.better:
+            return f"The model works better for {len(self.better):,} {among}, and the rest trail."
+        return f"The model was found to work worse for none {among}.{doubt}"
 
 
 def summarise(gaps: pd.DataFrame) -> Findings:
     """`gaps` is the labelled table of `find_gaps`. All of a level's gaps make one finding."""
-    gaps = gaps.assign(group=list(map(named, gaps["feature"], gaps["level"])))
     own = gaps["explained_by"] == ""
     real = gaps["group"][own & gaps["verdict"].isin(["worse", "better"])]
     found = [_finding(rows, gaps) for _, rows in gaps[gaps["group"].isin(real)].groupby("group")]
     titles = {finding.title for finding in found if finding.kind}
     # An intersection where known gaps compound is listed after them, however large its own.
-    found.sort(key=lambda one: (not titles.isdisjoint(_parents(one)), -one.strength))
+    found.sort(key=lambda one: (_compounds(one, titles), -one.strength))
     rest = gaps[own & ~gaps["group"].isin(real)]
     return Findings(
         worse=[finding for finding in found if finding.kind],
@@ -95,9 +95,9 @@ def summarise(gaps: pd.DataFrame) -> Findings:
     )
 
 
-def _parents(finding: Finding) -> list[str]:
-    features, levels = finding.feature.split(" × "), finding.level.split(" × ")
-    return list(map(named, features, levels)) if len(features) > 1 else []
+def _compounds(finding: Finding, titles: set[str]) -> bool:
+    parents = named_parts(finding.feature, finding.level)
+    return len(parents) > 1 and not titles.isdisjoint(parents)
 
 
 def _by_level(rows: pd.DataFrame) -> pd.DataFrame:

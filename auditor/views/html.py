@@ -62,7 +62,11 @@ def with_evidence(rows: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataF
     keys = ["feature", "level", "metric"]
     if verdicts is None:
         return rows.assign(tier=tables.tiers(rows))
-    standing = verdicts[(verdicts["verdict"] == "worse") | (verdicts["explained_by"] == "")]
+    # A level that only mirrors another level of its own feature gets no mark.
+    causes = verdicts["explained_by"]
+    standing = verdicts[
+        (causes == "") | causes.isin(verdicts["group"][verdicts["is_intersection"]])
+    ]
     verdict = standing.drop_duplicates(keys).set_index(keys)["verdict"]
     return rows.assign(tier=tables.tiers(rows)).join(verdict, on=keys)
 

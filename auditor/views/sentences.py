@@ -1,7 +1,7 @@
 """What results mean, in one sentence each."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from auditor.data.grouping import OVERALL
 from auditor.text import counted, listed, named
 
+MAX_LOSSES = 6
 FRACTIONS = {
     1 / 10: "a tenth",
     1 / 5: "a fifth",
@@ -94,7 +95,7 @@ def _ranges(curve: pd.DataFrame, column: str) -> str:
     """The runs of thresholds at which `column` beats both defaults."""
     helps = curve[column] > curve["act_all"].clip(lower=0) + 1e-12
     runs = [run for _, run in curve["threshold"][helps].groupby((~helps).cumsum()[helps])]
-    spans: Sequence[str] = [
+    spans = [
         f"from {run.min():.0%} to {run.max():.0%}" if len(run) > 1 else f"at {run.min():.0%}"
         for run in runs
     ]
@@ -114,27 +115,31 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     is_worse = loss > margin * ndtri(tail / len(rows)) / ndtri(tail)
     groups = pd.Series(list(map(named, rows["feature"], rows["level"])), rows.index)
     groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
+    found = rows.assign(group=groups, loss=loss)[is_worse].sort_values("loss", ascending=False)
     losses = [
-        f"For {group}: "
-        + "; ".join(
-            f"{row.metric_label} {row.level_estimate:.3f} against {row.reference_estimate:.3f}"
-            for row in own.itertuples()
-        )
-        + "."
-        for group, own in rows[is_worse].groupby(groups[is_worse], sort=False)
+        f"For {group}: {'; '.join(map(_both_values, own.to_dict('records')))}."
+        for group, own in found.groupby("group", sort=False)
     ]
-    answer = (
-        [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
-        if losses
-        else [
+    lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
+    if not losses:
+        lines = [
             f"No group was found for which {model} does worse than {reference}. Small groups may hide a loss."
         ]
-    )
-    if len(hints := groups[(loss > margin) & ~groups.isin(groups[is_worse])].unique()):
-        losses.append(
-            f"There are hints of a loss, which chance could explain among {len(rows):,} comparisons, for {listed(hints, quote=False)}."
+    lines += losses[:MAX_LOSSES]
+    if len(losses) > MAX_LOSSES:
+        lines.append("These are the largest losses. The table has the rest.")
+    if len(hints := groups[(loss > margin) & ~groups.isin(found["group"])].unique()):
+        lines.append(
+            f"There are hints of a loss, which chance could explain among {len(rows):,} "
+            f"comparisons, for {listed(hints, quote=False)}."
         )
-    return answer + losses
+    return lines
+
+
+def _both_values(row: dict[Any, Any]) -> str:
+    return (
+        f"{row['metric_label']} {row['level_estimate']:.3f} against {row['reference_estimate']:.3f}"
+    )
 
 
 def contrast(kind: str, subject: str, reference: str) -> str:

@@ -167,7 +167,11 @@ class Audit:
             raise ValueError("Comparing models needs two scores. Map a second one.")
         metrics = self.comparable(self.plan.score, rival)
         return self._ask(
-            Auditor.compare_scores, rival.column, contrast=self.plan.contrast, using=metrics
+            Auditor.compare_scores,
+            self.plan.score.column,
+            score=rival.column,
+            contrast=self.plan.contrast,
+            using=metrics,
         )
 
     def tune(self, rule: Rule, feature: str | None = None) -> pd.DataFrame:

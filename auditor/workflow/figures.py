@@ -1,6 +1,7 @@
 """An audit's charts, assembled once for both the pages and the report."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import altair as alt
 import numpy as np
@@ -10,8 +11,9 @@ from auditor.core import Auditor
 from auditor.data.cohort import reported_name
 from auditor.data.grouping import OVERALL, Grouping
 from auditor.metrics import AuditorMetric
+from auditor.metrics.catalogue import by_name
 from auditor.plan import ScorePlan, intersection_name
-from auditor.text import named
+from auditor.text import CROSS, named
 from auditor.thresholds.curve import rates_of
 from auditor.views import sentences
 from auditor.views.charts import curves, distributions, intervals
@@ -43,9 +45,14 @@ def omitted(audit: Audit, feature: str | None, most: int = MAX_PANELS) -> str:
 
 
 def finding_chart(audit: Audit, finding: Finding) -> alt.LayerChart:
-    rows = audit.gaps().labelled
-    rows = rows[rows["metric"] == finding.metric]
-    return intervals.for_feature(rows, finding.feature, highlight=finding.level, most=8)
+    """The level's own value among those of its feature's other levels."""
+    names = {grouping.name: name for name, grouping in audit.features.items()}
+    feature = finding.feature
+    if feature not in names:
+        pairs = {a + CROSS + b: (names[a], names[b]) for a, b in combinations(names, 2)}
+        audit, feature = _crossed(audit, *pairs[feature])
+    rows = audit.metrics(by_name([finding.metric])).labelled
+    return intervals.for_feature(rows, feature, highlight=finding.level, most=8)
 
 
 def score_histograms(audit: Audit, score: str, feature: str | None) -> list[alt.Chart]:
@@ -127,10 +134,7 @@ def model_curves(
 
 
 def heat_map(audit: Audit, down: str, across: str, metric: AuditorMetric) -> alt.LayerChart:
-    name, plan = intersection_name((down, across)), audit.plan
-    crossed = audit.with_plan(
-        plan.but(intersections=list(dict.fromkeys([*plan.intersections, (down, across)])))
-    )
+    crossed, name = _crossed(audit, down, across)
     rows = crossed.metrics([metric]).features[name].labelled.copy()
     for axis, feature in (("y", down), ("x", across)):
         grouping = audit.features[feature]
@@ -139,6 +143,12 @@ def heat_map(audit: Audit, down: str, across: str, metric: AuditorMetric) -> alt
         levels = [grouping.levels[level] for level in largest]
         rows[axis] = pd.Categorical(part.where(part.isin(levels)), levels)
     return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
+
+
+def _crossed(audit: Audit, *parts: str) -> tuple[Audit, str]:
+    """The audit with one more intersection, and that one's name."""
+    intersections = list(dict.fromkeys([*audit.plan.intersections, parts]))
+    return audit.with_plan(audit.plan.but(intersections=intersections)), intersection_name(parts)
 
 
 def _grouping(audit: Audit, feature: str | None) -> Grouping:

@@ -55,7 +55,7 @@ def operating_curve(
         click = alt.selection_point(name=CLICK, fields=["point"], nearest=True, toggle=False)
         hint = [alt.Tooltip("threshold:Q", title="Threshold", format=".4~g"), *tooltip]
         layers.append(base.mark_point(opacity=0).encode(tooltip=hint).add_params(click))
-    chart = alt.layer(*layers, title=heading(kind), width=WIDTH, height=340)
+    chart = alt.layer(*layers, title=heading(kind), width=WIDTH, height=300)
     assert isinstance(chart, alt.LayerChart)
     return chart
 
@@ -81,7 +81,7 @@ def rates_by_threshold(points: pd.DataFrame, threshold: float | None) -> alt.Lay
         )
         layers.append(rule.encode(x="threshold:Q"))
     return alt.LayerChart(
-        layer=layers, title=heading("Rates against the threshold"), width=WIDTH, height=340
+        layer=layers, title=heading("Rates against the threshold"), width=WIDTH, height=300
     )
 
 

@@ -3,6 +3,7 @@
 import math
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from auditor.data.grouping import OVERALL
@@ -10,6 +11,13 @@ from auditor.views import tables
 from auditor.views.charts.style import BLUE, GREY, ORANGE, WIDTH, heading
 
 MAX_LEVELS = 40
+ENDS = ["estimate", "lower", "upper"]
+TOOLTIP = [
+    alt.Tooltip("level:N", title="Level"),
+    alt.Tooltip("text:N", title="Estimate"),
+    alt.Tooltip("n:Q", title="N", format=","),
+    alt.Tooltip("n_pos:Q", title="Events", format=","),
+]
 
 
 def for_feature(
@@ -17,79 +25,70 @@ def for_feature(
     feature: str,
     *,
     highlight: str | None = None,
-    guide: float | None = None,
+    guide: float = math.nan,
     most: int = MAX_LEVELS,
 ) -> alt.LayerChart:
     """One metric's labelled rows. The line is the overall value or, for a contrast, no difference.
 
     `highlight` is a level to draw in orange, and `guide` the place of a second line.
     """
-    own, overall = rows[rows["feature"] == feature], rows[rows["feature"] == OVERALL]
-    first = own.iloc[0]
+    own = rows[rows["feature"] == feature]
     favoured = own.assign(n=own["n"].mask(own["level"] == highlight, own["n"].max() + 1))
-    shown = own.loc[tables.largest_levels(favoured, most).index]
-    line, is_ratio = first["no_difference"], first["no_difference"] == 1
-    if math.isnan(line):
-        line = overall["estimate"].iloc[0] if len(overall) and not first["is_count"] else math.nan
-        meaning = "" if math.isnan(line) else f"Dashed line: overall, {line:.3f}"
-    else:
-        reference = first.get("reference", "the rest")
-        meaning = f"{'Ratio to' if is_ratio else 'Difference from'} {reference}. Dashed line: no difference"
-
-    data = shown[["level", "estimate", "lower", "upper", "n", "n_pos", "note"]].assign(
-        text=tables.cells(shown, reasons=True),
-        colour=[
-            ORANGE if level == highlight else GREY if small else BLUE
-            for level, small in zip(shown["level"], tables.is_small(shown), strict=True)
-        ],
+    shown, first = own.loc[tables.largest_levels(favoured, most).index], own.iloc[0]
+    colours = np.select([shown["level"] == highlight, tables.is_small(shown)], [ORANGE, GREY], BLUE)
+    data = shown[["level", *ENDS, "n", "n_pos", "note"]].assign(
+        text=tables.cells(shown, reasons=True), colour=colours
     )
-    ends = ["estimate", "lower", "upper"]
-    scale = alt.Scale(zero=False, nice=False, padding=12)
-    if is_ratio:  # a log axis has no 0, so such a bar runs to the edge with no dot
-        floor = min(data[ends][data[ends] > 0].min().min(), 1) / 2
-        data = data.assign(
-            lower=data["lower"].mask(data["lower"] == 0, floor),
-            estimate=data["estimate"].mask(data["estimate"] == 0),
-        )
-        data["note"] = data["note"].mask(shown["estimate"] == 0, "0")
-        scale = alt.Scale(type="log", nice=False, padding=12)
-    title = first["metric_label"] + (" (log scale)" if is_ratio else "")
-    axis = alt.Axis(tickCount=6, format="~r", labelOverlap=True)
-    base = alt.Chart(data).encode(
-        y=alt.Y(
-            "level:N",
-            sort=None,
-            title=None,
-            scale=alt.Scale(domain=data["level"].tolist()),
-            axis=alt.Axis(labelLimit=170, labelOverlap=False),
+    line, meaning = _reference_line(rows, first)
+    # The axis also spans the other features, so that a trivial gap does not fill a chart.
+    spanned = np.concatenate(
+        [np.ravel(data[ENDS]), rows["estimate"][~tables.is_small(rows)], [line, guide]]
+    )
+    is_ratio = first["no_difference"] == 1
+    spanned = spanned[np.isfinite(spanned) & ((spanned > 0) | (not is_ratio))]
+    low, high = (spanned.min(), spanned.max()) if spanned.size else (0, 1)
+    if is_ratio and (data["lower"] == 0).any():  # a log axis has no 0: the bar runs to its edge
+        low, is_zero = low / 2, data["estimate"] == 0
+        data = data.assign(lower=data["lower"].clip(low), note=data["note"].mask(is_zero, "0"))
+    x = alt.X(
+        "estimate:Q",
+        title=first["metric_label"] + (" (log scale)" if is_ratio else ""),
+        scale=alt.Scale(
+            type="log" if is_ratio else "linear", domain=[low, high], nice=False, padding=12
         ),
-        color=alt.Color("colour:N", scale=None),
-        tooltip=[
-            alt.Tooltip("level:N", title="Level"),
-            alt.Tooltip("text:N", title="Estimate"),
-            alt.Tooltip("n:Q", title="N", format=","),
-            alt.Tooltip("n_pos:Q", title="Events", format=","),
-        ],
+        axis=alt.Axis(tickCount=6, format=",.3~r", labelOverlap="greedy", labelSeparation=6),
     )
+    y = alt.Y(
+        "level:N",
+        title=None,
+        scale=alt.Scale(domain=data["level"].tolist()),
+        axis=alt.Axis(labelLimit=170, labelOverlap=False, labelFlush=False),
+    )
+    data["estimate"] = data["estimate"].mask(is_ratio & (data["estimate"] <= 0))
+    base = alt.Chart(data).encode(y=y, color=alt.Color("colour:N", scale=None), tooltip=TOOLTIP)
+    absent = base.transform_filter("!isValid(datum.estimate)")
     layers = [
-        base.mark_point(filled=True, size=70, opacity=1).encode(
-            x=alt.X("estimate:Q", title=title, scale=scale, axis=axis)
-        ),
+        base.mark_point(filled=True, size=70, opacity=1).encode(x=x),
         base.mark_rule(strokeWidth=2).encode(x="lower:Q", x2="upper:Q"),
-        base.transform_filter("!isValid(datum.estimate)")
-        .mark_text(align="left", dx=4, dy=-6, fontStyle="italic")
-        .encode(x=alt.value(0), text="note:N"),
+        absent.mark_text(align="left", dx=4, dy=-6).encode(x=alt.value(0), text="note:N"),
+        *_rule(line, GREY),
+        *_rule(guide, ORANGE),
     ]
-    for at, colour, dash in ((line, GREY, [5, 4]), (guide, ORANGE, [2, 3])):
-        if at is not None and not math.isnan(at):
-            rule = alt.Chart(pd.DataFrame({"at": [at]})).mark_rule(
-                color=colour, strokeDash=dash, strokeWidth=1.5
-            )
-            layers.append(rule.encode(x="at:Q"))
-    cut = f"The {len(shown)} largest of {len(own):,} levels" if len(shown) < len(own) else ""
-    return alt.LayerChart(
-        layer=layers,
-        title=heading(f"{first['metric_label']} by {first['feature_label']}", meaning, cut),
-        width=WIDTH,
-        height=alt.Step(24),
+    cut = f"{len(shown)} of {len(own):,} levels, by size" if len(shown) < len(own) else ""
+    title = heading(f"{first['metric_label']} by {first['feature_label']}", meaning, cut)
+    return alt.LayerChart(layer=layers, title=title, width=WIDTH, height=alt.Step(24))
+
+
+def _reference_line(rows: pd.DataFrame, first: pd.Series) -> tuple[float, str]:
+    if not math.isnan(line := first["no_difference"]):
+        contrast, reference = "Ratio to" if line else "Difference from", first.get("reference")
+        return line, f"{contrast} {reference or 'the rest'}. Dashed line: no difference"
+    overall = rows["estimate"][(rows["feature"] == OVERALL) & ~rows["is_count"]].mean()
+    return overall, "" if math.isnan(overall) else f"Dashed line: overall, {overall:.3f}"
+
+
+def _rule(at: float, colour: str) -> list[alt.Chart]:
+    rule = alt.Chart(pd.DataFrame({"at": [at]})).mark_rule(
+        color=colour, strokeDash=[5, 4], size=1.5
     )
+    return [] if math.isnan(at) else [rule.encode(x="at:Q")]

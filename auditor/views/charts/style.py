@@ -12,7 +12,7 @@ MAX_PANELS = 12
 
 def series(title: str | None = None) -> alt.Color:
     """Colour by the field `series`, in the order of the data."""
-    legend = alt.Legend(orient="bottom", columns=4, labelLimit=150, title=title)
+    legend = alt.Legend(orient="bottom", columns=4, labelLimit=150, title=title, symbolOpacity=1)
     return alt.Color("series:N", sort=None, scale=alt.Scale(range=PALETTE), legend=legend)
 
 
