@@ -29,26 +29,29 @@ class Clustering(NamedTuple):
 def measure_clustering(
     grouping: Grouping, clusters: Array, truth: Array, rank: Array
 ) -> Clustering:
-    """Judged from `rank`, each score's place from 0 to 1, so that no threshold can change it."""
+    """Judged from outcomes and `rank`, each score's place from 0 to 1, and so from no threshold."""
     n_clusters, levels = int(clusters.max()) + 1, len(grouping)
     member, pairs = pd.factorize(grouping.codes.astype(np.int64) * n_clusters + clusters)
     members = Grouping("members", ("",) * len(pairs), member)  # a cluster's rows in one level
 
-    def by_level(values: Array) -> Array:
-        return np.bincount(pairs // n_clusters, values, levels + 1)[:levels]
+    def squares(sums: Array) -> Array:
+        """Of the members' sums, added up by level."""
+        added = [np.bincount(pairs // n_clusters, one**2, levels + 1) for one in sums.T]
+        return np.column_stack(added)[:levels]
 
-    def squares_by_class(sums: Array) -> Array:
-        return np.column_stack([by_level(of_class**2) for of_class in sums.T])
+    def effect(values: Array, part: Array, parts: int) -> tuple[Array, Array]:
+        """The design effect of `values` in each part of each level, and its clusters' size."""
+        rows = grouping.tally(part, parts)
+        means = np.append(divide(grouping.tally(part, parts, values), rows), np.zeros(parts))
+        residual = values - means[grouping.cell_codes(part, parts)]
+        size = np.nan_to_num(divide(squares(members.tally(part, parts)), rows), nan=1)
+        together = squares(members.tally(part, parts, residual)) + PRIOR_VARIANCE * size
+        apart = grouping.tally(part, parts, residual**2) + PRIOR_VARIANCE
+        return np.clip(together / apart, 1, size), size
 
-    rows = grouping.tally(truth, 2)
-    means = np.append(divide(grouping.tally(truth, 2, rank), rows), [0, 0])
-    residual = rank - means[grouping.cell_codes(truth, 2)]
-    size = np.nan_to_num(divide(squares_by_class(members.tally(truth, 2)), rows), nan=1)
-    together = squares_by_class(members.tally(truth, 2, residual)) + PRIOR_VARIANCE * size
-    apart = grouping.tally(truth, 2, residual**2) + PRIOR_VARIANCE
-    design_effect = np.clip(together / apart, 1, size)
+    of_scores, class_size = effect(rank, truth, 2)
+    of_outcomes, size = effect(truth.astype(float), np.zeros(1, int), 1)
     # Clusters whose rows all agree act as single rows, whose variance needs no estimating.
-    looseness = (1 - design_effect / size).max(axis=1)
-    spare = np.nan_to_num(divide(grouping.sizes**2, by_level(members.sizes**2.0))) - 1
-    freedom = np.maximum(spare, 0) / np.maximum(looseness, 1e-6) ** 2
-    return Clustering(design_effect, freedom)
+    looseness = np.maximum((1 - of_scores / class_size).max(axis=1), 1 - (of_outcomes / size)[:, 0])
+    spare = np.maximum(grouping.sizes / size[:, 0] - 1, 0)
+    return Clustering(np.maximum(of_scores, of_outcomes), spare / np.maximum(looseness, 1e-9))

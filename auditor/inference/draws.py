@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.arrays import Array, divide, in_threads
+from auditor.arrays import Array, divide
 from auditor.data.grouping import Grouping
 from auditor.inference.clustering import Clustering
 from auditor.inference.custom import custom_draws
+from auditor.inference.fitted import fits
 from auditor.inference.model import Model
 from auditor.inference.ranking import rank_sums
 from auditor.inference.resampler import Resampler
@@ -87,33 +88,6 @@ class Sample:
         """The confusion matrix, or for a metric that needs no threshold, the two classes."""
         return self._confusion if needs_threshold(metric) else self._unflagged
 
-    def fits(self, metric: FittedMetric) -> tuple[Array, Array, Array]:
-        """Each level's value and note, and the influence of each row in ranked order."""
-        cohort, score, resampler = self.resampler.cohort, self.model.score, self.resampler
-        ranked = cohort.ranked(score, self.grouping)
-
-        def fit_levels() -> tuple[Array, Array, Array]:
-            logits, influence = score.logits[ranked.rows], np.zeros(len(ranked.rows))
-
-            def fit(span: slice) -> tuple[float, str]:
-                truth = ranked.truth[span]
-                found = metric.fit(truth, logits[span])
-                influence[span] = found.influence
-                if not resampler.plain and (spread := (influence[span] ** 2).sum()) > 0:
-                    # Few events understate the rows' spread; the likelihood's variance is a floor.
-                    influence[span] *= np.sqrt(max(1, found.variance / spread))
-                if resampler.stratified and found.variance:
-                    means = np.bincount(truth, influence[span]) / np.bincount(truth)
-                    influence[span] -= means[truth.astype(int)]
-                return found.value, found.note
-
-            fits = in_threads(fit, map(ranked.span, range(len(self.grouping))))
-            values, notes = [value for value, _ in fits], [note for _, note in fits]
-            return np.array(values, float), np.array(notes, object), influence
-
-        key = "fits", type(metric), score, self.grouping, resampler.config
-        return cohort.remember(key, fit_levels)
-
     def _draws(self, metric: AuditorMetric) -> Array:
         if not is_custom(metric) and isinstance(metric, ConfusionMetric):
             return metric.formula(self.counts(metric))
@@ -135,14 +109,7 @@ class Sample:
         if isinstance(metric, RankingMetric):
             scale = self.clustering.design_effect
             return metric.formula(rank_sums(resampler, self.model, self.grouping, scale))
-
-        def one_newton_step() -> Array:
-            values, _, influence = self.fits(metric)
-            ranked = resampler.cohort.ranked(score, self.grouping)
-            moves = resampler.sums(self.grouping, ranked.rows, ranked.starts, influence)
-            return np.asarray(values[:, None] + (moves - moves[:, :1]))
-
-        return resampler.remember(("fitted", type(metric), score, self.grouping), one_newton_step)
+        return fits(metric, resampler, score, self.grouping).draws
 
     def weight(self, metric: AuditorMetric) -> Array:
         """How much each level counts in a mean over levels."""

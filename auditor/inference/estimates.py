@@ -8,6 +8,7 @@ import numpy as np
 from auditor.arrays import Array, divide
 from auditor.inference import intervals
 from auditor.inference.draws import Sample
+from auditor.inference.fitted import fits
 from auditor.metrics import Prevalence
 from auditor.metrics.base import AuditorMetric, is_custom
 from auditor.metrics.confusion import Rate
@@ -119,7 +120,7 @@ def why_undefined(sample: Sample, metric: AuditorMetric, values: Array) -> Array
     needs = ("rows", *getattr(metric, "needs", ()))
     reasons = [reason(getattr(counts, need)[:, 0] == 0, LACKING[need]) for need in needs]
     if isinstance(metric, FittedMetric) and not (is_custom(metric) or sample.rest):
-        reasons.append(sample.fits(metric)[1])
+        reasons.append(fits(metric, sample.resampler, sample.model.score, sample.grouping).notes)
     fallback = "every risk is 0" if isinstance(metric, ObservedOverExpected) else "not defined here"
     return np.where(np.isnan(values), first_reason(*reasons, np.array(fallback, object)), "")
 

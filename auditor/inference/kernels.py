@@ -2,6 +2,7 @@
 
 Row `r` has weight `1 + table[offsets[r] + b]` in resample `b`. Keeping the 1 out of the table
 keeps float32 sums small, and so precise; and a table of zeros gives the exact estimate.
+Indices are unsigned where the check for negative ones would stop a loop from vectorising.
 """
 
 import numpy as np
@@ -16,16 +17,16 @@ def weighted_sums(table: Array, offsets: Array, width: int, starts: Array, value
     for run in range(len(starts) - 1):
         total, row, end = sums[run], starts[run], starts[run + 1]
         while row + 4 <= end:  # four rows to each pass over the totals
-            w0, w1 = table[offsets[row] :], table[offsets[row + 1] :]
-            w2, w3 = table[offsets[row + 2] :], table[offsets[row + 3] :]
+            o0, o1, o2, o3 = offsets[row], offsets[row + 1], offsets[row + 2], offsets[row + 3]
             v0, v1, v2, v3 = values[row], values[row + 1], values[row + 2], values[row + 3]
-            for b in range(width):
-                total[b] += (v0 * w0[b] + v1 * w1[b]) + (v2 * w2[b] + v3 * w3[b])
+            for b in range(np.uint64(width)):
+                pair = v0 * table[o0 + b] + v1 * table[o1 + b]
+                total[b] += pair + (v2 * table[o2 + b] + v3 * table[o3 + b])
             row += 4
         for last in range(row, end):
-            weights, value = table[offsets[last] :], values[last]
-            for b in range(width):
-                total[b] += value * weights[b]
+            offset, value = offsets[last], values[last]
+            for b in range(np.uint64(width)):
+                total[b] += value * table[offset + b]
     return sums
 
 
@@ -46,40 +47,39 @@ def sweep(
     multiplies the negatives' weights wherever precision is taken.
     """
     sums = np.zeros((4, len(starts) - 1, width))
-    extra = np.empty((2, width), np.float32)  # each class's weight so far, less its row count
-    before_tie = np.empty(width, np.float32)
+    # Each class's weight so far less its row count; then the negatives' before the current tie.
+    extra = np.empty((3, width), np.float32)
     for level in range(len(starts) - 1):
         positives, misordered, precision = sums[0, level], sums[2, level], sums[3, level]
-        extra_negative, extra_positive, scale = extra[0], extra[1], negative_scale[level]
+        scale = negative_scale[level]
         for b in range(width):
-            extra_negative[b], extra_positive[b] = top[level, 0, b], top[level, 1, b]
-            positives[b] = extra_positive[b]
+            extra[0, b], extra[1, b] = top[level, 0, b], top[level, 1, b]
+            positives[b] = extra[1, b]
         n_positive = n_negative = 0
         first = starts[level]
         while first < starts[level + 1]:
             end, hits = first + 1, int(truth[first])
             while not ends_tie[end - 1]:
                 end, hits = end + 1, hits + truth[end]
-            misses, before = end - first - hits, extra_negative
-            if hits and misses:
-                before = before_tie
+            misses = end - first - hits
+            before = np.uint64(2 if hits and misses else 0)
+            if before:
                 for b in range(width):
-                    before[b] = extra_negative[b]
+                    extra[2, b] = extra[0, b]
             for row in range(first, end):
-                weights = table[offsets[row] :]
-                total = extra_positive if truth[row] else extra_negative
-                for b in range(width):
-                    total[b] += weights[b]
+                offset, side = offsets[row], np.uint64(truth[row])
+                for b in range(np.uint64(width)):
+                    extra[side, b] += table[offset + b]
             n_positive, n_negative, first = n_positive + hits, n_negative + misses, end
             if hits:
                 for b in range(width):
-                    tp = n_positive + np.float64(extra_positive[b])
-                    fp = n_negative + np.float64(extra_negative[b])
+                    tp = n_positive + np.float64(extra[1, b])
+                    fp = n_negative + np.float64(extra[0, b])
                     gain, positives[b] = tp - positives[b], tp
-                    misordered[b] += gain * (fp + (n_negative - misses) + before[b]) * 0.5
+                    misordered[b] += gain * (fp + (n_negative - misses) + extra[before, b]) * 0.5
                     precision[b] += gain * tp / (tp + fp * scale[b] + 1e-300)
         for b in range(width):
-            sums[1, level, b] = n_negative + np.float64(extra_negative[b])
+            sums[1, level, b] = n_negative + np.float64(extra[0, b])
     return sums
 
 

@@ -9,8 +9,11 @@ from auditor.inference.model import Model
 from auditor.inference.resampler import Resampler
 from auditor.metrics.ranking import RankSums
 
-# Mean pseudo-row weights: above all scores, then below; a negative, then a positive.
-PRIOR = np.array([[0.25, 0.25], [0.25, 0.25]])
+# The Gamma shape and scale of each pseudo-row's weight: above all scores, then below; a negative,
+# then a positive. A small level often lacks the rare high-scoring negatives that cost average
+# precision most, so that one weighs little in most draws and much in a few.
+PRIOR = np.array([[0.15, 0.25], [0.25, 0.25]])
+PRIOR_SCALE = np.array([[3.0, 1.0], [1.0, 1.0]])
 
 
 def rank_sums(resampler: Resampler, model: Model, grouping: Grouping, scale: Array) -> RankSums:
@@ -20,7 +23,7 @@ def rank_sums(resampler: Resampler, model: Model, grouping: Grouping, scale: Arr
         ranked = resampler.cohort.ranked(model.score, grouping)
         # Each model of a pair has its own pseudo-rows, or equal models would look different.
         pseudo = resampler.pseudo_rows(grouping, PRIOR, "ranking", model.side)
-        top, bottom = (pseudo * scale[:, None, :, None]).swapaxes(0, 1)
+        top, bottom = (pseudo * PRIOR_SCALE[..., None] * scale[:, None, :, None]).swapaxes(0, 1)
         negative_scale = np.ones((len(grouping), 1 + resampler.resamples))
         if resampler.stratified:
             by_class = resampler.class_scale(resampler.class_totals(grouping) + top + bottom)

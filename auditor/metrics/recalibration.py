@@ -17,6 +17,7 @@ class Fit(NamedTuple):
     note: str = ""
     influence: Array | float = 0.0  # how far one more unit of each row's weight moves the value
     variance: float = 0.0  # the likelihood's own
+    bend: float = 0.0  # above 0 where the likelihood falls more slowly towards greater values
 
 
 class FittedMetric(ProbabilityMetric):
@@ -44,7 +45,8 @@ class FittedMetric(ProbabilityMetric):
         lever = x - (weight * x).sum() / weight.sum() if self.fits_slope else 1.0
         variance = 1 / (weight * lever**2).sum()
         value = slope if self.fits_slope else intercept - centre
-        return Fit(value, "", (truth - fitted) * lever * variance, variance)
+        bend = -(weight * (1 - 2 * fitted) * lever * lever * lever).sum() * variance / 3
+        return Fit(value, "", (truth - fitted) * lever * variance, variance, bend)
 
     def data_call(self, data: pd.DataFrame) -> float:
         truth, risk = self.columns(data)

@@ -1,0 +1,52 @@
+"""Draws of a fitted metric, each one Newton step from the fit, so that none needs a refit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import exprel
+
+from auditor.arrays import Array, in_threads
+from auditor.data.grouping import Grouping
+from auditor.data.score import Score
+from auditor.inference.resampler import Resampler
+from auditor.metrics.recalibration import FittedMetric
+
+
+class Fits(NamedTuple):
+    draws: Array
+    notes: Array
+
+
+def fits(metric: FittedMetric, resampler: Resampler, score: Score, grouping: Grouping) -> Fits:
+    key = "fits", type(metric), score, grouping
+    return resampler.remember(key, lambda: _fit_levels(metric, resampler, score, grouping))
+
+
+def _fit_levels(
+    metric: FittedMetric, resampler: Resampler, score: Score, grouping: Grouping
+) -> Fits:
+    ranked = resampler.cohort.ranked(score, grouping)
+    logits, influence = score.logits[ranked.rows], np.zeros(len(ranked.rows))
+
+    def fit(span: slice) -> tuple[float, float, str]:
+        truth = ranked.truth[span]
+        found = metric.fit(truth, logits[span])
+        influence[span] = found.influence
+        if not resampler.plain and (spread := (influence[span] ** 2).sum()) > 0:
+            # Few events understate the rows' spread, so the likelihood's variance is a floor.
+            influence[span] *= np.sqrt(max(1, found.variance / spread))
+        if resampler.stratified and found.variance:
+            means = np.bincount(truth, influence[span]) / np.bincount(truth)
+            influence[span] -= means[truth.astype(int)]
+        return found.value, found.bend, found.note
+
+    found = in_threads(fit, map(ranked.span, range(len(grouping))))
+    values, bends, notes = np.array(found, object).reshape(-1, 3).T
+    sums = resampler.sums(grouping, ranked.rows, ranked.starts, influence)
+    moves = sums - sums[:, :1]
+    if not resampler.plain:
+        # One step has the skew of a few odd rows. Mirror that away, and lengthen the side on
+        # which the likelihood falls slowly.
+        moves[:, ::2] *= -1
+        moves *= exprel(np.clip(bends.astype(float)[:, None] * moves, 0, 2))
+    return Fits(values.astype(float)[:, None] + moves, notes)
