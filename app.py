@@ -24,7 +24,7 @@ def main() -> None:
         page_title="Subgroup Auditor", page_icon="🔎", layout="wide", initial_sidebar_state=240
     )
     pages = [
-        st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+        st.Page(shell.page_file(name), title=title, icon=f":material/{icon}:")
         for name, (title, icon) in PAGES.items()
     ]
     shell.run(st.navigation(pages, expanded=True))

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -14,6 +14,8 @@ from auditor.version import __version__
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 BAD_INPUT, INTERNAL_ERROR = 2, 3
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 metrics_file = click.option(
     "--metrics-file",
@@ -24,7 +26,7 @@ metrics_file = click.option(
 )
 
 
-def hosting(flag: str, **settings: Any) -> Any:
+def hosting(flag: str, **settings: Any) -> Callable[[Command], Command]:
     """An option that an AUDITOR_ environment variable can set too."""
     variable = "AUDITOR_" + flag.strip("-").replace("-", "_").upper()
     return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **settings)
@@ -46,7 +48,7 @@ def hosting(flag: str, **settings: Any) -> Any:
 @metrics_file
 @click.version_option(__version__)
 @click.pass_context
-def main(context: click.Context, **options: Any) -> None:
+def main(context: click.Context, /, **options: Any) -> None:
     """Find out for whom a binary model works worse, and how sure that is.
 
     With no command, this opens the dashboard.

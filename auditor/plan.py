@@ -84,7 +84,7 @@ class ScorePlan(Part):
 class FeaturePlan(Part):
     column: str
     bins: int | tuple[float, ...] | None = None
-    pool_below: int = Field(0, ge=0)
+    pool_below: int = Field(default=0, ge=0)
     merge_spellings: bool = True
 
     @model_validator(mode="after")
@@ -111,13 +111,13 @@ class Plan(Part):
     audited_score: str | None = None  # by default, the first
     new_score: str | None = None  # compared with the audited one; by default, the first other
     metrics: tuple[str, ...] = RECOMMENDED["Compact report"]
-    false_positive_cost: float = Field(1, ge=0)
-    false_negative_cost: float = Field(1, ge=0)
-    resamples: int | None = Field(1000, ge=1, le=MAX_RESAMPLES)
+    false_positive_cost: float = Field(default=1, ge=0)
+    false_negative_cost: float = Field(default=1, ge=0)
+    resamples: int | None = Field(default=1000, ge=1, le=MAX_RESAMPLES)
     inference: InferenceConfig = InferenceConfig()
-    tolerance: float = Field(0.05, ge=0)
+    tolerance: float = Field(default=0.05, ge=0)
     depth: Literal[1, 2] = 2
-    calibration_bins: int = Field(10, ge=1, le=100)
+    calibration_bins: int = Field(default=10, ge=1, le=100)
     calibration_strategy: Literal["uniform", "quantile"] = "quantile"
     decision_range: tuple[Share, Share] = (0.01, 0.5)
     reference_levels: dict[str, str] = {}  # by default, a feature's largest level
@@ -206,7 +206,8 @@ def intersection_name(parts: tuple[str, ...]) -> str:
 
 def _explain(error: ValidationError) -> str:
     problems = (
-        f"{'.'.join(map(str, one['loc'])) or 'Settings'}: {one['msg'].removeprefix('Value error, ')}"
+        f"{'.'.join(map(str, one['loc'])) or 'Settings'}: "
+        f"{one['msg'].removeprefix('Value error, ')}"
         for one in error.errors()[:3]
     )
     return "; ".join(problems).rstrip(".") + "."

@@ -65,7 +65,8 @@ class Result:
         rows = table[named if named.any() else table["metric_label"] == metric]
         if rows.empty:
             raise ValueError(
-                f"This result has no metric '{metric}'. It has {listed(table['metric'].unique(), most=30)}."
+                f"This result has no metric '{metric}'. It has "
+                f"{listed(table['metric'].unique(), most=30)}."
             )
         features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
         return {name: intervals.for_feature(rows, name) for name in features}
@@ -77,7 +78,9 @@ class Result:
         if "confusion_group" in table:
             table = table.assign(metric=table["confusion_group"] + "_" + table["metric"])
         info = pd.DataFrame(self._metrics.values(), index=list(self._metrics))
-        labels = table["feature"].map(self._feature_labels).fillna(table["feature"])
+        labels = table["feature"].map(
+            {name: self._feature_labels.get(name, name) for name in table["feature"].unique()}
+        )
         return table.join(info, on="metric").assign(feature_label=labels)
 
     @cached_property

@@ -41,7 +41,7 @@ class Specification:
             self.add_data(data)
 
     def add_data(self, data: pd.DataFrame) -> None:
-        """Use these rows from now on. `data` is never changed, and later edits to it are not seen."""
+        """Use these rows from now on. `data` is never changed, nor are later edits seen."""
         if not isinstance(data, pd.DataFrame):
             raise ValueError(f"data is a {type(data).__name__}. Pass a pandas DataFrame.")
         if data.empty:
@@ -172,7 +172,7 @@ class Specification:
         n_bootstraps: int | None = None,
         inference: InferenceConfig | None = None,
     ) -> Study:
-        """Everything that an analysis needs. The threshold is resolved only if a metric needs it."""
+        """What an analysis starts from. The threshold is resolved only if a metric needs it."""
         config = inference or InferenceConfig()
         resampler = Resampler(self.cohort, config, checked_resamples(n_bootstraps))
         if config.cluster is not None:

@@ -1,7 +1,7 @@
 """How values, lists and counts are put into words."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 import numpy as np
@@ -27,10 +27,20 @@ def spelling(value: object) -> str:
     return " ".join(as_text(value).split()).casefold()
 
 
+def quoted(value: object) -> str:
+    text = as_text(value)
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+
+
 def listed(values: Iterable[object], *, most: int = 5, quote: bool = True) -> str:
-    """The first few of `values`, separated by commas."""
-    first = [f"'{as_text(v)}'" if quote else as_text(v) for v in islice(values, most + 1)]
-    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+    """The first few of `values`, and how many more there are."""
+    every = values if isinstance(values, Collection) else list(values)
+    first = ", ".join(map(quoted if quote else as_text, islice(every, most)))
+    return first + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def rows_named(numbers: Collection[object]) -> str:
+    return f"{'row' if len(numbers) == 1 else 'rows'} {listed(numbers, quote=False)}"
 
 
 def counted(count: float, noun: str) -> str:

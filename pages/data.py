@@ -60,5 +60,6 @@ with st.columns(2)[0]:
     feature = widgets.feature_view(audit.compared_features)
 show.grid(figures.score_histograms(audit, score.column, feature), columns=3)
 show.aside(
-    f"The less the two colours overlap, the better the score ranks. {figures.omitted(audit, feature)}"
+    "The less the two colours overlap, the better the score ranks. "
+    f"{figures.omitted(audit, feature)}"
 )

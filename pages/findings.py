@@ -36,7 +36,7 @@ def card(rank: int, finding: Finding) -> None:
                 "A threshold for each level of": finding.feature,
                 "Task": "levels",
             }
-            st.switch_page(f"pages/{page}.py")
+            st.switch_page(shell.page_file(page))
     with chart:
         show.chart(figures.finding_chart(audit, finding))
 
@@ -71,7 +71,8 @@ with st.expander("Screening settings"):
         min_value=0.0,
         step=0.01,
         format="%g",
-        help="The largest gap that does not matter. 0.05 is 5 points of sensitivity, or 0.05 of AUROC.",
+        help="The largest gap that does not matter. 0.05 is 5 points of sensitivity, or 0.05 of "
+        "AUROC.",
     )
     widgets.setting(
         st.radio,

@@ -17,7 +17,7 @@ widgets.bound(
     st.segmented_control,
     "Recommended sets",
     sets.get(plan.metrics),
-    lambda title: title and session.change(metrics=RECOMMENDED[title]),
+    lambda title: session.change(metrics=RECOMMENDED.get(title, plan.metrics)),
     options=list(RECOMMENDED),
 )
 widgets.bound(

@@ -13,7 +13,8 @@ report = st.container()
 
 st.subheader("Plan", anchor=False)
 show.aside(
-    "Every setting, and no data rows. Load it on the Data page with next month's file, or give it to auditor run --plan."
+    "Every setting, and no data rows. Load it on the Data page with next month's file, or give it "
+    "to auditor run --plan."
 )
 download("Plan", audit.plan.to_json(), "plan.json", "application/json")
 

@@ -7,6 +7,7 @@ from auditor.analyses.study import Block, Study, block
 from auditor.arrays import divide
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import estimate, first_reason, from_draws, reason, why_no_interval
+from auditor.inference.rest import Rest
 from auditor.metrics import FNR, FPR
 
 # An odds ratio mixes in prevalence, so each group is shown beside its class's error rate.
@@ -14,12 +15,16 @@ ERROR_RATES = {"tp": FNR(), "tn": FPR(), "fp": FPR(), "fn": FNR()}
 
 
 def evaluate_errors(study: Study) -> pd.DataFrame:
-    return study.tabulate(lambda sample: [_odds_ratios(sample, group) for group in ERROR_RATES])
+    def analyse(sample: Sample) -> list[Block]:
+        others = Rest.of(sample)
+        return [_odds_ratios(sample, others, group) for group in ERROR_RATES]
+
+    return study.tabulate(analyse)
 
 
-def _odds_ratios(sample: Sample, group: str) -> Block:
+def _odds_ratios(sample: Sample, others: Rest, group: str) -> Block:
     error_rate = ERROR_RATES[group]
-    level, rest = sample.counts(error_rate), sample.others.counts(error_rate)
+    level, rest = sample.counts(error_rate), others.counts(error_rate)
     inside, rest_inside = getattr(level, group), getattr(rest, group)
     outside, rest_outside = level.rows - inside, rest.rows - rest_inside
     draws = divide(inside * rest_outside, outside * rest_inside)
@@ -31,7 +36,7 @@ def _odds_ratios(sample: Sample, group: str) -> Block:
         reason(rest_inside[:, 0] == 0, f"no {group.upper()} in the other rows"),
         reason(outside[:, 0] == 0, f"every row is a {group.upper()}"),
     )
-    no_interval = first_reason(why_no_interval(sample), why_no_interval(sample.others))
+    no_interval = first_reason(why_no_interval(sample), why_no_interval(others))
     rate = estimate(sample, error_rate)
     return block(
         sample,

@@ -48,7 +48,7 @@ class Screen:
         return np.where(sign == self.sign, p, np.maximum(p, 1))
 
     def explain(self, echoes: Array, cause: Array | str, p_adjusted: Array | None = None) -> None:
-        """With `p_adjusted`, that of the retest which they failed, the echoes lose their verdict."""
+        """Given the `p_adjusted` of a retest that they failed, echoes lose their verdict."""
         echoes = echoes & (self.explained_by == "")
         self.explained_by = np.where(echoes, cause, self.explained_by)
         if p_adjusted is not None:
@@ -98,7 +98,7 @@ def _fold_intersection(
     standing = screen.real & screen.is_worse & (screen.explained_by == "")
     if causes := causes + list(screen.names[standing]):
         _fold_better(screen, under_worse | (screen.real & screen.is_worse), causes[0], alpha, tests)
-    for cell in np.flatnonzero(standing):
+    for cell in np.flatnonzero(standing).tolist():
         for parent, levels in parents.items():
             if _alone_in_parent(screen, cell, levels, alpha):
                 is_parent = np.array(parent.grouping.levels, object) == levels[cell]

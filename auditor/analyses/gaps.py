@@ -14,8 +14,8 @@ from auditor.arrays import Array, divide
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping, intersect
 from auditor.data.score import Score
-from auditor.inference.draws import Sample
 from auditor.inference.estimates import Side, compare
+from auditor.inference.rest import Rest
 from auditor.inference.significance import Evidence, holm, variance
 from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, Sensitivity, Specificity
 from auditor.metrics.base import direction_of
@@ -53,14 +53,14 @@ def find_gaps(
 
     def screen(parts: tuple[Grouping, ...]) -> list[Screen]:
         grouping, screened = _candidates(resampler.cohort, *parts)
-        sample = study.sample(grouping)
-        return [_screen(sample, metric, screened) for metric in metrics if screened.any()]
+        others = Rest.of(study.sample(grouping))
+        return [_screen(others, metric, screened) for metric in metrics if screened.any()]
 
     subjects = [*combinations(study.features, 1), *(_pairs(study.features) if depth == 2 else ())]
     by_feature = [found for found in stepwise(screen, subjects) if found]
     screens = list(chain(*by_feature))
     adjusted = holm(np.concatenate([one.p for one in screens]))
-    alpha, tests = 2 * resampler.config.tail, max(np.count_nonzero(~np.isnan(adjusted)), 1)
+    alpha, tests = 2 * resampler.config.tail, max(int((~np.isnan(adjusted)).sum()), 1)
     for one, p in zip(
         screens, np.split(adjusted, np.cumsum([len(s.p) for s in screens])), strict=False
     ):
@@ -110,8 +110,9 @@ def _candidates(
     return cells, is_cell & (cohort.classes(cells).min(axis=1) >= MIN_SUPPORT)
 
 
-def _screen(sample: Sample, metric: AuditorMetric, screened: Array) -> Screen:
-    level, rest = Side.of(sample, metric), Side.of(sample.others, metric)
+def _screen(others: Rest, metric: AuditorMetric, screened: Array) -> Screen:
+    sample = others.levels
+    level, rest = Side.of(sample, metric), Side.of(others, metric)
     contrast = contrast_for(metric)
     gap = compare(sample, metric, level, rest, contrast, "the rest")
     own, other = level.draws[:, 0], rest.draws[:, 0]
@@ -123,7 +124,7 @@ def _screen(sample: Sample, metric: AuditorMetric, screened: Array) -> Screen:
     if sample.resampler.plain:  # tests need pseudo-rows, whatever the intervals are made from
         config = replace(sample.resampler.config, method="auto")
         sample = replace(sample, resampler=replace(sample.resampler, config=config))
-        draws, rest_draws = sample.draws(metric), sample.others.draws(metric)
+        draws, rest_draws = sample.draws(metric), Rest.of(sample).draws(metric)
     precision = np.ones(len(own))
     if sample.resampler.config.cluster is not None:  # clusters that span both sides cancel
         apart, together = variance(draws) + variance(rest_draws), variance(draws - rest_draws)

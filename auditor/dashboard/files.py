@@ -31,14 +31,15 @@ def choose_data() -> None:
             _uploader(
                 "Upload predictions: CSV, TSV, Excel or Parquet",
                 lambda file: session.open_file(Source(file.name, file.getvalue())),
-                help="A row for each prediction, with the outcome, the score, and any groups. The file stays in memory on the computer that runs this dashboard.",
+                help="A row for each prediction, with the outcome, the score, and any groups. The "
+                "file stays in memory on the computer that runs this dashboard.",
             )
     with other:
         bound(
             st.selectbox,
             "Or open a sample",
             session.source.sample,
-            lambda title: title and session.open_sample(title),
+            session.open_sample,
             options=list(SAMPLES),
             placeholder="Choose a sample",
         )

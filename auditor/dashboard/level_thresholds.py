@@ -76,7 +76,8 @@ def choose_by_level(audit: Audit) -> None:
             thresholds.changes(workbench.before_and_after(audit)), html.plain_table, "changes"
         )
         show.aside(
-            "Counted on the audited rows. Different thresholds by a protected trait may be unlawful."
+            "Counted on the audited rows. Different thresholds by a protected trait may be "
+            "unlawful."
         )
 
 
@@ -108,7 +109,8 @@ def choose_tuning_rows() -> None:
     session = current()
     split = session.plan.tune_on
     show.aside(
-        "Thresholds that are tuned on one part of the data and audited on the rest give honest results. The tuning rows are then left out of every other page."
+        "Thresholds that are tuned on one part of the data and audited on the rest give honest "
+        "results. The tuning rows are then left out of every other page."
     )
     edit_filter(
         "Tune on rows where",

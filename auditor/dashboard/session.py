@@ -85,7 +85,8 @@ class Session:
         absent = absent_columns(plan, table.frame)
         if absent and len(absent) == len(plan.columns):
             raise ValueError(
-                f"This data has none of the plan's columns ({listed(absent)}). Upload its file first."
+                f"This data has none of the plan's columns ({listed(absent)}). Upload its file "
+                "first."
             )
         self.messages.append(("info", "The plan is loaded."))
         self._name_misfits(absent)
@@ -109,7 +110,10 @@ class Session:
 
     def _name_misfits(self, absent: list[str]) -> None:
         if absent:
-            words = f"The file has no column {listed(absent, most=50)}. Settings that use it were dropped."
+            words = (
+                f"The file has no column {listed(absent, most=50)}. Settings that use it were "
+                "dropped."
+            )
             self.messages.append(("warning", words))
 
 

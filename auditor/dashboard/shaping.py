@@ -27,10 +27,12 @@ def shape_features() -> None:
     def change(column: str, field: str, new: object) -> None:
         session.adopt(session.plan.with_feature(column, **{field: new}))
 
+    def set_bins(column: str, new: int | str) -> None:
+        change(column, "bins", (_edges(new) if isinstance(new, str) else new) or None)
+
     for feature in plan.features:
         name, bins, edges, pool, merge = st.columns([3, 2, 3, 3, 3], vertical_alignment="bottom")
         column, key = feature.column, f" of {feature.column}"
-        set_bins = partial(change, column, "bins")
         with name:
             show.text(column, strong=True)
         count = feature.bins if isinstance(feature.bins, int) else 0
@@ -39,16 +41,17 @@ def shape_features() -> None:
             bins.number_input,
             "Bins",
             count,
-            lambda n, to=set_bins: to(n or None),
+            partial(set_bins, column),
             key="bins" + key,
             min_value=0,
-            help="For numbers: this many groups of about equal size. With 0, each value is a group.",
+            help="For numbers: this many groups of about equal size. With 0, each value is a "
+            "group.",
         )
         bound(
             edges.text_input,
             "Or edges",
             typed,
-            lambda text, to=set_bins: to(_edges(text)),
+            partial(set_bins, column),
             key="edges" + key,
             placeholder="40, 65, 80",
             help="Each edge starts a new group.",
@@ -144,7 +147,5 @@ def edit_filter(
     bound(right.multiselect, "is one of", kept, choose_values, key=f"{key} values", options=options)
 
 
-def _edges(text: str) -> list[float] | None:
-    return (
-        sorted({checked_number(edge, "An edge") for edge in re.findall(r"[^\s,;]+", text)}) or None
-    )
+def _edges(text: str) -> list[float]:
+    return sorted({checked_number(edge, "An edge") for edge in re.findall(r"[^\s,;]+", text)})

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from threading import Thread
 from typing import NoReturn
 
@@ -10,7 +11,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from auditor.dashboard import show, widgets
-from auditor.dashboard.hosting import keep_uploads_in_memory
+from auditor.dashboard.hosting import SITE, keep_uploads_in_memory
 from auditor.dashboard.session import SAMPLES, current, sample
 from auditor.dashboard.uncertainty import uncertainty_settings
 from auditor.text import AuditWarning, counted
@@ -97,8 +98,12 @@ def next_step(words: str, page: str) -> NoReturn:
     st.stop()
 
 
+def page_file(page: str) -> Path:
+    return SITE / "pages" / f"{page}.py"
+
+
 def link(page: str, label: str) -> None:
-    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+    st.page_link(page_file(page), label=label, icon=":material/arrow_forward:")
 
 
 def _say_which_data() -> None:

@@ -57,7 +57,7 @@ def table(
     view: Callable[[pd.DataFrame], Markup] = html.metric_table,
     key: str = "table",
 ) -> None:
-    """Tidy rows, or a plain table with `view=html.plain_table`; in pages if there are many lines."""
+    """Tidy rows, or with `view=html.plain_table` any table; in pages if it is long."""
     is_tidy = view is not html.plain_table
     line = (
         rows.groupby(["feature", "level"], sort=False).ngroup()

@@ -1,6 +1,7 @@
 """The Thresholds page's choice of one threshold: by hand, on the curve, or by a rule."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,11 @@ def target_box(kind: Kind) -> None:
     if first is None:
         st.markdown(label, help=meaning)
         return
-    limits = {"min_value": 0.0, "max_value": 1e6 if kind == "cost" else 100.0, "step": 1.0}
+    limits: dict[str, Any] = {
+        "min_value": 0.0,
+        "max_value": 1e6 if kind == "cost" else 100.0,
+        "step": 1.0,
+    }
     bound(
         st.number_input,
         label,
@@ -147,7 +152,7 @@ def _clickable_curve(audit: Audit) -> None:
     marks = pd.concat(
         [now, *(one.assign(fpr=1 - one["specificity"], series="Overall") for one in ruled)]
     )
-    # A new key for each threshold forgets the last click, so that the same point can be chosen again.
+    # A new key for each threshold forgets the last click, so a point can be chosen again.
     key = f"curve {audit.plan.score.threshold.value}"
 
     def adopt_click() -> None:

@@ -16,7 +16,7 @@ def uncertainty_settings() -> None:
     config = session.plan.inference
 
     def option(widget: Callable[..., object], label: str, field: str, **options: Any) -> None:
-        def change(new: object) -> None:
+        def change(new: Any) -> None:
             session.change(inference=replace(session.plan.inference, **{field: new}))
 
         bound(widget, label, getattr(config, field), change, **options)
@@ -39,7 +39,8 @@ def uncertainty_settings() -> None:
             min_value=0,
             max_value=settings().max_resamples,
             step=500,
-            help="How many times the rows are reweighted at random. More give steadier intervals, and 0 gives none.",
+            help="How many times the rows are reweighted at random. More give steadier intervals, "
+            "and 0 gives none.",
         )
         option(
             st.selectbox,
@@ -61,7 +62,8 @@ def uncertainty_settings() -> None:
                 st.selectbox,
                 "Resampling",
                 "resampling",
-                help="Stratify if the numbers of cases and non-cases were fixed by design. Clusters are set on the Data page.",
+                help="Stratify if the numbers of cases and non-cases were fixed by design. "
+                "Clusters are set on the Data page.",
                 **choice({"iid": "Independent rows", "stratified": "Stratified by outcome"}),
             )
         option(

@@ -122,4 +122,4 @@ def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:
             "mapping lacks. Map every value to 0 or 1."
         )
     codes, uniques = values.factorize()
-    return np.array([*(mapping.get(value, np.nan) for value in uniques), np.nan], np.float32)[codes]
+    return np.array([*(mapping.get(v, np.nan) for v in uniques), np.nan], np.float32).take(codes)

@@ -116,7 +116,7 @@ def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:
     for part in parts:
         codes, found = pd.factorize(codes * (len(part) + 1) + part.codes, sort=True)
         members = np.column_stack([members[found // (len(part) + 1)], found % (len(part) + 1)])
-    whole = (members < [len(part) for part in parts]).all(axis=1)
+    whole = np.asarray((members < [len(part) for part in parts]).all(axis=1))
     texts = [np.array([*part.levels, ""], object)[members[:, i]] for i, part in enumerate(parts)]
     blank = np.any([np.isin(members[:, i], part.blank) for i, part in enumerate(parts)], axis=0)
     return Grouping(

@@ -34,11 +34,10 @@ def checked_bins(name: str, bins: int | Sequence[float] | None) -> int | tuple[f
     if isinstance(bins, int | Integral):
         if 1 <= int(bins) <= MAX_LEVELS:
             return int(bins)
-    elif (
-        not isinstance(bins, str) and (edges := pd.to_numeric(np.ravel(bins), errors="coerce")).size
-    ):
-        if not np.isnan(edges).any() and all(low < high for low, high in pairwise(edges)):
-            return tuple(map(float, edges))
+    else:
+        edges = np.asarray(pd.to_numeric(np.ravel(bins), errors="coerce"), float)
+        if np.ndim(bins) and edges.size and not np.isnan(edges).any() and all(np.diff(edges) > 0):
+            return tuple(edges.tolist())
     raise ValueError(
         f"Feature '{name}' has bins={bins!r}. Give a whole number of bins up to {MAX_LEVELS:,}, "
         "or edges in rising order."
@@ -55,11 +54,8 @@ def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
             f"{MAX_LEVELS:,} levels. Put its numbers in bins, or choose another column."
         )
     codes = np.asarray(codes)
-    texts = (
-        [as_text(value) for value in uniques.to_numpy()]
-        if uniques.dtype.kind == "f"
-        else [as_text(value) for value in uniques]
-    )
+    # As a NumPy array, float32 values keep their short spelling.
+    texts = list(map(as_text, np.asarray(uniques) if uniques.dtype.kind == "f" else uniques))
     alike: dict[str, list[int]] = defaultdict(list)
     for code, text in enumerate(texts):
         if text:

@@ -56,7 +56,7 @@ class Score:
                 "this needs probabilities between 0 and 1. If it is a percentage, declare it as "
                 "0-100; otherwise use threshold and ranking metrics."
             )
-        risk = self.raw.astype(float, copy=False) / (100 if self.spec.percent else 1)
+        risk: Array = self.raw.astype(float, copy=False) / (100 if self.spec.percent else 1)
         risk = 1 - risk if self.spec.lower_is_positive else risk
         return np.clip(risk, CLIP, 1 - CLIP) if self.spec.clip else risk
 
@@ -67,7 +67,7 @@ class Score:
     def cut(self, threshold: float | Array) -> Array:
         """A threshold on the scale of `values`. In float32, 0.7 must equal a score of 0.7."""
         with np.errstate(over="ignore"):
-            return (self.sign * np.asarray(threshold)).astype(self.values.dtype)
+            return np.asarray(np.multiply(self.sign, threshold), self.values.dtype)
 
     def risk_cut(self, risks: Array) -> Array:
         """Probabilities at the precision of the scores, for comparing with `risk`."""

@@ -19,7 +19,7 @@ from auditor.files.numbers import (
 )
 from auditor.files.table import DecimalMark
 from auditor.files.threads import each_column
-from auditor.files.wording import listed
+from auditor.text import listed
 
 # Leading zeros, 16 digits or more, and 1E5 are the marks of codes, not of amounts.
 _WHOLE = r"[+-]?(0|[1-9]\d{0,14})"

@@ -16,7 +16,7 @@ from auditor.files.dialect import check_quotes, unpad_quotes
 from auditor.files.grid import TEXT, Grid, text_columns, trim
 from auditor.files.header import HEAD_ROWS, Row, locate_table
 from auditor.files.limits import check_columns
-from auditor.files.wording import rows_named
+from auditor.text import rows_named
 
 BLOCK_BYTES = 2**22
 _MARKUP = re.compile(rb'\s*(<[?!]|<html|<table|%PDF|\{\s*"|\[\s*[\[{])', re.IGNORECASE)

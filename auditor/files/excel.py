@@ -16,7 +16,7 @@ from python_calamine import (
 from auditor.files.grid import Grid, text_columns
 from auditor.files.header import HEAD_ROWS, Row, is_value, locate_table
 from auditor.files.limits import check_bytes, check_shape
-from auditor.files.wording import listed
+from auditor.text import listed
 
 
 def read_excel(

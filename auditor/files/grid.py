@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from auditor.files.header import HEAD_ROWS, Row, unique_names
 from auditor.files.threads import each_column
-from auditor.files.wording import counted, listed, rows_named
+from auditor.text import counted, listed, rows_named
 
 TEXT = pa.large_string()
 FOOTER_ROWS = 10

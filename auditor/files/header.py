@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from auditor.files.numbers import MISSING_WORDS
-from auditor.files.wording import listed, rows_named
+from auditor.text import listed, rows_named
 
 Row = Sequence[str]
 HEAD_ROWS = 200

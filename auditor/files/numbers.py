@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from auditor.files.table import DecimalMark
-from auditor.files.wording import counted, quoted
+from auditor.text import counted, quoted
 
 MISSING_WORDS = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "\\n", "<na>", "#n/a", "#null!", "(null)"}

@@ -12,7 +12,7 @@ from auditor.files.columns import to_series, typed_columns
 from auditor.files.grid import TEXT, trim
 from auditor.files.header import ROW_NAME, unique_names
 from auditor.files.limits import check_bytes, check_shape
-from auditor.files.wording import listed
+from auditor.text import listed
 
 
 def read_parquet(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:

@@ -9,6 +9,7 @@ from auditor.arrays import Array, divide
 from auditor.inference import intervals
 from auditor.inference.draws import Sample
 from auditor.inference.fitted import fits
+from auditor.inference.rest import Rest
 from auditor.metrics import Prevalence
 from auditor.metrics.base import AuditorMetric, is_custom
 from auditor.metrics.confusion import Rate
@@ -38,26 +39,19 @@ class Estimates(NamedTuple):
 
 def estimate(sample: Sample, metric: AuditorMetric) -> Estimates:
     config = sample.resampler.config
-    if not metric.ci_eligible:
-        draws = sample.observed.draws(metric)
-    elif not (
-        config.closed_form
-        and sample.resampler.resamples
-        and isinstance(metric, Rate)
-        and not is_custom(metric)
-    ):
-        draws = sample.draws(metric)
-    else:
+    closed_form = config.closed_form and sample.resampler.resamples and metric.ci_eligible
+    if closed_form and isinstance(metric, Rate) and not is_custom(metric):
         hits, trials = (count[:, 0] for count in metric.fraction(sample.observed.counts(metric)))
-        bounds = getattr(intervals, config.rate_interval)(hits, trials, config.tail)
+        lower, upper = getattr(intervals, config.rate_interval)(hits, trials, config.tail)
         values = sample.observed.draws(metric)[:, 0]
-        return _finish(values, *bounds, config.rate_interval, why_undefined(sample, metric, values))
-    undefined = why_undefined(sample, metric, draws[:, 0])
-    return from_draws(sample, draws, undefined, why_no_interval(sample, metric), is_custom(metric))
+        note = why_undefined(sample, metric, values)
+        return _finish(values, lower, upper, config.rate_interval, note)
+    side = Side.of(sample, metric)
+    return from_draws(sample, side.draws, side.undefined, side.no_interval, is_custom(metric))
 
 
 class Side(NamedTuple):
-    """One side of a comparison: draws, and why any level lacks an estimate or an interval."""
+    """Draws, and why any level lacks an estimate or an interval."""
 
     draws: Array
     undefined: Array
@@ -119,7 +113,7 @@ def why_undefined(sample: Sample, metric: AuditorMetric, values: Array) -> Array
     counts = sample.observed.counts(metric)
     needs = ("rows", *getattr(metric, "needs", ()))
     reasons = [reason(getattr(counts, need)[:, 0] == 0, LACKING[need]) for need in needs]
-    if isinstance(metric, FittedMetric) and not (is_custom(metric) or sample.rest):
+    if isinstance(metric, FittedMetric) and not (is_custom(metric) or isinstance(sample, Rest)):
         reasons.append(fits(metric, sample.resampler, sample.model.score, sample.grouping).notes)
     fallback = "every risk is 0" if isinstance(metric, ObservedOverExpected) else "not defined here"
     return np.where(np.isnan(values), first_reason(*reasons, np.array(fallback, object)), "")

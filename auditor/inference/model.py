@@ -20,7 +20,7 @@ class Model:
         return replace(self, rival=reference), replace(reference, rival=self, side=1)
 
     def kinds(self) -> tuple[Array, Array]:
-        """Each row's kind, and which kinds this model flags. A pair's kinds are their joint flags."""
+        """Each row's kind, and the kinds that this model flags. A pair has four joint kinds."""
         assert self.flagged is not None
         if self.rival is None or self.rival.flagged is None:
             return self.flagged, np.array([False, True])

@@ -14,6 +14,7 @@ from auditor.arrays import Array, divide
 from auditor.inference.draws import Sample, mean_of_defined
 from auditor.metrics import AuditorMetric, ObservedOverExpected
 from auditor.metrics.base import bounds_of, is_custom
+from auditor.metrics.confusion import Rate
 
 
 class Evidence(NamedTuple):
@@ -44,6 +45,12 @@ class Evidence(NamedTuple):
         per_row = divide(weight[known].sum(), np.nansum(divide(weight**2, trials)[known]))
         trials = np.fmin(trials, per_row * weight)
         trials = np.minimum(trials, rows) if bounded else trials
+        if (
+            isinstance(metric, Rate)
+            and not is_custom(metric)
+            and not sample.resampler.config.cluster
+        ):
+            trials = np.where(np.isnan(spread), np.nan, weight)  # known, with no need of draws
         return cls(draws[:, 0], expected, trials, weight, sample.clustering.freedom, bounded)
 
     def others(self, pool: Array | bool = True, strata: Array | None = None) -> Self:

@@ -55,7 +55,7 @@ def places(seed: int, units: int) -> Array:
 
 
 def multinomial(seed: int, name: str, resamples: int, position: Array, starts: Array) -> Weights:
-    """The ordinary bootstrap. `position` is each row's unit, and `starts` cuts units into strata."""
+    """The ordinary bootstrap. `position` is each row's unit; `starts` cuts units into strata."""
     width = int(np.clip(COUNTS_PER_BATCH // max(starts[-1], 1) // 8 * 8, 8, BATCH))
 
     def table(first: int) -> Array:

@@ -29,8 +29,6 @@ class ProbabilityMetric(BuiltIn):
 
 
 class SumMetric(ProbabilityMetric):
-    prior = 0.5  # the mean weight of each pseudo-row
-
     def row_values(self, truth: Array, risk: Array) -> Array:
         raise NotImplementedError
 

@@ -27,7 +27,7 @@ class FittedMetric(ProbabilityMetric):
     def fit(self, truth: Array, logits: Array) -> Fit:
         if truth.all() or not truth.any():
             return Fit()
-        if certain := np.count_nonzero(np.isinf(logits)):
+        if certain := int(np.isinf(logits).sum()):
             return Fit(note=f"{counted(certain, 'score')} of exactly 0 or 1")
         if self.fits_slope:
             cases, others = logits[truth], logits[~truth]

@@ -88,7 +88,7 @@ def image(chart: alt.Chart | alt.LayerChart, kind: Literal["svg", "png"]) -> byt
 
 
 def _title(chart: alt.Chart | alt.LayerChart) -> str:
-    return str(chart.title["text"])  # type: ignore[index]
+    return str(chart.title["text"])
 
 
 def _placed(block: Block) -> tuple[str, Any]:

@@ -16,7 +16,7 @@ REPORTING_ITEMS = {
     "Comparison of models": "Comparing models, where two are mapped",
     "Analytical methods and code": "Methods; Reproducing this report",
     "Data source, setting, dates, eligibility, blinding, sample-size rationale, differences from "
-    "the development data, ethics, funding, interpretation": "Not in the data: the authors add these",
+    "the development data, ethics, funding, interpretation": "For the authors to add",
 }
 
 

@@ -58,7 +58,10 @@ def findings(audit: Audit) -> Iterator[Block]:
     }.items():
         plain = table[~table.pop("is_intersection")]
         yield Heading(title)
-        yield f"{TERMS[title]} Besides those listed, this holds for some measure in {len(table) - len(plain):,} intersections."
+        yield (
+            f"{TERMS[title]} Besides those listed, this holds for some measure in "
+            f"{len(table) - len(plain):,} intersections."
+        )
         if len(plain):
             yield html.plain_table(plain.nlargest(3 * MAX_LEVELS, "N").sort_index())
 

@@ -80,7 +80,7 @@ class Rule:
                 merit[0] = -np.inf
         if not np.isfinite(curve.cuts[0]):  # no number lies above the highest score
             merit[0] = -np.inf
-        return merit
+        return np.asarray(merit)
 
     def _measure(self, curve: Curve) -> Array:
         tp, fp = curve.tp, curve.fp

@@ -25,7 +25,8 @@ RANKING = Kind(
 )
 SHIFTED = Kind(
     "Shifted scores",
-    "Scores run higher or lower here. A threshold for this level, or recalibration, could mend that.",
+    "Scores run higher or lower here. A threshold for this level, or recalibration, could mend "
+    "that.",
     "thresholds",
 )
 MISCALIBRATED = SHIFTED._replace(deeper="calibration")
@@ -181,8 +182,10 @@ def _sentence(row: Row) -> str:
             "specificity": ("clears {:.0%} of non-cases", "n_neg", "false alarms"),
         }[row["metric"]]
         return (
-            f"The model {does.format(own)}, against {rest:.0%} elsewhere ({abs(gap) * 100:.0f} points "
-            f"{side}; {low * 100:z.0f} to {high * 100:z.0f}): about {_rough(abs(gap) * row[among])} "
+            f"The model {does.format(own)}, against {rest:.0%} elsewhere ({abs(gap) * 100:.0f} "
+            "points "
+            f"{side}; {low * 100:z.0f} to {high * 100:z.0f}): about "
+            f"{_rough(abs(gap) * row[among])} "
             f"{'more' if gap < 0 else 'fewer'} {errors}."
         )
     if row["contrast"] == "ratio":

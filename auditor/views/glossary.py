@@ -29,7 +29,8 @@ TERMS = {
     "Odds ratio": (
         "The odds ratio compares a level's odds of this result with those of all other rows; 1 is "
         "no difference. It also reflects how common cases are, so read the error rate beside it: "
-        "FNR is the share of cases that are missed, and FPR the share of non-cases that are flagged."
+        "FNR is the share of cases that are missed, and FPR the share of non-cases that are "
+        "flagged."
     ),
     "ROC curve": (
         "Each point is one threshold: the share of cases that it catches (sensitivity) against the "

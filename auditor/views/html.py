@@ -79,7 +79,7 @@ def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
     line_length = rows.groupby(["feature", "level"])["metric"].transform("size")
     fullest_first = rows.loc[line_length.sort_values(ascending=False, kind="stable").index]
     heads = fullest_first.drop_duplicates("metric").set_index("metric")["metric_label"]
-    lines: dict[tuple[str, str], dict[str, Any]] = {}
+    lines: dict[tuple[str, str], dict[Any, Any]] = {}
     for row in rows.to_dict("records"):
         line = lines.setdefault((row["feature"], row["level"]), {**row, "cells": {}})
         line["cells"][row["metric"]] = _cell(row)
@@ -102,10 +102,15 @@ def _cell(row: dict[Any, Any]) -> Cell:
 def errors_table(rows: pd.DataFrame) -> Markup:
     """One confusion group's labelled rows: how many, the odds ratio, and the error rate."""
     group, rate = (rows[name].iloc[0].upper() for name in ("confusion_group", "error_rate_name"))
-    alone = {"lower": np.nan, "note": ""}
     columns = [
         rows.assign(metric="count", metric_label=group, estimate=rows["count"], is_count=True),
-        rows.assign(metric="share", metric_label="Share of level", estimate=rows["share"], **alone),
+        rows.assign(
+            metric="share",
+            metric_label="Share of level",
+            estimate=rows["share"],
+            lower=np.nan,
+            note="",
+        ),
         rows.assign(metric_label="Odds ratio"),
         rows.assign(
             metric="rate",

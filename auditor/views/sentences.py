@@ -123,7 +123,8 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
     if not losses:
         lines = [
-            f"No group was found for which {model} does worse than {reference}. Small groups may hide a loss."
+            f"No group was found for which {model} does worse than {reference}. Small groups may "
+            "hide a loss."
         ]
     lines += losses[:MAX_LOSSES]
     if len(losses) > MAX_LOSSES:

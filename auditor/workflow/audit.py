@@ -208,8 +208,10 @@ class Audit:
         return [metric for metric in usable if metric.ci_eligible] or by_name(["auroc"])
 
     def _screen(self, metrics: Sequence[AuditorMetric], depth: int) -> Result:
-        options = {"metrics": metrics, "depth": depth, "tolerance": self.plan.tolerance}
-        return self._stamp(self._ask(Auditor.find_gaps, **options))
+        gaps = self._ask(
+            Auditor.find_gaps, metrics=metrics, depth=depth, tolerance=self.plan.tolerance
+        )
+        return self._stamp(gaps)
 
     def _ask(
         self,

@@ -42,7 +42,8 @@ def threshold_checks(audit: Audit, score: ScorePlan) -> Iterator[Check]:
         if gone := [level for level in threshold.levels if spelling(level) not in present]:
             yield Check(
                 "warning",
-                f"'{name}' has thresholds for levels that '{threshold.feature}' lacks: {listed(gone, most=20)}.",
+                f"'{name}' has thresholds for levels that '{threshold.feature}' lacks: "
+                f"{listed(gone, most=20)}.",
             )
         if new := [level for level in levels if spelling(level) not in listed_levels]:
             fate = (
@@ -52,7 +53,8 @@ def threshold_checks(audit: Audit, score: ScorePlan) -> Iterator[Check]:
             )
             yield Check(
                 "warning" if gone or threshold.value is None else "info",
-                f"For '{name}', these levels of '{threshold.feature}' {fate}: {listed(new, most=20)}.",
+                f"For '{name}', these levels of '{threshold.feature}' {fate}: "
+                f"{listed(new, most=20)}.",
             )
             if threshold.value is None:
                 return
@@ -107,12 +109,14 @@ def _clusters(audit: Audit) -> Iterator[Check]:
         few = " With so few, intervals are wide." if clusters < 30 else ""
         yield Check(
             "warning" if few else "info",
-            f"Rows that share '{name}' are resampled together: {counted(clusters, 'cluster')}.{few}",
+            f"Rows that share '{name}' are resampled together: "
+            f"{counted(clusters, 'cluster')}.{few}",
         )
     elif (name := audit.rows.repeated_id) is not None:
         yield Check(
             "warning",
-            f"'{name}' looks like an ID that repeats. Set it as the cluster column, or intervals may be too narrow.",
+            f"'{name}' looks like an ID that repeats. Set it as the cluster column, or intervals "
+            "may be too narrow.",
         )
 
 
@@ -127,8 +131,10 @@ def _features(audit: Audit) -> Iterator[Check]:
         if small.any():
             yield Check(
                 "warning",
-                f"Too small to judge in '{name}', with under {MIN_CLASS_ROWS} positives or negatives: "
-                f"{counted(small.sum(), 'level')} ({listed(np.array(grouping.levels, object)[small])}).",
+                f"Too small to judge in '{name}', with under {MIN_CLASS_ROWS} positives or "
+                "negatives: "
+                f"{counted(small.sum(), 'level')} "
+                f"({listed(np.array(grouping.levels, object)[small])}).",
             )
         if (chosen := audit.plan.reference_levels.get(name)) not in (None, *grouping.levels):
             yield Check(
@@ -148,7 +154,8 @@ def _scale(audit: Audit, plan: ScorePlan) -> Iterator[Check]:
         hint = " If it is a percentage, declare it as 0-100." if low >= 0 and high <= 100 else ""
         yield Check(
             "info",
-            f"'{name}' runs from {low:g} to {high:g}, so it is not read as a probability, and calibration and decision curves do not apply.{hint}",
+            f"'{name}' runs from {low:g} to {high:g}, so it is not read as a probability, and "
+            f"calibration and decision curves do not apply.{hint}",
         )
     if plan.percent:
         yield Check(

@@ -78,7 +78,7 @@ def reliability_plots(audit: Audit, feature: str | None) -> list[tuple[alt.Layer
     return [
         (
             distributions.reliability(
-                *(_of(table, level) for table in (bins, curve, histogram)), _title(feature, level)
+                _of(bins, level), _of(curve, level), _of(histogram, level), _title(feature, level)
             ),
             sentences.calibration(_of(summary, level)),
         )

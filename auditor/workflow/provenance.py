@@ -34,7 +34,10 @@ def _how(subject: str, origin: Origin | None, rows: Rows) -> str:
     chosen = f"{subject} chosen {origin.method} on {origin.rows}"
     chosen += ", then edited by hand" if origin.edited else ""
     if origin.fingerprint != rows.fingerprint:
-        return f"{chosen}. The file or the choice of rows has changed since, and any overlap is not known."
+        return (
+            f"{chosen}. The file or the choice of rows has changed since, and any overlap is not "
+            "known."
+        )
     if rows.plan.tune_on is None:
         return f"{chosen}. The same rows are audited, so results will look better than on new data."
     return f"{chosen}. None of those rows is audited."

@@ -13,7 +13,7 @@ from auditor.data.levels import by_value
 from auditor.data.suggest import suggest_columns
 from auditor.files import Table, to_numbers
 from auditor.plan import Filter, Plan
-from auditor.text import counted, listed, spelling
+from auditor.text import counted, listed, rows_named, spelling
 from auditor.thresholds.tuning import shuffled_units
 
 
@@ -69,8 +69,7 @@ class Rows:
         return table.sort_index()
 
     def numbers(self, rows: Array) -> str:
-        first = listed(self.table.row_numbers[rows[:9]], most=8, quote=False)
-        return f"{'row' if len(rows) == 1 else 'rows'} {first}"
+        return rows_named(self.table.row_numbers[rows])
 
     @cached_property
     def repeated_id(self) -> str | None:
@@ -117,7 +116,8 @@ class Rows:
     def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
         considered = self._kept.copy()
         problems = [
-            f"{reason} in {counted(blank.sum(), 'row')} ({self.numbers(np.flatnonzero(considered)[blank])})"
+            f"{reason} in {counted(blank.sum(), 'row')} "
+            f"({self.numbers(np.flatnonzero(considered)[blank])})"
             for reason, blank in blanks.items()
             if blank.any()
         ]

@@ -54,5 +54,6 @@ def before_and_after(audit: Audit) -> pd.DataFrame:
         table = pd.concat(parts, ignore_index=True)
         return table.assign(flagged=table["tp"] + table["fp"])
 
-    before = under(threshold.value)
-    return before.join(under(None).drop(columns="level"), lsuffix="_before", rsuffix="_after")
+    return under(threshold.value).merge(
+        under(None), left_index=True, right_index=True, suffixes=("_before", "_after")
+    ).rename(columns={"level_before": "level"})

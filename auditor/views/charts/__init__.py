@@ -1,1 +1,1 @@
-"""Altair charts. Fields have fixed names and hold aggregates: a user's text is only ever a value."""
+"""Altair charts. Fields have fixed names, so a user's text is only ever a value."""

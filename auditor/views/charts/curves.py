@@ -1,5 +1,7 @@
 """Curves over thresholds: ROC, precision-recall, rates, and net benefit."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -19,7 +21,7 @@ def operating_curve(
 ) -> alt.LayerChart:
     """A line for each `series` of `points`, and a symbol for each row of `marks`, by its `mark`."""
     (x, x_title), (y, y_title) = AXES[kind]
-    position = {
+    position: dict[str, Any] = {
         "x": alt.X(f"{x}:Q", title=x_title, scale=UNIT),
         "y": alt.Y(f"{y}:Q", title=y_title, scale=UNIT),
     }

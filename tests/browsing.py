@@ -1,0 +1,81 @@
+"""A real server, and a real browser to visit it with."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
+
+
+@contextmanager
+def server(*options, **popen):
+    """Yields the dashboard's address and its process."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "auditor", "--no-browser", "--port", str(port), *options]
+    with subprocess.Popen(command, **popen) as process:
+        try:
+            for _ in range(1200):
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0 or process.poll() is not None:
+                        break
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}", process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+class Tab:
+    def __init__(self, browser, address, **context):
+        self.page = browser.new_page(viewport={"width": 1366, "height": 900}, **context)
+        self.page.set_default_timeout(180_000)
+        self.requests = []
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.goto(address)
+        self.settle("Showing")
+
+    def settle(self, words):
+        """Wait until the page says `words` and has finished running."""
+        self.page.get_by_text(words).first.wait_for()
+        self.page.locator('[data-test-script-state="notRunning"]').wait_for()
+
+    def visit(self, title):
+        self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+        self.page.get_by_role("heading", name=title, exact=True, level=1).wait_for()
+        self.settle("Showing")
+
+    def upload(self, name, content):
+        file = {"name": name, "mimeType": "text/csv", "buffer": content}
+        self.page.locator("input[type=file]").first.set_input_files(file)
+        self.settle(f"your file {name}")
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).first.click()
+
+    def type(self, label, text):
+        box = self.page.get_by_role("textbox", name=label, exact=True)
+        box.fill(text)
+        box.press("Enter")
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text()

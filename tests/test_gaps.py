@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from helpers import CLUSTERED, SAMPLES, audit, cohort, from_counts, rows_of
+from scipy.special import expit, logit
+from scipy.stats import fisher_exact
+
+from auditor import Audit, Plan, load_table
+from auditor.views.findings import summarise
+
+
+def gaps(frame, **options):
+    return audit(frame).find_gaps("s", **options)
+
+
+def titles(result):
+    return [(one.title, one.kind.name) for one in summarise(result.labelled).worse]
+
+
+def shifted(frame, where, by):
+    return frame.assign(s=expit(logit(frame.s) + by * where))
+
+
+@pytest.mark.parametrize("config", [None, CLUSTERED])
+def test_noise_is_rarely_a_finding(config):
+    alarms = sum(
+        rows_of(
+            gaps(
+                cohort(seed=seed, levels="aaaaaaaaaaabbbbbbccdefg"),
+                inference=config,
+                n_bootstraps=300,
+            )
+        )
+        .verdict.isin(["worse", "better"])
+        .any()
+        for seed in range(40)
+    )
+    assert alarms <= 2
+
+
+def test_one_bad_site_is_one_finding():
+    frame = cohort(30_000, levels="abcd")
+    result = gaps(shifted(frame, frame.g == "d", -1))
+    assert titles(result) == [("g = d", "Shifted scores")]
+    table = result.to_numeric_dataframe().query("metric == 'sensitivity'")
+    assert table.group[table.verdict.isin(["worse", "better"])].tolist() == ["g = d"]
+    assert set(table.explained_by[table.level.isin(["a", "d × x"])]) == {"g = d"}
+
+
+def test_a_fault_in_one_intersection_is_reported_there():
+    frame = cohort(40_000, levels="abcd")
+    result = gaps(
+        shifted(frame, (frame.g == "d") & (frame.h == "x"), -1.5), metrics=["sensitivity"]
+    )
+    assert [title for title, _ in titles(result)] == ["g = d and h = x"]
+
+
+def test_two_bad_levels_of_three_are_both_worse():
+    found = rows_of(
+        gaps(
+            from_counts(a=(500, 500, 0, 9), b=(500, 500, 0, 9), c=(900, 100, 0, 9)),
+            metrics=["sensitivity"],
+        )
+    )
+    assert found.verdict.tolist()[:2] == ["worse", "worse"]
+
+
+def test_kinds_of_gap():
+    frame, rng = cohort(40_000, levels="abcde"), np.random.default_rng(5)
+    scrambled = frame.assign(s=frame.s.mask(frame.g == "a", rng.permutation(frame.s)))
+    assert titles(gaps(scrambled, depth=1))[0] == ("g = a", "Poorer ranking")
+    rarer = shifted(frame, frame.g == "a", -1)
+    rarer["y"] = (rng.random(len(frame)) < rarer.s) * 1
+    assert titles(gaps(rarer, depth=1))[0] == ("g = a", "Different base rate")
+
+
+def test_verdicts_and_p_values():
+    frame = from_counts(
+        big=(8000, 2000, 0, 0), same=(4000, 1000, 0, 0), few=(4, 2, 0, 0), bad=(30, 20, 0, 0)
+    )
+    found = rows_of(gaps(frame, metrics=["sensitivity"])).droplevel("metric")
+    assert found.verdict.to_dict() == {
+        "bad": "worse",
+        "big": "within_tolerance",
+        "few": "inconclusive",
+        "same": "within_tolerance",
+    }
+    assert found.events_needed.notna().tolist() == [False, False, True, False]
+    assert found.rest_estimate["bad"] == pytest.approx(12004 / 15006)
+    one_sided = fisher_exact([[30, 20], [12004, 3002]], "less").pvalue
+    assert found.p_adjusted["bad"] == pytest.approx(4 * 2 * one_sided, rel=0.25)
+
+
+def test_the_rest_is_not_flattered_by_differing_base_rates():
+    frame, rng = cohort(30_000), np.random.default_rng(0)
+    frame["y"] = (rng.random(len(frame)) < frame.g.map({"a": 0.3, "b": 0.05, "c": 0.6})) * 1
+    frame["s"] = rng.normal(frame.y + frame.g.map({"a": 0, "b": -2, "c": 2}))
+    found = rows_of(gaps(frame, metrics=["auroc"], depth=1))
+    assert (found.verdict == "within_tolerance").all()
+
+
+def test_for_observed_over_expected_worse_is_further_from_one():
+    frame = cohort(30_000)
+    found = rows_of(gaps(shifted(frame, frame.g == "a", 1), metrics=["observed_over_expected"]))
+    assert found.verdict["a"].item() == "worse" and found.estimate["a"].item() < 0.8
+
+
+def test_a_metric_without_a_direction_is_refused():
+    with pytest.raises(ValueError, match="'prevalence' cannot show"):
+        gaps(cohort(), metrics=["prevalence"])
+
+
+def test_the_samples_planted_faults_come_first():
+    path = SAMPLES / "readmission_synthetic.csv"
+    found = titles(Audit(load_table(path), Plan.load(path.with_suffix(".plan.json"))).gaps())
+    assert set(found[:2]) == {("site = D", "Poorer ranking"), ("age ≥ 80", "Shifted scores")}

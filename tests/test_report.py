@@ -1,0 +1,77 @@
+import io
+import re
+import zipfile
+
+import pytest
+from helpers import AWKWARD, cohort
+
+from auditor import Audit, Plan, load_table, read_table
+from auditor.report import document, exports
+
+pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+
+
+def audit_of(frame, threshold=0.3, **changes):
+    scores = [{"column": name, "threshold": {"value": threshold}} for name in "sr"]
+    plan = Plan(outcome={"column": "y"}, scores=scores, features=[{"column": "g"}], resamples=100)
+    return Audit(
+        load_table(frame.to_csv(index=False).encode(), name="<i>.csv"), plan.but(**changes)
+    )
+
+
+def test_the_report_is_complete_self_contained_and_free_of_rows():
+    frame = cohort(3000, levels=AWKWARD).assign(id=lambda f: "patient-" + f.id.astype(str))
+    frame["s"] = frame.s.mask(frame.g == "<b>x</b>", frame.s / 4)
+    audit = audit_of(frame, inference={"resampling": "cluster", "cluster": "id"})
+    page = document.render(audit)
+    first_page = page[page.index('class="summary"') : page.index("</section>")]
+    assert "1. g = &lt;b&gt;x&lt;/b&gt;" in first_page and "s &gt;= 0.3" in first_page
+    assert re.findall("<h2>(.*?)</h2>", page) == [
+        *document.SECTIONS,
+        "Methods",
+        "Reproducing this report",
+    ]
+    assert audit.table.digest in page and "share &#39;id&#39; were resampled together" in page
+    assert not re.search(r'<script|<b>x|<i>|(src|href)="(?!data:)|patient-\d', page)
+
+
+@pytest.mark.parametrize(
+    ("frame", "changes"),
+    [
+        (cohort(1), {}),
+        (cohort().assign(y=0), {}),
+        (cohort().assign(s=0.5, g=None), {}),
+        (cohort().assign(s=lambda f: f.s * 900), {"threshold": None}),
+        (cohort(), {"features": [], "resamples": None, "metrics": ["n"]}),
+    ],
+)
+def test_a_report_is_made_from_whatever_there_is(frame, changes):
+    assert f"{len(frame):,} used" in document.render(audit_of(frame, **changes))
+
+
+def test_excel_holds_text_and_never_formulas_or_links():
+    levels = ["=1+1", "{=A1}", "http://x.example", "01"]
+    result = audit_of(cohort(levels=levels)).metrics()
+    file = exports.as_excel(result)
+    sheet = zipfile.ZipFile(io.BytesIO(file)).read("xl/worksheets/sheet1.xml")
+    assert b"<f" not in sheet and b"hyperlink" not in sheet
+    table = read_table(file)
+    assert set(table.level) == {"Overall", *levels}
+    assert table.estimate.astype(float).tolist() == pytest.approx(
+        result.to_numeric_dataframe().estimate.tolist()
+    )
+
+
+def test_csv_defuses_cells_and_headers():
+    table = cohort(2)[["y"]].assign(y=[-1.5, 2], **{"@a": ["+x", "-2"], "b": [" =1", None]})
+    assert exports.table_as_csv(table).decode() == "y,'@a,b\n-1.5,'+x,' =1\n2.0,-2,\n"
+
+
+@pytest.mark.parametrize(("kind", "start"), [("svg", b"<svg"), ("png", b"\x89PNG")])
+def test_charts_as_files(kind, start):
+    archive = zipfile.ZipFile(
+        io.BytesIO(document.chart_archive(audit_of(cohort(), features=[]), kind))
+    )
+    assert len(archive.namelist()) == 3 and all(
+        archive.read(name).startswith(start) for name in archive.namelist()
+    )

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from helpers import AWKWARD, audit, cohort, from_counts
+
+from auditor.metrics import Sensitivity
+from auditor.report.document import image
+from auditor.views import html, sentences, tables
+
+LADDER = from_counts(a=(9, 1, 1, 9), b=(5, 5, 1, 9), c=(1, 9, 1, 9), none=(0, 0, 1, 9))
+
+
+def test_the_views_of_a_result():
+    auditor = audit(from_counts(a=(5, 0, 1, 3)), "sensitivity", "n", by=())
+    auditor.add_feature("g", "Group")
+    result = auditor.evaluate_metrics("s", cohort="test")
+    found = result.features["g"].levels["a"].metrics
+    assert found["sensitivity"].interval == pytest.approx((0.566, 1), abs=5e-4)
+    assert (found["n"].score, found["n"].interval) == (9, None)
+    assert result.to_dataframe(2, metric_labels=True).loc["Group", "a"].to_dict() == {
+        "Sensitivity": "1.00 (0.57, 1.00)",
+        "N": "9",
+    }
+    assert result.features["g"].to_dataframe().index.tolist() == ["a"]
+    assert (
+        json.loads(json.dumps(result.metadata)).items()
+        >= {"cohort": "test", "threshold": 0.3}.items()
+    )
+
+
+def test_duplicate_labels_are_refused_only_where_they_head_columns():
+    twin = type("Twin", (Sensitivity,), {"name": "twin"})()
+    result = audit(cohort(), "sensitivity", twin).evaluate_metrics("s")
+    assert list(result.to_dataframe()) == ["sensitivity", "twin"]
+    with pytest.raises(ValueError, match="Duplicate metric label"):
+        result.to_dataframe(metric_labels=True)
+
+
+def test_tiers():
+    rows = audit(LADDER, "sensitivity", "fnr", "specificity", "n").evaluate_metrics("s").labelled
+    tiers = tables.spread(rows, tables.tiers(rows), False)
+    assert tiers.sensitivity.tolist() == tiers.fnr.tolist() == ["", "top", "middle", "bottom", ""]
+    assert tiers.specificity.tolist() == ["", *["middle"] * 4] and not tiers.n.any()
+
+
+def test_styling_is_neutral_unless_ranked():
+    result = audit(LADDER, "sensitivity", "n").evaluate_metrics("s")
+    assert "background" not in result.style_dataframe().to_html()
+    assert tables.TINTS["top"] in result.features["g"].style_dataframe(rank=True).to_html()
+    assert tables.TINTS["neutral"] not in result.style_dataframe(rank=True).to_html()
+    assert (
+        tables.TINTS["neutral"]
+        in result.style_dataframe(rank=True, include_count_metrics=True).to_html()
+    )
+
+
+def test_only_supported_gaps_get_a_mark():
+    auditor = audit(
+        from_counts(a=(80, 20, 9, 90), b=(82, 18, 9, 90), c=(30, 70, 9, 90), d=(0, 0, 1, 1)),
+        "sensitivity",
+    )
+    rows = html.with_evidence(
+        auditor.evaluate_metrics("s").labelled, auditor.find_gaps("s").to_numeric_dataframe()
+    )
+    table = html.metric_table(rows)
+    assert "▼ 0.300" in table and table.count("▼") == 1 and "▲" not in table
+    assert table.count("sa-small") == 1 and "no positives" in table
+
+
+@pytest.mark.parametrize("column", ["a.b", "a[0]", "a:b"])
+def test_users_text_stays_text(column):
+    frame = cohort(levels=AWKWARD).rename(columns={"g": column})
+    result = audit(frame, "auroc", by=[column]).evaluate_metrics("s")
+    svg = image(result.plot_metric_intervals("auroc")[column], "svg").decode()
+    for text in (
+        result.style_dataframe(rank=True).to_html(),
+        html.metric_table(result.labelled),
+        svg,
+    ):
+        assert "&lt;b&gt;x&lt;/b&gt;" in text and "![x](y)" in text and "<b>x" not in text
+    assert svg.count('aria-roledescription="point"') == 4
+
+
+@pytest.mark.parametrize(
+    ("factor", "words"),
+    [(1, "about right"), (0.8, "too low by about a fifth"), (0.5, "too low by about half")],
+)
+def test_the_calibration_sentence(factor, words):
+    summary = (
+        audit(cohort(20_000).assign(s=lambda f: f.s * factor), by=())
+        .evaluate_calibration("s")
+        .summary
+    )
+    assert words in sentences.calibration(summary.labelled)
+
+
+def test_worse_for_anyone():
+    frame = cohort(9000)
+    better_but_for_a = frame.assign(s=frame.s.mask(frame.g == "a", frame.s.to_numpy()[::-1]))
+    for data, first_line in ((frame, "No group"), (better_but_for_a, "Yes")):
+        lines = sentences.worse_for_anyone(
+            audit(data, "auroc").compare_scores("s", "r").labelled, "s", 0.95
+        )
+        assert lines[0].startswith(first_line)
+    assert lines[1].startswith("For g = a: AUROC")
