@@ -167,9 +167,9 @@ class Plan(Part):
         """Change the threshold of the score under audit."""
         return self.with_score(self.score.column, threshold=self.score.threshold.but(**changes))
 
-    def to_json(self) -> str:
+    def to_json(self, indent: int | None = 2) -> str:
         """Every setting is written out, so that a later default cannot change a saved plan."""
-        return json.dumps(self.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n"
+        return json.dumps(self.model_dump(mode="json"), indent=indent, ensure_ascii=False) + "\n"
 
     def save(self, path: str | Path) -> None:
         Path(path).write_text(self.to_json(), encoding="utf-8")

@@ -3,7 +3,6 @@ import streamlit as st
 from auditor.analyses.calibration import SUMMARY
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.session import current
-from auditor.metrics.catalogue import explanation
 from auditor.views import html
 from auditor.views.glossary import TERMS
 from auditor.workflow import figures
@@ -39,4 +38,4 @@ if summary["note"].str.endswith("exactly 0 or 1").any():
 show.grid(plots, columns=3)
 show.aside(figures.omitted(audit, feature))
 show.table(summary)
-st.html(html.glossary({metric.label: explanation(metric) for metric in SUMMARY}))
+st.html(html.explained(SUMMARY))

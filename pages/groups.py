@@ -3,7 +3,7 @@ import streamlit as st
 from auditor.analyses.fairness import CRITERIA, FOUR_FIFTHS
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.session import current
-from auditor.metrics.catalogue import built_ins, explanation
+from auditor.metrics.catalogue import built_ins
 from auditor.views import html, sentences
 from auditor.views.charts import intervals
 from auditor.workflow import figures
@@ -29,7 +29,7 @@ with show.working("Comparing levels"):
 show.aside(sentences.contrast(plan.contrast, "the level", reference))
 show.table(rows, key="contrasts")
 metrics = audit.comparable(plan.score)
-st.html(html.glossary({metric.label: explanation(metric) for metric in metrics}))
+st.html(html.explained(metrics))
 show.grid(
     [intervals.for_feature(own, grouping.name) for _, own in rows.groupby("metric", sort=False)]
 )

@@ -3,7 +3,7 @@ import streamlit as st
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.session import current
 from auditor.data.grouping import OVERALL
-from auditor.metrics.catalogue import RECOMMENDED, built_ins, explanation
+from auditor.metrics.catalogue import RECOMMENDED, built_ins
 from auditor.text import listed
 from auditor.views import html
 from auditor.views.charts import intervals
@@ -53,12 +53,7 @@ with show.working("Weighing the evidence"):
     rows = html.with_evidence(rows, audit.verdicts(metrics))
 show.table(rows)
 show.aside(html.LEGEND)
-st.html(
-    html.glossary(
-        {"Events": "Rows with a positive outcome, also called cases."}
-        | {metric.label: explanation(metric) for metric in metrics if metric.ci_eligible}
-    )
-)
+st.html(html.explained(metrics))
 
 st.subheader("Intervals by level", anchor=False)
 with st.columns(2)[0]:

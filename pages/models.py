@@ -3,7 +3,6 @@ import streamlit as st
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.session import current
 from auditor.data.grouping import OVERALL
-from auditor.metrics.catalogue import explanation
 from auditor.views import html, sentences
 from auditor.views.charts import intervals
 from auditor.views.glossary import TERMS
@@ -46,7 +45,7 @@ with st.container(gap="xsmall"):
 show.aside(sentences.contrast(plan.contrast, name, reference))
 show.table(rows)
 metrics = audit.comparable(plan.score, plan.rival)
-st.html(html.glossary({metric.label: explanation(metric) for metric in metrics}))
+st.html(html.explained(metrics))
 
 by, measure, within = st.columns(3)
 with by:

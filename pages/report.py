@@ -16,7 +16,7 @@ show.aside(
     "Every setting, and no data rows. Load it on the Data page with next month's file, or give it "
     "to auditor run --plan."
 )
-download("Plan", audit.plan.to_json(), "plan.json", "application/json")
+download("Download the plan", audit.plan.to_json(), "plan.json", "application/json")
 
 st.subheader("Results", anchor=False)
 show.aside("A row for each feature, level and metric.")
@@ -50,4 +50,4 @@ with report:
     )
     with show.working("Writing the report"):
         page = audit.remember(("report", audit.plan), lambda: document.render(audit))
-    download("Report", page, "audit-report.html", "text/html", type="primary")
+    download("Download the report", page, "audit-report.html", "text/html", type="primary")

@@ -47,7 +47,7 @@ def chromium():
 class Tab:
     def __init__(self, browser, address, **context):
         self.page = browser.new_page(viewport={"width": 1366, "height": 900}, **context)
-        self.page.set_default_timeout(180_000)
+        self.page.set_default_timeout(90_000)
         self.requests = []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(address)
@@ -69,7 +69,7 @@ class Tab:
         self.settle(f"your file {name}")
 
     def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).first.click()
+        self.page.get_by_role("button", name=label).first.click()
 
     def type(self, label, text):
         box = self.page.get_by_role("textbox", name=label, exact=True)

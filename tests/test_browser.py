@@ -55,7 +55,7 @@ def test_from_upload_to_chart_with_nothing_leaving_the_server_or_reaching_its_di
         tab.visit(title)
         assert tab.page.locator("[data-testid=stException], .sa-note.error").count() == 0
     with tab.page.expect_download() as download:
-        tab.press("download Report")
+        tab.press("Download the report")
     assert "Subgroup audit of risk" in Path(download.value.path()).read_text(encoding="utf-8")
     assert {url.split("/")[2].split(":")[0] for url in tab.requests if url.startswith("http")} == {
         "127.0.0.1"

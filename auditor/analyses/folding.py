@@ -28,6 +28,8 @@ class Screen:
     sign: Array
     is_worse: Array
     p: Array
+    gap: Array  # the estimates, lower ends and upper ends; for a ratio, their logarithms
+    tolerance: float  # on the scale of `gap`
     p_adjusted: Array = field(init=False)
     real: Array = field(init=False)  # whether the gap survived correction, before any folding
     explained_by: Array = field(init=False)
@@ -41,6 +43,17 @@ class Screen:
         return np.array(
             [named(self.grouping.name, level) for level in self.grouping.levels], object
         )
+
+    @property
+    def is_within(self) -> Array:
+        return np.asarray((self.gap[1] >= -self.tolerance) & (self.gap[2] <= self.tolerance))
+
+    def distance(self, parent: "Screen", index: Array) -> Array:
+        """How far each level's own value is from its parent level's."""
+        own, theirs = self.columns["level_estimate"], parent.columns["level_estimate"][index]
+        if self.columns["contrast"][0] == "ratio":
+            own, theirs = np.log(own.clip(0.01)), np.log(theirs.clip(0.01))
+        return np.asarray(np.abs(own - theirs))
 
     def retest(self, pool: Array | bool = True, strata: Array | None = None) -> Array:
         """The p-value of the same gap against fewer levels. NaN where none are left."""
@@ -91,8 +104,11 @@ def _fold_intersection(
         index = pd.Index(parent.grouping.levels).get_indexer(pd.Index(levels))
         has_gap = parent.real[index] & (index >= 0)
         p = np.nan_to_num(screen.retest(strata=index + 1) * tests, nan=1)
-        echoes = screen.real & has_gap & (parent.sign[index] == screen.sign) & (p > alpha)
-        screen.explain(echoes, parent.names[index], p)
+        alike = screen.real & has_gap & (parent.sign[index] == screen.sign)
+        screen.explain(alike & (p > alpha), parent.names[index], p)
+        # With many rows, a difference from the parent can be certain and still too small to list.
+        is_close = screen.distance(parent, index) < screen.tolerance
+        screen.explain(alike & is_close & ~parent.is_within[index], parent.names[index])
         under_worse |= has_gap & parent.is_worse[index]
         causes += list(parent.names[parent.real & parent.is_worse])
     standing = screen.real & screen.is_worse & (screen.explained_by == "")

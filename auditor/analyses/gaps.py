@@ -25,7 +25,7 @@ from auditor.thresholds.policy import checked_number
 
 MIN_SUPPORT = 10  # of each class, for an intersection to be screened
 MAX_CELLS = 500  # beyond this, an intersection's unsupported cells count as one
-RATIO_TOLERANCE = (0.8, 1.25)
+RATIO_TOLERANCE = 1.25  # and its inverse, 0.8
 
 
 def default_metrics(score: Score) -> list[AuditorMetric]:
@@ -54,7 +54,9 @@ def find_gaps(
     def screen(parts: tuple[Grouping, ...]) -> list[Screen]:
         grouping, screened = _candidates(resampler.cohort, *parts)
         others = Rest.of(study.sample(grouping))
-        return [_screen(others, metric, screened) for metric in metrics if screened.any()]
+        return [
+            _screen(others, metric, screened, tolerance) for metric in metrics if screened.any()
+        ]
 
     subjects = [*combinations(study.features, 1), *(_pairs(study.features) if depth == 2 else ())]
     by_feature = [found for found in stepwise(screen, subjects) if found]
@@ -67,7 +69,7 @@ def find_gaps(
         one.correct(p, alpha)
     for metric in metrics:
         fold([one for one in screens if one.metric is metric], alpha, tests)
-    table = tidy([[_judge(one, tolerance, alpha, tests) for one in found] for found in by_feature])
+    table = tidy([[_judge(one, alpha, tests) for one in found] for found in by_feature])
     return table[table.pop("screened")].reset_index(drop=True)
 
 
@@ -110,7 +112,7 @@ def _candidates(
     return cells, is_cell & (cohort.classes(cells).min(axis=1) >= MIN_SUPPORT)
 
 
-def _screen(others: Rest, metric: AuditorMetric, screened: Array) -> Screen:
+def _screen(others: Rest, metric: AuditorMetric, screened: Array, tolerance: float) -> Screen:
     sample = others.levels
     level, rest = Side.of(sample, metric), Side.of(others, metric)
     contrast = contrast_for(metric)
@@ -134,8 +136,21 @@ def _screen(others: Rest, metric: AuditorMetric, screened: Array) -> Screen:
     p = np.where(sign == np.sign(own - other), p, np.maximum(p, 1))
     p[~screened | np.isnan(own - other)] = np.nan
     is_worse = _shortfall(metric, own) > _shortfall(metric, other)
+    on_scale = np.array(gap[:3])
+    if contrast == "ratio":
+        on_scale, tolerance = np.log(on_scale.clip(0.01)), np.log(RATIO_TOLERANCE)
     return Screen(
-        sample.grouping, metric, columns, screened, evidence, precision, sign, is_worse, p
+        sample.grouping,
+        metric,
+        columns,
+        screened,
+        evidence,
+        precision,
+        sign,
+        is_worse,
+        p,
+        on_scale,
+        tolerance,
     )
 
 
@@ -148,12 +163,9 @@ def _shortfall(metric: AuditorMetric, values: Array) -> Array:
     return -values if direction_of(metric) == "higher" else values
 
 
-def _judge(screen: Screen, tolerance: float, alpha: float, tests: int) -> Block:
-    gap = np.array([screen.columns[name] for name in ("estimate", "lower", "upper")])
-    if contrast_for(screen.metric) == "ratio":
-        gap, tolerance = np.log(gap.clip(0.01)), np.log(RATIO_TOLERANCE[1])
-    size, lower, upper = np.abs(gap[0]), gap[1], gap[2]
-    within, real = (lower >= -tolerance) & (upper <= tolerance), screen.p_adjusted <= alpha
+def _judge(screen: Screen, alpha: float, tests: int) -> Block:
+    size, width, tolerance = np.abs(screen.gap[0]), screen.gap[2] - screen.gap[1], screen.tolerance
+    within, real = screen.is_within, screen.p_adjusted <= alpha
     verdict = np.select(
         [within, real & screen.is_worse, real],
         ["within_tolerance", "worse", "better"],
@@ -162,7 +174,7 @@ def _judge(screen: Screen, tolerance: float, alpha: float, tests: int) -> Block:
     # The standard error at which a gap of this size would prove real, or prove small.
     z, z_screened = -ndtri(alpha / 2), -ndtri(alpha / 2 / tests)
     settles_at = np.maximum(size / z_screened, (tolerance - size) / z)
-    growth = np.maximum(divide((upper - lower) / (2 * z), settles_at) ** 2 - 1, 0.1)
+    growth = np.maximum(divide(width / (2 * z), settles_at) ** 2 - 1, 0.1)
     unsettled = (verdict == "inconclusive") & (screen.explained_by == "")
     needed = np.ceil(growth * np.maximum(screen.columns["n_pos"], 1))
     return screen.columns | {

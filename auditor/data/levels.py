@@ -114,12 +114,16 @@ def _roundest(above: np.floating, at_most: np.floating) -> float:
 
 
 def _reading_order(text: str) -> tuple[object, ...]:
-    """Numbers by size, then words with 2 before 10."""
+    """Numbers by size, then words and ranges, with 2 before 10 and `[0-10)` before `70+`."""
     try:
         number = float(text)
     except ValueError:
         number = math.inf
-    return number if math.isfinite(number) else math.inf, _natural(text.casefold()), text
+    return (
+        number if math.isfinite(number) else math.inf,
+        _natural(text.casefold().lstrip("[(<>≤≥= ")),
+        text,
+    )
 
 
 def _with_blanks(

@@ -85,10 +85,10 @@ class Sample:
     def with_prior(self, cells: Array, prior: Array) -> Array:
         """Add pseudo-rows to weights by level, class and kind, then hold strata to their sizes."""
         pseudo = self.resampler.pseudo_rows(self.grouping, prior, "cells", type(self).__name__)
-        cells = cells + pseudo * self.clustering.design_effect[:, :, None, None]
+        weights: Array = cells + pseudo * self.clustering.design_effect[:, :, None, None]
         if self.resampler.stratified:
-            cells *= self.resampler.class_scale(cells.sum(axis=2))[:, :, None]
-        return cells
+            weights *= self.resampler.class_scale(weights.sum(axis=2))[:, :, None]
+        return weights
 
     @cached_property
     def cells(self) -> tuple[Array, Array]:

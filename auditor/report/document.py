@@ -51,6 +51,10 @@ def render(audit: Audit) -> str:
         cautions=[check for check in data_check(audit) if check.severity == "warning"],
         confusion="" if now is None else sentences.confusion(now),
         overall=html.metric_table(audit.metrics(measured(audit)).features[OVERALL].labelled),
+        meanings=html.explained(measured(audit)),
+        calibration=sentences.calibration(audit.calibration().summary.features[OVERALL].labelled)
+        if audit.score.is_probability
+        else "",
         findings=summarise(audit.gaps().labelled) if audit.can_screen else None,
         sections={title: blocks for title, blocks in sections.items() if blocks},
         methods=methods(audit.plan),
@@ -63,7 +67,8 @@ def render(audit: Audit) -> str:
 def chart_archive(audit: Audit, kind: Literal["svg", "png"]) -> bytes:
     """A ZIP of the report's charts, and of the calibration and decision plots of each level."""
     blocks = chain.from_iterable(section(audit) for section in SECTIONS.values())
-    charts = [figure.chart for block in blocks if isinstance(block, list) for figure in block]
+    parts = chain.from_iterable(one if isinstance(one, list) else [one] for one in blocks)
+    charts = [part.chart for part in parts if isinstance(part, Figure)]
     for feature in audit.compared_features if audit.score.is_probability else ():
         plots = [
             *figures.reliability_plots(audit, feature),
@@ -100,6 +105,8 @@ def _placed(block: Block) -> tuple[str, Any]:
 
     if isinstance(block, list):
         return "figures", stepwise(embedded, block)
+    if isinstance(block, Figure):
+        return "wide", [embedded(block)]
     if isinstance(block, Heading):
         return "heading", block.text
     return "html" if hasattr(block, "__html__") else "paragraph", block

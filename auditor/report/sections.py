@@ -10,10 +10,9 @@ from markupsafe import Markup
 from auditor.analyses.calibration import SUMMARY
 from auditor.analyses.fairness import CRITERIA, FOUR_FIFTHS
 from auditor.metrics import AUROC, AuditorMetric
-from auditor.metrics.catalogue import explanation
 from auditor.views import html, sentences, tables
 from auditor.views.charts import intervals
-from auditor.views.findings import summarise
+from auditor.views.findings import in_brief, summarise
 from auditor.views.glossary import TERMS
 from auditor.workflow import figures
 from auditor.workflow.audit import Audit
@@ -33,7 +32,7 @@ class Heading(NamedTuple):
     text: str
 
 
-Block = str | Markup | Heading | list[Figure]
+Block = str | Markup | Heading | Figure | list[Figure]  # a lone figure stands beside its caption
 
 
 def measured(audit: Audit) -> list[AuditorMetric]:
@@ -45,13 +44,16 @@ def findings(audit: Audit) -> Iterator[Block]:
         return
     found = summarise(audit.gaps().labelled)
     yield f"{found.headline} {TERMS['Findings']}"
-    for rank, finding in enumerate(found.worse, 1):
-        yield html.finding(finding, rank)
-        if rank <= MAX_CHARTED_FINDINGS:
-            yield [Figure(figures.finding_chart(audit, finding))]
-    if found.better:
-        yield Heading("Where it works better")
-        yield from (html.finding(finding, rank) for rank, finding in enumerate(found.better, 1))
+    for rank, finding in enumerate(found.worse[:MAX_CHARTED_FINDINGS], 1):
+        yield Figure(figures.finding_chart(audit, finding), html.finding(finding, rank))
+    lesser = {
+        "Further findings": found.worse[MAX_CHARTED_FINDINGS:],
+        "Where it works better": found.better,
+    }
+    for title, some in lesser.items():
+        if some:
+            yield Heading(title)
+            yield html.plain_table(in_brief(some))
     for title, table in {
         "No gap found": found.clear,
         "Too little data to tell": found.unsettled,
@@ -76,9 +78,7 @@ def by_level(audit: Audit) -> Iterator[Block]:
     table = html.with_evidence(audit.metrics(metrics).labelled, audit.verdicts(metrics))
     yield html.LEGEND
     yield from _table(table)
-    yield html.glossary(
-        {metric.label: explanation(metric) for metric in metrics if metric.ci_eligible}
-    )
+    yield html.explained(metrics)
     charted = [m.name for m in metrics if m.ci_eligible]
     charted = [name for name in ("sensitivity", "auroc") if name in charted] or charted[:2]
     yield [
@@ -97,15 +97,15 @@ def calibration(audit: Audit) -> Iterator[Block]:
         yield TERMS["Not a probability"]
         return
     yield TERMS["Calibration"]
-    yield [Figure(*plot) for plot in figures.reliability_plots(audit, None)]
+    yield Figure(*figures.reliability_plots(audit, None)[0])
     yield from _table(audit.calibration().summary.labelled)
-    yield html.glossary({metric.label: explanation(metric) for metric in SUMMARY})
+    yield html.explained(SUMMARY)
 
 
 def decisions(audit: Audit) -> Iterator[Block]:
     if audit.score.is_probability:
         yield TERMS["Net benefit"]
-        yield [Figure(*plot) for plot in figures.decision_plots(audit, None, audit.risk_scores)]
+        yield Figure(*figures.decision_plots(audit, None, audit.risk_scores)[0])
 
 
 def errors(audit: Audit) -> Iterator[Block]:
@@ -141,7 +141,7 @@ def models(audit: Audit) -> Iterator[Block]:
     yield Heading(f"Is {new} worse than {current} for anyone?")
     yield from sentences.worse_for_anyone(table, new, audit.plan.inference.confidence_level)
     yield audit.rival_story
-    yield [Figure(figures.model_curves(audit))]
+    yield Figure(figures.model_curves(audit), TERMS["ROC curve"])
     yield sentences.contrast(audit.plan.contrast, new, current)
     yield from _table(table)
 

@@ -53,8 +53,8 @@ class Finding:
     def echo_sentence(self) -> str:
         if not self.echoes:
             return ""
-        others = counted(len(self.echoes), "other group")
-        return f"This also accounts for the gaps seen in {others}, such as {self.echoes[0]}."
+        more = f", and in {counted(len(self.echoes) - 1, 'other group')}" * (len(self.echoes) > 1)
+        return f"This also accounts for the gap seen where {self.echoes[0]}{more}."
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,23 @@ class Findings:
         return f"The model was found to work worse for none {among}.{doubt}"
 
 
+def is_marked(gaps: pd.DataFrame) -> pd.Series:
+    """The gaps worth showing: real ones, less those that echo a level that is listed instead."""
+    causes = gaps["explained_by"]
+    stands = (causes == "") | causes.isin(gaps["group"][gaps["is_intersection"]])
+    return stands & gaps["verdict"].isin(["worse", "better"])
+
+
 def summarise(gaps: pd.DataFrame) -> Findings:
     """`gaps` is the labelled table of `find_gaps`. All of a level's gaps make one finding."""
     own = gaps["explained_by"] == ""
     real = gaps["group"][own & gaps["verdict"].isin(["worse", "better"])]
-    found = [_finding(rows, gaps) for _, rows in gaps[gaps["group"].isin(real)].groupby("group")]
+    gaps = gaps.assign(is_marked=is_marked(gaps), is_listed=gaps["group"].isin(real))
+    found = [_finding(rows, gaps) for _, rows in gaps[gaps["is_listed"]].groupby("group")]
     titles = {finding.title for finding in found if finding.kind}
     # An intersection where known gaps compound is listed after them, however large its own.
     found.sort(key=lambda one: (_compounds(one, titles), -one.strength))
-    rest = gaps[own & ~gaps["group"].isin(real)]
+    rest = gaps[own & ~gaps["is_listed"]]
     return Findings(
         worse=[finding for finding in found if finding.kind],
         better=[finding for finding in found if not finding.kind],
@@ -117,12 +125,14 @@ def _by_level(rows: pd.DataFrame) -> pd.DataFrame:
     ).reset_index(names="Group")
 
 
+def in_brief(findings: list[Finding]) -> pd.DataFrame:
+    return pd.DataFrame({"Group": one.title, "Gap": " ".join(one.sentences)} for one in findings)
+
+
 def _finding(rows: pd.DataFrame, gaps: pd.DataFrame) -> Finding:
     by_metric = {row["metric"]: row for row in rows.to_dict("records")}
-    real = [row for row in by_metric.values() if row["verdict"] in ("worse", "better")]
-    real.sort(
-        key=lambda row: (row["explained_by"] != "", row["verdict"] != "worse", -_strength(row))
-    )
+    real = rows[rows["is_marked"]].to_dict("records")
+    real.sort(key=lambda row: (row["verdict"] != "worse", -_strength(row)))
     lead = real[0]
     siblings = gaps[(gaps["feature"] == lead["feature"]) & (gaps["metric"] == lead["metric"])]
     return Finding(
@@ -132,7 +142,9 @@ def _finding(rows: pd.DataFrame, gaps: pd.DataFrame) -> Finding:
         [_sentence(row) for row in real],
         lead["metric"],
         _kind(by_metric, siblings) if lead["verdict"] == "worse" else None,
-        gaps["group"][gaps["explained_by"] == lead["group"]].unique().tolist(),
+        gaps["group"][(gaps["explained_by"] == lead["group"]) & ~gaps["is_listed"]]
+        .unique()
+        .tolist(),
         _strength(lead),
     )
 

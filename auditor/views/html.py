@@ -1,5 +1,6 @@
 """Tables as HTML, for the pages and the report alike. The templates escape all text."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from auditor.data.grouping import OVERALL
+from auditor.metrics import AuditorMetric
+from auditor.metrics.catalogue import explanation
 from auditor.views import tables
-from auditor.views.findings import Finding
+from auditor.views.findings import Finding, is_marked
 
 TEMPLATES = Environment(
     loader=PackageLoader("auditor.views"),
@@ -45,6 +48,12 @@ def glossary(terms: dict[str, str]) -> Markup:
     return render("glossary.html", terms=terms)
 
 
+def explained(metrics: Iterable[AuditorMetric]) -> Markup:
+    """A line on what each metric means."""
+    terms = {metric.label: explanation(metric) for metric in metrics if metric.ci_eligible}
+    return glossary({"Events": "Rows with a positive outcome, also called cases."} | terms)
+
+
 def finding(found: Finding, rank: int) -> Markup:
     return render("finding.html", finding=found, rank=rank, most=None)
 
@@ -62,12 +71,7 @@ def with_evidence(rows: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataF
     keys = ["feature", "level", "metric"]
     if verdicts is None:
         return rows.assign(tier=tables.tiers(rows))
-    # A level that only mirrors another level of its own feature gets no mark.
-    causes = verdicts["explained_by"]
-    standing = verdicts[
-        (causes == "") | causes.isin(verdicts["group"][verdicts["is_intersection"]])
-    ]
-    verdict = standing.drop_duplicates(keys).set_index(keys)["verdict"]
+    verdict = verdicts[is_marked(verdicts)].drop_duplicates(keys).set_index(keys)["verdict"]
     return rows.assign(tier=tables.tiers(rows)).join(verdict, on=keys)
 
 
@@ -84,7 +88,11 @@ def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
         line = lines.setdefault((row["feature"], row["level"]), {**row, "cells": {}})
         line["cells"][row["metric"]] = _cell(row)
     return render(
-        "metric_table.html", heads=dict(heads.items()), lines=lines.values(), overall=OVERALL
+        "metric_table.html",
+        heads=dict(heads.items()),
+        lines=lines.values(),
+        overall=OVERALL,
+        several=rows["feature"].nunique() > 1,
     )
 
 

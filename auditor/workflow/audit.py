@@ -139,7 +139,7 @@ class Audit:
         covered = {*found["metric"], *twins}
         if others := [m for m in metrics if can_be_worse(m) and m.name not in covered]:
             tables.append(self._screen(others, depth=1).to_numeric_dataframe())
-        return pd.concat(tables)
+        return pd.concat(tables, ignore_index=True)
 
     def calibration(self) -> Calibration:
         bins, strategy = self.plan.calibration_bins, self.plan.calibration_strategy

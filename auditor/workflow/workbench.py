@@ -54,6 +54,8 @@ def before_and_after(audit: Audit) -> pd.DataFrame:
         table = pd.concat(parts, ignore_index=True)
         return table.assign(flagged=table["tp"] + table["fp"])
 
-    return under(threshold.value).merge(
-        under(None), left_index=True, right_index=True, suffixes=("_before", "_after")
-    ).rename(columns={"level_before": "level"})
+    return (
+        under(threshold.value)
+        .merge(under(None), left_index=True, right_index=True, suffixes=("_before", "_after"))
+        .rename(columns={"level_before": "level"})
+    )

@@ -30,6 +30,9 @@ def operating_curve(
     data = points[["series", "threshold", "fpr", *RATES]].assign(point=range(len(points)))
     base = alt.Chart(data).encode(**position)
     shapes = alt.Scale(range=["circle", "diamond", "triangle-up", "square"])
+    key = alt.Legend(
+        orient="bottom", title=None, symbolFillColor=ORANGE, symbolSize=90, symbolStrokeWidth=0
+    )
     symbols = (
         alt.Chart(marks[["series", "mark", "fpr", *RATES]])
         .mark_point(filled=True, size=150, opacity=1, stroke="white", strokeWidth=1)
@@ -38,9 +41,7 @@ def operating_curve(
                 "mark:N",
                 sort=None,
                 scale=shapes,
-                legend=alt.Legend(
-                    orient="bottom", title=None, symbolFillColor=ORANGE if clickable else GREY
-                ),
+                legend=key if clickable else None,
             ),
             color=alt.value(ORANGE) if clickable else colour,
             tooltip=tooltip,
@@ -57,7 +58,12 @@ def operating_curve(
         click = alt.selection_point(name=CLICK, fields=["point"], nearest=True, toggle=False)
         hint = [alt.Tooltip("threshold:Q", title="Threshold", format=".4~g"), *tooltip]
         layers.append(base.mark_point(opacity=0).encode(tooltip=hint).add_params(click))
-    chart = alt.layer(*layers, title=heading(kind), width=WIDTH, height=300)
+    chart = alt.layer(
+        *layers,
+        title=heading(kind, "" if clickable or marks.empty else "Dots: the current threshold"),
+        width=WIDTH,
+        height=300,
+    )
     assert isinstance(chart, alt.LayerChart)
     return chart
 
