@@ -154,7 +154,15 @@ def test_bad_input_loses_nothing(visitor):
     assert "finite number" in visitor.set("text_input", "edges of g", "ten")
     visitor.visit("thresholds")
     assert "finite number" in visitor.set("text_input", "Threshold", "high")
+    assert "decimals or thousands" in visitor.set("text_input", "Threshold", "1,000")
     assert visitor.session.plan == PLAN and len(visitor.session.audit.frame) == 600
+
+
+@pytest.mark.parametrize("typed", ["0.2,0.5", "0.5, 0.2,", "0,2; 0,5", " .2 .5"])
+def test_edges_as_people_type_them(visitor, typed):
+    visitor.upload(cohort(), PLAN.but(features=[{"column": "r"}]))
+    visitor.set("text_input", "edges of r", typed)
+    assert visitor.session.plan.features[0].bins == (0.2, 0.5)
 
 
 def test_a_plan_names_what_the_file_lacks(visitor):

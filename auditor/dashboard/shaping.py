@@ -10,11 +10,10 @@ import streamlit as st
 
 from auditor.dashboard import show
 from auditor.dashboard.session import current
-from auditor.dashboard.widgets import bound
+from auditor.dashboard.widgets import bound, parse_number
 from auditor.data.levels import by_value
 from auditor.plan import Filter, intersection_name
 from auditor.text import as_text
-from auditor.thresholds.policy import checked_number
 from auditor.workflow.drafting import with_intersections
 
 MAX_FILTER_VALUES = 1000
@@ -148,4 +147,6 @@ def edit_filter(
 
 
 def _edges(text: str) -> list[float]:
-    return sorted({checked_number(edge, "An edge") for edge in re.findall(r"[^\s,;]+", text)})
+    """With semicolons between the edges, a comma is a decimal mark."""
+    typed = re.split(";" if ";" in text else r"[\s,]", text)
+    return sorted({edge for edge in map(parse_number, typed) if edge is not None})

@@ -4,6 +4,7 @@ The plan, not the widget, is the state. So settings survive page changes, nothin
 an upload, and a threshold is never rounded by being displayed.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -97,4 +98,8 @@ def exact_number(
 def parse_number(typed: str | None) -> float | None:
     if not typed or not typed.strip():
         return None
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", typed.strip()):
+        raise ValueError(
+            f"The comma in {typed} may mark decimals or thousands. Use a point, or none."
+        )
     return checked_number(typed.replace(",", "."), "What you typed")
