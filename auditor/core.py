@@ -19,7 +19,7 @@ from auditor.analyses import (
     performance,
 )
 from auditor.analyses.study import Study
-from auditor.inference.config import InferenceConfig
+from auditor.inference.config import InferenceConfig, checked_config
 from auditor.metrics import AuditorMetric, Sensitivity, base
 from auditor.metrics.catalogue import by_name
 from auditor.metrics.counts import Count
@@ -187,7 +187,7 @@ class Auditor(Specification):
         cohort: str | None = None,
     ) -> Result:
         """Screen each level and two-way intersection against the rest, and give each a verdict."""
-        metrics = metrics or gaps.default_metrics(self.score(score_name))
+        metrics = base.as_list(metrics or gaps.default_metrics(self.score(score_name)))
         chosen = base.checked(
             [by_name([one], self.metrics)[0] if isinstance(one, str) else one for one in metrics]
         )
@@ -224,7 +224,7 @@ class Auditor(Specification):
 
         A level with fewer than `min_events` of either class (by default 20) keeps `default`.
         """
-        tuner = Tuner(self.cohort, self.score(score_name), inference or InferenceConfig())
+        tuner = Tuner(self.cohort, self.score(score_name), checked_config(inference))
         least = (0 if feature is None else MIN_EVENTS) if min_events is None else min_events
         return tuner.tune(rule, self.grouping(feature), default, least)
 

@@ -14,7 +14,7 @@ from auditor.data.columns import column
 from auditor.data.grouping import Grouping
 from auditor.data.levels import FeatureSpec, checked_bins
 from auditor.data.score import Score, ScoreSpec
-from auditor.inference.config import InferenceConfig, checked_resamples
+from auditor.inference.config import InferenceConfig, checked_config, checked_resamples
 from auditor.inference.model import Model
 from auditor.inference.resampler import Resampler
 from auditor.metrics import base
@@ -30,7 +30,7 @@ class Specification:
     def __init__(self, data: pd.DataFrame | None = None) -> None:
         self.metrics: list[AuditorMetric] = []
         self._data: pd.DataFrame | None = None
-        self._outcome: tuple[str, dict[Any, Any] | None] | None = None
+        self._outcome: tuple[str, Mapping[Any, Any] | None] | None = None
         self._features: dict[str, FeatureSpec] = {}
         self._scores: dict[str, ScoreSpec] = {}
         self._thresholds: dict[str, Threshold | None] = {}
@@ -51,9 +51,14 @@ class Specification:
     def add_outcome(self, name: str, mapping: Mapping[Any, Any] | None = None) -> None:
         """Name the true outcome. 0/1, true/false and yes/no need no `mapping` to 0 and 1."""
         self._require_column(name)
-        if mapping is not None and (odd := [v for v in mapping.values() if v not in (0, 1)]):
+        if mapping is not None and not hasattr(mapping, "keys"):
+            raise ValueError(
+                f"The mapping for '{name}' must be a dict, such as {{'yes': 1, 'no': 0}}."
+            )
+        mapping = None if mapping is None else dict(mapping)
+        if mapping and (odd := [value for value in mapping.values() if value not in (0, 1)]):
             raise ValueError(f"The mapping for '{name}' gives {listed(odd)}. Map to 0 or 1 only.")
-        self._outcome, self._cohort = (name, None if mapping is None else dict(mapping)), None
+        self._outcome, self._cohort = (name, mapping), None
 
     def add_score(
         self,
@@ -173,16 +178,15 @@ class Specification:
         inference: InferenceConfig | None = None,
     ) -> Study:
         """What an analysis starts from. The threshold is resolved only if a metric needs it."""
-        config = inference or InferenceConfig()
+        config = checked_config(inference)
         resampler = Resampler(self.cohort, config, checked_resamples(n_bootstraps))
         if config.cluster is not None:
             self.cohort.clusters(config.cluster)
         chosen = self._threshold(score_name, threshold)
         needs_flags = any(map(base.needs_threshold, metrics))
         conditions = [chosen.feature] if isinstance(chosen, ConditionalThreshold) else []
-        context = tuple(
-            name for name in (*self._features, *conditions) if name in self.cohort.frame
-        )
+        named = dict.fromkeys([*self._features, *conditions])
+        context = tuple(name for name in named if name in self.cohort.frame)
         flagged = self.flagged(score_name, chosen) if needs_flags else None
         features = [self.grouping(name, config.missing) for name in self._features]
         return Study(resampler, Model(self.score(score_name), flagged, context), features)

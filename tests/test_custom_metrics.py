@@ -1,5 +1,6 @@
+import numpy as np
 import pytest
-from helpers import CONFIGS, audit, cohort, measure
+from helpers import CONFIGS, audit, cohort, from_counts, measure, rows_of
 
 from auditor.metrics import AUPRC, AUROC, Sensitivity
 
@@ -79,3 +80,24 @@ def test_a_metric_that_edits_its_frame_harms_nothing():
 def test_bad_metrics_are_named(metrics, message):
     with pytest.raises(ValueError, match=message):
         measure(cohort(), *metrics)
+
+
+class Probe:
+    name, label, inputs, ci_eligible = "probe", "Probe", ["_pred", "tp", "fn"], True
+
+    def __init__(self, call):
+        self.data_call = call
+
+
+def test_five_of_five_gets_no_false_certainty_in_a_contrast():
+    sensitivity = Probe(lambda data: data.tp.sum() / (data.tp + data.fn).sum())
+    auditor = audit(from_counts(a=(5, 0, 0, 0), b=(160, 40, 0, 0)), sensitivity)
+    row = rows_of(auditor.compare_groups("s", "g", "b", n_bootstraps=50)).iloc[0]
+    assert row.estimate == pytest.approx(0.2) and np.isnan(row.lower) and "do not vary" in row.note
+
+
+def test_scores_and_features_keep_their_types():
+    data = {"y": 1, "s": np.float32([0.7, 0.7, 0.1]), "g": ["a", "b", "b"]}
+    share = Probe(lambda data: ((data._pred >= 0.7) & (data.g + "!" == "b!")).mean())
+    overall = measure(data, share, n_bootstraps=50).iloc[0]
+    assert overall.estimate == 1 / 3 and overall.lower < overall.upper

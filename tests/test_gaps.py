@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import CLUSTERED, SAMPLES, audit, cohort, from_counts, rows_of
 from scipy.special import expit, logit
 from scipy.stats import fisher_exact
 
-from auditor import Audit, Plan, load_table
+from auditor import Audit, InferenceConfig, Plan, load_table
 from auditor.views.findings import summarise
 
 
@@ -44,6 +46,43 @@ def test_one_bad_site_is_one_finding():
     table = result.to_numeric_dataframe().query("metric == 'sensitivity'")
     assert table.group[table.verdict.isin(["worse", "better"])].tolist() == ["g = d"]
     assert set(table.explained_by[table.level.isin(["a", "d × x"])]) == {"g = d"}
+
+
+@pytest.mark.parametrize("levels", ["abc", "abcde", "abcdefgh"])
+@pytest.mark.parametrize("by", [-1, 1])
+def test_a_shifted_site_does_not_make_the_others_worse_at_the_opposite_rate(levels, by):
+    for seed in range(3):
+        frame = cohort(9000, seed, levels)
+        result = gaps(shifted(frame, frame.g == "a", by), n_bootstraps=200)
+        table = result.to_numeric_dataframe()
+        assert set(table.group[table.verdict.isin(["worse", "better"])]) == {"g = a"}
+        assert "accounted for by g = a" in set(table.note)
+
+
+def test_with_two_levels_each_is_listed_for_its_own_kind_of_error():
+    found = titles(gaps(from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))))
+    assert {title for title, _ in found} == {"g = a", "g = b"}
+
+
+def test_four_cases_settle_nothing_even_under_the_plain_bootstrap():
+    frame = from_counts(few=(4, 0, 0, 0), many=(980, 20, 0, 0))
+    found = gaps(frame, metrics=["sensitivity"], inference=InferenceConfig(method="bootstrap"))
+    assert rows_of(found).verdict["few"].item() == "inconclusive"
+
+
+def test_numbered_columns_give_the_same_verdicts():
+    frame = cohort(3000).assign(id=lambda rows: rows.index // 30)
+    numbered = audit(frame.rename(columns={"id": 0, "g": 1, "h": 2}), by=(1, 2))
+    by_number = numbered.find_gaps("s", inference=replace(CLUSTERED, cluster=0))
+    by_text = audit(frame.rename(columns={"g": "1", "h": "2"}), by="12")
+    assert rows_of(by_number).equals(rows_of(by_text.find_gaps("s", inference=CLUSTERED)))
+
+
+def test_absent_intervals_are_explained():
+    frame = from_counts(a=(500, 500, 9, 9), b=(800, 200, 9, 9))
+    assert "no verdict without resamples" in set(rows_of(gaps(frame, n_bootstraps=None)).note)
+    (finding,) = summarise(gaps(frame, metrics=["sensitivity"], n_bootstraps=1).labelled).worse
+    assert "(30 points lower)" in finding.sentences[0]
 
 
 def test_a_fault_in_one_intersection_is_reported_there():

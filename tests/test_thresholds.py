@@ -111,11 +111,28 @@ def test_a_threshold_is_only_needed_and_resolved_if_a_metric_uses_it():
         (["a", None], ConditionalThreshold("g", {"a": 0.5}), r"no threshold for '\(blank\)'"),
         ([1, 2], ConditionalThreshold("g", {"1": 0.1, "2": 0.2}, 0.5), r"'1' \(str\).* 1 \(int\)"),
         (["1", "2"], ConditionalThreshold("g", {1: 0.1}, 0.5), r"1 \(int\).*'1' \(str\)"),
+        ([1.0, 2.5], ConditionalThreshold("g", {"1.0": 0.1}, 0.5), r"'1.0' \(str\).* 1.0 \(float"),
+        (["1.0", "x"], ConditionalThreshold("g", {1.0: 0.1}, 0.5), r"1.0 \(float\).*'1.0'"),
+        ([30, 50], ConditionalThreshold("g", {"< 40": 0.1}, 0.5), "LevelThreshold"),
+        (
+            np.array(["2020-01-01"], "datetime64[s]"),
+            ConditionalThreshold("g", {"2020-01-01 00:00:00": 0.1}, 0.5),
+            "Timestamp",
+        ),
     ],
 )
 def test_incomplete_or_mistyped_policies(values, policy, message):
     with pytest.raises(ValueError, match=message):
         audit({"y": 1, "s": 0.5, "g": values}).flagged("s", policy)
+
+
+@pytest.mark.parametrize(
+    ("values", "key"),
+    [(np.float32([0.1, 0.2]), 0.1), ([None, "a"], "(Missing)"), (["1", "01"], "1"), ([1.0, 2], 1)],
+)
+def test_a_key_matches_its_level_and_no_other(values, key):
+    policy = ConditionalThreshold("g", {key: 0.4}, 0.9)
+    assert audit({"y": 1, "s": 0.5, "g": values}).flagged("s", policy).tolist() == [True, False]
 
 
 def test_level_thresholds_match_what_is_displayed():

@@ -27,12 +27,14 @@ class Screen:
     precision: Array
     sign: Array
     is_worse: Array
+    statistic: Array
     p: Array
     gap: Array  # the estimates, lower ends and upper ends; for a ratio, their logarithms
     tolerance: float  # on the scale of `gap`
     p_adjusted: Array = field(init=False)
     real: Array = field(init=False)  # whether the gap survived correction, before any folding
     explained_by: Array = field(init=False)
+    shifted: int | None = None  # a level that only does better here because its scores are shifted
 
     def correct(self, p_adjusted: Array, alpha: float) -> None:
         self.p_adjusted, self.real = p_adjusted, p_adjusted <= alpha
@@ -43,6 +45,19 @@ class Screen:
         return np.array(
             [named(self.grouping.name, level) for level in self.grouping.levels], object
         )
+
+    @property
+    def worse(self) -> Array:
+        return np.asarray(self.real & self.is_worse)
+
+    @property
+    def better(self) -> Array:
+        return np.asarray(self.real & ~self.is_worse)
+
+    @cached_property
+    def clearest(self) -> int:
+        """The level with the strongest evidence. A gap is always clearer than its echoes."""
+        return int(np.nan_to_num(self.statistic).argmax())
 
     @property
     def is_within(self) -> Array:
@@ -57,7 +72,7 @@ class Screen:
 
     def retest(self, pool: Array | bool = True, strata: Array | None = None) -> Array:
         """The p-value of the same gap against fewer levels. NaN where none are left."""
-        sign, p = self.evidence.test(self.evidence.others(pool, strata), self.precision)
+        sign, _, p = self.evidence.test(self.evidence.others(pool, strata), self.precision)
         return np.where(sign == self.sign, p, np.maximum(p, 1))
 
     def explain(self, echoes: Array, cause: Array | str, p_adjusted: Array | None = None) -> None:
@@ -69,19 +84,25 @@ class Screen:
 
 
 def fold(screens: Sequence[Screen], alpha: float, tests: int) -> None:
-    """Fill in `explained_by` across one metric's screens. Retests are as strict as the screen."""
-    plain = {screen.grouping.name: screen for screen in screens if not screen.grouping.parents}
+    """Fill in `explained_by`. Retests are as strict as the screen."""
+    plain = {(s.grouping.name, s.metric.name): s for s in screens if not s.grouping.parents}
+    worst = {s.names[s.clearest] for s in plain.values() if s.worse[s.clearest]}
     for screen in plain.values():
+        # Shifted scores make one level worse on one metric, and better on another.
+        if screen.better[screen.clearest] and screen.names[screen.clearest] in worst:
+            screen.shifted = screen.clearest
+            is_it = np.arange(len(screen.p)) == screen.shifted
+            _fold_worse(screen, is_it, screen.names[screen.shifted], alpha, tests)
         _fold_levels(screen, alpha, tests)
     for screen in screens:
         if screen.grouping.parents and screen.real.any():
-            parts = screen.grouping.parents.items()
-            parents = {plain[name]: levels for name, levels in parts if name in plain}
+            parts = {(name, screen.metric.name): of for name, of in screen.grouping.parents.items()}
+            parents = {plain[key]: levels for key, levels in parts.items() if key in plain}
             _fold_intersection(screen, parents, alpha, tests)
 
 
 def _fold_levels(screen: Screen, alpha: float, tests: int) -> None:
-    worse, better = screen.real & screen.is_worse, screen.real & ~screen.is_worse
+    worse, better = screen.worse & (screen.explained_by == ""), screen.better
     alike = not (screen.retest(~better)[worse] * tests <= alpha).any()
     if better.sum() == 1 and worse.sum() >= 3 and alike and _is_minority(screen, better):
         screen.explain(worse, screen.names[better][0])  # one level stands out, and for the better
@@ -89,9 +110,15 @@ def _fold_levels(screen: Screen, alpha: float, tests: int) -> None:
         _fold_better(screen, worse, screen.names[worse][screen.p[worse].argmin()], alpha, tests)
 
 
+def _fold_worse(screen: Screen, shifted: Array, cause: str, alpha: float, tests: int) -> None:
+    """A level is only worse if it still is once the shifted one is set aside."""
+    p = screen.retest(~shifted) * tests
+    screen.explain(screen.worse & ~shifted & (p > alpha), cause, p)
+
+
 def _fold_better(screen: Screen, worse: Array, cause: str, alpha: float, tests: int) -> None:
     """A level is only better if it still is once the worse ones are set aside."""
-    better, p = screen.real & ~screen.is_worse, screen.retest(~worse) * tests
+    better, p = screen.better, screen.retest(~worse) * tests
     screen.explain(better & (p > alpha), cause, p)
     screen.explain(better & np.isnan(p), cause)  # none are left: it mirrors the finding
 
@@ -109,16 +136,18 @@ def _fold_intersection(
         # With many rows, a difference from the parent can be certain and still too small to list.
         is_close = screen.distance(parent, index) < screen.tolerance
         screen.explain(alike & is_close & ~parent.is_within[index], parent.names[index])
+        if parent.shifted is not None:
+            _fold_worse(screen, index == parent.shifted, parent.names[parent.shifted], alpha, tests)
         under_worse |= has_gap & parent.is_worse[index]
-        causes += list(parent.names[parent.real & parent.is_worse])
-    standing = screen.real & screen.is_worse & (screen.explained_by == "")
+        causes += list(parent.names[parent.worse & (parent.explained_by == "")])
+    standing = screen.worse & (screen.explained_by == "")
     if causes := causes + list(screen.names[standing]):
-        _fold_better(screen, under_worse | (screen.real & screen.is_worse), causes[0], alpha, tests)
+        _fold_better(screen, under_worse | screen.worse, causes[0], alpha, tests)
     for cell in np.flatnonzero(standing).tolist():
         for parent, levels in parents.items():
             if _alone_in_parent(screen, cell, levels, alpha):
                 is_parent = np.array(parent.grouping.levels, object) == levels[cell]
-                parent.explain(is_parent & parent.real & parent.is_worse, screen.names[cell])
+                parent.explain(is_parent & parent.worse, screen.names[cell])
 
 
 def _is_minority(screen: Screen, levels: Array) -> bool:
@@ -128,5 +157,5 @@ def _is_minority(screen: Screen, levels: Array) -> bool:
 def _alone_in_parent(screen: Screen, cell: int, parent_levels: Array, alpha: float) -> bool:
     """Whether the rest of the cell's parent level is like the rows outside that level."""
     inside = parent_levels == parent_levels[cell]
-    _, p = screen.evidence.others(inside).test(screen.evidence.others(~inside))
+    *_, p = screen.evidence.others(inside).test(screen.evidence.others(~inside))
     return bool(p[cell] > alpha)

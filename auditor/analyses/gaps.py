@@ -14,7 +14,7 @@ from auditor.arrays import Array, divide
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping, intersect
 from auditor.data.score import Score
-from auditor.inference.estimates import Side, compare
+from auditor.inference.estimates import Side, compare, first_reason, reason
 from auditor.inference.rest import Rest
 from auditor.inference.significance import Evidence, holm, variance
 from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, Sensitivity, Specificity
@@ -45,6 +45,7 @@ def contrast_for(metric: AuditorMetric) -> str:
 def find_gaps(
     study: Study, metrics: Sequence[AuditorMetric], depth: int, tolerance: float
 ) -> pd.DataFrame:
+    tolerance = checked_number(tolerance, "The tolerance")
     _check(study, metrics, depth, tolerance)
     resampler = study.resampler
     if resampler.stratified:  # fixed class totals would hide chance from observed over expected
@@ -67,8 +68,7 @@ def find_gaps(
         screens, np.split(adjusted, np.cumsum([len(s.p) for s in screens])), strict=False
     ):
         one.correct(p, alpha)
-    for metric in metrics:
-        fold([one for one in screens if one.metric is metric], alpha, tests)
+    fold(screens, alpha, tests)
     table = tidy([[_judge(one, alpha, tests) for one in found] for found in by_feature])
     return table[table.pop("screened")].reset_index(drop=True)
 
@@ -78,7 +78,7 @@ def _check(study: Study, metrics: Sequence[AuditorMetric], depth: int, tolerance
         raise ValueError("There are no levels to compare. Add a feature first.")
     if depth not in (1, 2):
         raise ValueError(f"depth is {depth!r}. Give 1 for levels, or 2 for intersections too.")
-    if checked_number(tolerance, "The tolerance") < 0:
+    if tolerance < 0:
         raise ValueError(f"The tolerance is {tolerance}. Give a number that is not negative.")
     for metric in metrics:
         if not can_be_worse(metric):
@@ -122,21 +122,23 @@ def _screen(others: Rest, metric: AuditorMetric, screened: Array, tolerance: flo
         sample, metric.name, gap, contrast=contrast, level_estimate=own, rest_estimate=other
     )
 
-    draws, rest_draws = level.draws, rest.draws
-    if sample.resampler.plain:  # tests need pseudo-rows, whatever the intervals are made from
+    on_scale = np.array(gap[:3])
+    if sample.resampler.plain:  # verdicts need pseudo-rows, whatever the intervals are made from
         config = replace(sample.resampler.config, method="auto")
         sample = replace(sample, resampler=replace(sample.resampler, config=config))
-        draws, rest_draws = sample.draws(metric), Rest.of(sample).draws(metric)
+        level, rest = Side.of(sample, metric), Side.of(Rest.of(sample), metric)
+        safe = compare(sample, metric, level, rest, contrast, "")
+        on_scale[1:] = np.minimum(gap.lower, safe.lower), np.maximum(gap.upper, safe.upper)
+    draws, rest_draws = level.draws, rest.draws
     precision = np.ones(len(own))
     if sample.resampler.config.cluster is not None:  # clusters that span both sides cancel
         apart, together = variance(draws) + variance(rest_draws), variance(draws - rest_draws)
         precision = np.nan_to_num(np.sqrt(divide(apart, together)), nan=1)
     evidence = Evidence.of(sample, metric, draws)
-    sign, p = evidence.test(evidence.others(), precision)
+    sign, statistic, p = evidence.test(evidence.others(), precision)
     p = np.where(sign == np.sign(own - other), p, np.maximum(p, 1))
     p[~screened | np.isnan(own - other)] = np.nan
     is_worse = _shortfall(metric, own) > _shortfall(metric, other)
-    on_scale = np.array(gap[:3])
     if contrast == "ratio":
         on_scale, tolerance = np.log(on_scale.clip(0.01)), np.log(RATIO_TOLERANCE)
     return Screen(
@@ -148,6 +150,7 @@ def _screen(others: Rest, metric: AuditorMetric, screened: Array, tolerance: flo
         precision,
         sign,
         is_worse,
+        statistic,
         p,
         on_scale,
         tolerance,
@@ -176,13 +179,20 @@ def _judge(screen: Screen, alpha: float, tests: int) -> Block:
     settles_at = np.maximum(size / z_screened, (tolerance - size) / z)
     growth = np.maximum(divide(width / (2 * z), settles_at) ** 2 - 1, 0.1)
     unsettled = (verdict == "inconclusive") & (screen.explained_by == "")
-    needed = np.ceil(growth * np.maximum(screen.columns["n_pos"], 1))
+    events, note = screen.columns["n_pos"], screen.columns["note"]
+    needed = np.ceil(np.maximum(growth * np.maximum(events, 1), MIN_SUPPORT - events))
+    cause = np.where(within, "", screen.explained_by)
     return screen.columns | {
+        "note": first_reason(
+            note,
+            np.where(cause != "", "accounted for by " + cause, ""),
+            reason(np.isnan(width), "no verdict without resamples"),
+        ),
         "group": screen.names,
         "p_adjusted": screen.p_adjusted,
         "verdict": verdict.astype(object),
         "events_needed": np.where(unsettled, needed, np.nan),
-        "explained_by": np.where(within, "", screen.explained_by),
+        "explained_by": cause,
         "is_intersection": np.full(len(size), bool(screen.grouping.parents)),
         "screened": screen.screened,
     }

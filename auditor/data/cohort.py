@@ -16,6 +16,7 @@ from auditor.data.grouping import MAX_LEVELS, OVERALL, Grouping, arrange, inters
 from auditor.data.levels import FeatureSpec, by_bins, by_value
 from auditor.data.score import Score, ScoreSpec
 from auditor.files import to_numbers
+from auditor.text import counted
 
 CACHE_BYTES = 600_000_000
 
@@ -81,6 +82,14 @@ class Cohort:
             numbers = to_numbers(values)
             problem = "a blank or non-finite score"
             refuse_blanks(values, ~np.isfinite(numbers), problem, "Fill in or drop those rows.")
+            if self._whole:
+                self._whole[0].score(spec)  # a scale is judged on all the rows
+            elif spec.percent and 0 < numbers.max() <= 1:
+                raise ValueError(
+                    f"Score '{spec.name}' is declared as 0-100, but its largest value is "
+                    f"{numbers.max():g}: a cell such as 85% is already read as 0.85. Take that "
+                    "declaration off, and give thresholds as fractions."
+                )
             self._kept[spec] = Score(spec, numbers)
         return cast(Score, self._kept[spec])
 
@@ -120,11 +129,16 @@ class Cohort:
     def _group(self, spec: FeatureSpec, missing: str) -> Grouping:
         if missing != "include":
             grouping = self.grouping(spec)
+            blank = np.isin(grouping.codes, grouping.blank)
             if missing == "error":
-                blank = np.isin(grouping.codes, grouping.blank)
                 rows = self.frame.index.to_series(name=spec.name)
                 refuse_blanks(rows, blank, "a missing value", "Use missing='include' or 'exclude'.")
-            return grouping.keeping(~grouping.is_blank) if grouping.blank else grouping
+            if not blank.any():
+                return grouping
+            note = (
+                f"'{spec.name}' is blank in {counted(blank.sum(), 'row')}, left out of its levels."
+            )
+            return replace(grouping.keeping(~grouping.is_blank), notes=(*grouping.notes, note))
         if self._whole:
             whole, kept = self._whole
             return replace(whole.grouping(spec), codes=whole.grouping(spec).codes[kept])
@@ -143,7 +157,7 @@ class Cohort:
 
 
 def reported_name(feature: str) -> str:
-    return f"{OVERALL} (column)" if feature == OVERALL else feature
+    return f"{OVERALL} (column)" if feature == OVERALL else str(feature)
 
 
 def _size(value: object) -> int:

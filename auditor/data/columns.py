@@ -22,18 +22,24 @@ class UnclearOutcome(ValueError):
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    if not isinstance(name, Hashable):
+        raise ValueError(f"{name!r} is not a column's name. Give one name at a time.")
     if name not in frame.columns:
-        by_spelling = {spelling(other): other for other in frame.columns}
-        near = [by_spelling[match] for match in get_close_matches(spelling(name), by_spelling, 1)]
-        remedy = f"Did you mean {listed(near)}?" if near else ""
-        raise ValueError(
-            f"There is no column '{name}'. The columns are "
-            f"{listed(frame.columns, most=15)}. {remedy}".strip()
-        )
+        raise no_such_columns(frame, [name])
     found = frame[name]
     if not isinstance(found, pd.Series):
         raise ValueError(f"More than one column is called '{name}'. Rename all but one.")
     return found
+
+
+def no_such_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> ValueError:
+    known = {spelling(other): other for other in frame.columns}
+    near = [known[one] for name in names for one in get_close_matches(spelling(name), known, 1)]
+    remedy = f" Did you mean {listed(near)}?" if near else ""
+    return ValueError(
+        f"There is no column {listed(names, most=50)}. "
+        f"The columns are {listed(frame.columns, most=15)}.{remedy}"
+    )
 
 
 def refuse_blanks(values: pd.Series, blank: Array, problem: str, remedy: str) -> None:

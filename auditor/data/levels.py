@@ -1,6 +1,7 @@
 """Turning a column into levels: by its values, or by bins of its numbers."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +48,12 @@ def checked_bins(name: str, bins: int | Sequence[float] | None) -> int | tuple[f
 def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
     """A level for each value: in declared order for a Categorical, else in natural order."""
     declared = isinstance(values.dtype, pd.CategoricalDtype)
-    codes, uniques = (values.cat.codes, values.cat.categories) if declared else values.factorize()
+    try:
+        codes, uniques = (
+            (values.cat.codes, values.cat.categories) if declared else values.factorize()
+        )
+    except TypeError:
+        raise ValueError(f"Column '{values.name}' holds lists. Give each row one value.") from None
     if len(uniques) > MAX_LEVELS:
         raise ValueError(
             f"Column '{values.name}' has {len(uniques):,} different values, and the limit is "
@@ -114,16 +120,10 @@ def _roundest(above: np.floating, at_most: np.floating) -> float:
 
 
 def _reading_order(text: str) -> tuple[object, ...]:
-    """Numbers by size, then words and ranges, with 2 before 10 and `[0-10)` before `70+`."""
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.inf
-    return (
-        number if math.isfinite(number) else math.inf,
-        _natural(text.casefold().lstrip("[(<>≤≥= ")),
-        text,
-    )
+    """Numbers and ranges by size, `[0-10)` before `70+`; then words, `ward 2` before `ward 10`."""
+    bare = text.casefold().lstrip("[(<>≤≥= ")
+    number = re.match(r"-inf\b|[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+$)?", bare)
+    return float(number[0]) if number else math.inf, _natural(bare), text
 
 
 def _with_blanks(

@@ -53,6 +53,9 @@ class InferenceConfig:
             raise ValueError(
                 "resampling='cluster' and a cluster column go together. Give both or neither."
             )
+        # NumPy's numbers would not go into JSON.
+        object.__setattr__(self, "random_state", int(self.random_state))
+        object.__setattr__(self, "confidence_level", float(self.confidence_level))
 
     @property
     def tail(self) -> float:
@@ -62,6 +65,12 @@ class InferenceConfig:
     @property
     def closed_form(self) -> bool:
         return self.method == "auto" and self.resampling == "iid"
+
+
+def checked_config(inference: object) -> InferenceConfig:
+    if not isinstance(inference, InferenceConfig | None):
+        raise ValueError(f"inference is a {type(inference).__name__}. Pass an InferenceConfig.")
+    return inference or InferenceConfig()
 
 
 def checked_resamples(n_bootstraps: int | None) -> int:

@@ -1,19 +1,19 @@
 """Draws of a metric that only its own `data_call` can compute, from resampled DataFrames."""
 
-from collections.abc import Hashable
-
 import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping, arrange
+from auditor.data.score import ScoreSpec
 from auditor.inference.model import Model
 from auditor.inference.resampler import Resampler
 from auditor.metric_inputs import INDICATORS
 from auditor.metrics.base import AuditorMetric
 from auditor.progress import stepwise
 
+Errors = tuple[type[Exception], ...]
 # What a metric raises when a resample happens to lack a class.
 UNDEFINED = (ValueError, ArithmeticError)
 
@@ -21,12 +21,13 @@ UNDEFINED = (ValueError, ArithmeticError)
 def custom_draws(
     metric: AuditorMetric, resampler: Resampler, model: Model, grouping: Grouping
 ) -> Array:
-    frame = _frame(metric, resampler.cohort, model)
+    inputs = _inputs(metric, resampler.cohort, model)
+    features = resampler.cohort.frame[[name for name in model.context if name not in inputs]]
+    whole = features.reset_index(drop=True).join(inputs)
     rows, starts = arrange(grouping.codes, len(grouping))
     spans = [slice(*starts[level : level + 2]) for level in range(len(grouping))]
-    repeats = resampler.repeats(grouping, rows)
 
-    def call(picked: Array, tolerated: tuple[type[Exception], ...], level: str) -> float:
+    def call(frame: pd.DataFrame, picked: Array, tolerated: Errors, level: str) -> float:
         if not picked.size:
             return np.nan
         try:
@@ -39,29 +40,32 @@ def custom_draws(
                 f"{error!r}. Its data_call must return one number, or NaN."
             ) from error
 
-    def column(resample: int) -> list[float]:
-        times = next(repeats) if resample else np.ones(len(rows), int)
+    def by_level(frame: pd.DataFrame, times: Array, tolerated: Errors) -> list[float]:
         return [
-            call(np.repeat(rows[span], times[span]), UNDEFINED if resample else (), level)
+            call(frame, np.repeat(rows[span], times[span]), tolerated, level)
             for span, level in zip(spans, grouping.levels, strict=True)
         ]
 
-    columns = range(1 + resampler.resamples)
-    return np.array(stepwise(column, columns)).T.reshape(len(grouping), len(columns))
+    once = np.ones(len(rows), int)
+    estimates = by_level(whole, once, ())
+    if not resampler.resamples:
+        return np.reshape(estimates, (-1, 1))
+    # Text is slow to resample, and few metrics look at the features.
+    same = np.array_equal(estimates, by_level(inputs, once, (Exception,)), equal_nan=True)
+    frame, repeats = inputs if same else whole, resampler.repeats(grouping, rows)
+    draws = stepwise(
+        lambda _: by_level(frame, next(repeats), UNDEFINED), range(resampler.resamples)
+    )
+    return np.column_stack([estimates, *draws])
 
 
-def _frame(metric: AuditorMetric, cohort: Cohort, model: Model) -> pd.DataFrame:
-    """The audit's features, and over them the inputs that the metric asks for."""
+def _inputs(metric: AuditorMetric, cohort: Cohort, model: Model) -> pd.DataFrame:
     score = model.score
     inputs = pd.DataFrame({"_truth": cohort.truth.astype(int)})
-    inputs["_pred"] = score.risk if score.is_probability else score.values
+    is_rescaled = score.is_probability and score.spec != ScoreSpec(score.spec.name)
+    inputs["_pred"] = score.risk if is_rescaled else score.values
     if model.flagged is not None:
         inputs["_binary_pred"] = model.flagged.astype(int)
     for name in INDICATORS.keys() & metric.inputs:
         inputs = INDICATORS[name].data_transform(inputs)
-    features: dict[Hashable, pd.Series] = {}
-    for name in model.context:
-        values = cohort.frame[name].reset_index(drop=True)
-        # Codes are many times quicker to resample than text.
-        features[name] = values.astype("category") if values.dtype == "str" else values
-    return pd.DataFrame({**features, **dict(inputs.items())})
+    return inputs

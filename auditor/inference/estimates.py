@@ -18,6 +18,7 @@ from auditor.metrics.ranking import RankingMetric
 from auditor.metrics.recalibration import FittedMetric
 
 CONTRASTS: dict[str, Callable[[Array, Array], Array]] = {"difference": np.subtract, "ratio": divide}
+FLAT = "the resamples do not vary"
 LACKING = {
     "rows": "no rows",
     "positives": "no positives",
@@ -60,9 +61,14 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, sample: Sample, metric: AuditorMetric) -> "Side":
         draws = (sample if metric.ci_eligible else sample.observed).draws(metric)
-        return cls(
-            draws, why_undefined(sample, metric, draws[:, 0]), why_no_interval(sample, metric)
-        )
+        no_interval = why_no_interval(sample, metric)
+        if is_custom(metric) and not sample.resampler.plain:
+            # With no pseudo-rows, 5 of 5 would pass for certainty in a contrast.
+            flat = (np.isclose(draws, draws[:, :1], rtol=1e-9, atol=0) | np.isnan(draws)).all(
+                axis=1
+            )
+            no_interval = first_reason(no_interval, reason(flat, FLAT))
+        return cls(draws, why_undefined(sample, metric, draws[:, 0]), no_interval)
 
     def at(self, level: int) -> "Side":
         return Side(*(field[level : level + 1] for field in self))
@@ -98,7 +104,7 @@ def from_draws(
     no_interval = first_reason(no_interval, np.where(2 * lost > resamples, lost_note, ""))
     if not plain:
         flat = np.isclose(lower, upper, rtol=1e-6, atol=0)
-        no_interval = first_reason(no_interval, reason(flat, "the resamples do not vary"))
+        no_interval = first_reason(no_interval, reason(flat, FLAT))
         lower, upper = np.minimum(lower, values), np.maximum(upper, values)
     lacking = no_interval != ""
     lower[lacking] = upper[lacking] = np.nan

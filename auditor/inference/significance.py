@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
         if (
             isinstance(metric, Rate)
             and not is_custom(metric)
-            and not sample.resampler.config.cluster
+            and sample.resampler.config.cluster is None
         ):
             trials = np.where(np.isnan(spread), np.nan, weight)  # known, with no need of draws
         return cls(draws[:, 0], expected, trials, weight, sample.clustering.freedom, bounded)
@@ -72,8 +72,8 @@ class Evidence(NamedTuple):
             self.bounded,
         )
 
-    def test(self, other: Self, precision: Array | float = 1.0) -> tuple[Array, Array]:
-        """The sign of each gap and its two-sided p-value. `precision` multiplies the statistic."""
+    def test(self, other: Self, precision: Array | float = 1.0) -> tuple[Array, Array, Array]:
+        """Each gap's sign, statistic and two-sided p-value. `precision` scales the statistic."""
         gap = divide(self.value, self.expected) - divide(other.value, other.expected)
         if self.bounded:
             shared = divide(
@@ -86,7 +86,7 @@ class Evidence(NamedTuple):
         freedom = np.minimum(self.freedom, other.freedom)
         statistic = np.sqrt(np.maximum(squared, 0)) * precision
         p = 2 * stdtr(np.clip(freedom, 1, 1e9), -statistic)
-        return np.sign(gap), np.where((freedom > 0) & ~np.isnan(gap), p, np.nan)
+        return np.sign(gap), statistic, np.where((freedom > 0) & ~np.isnan(gap), p, np.nan)
 
     def _deviance(self, shared: Array) -> Array:
         half = np.minimum(divide(0.5, self.trials), 0.5)

@@ -1,14 +1,15 @@
 """What a metric is, and what the built-in ones add to that."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeVar, runtime_checkable
 
 import pandas as pd
 
 from auditor.metric_inputs import KNOWN_INPUTS, THRESHOLD_INPUTS
 from auditor.text import listed
 
+Item = TypeVar("Item")
 DIRECTIONS = ("higher", "lower", "none")
 
 
@@ -71,9 +72,15 @@ def needs_probabilities(metric: AuditorMetric) -> bool:
     return getattr(metric, "needs_probabilities", False)
 
 
+def as_list(metrics: Iterable[Item]) -> list[Item]:
+    if isinstance(metrics, str) or not isinstance(metrics, Iterable):
+        raise ValueError(f"Give the metrics as a list, even if there is just one: [{metrics!r}].")
+    return list(metrics)
+
+
 def checked(metrics: Sequence[AuditorMetric]) -> list[AuditorMetric]:
     """`metrics` as a list, once each is known to be usable beside the others."""
-    metrics = list(metrics)
+    metrics = as_list(metrics)
     for metric in metrics:
         if isinstance(metric, type):
             raise ValueError(

@@ -59,22 +59,20 @@ def run_audit(
             report.write_text(render(audit), encoding="utf-8")
     if save_plan:
         chosen.save(save_plan)
+    failing = gaps.labelled.query("verdict == 'worse'")["group"].unique() if gaps else []
     if gaps:
         findings = summarise(gaps.labelled)
-        notes += [
-            findings.headline,
-            *(
-                f"{one.title}: {' '.join(one.sentences)}"
-                for one in findings.worse or findings.better
-            ),
-        ]
+        shown = findings.worse or findings.better
+        notes += [findings.headline, *(f"{one.title}: {' '.join(one.sentences)}" for one in shown)]
+    if len(failing):
+        notes.append(f"--fail-on-gap: worse than the rest are {listed(failing, quote=False)}.")
     for note in notes:
         click.echo(printable(note), err=True)
     if output == "table":
         click.echo(table(result))
     else:
         click.echo(exports.FORMATS[output](result), nl=False)
-    return GAP_FOUND if gaps and (gaps.labelled["verdict"] == "worse").any() else 0
+    return GAP_FOUND if len(failing) else 0
 
 
 def _check_setup(audit: Audit) -> None:

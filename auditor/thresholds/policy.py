@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
-from auditor.data.grouping import Grouping
+from auditor.data.grouping import MISSING, Grouping
 from auditor.text import as_text, listed, spelling
 
 
@@ -45,18 +45,34 @@ class ConditionalThreshold:
     def for_values(self, values: pd.Series) -> Array:
         """Each row's threshold, by the column's own values."""
         codes, uniques = values.factorize()
-        by_spelling = {spelling(key): key for key in self.levels}
-        found: list[float | None] = []
-        for value in uniques.tolist():
-            key = value if value in self.levels else by_spelling.get(spelling(value), value)
-            if key != value and not (isinstance(key, str) and isinstance(value, str)):
-                raise ValueError(
-                    f"The threshold key {key!r} ({type(key).__name__}) does not match the level "
-                    f"{value!r} ({type(value).__name__}) of '{self.feature}'. Use the same type."
-                )
-            found.append(self.levels.get(key))
-        return self._fill(
-            [*found, None], [*map(as_text, uniques), "(blank)"], codes % (len(found) + 1)
+        # As a NumPy array, float32 values keep their short spelling.
+        present = list(np.asarray(uniques) if uniques.dtype.kind == "f" else uniques)
+        keys = {_look(key): key for key in self.levels}
+        texts = {spelling(key): key for key in self.levels if isinstance(key, str)}
+
+        def key_for(value: Any) -> Any:
+            if value in self.levels:
+                return value
+            if isinstance(value, str) and spelling(value) in texts:
+                return texts[spelling(value)]
+            key = keys.get(_look(value), value)
+            if isinstance(key, str) != isinstance(value, str):
+                raise self._mismatch(key, value)
+            return value if isinstance(key, str) else key
+
+        found = [self.levels.get(key_for(value)) for value in present]
+        named = [key for key in texts.values() if key != MISSING]
+        if named and present and not any(isinstance(value, str) for value in present):
+            raise self._mismatch(named[0], present[0])
+        names = [*map(as_text, present), "(blank)"]
+        return self._fill([*found, self.levels.get(MISSING)], names, codes % len(names))
+
+    def _mismatch(self, key: object, value: object) -> ValueError:
+        value = value.item() if isinstance(value, np.generic) else value
+        return ValueError(
+            f"The threshold key {key!r} ({type(key).__name__}) does not match the level {value!r} "
+            f"({type(value).__name__}) of '{self.feature}'. Use the same type, or LevelThreshold "
+            "to match levels and bins by their text."
         )
 
     def _fill(self, found: list[float | None], names: list[str], codes: Array) -> Array:
@@ -80,6 +96,14 @@ class LevelThreshold(ConditionalThreshold):
 
 
 Threshold = float | ConditionalThreshold
+
+
+def _look(value: object) -> float | str:
+    """Equal for values that look the same, such as `"1.0"` and `1`, or a date and its text."""
+    try:
+        return float(as_text(value))
+    except ValueError:
+        return spelling(value).removesuffix(" 00:00:00")
 
 
 def checked(threshold: Threshold | None) -> Threshold | None:

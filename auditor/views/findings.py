@@ -188,26 +188,29 @@ def _sentence(row: Row) -> str:
     own, rest, gap = row["level_estimate"], row["rest_estimate"], row["estimate"]
     low, high = sorted(math.copysign(1, gap) * row[end] for end in ("lower", "upper"))
     side = "lower" if gap < 0 else "higher"
+
+    def span(scale: int, digits: int) -> str:
+        ends = (f"{end * scale:z.{digits}f}" for end in (low, high))
+        return "" if math.isnan(low) else f"; {' to '.join(ends)}"
+
     if row["metric"] in ("sensitivity", "specificity"):
         does, among, errors = {
             "sensitivity": ("catches {:.0%} of cases", "n_pos", "missed cases"),
             "specificity": ("clears {:.0%} of non-cases", "n_neg", "false alarms"),
         }[row["metric"]]
         return (
-            f"The model {does.format(own)}, against {rest:.0%} elsewhere ({abs(gap) * 100:.0f} "
-            "points "
-            f"{side}; {low * 100:z.0f} to {high * 100:z.0f}): about "
-            f"{_rough(abs(gap) * row[among])} "
-            f"{'more' if gap < 0 else 'fewer'} {errors}."
+            f"The model {does.format(own)}, against {rest:.0%} elsewhere "
+            f"({abs(gap) * 100:.0f} points {side}{span(100, 0)}): "
+            f"about {_rough(abs(gap) * row[among])} {'more' if gap < 0 else 'fewer'} {errors}."
         )
     if row["contrast"] == "ratio":
         return (
             f"There are {own:.2f} times as many cases as the risks predict, against {rest:.2f} "
-            f"elsewhere (ratio {gap:.2f}; {row['lower']:.2f} to {row['upper']:.2f})."
+            f"elsewhere (ratio {gap:.2f}{span(1, 2)})."
         )
     return (
-        f"{row['metric_label']} is {own:.2f}, against {rest:.2f} elsewhere ({abs(gap):.2f} {side}; "
-        f"{low:z.2f} to {high:z.2f})."
+        f"{row['metric_label']} is {own:.2f}, against {rest:.2f} elsewhere "
+        f"({abs(gap):.2f} {side}{span(1, 2)})."
     )
 
 

@@ -96,7 +96,7 @@ def wide(rows: pd.DataFrame, decimals: int, metric_labels: bool) -> pd.DataFrame
 
 def tiers(rows: pd.DataFrame) -> pd.Series:
     """Thirds by rank among one feature's levels, best first; or "" for no tier."""
-    goodness = rows["estimate"] * rows["direction"].map({"higher": 1, "lower": -1})
+    goodness = rows["estimate"] * rows["direction"].map({"higher": 1, "lower": -1}).astype(float)
     unranked = (rows["feature"] == OVERALL) | rows["note"].str.endswith("no negatives")
     # Rounding lets values that differ only by float error, such as 1 - x and x, rank alike.
     ranked = goodness.mask(unranked).round(12).groupby([rows["feature"], rows["metric"]])

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from auditor.analyses.gaps import can_be_worse, default_metrics
 from auditor.core import Auditor
-from auditor.data.columns import column
+from auditor.data.columns import no_such_columns
 from auditor.data.grouping import Grouping
 from auditor.data.score import Score
 from auditor.files import Table
@@ -22,7 +22,7 @@ from auditor.metrics.catalogue import by_name
 from auditor.plan import Origin, Plan, ScorePlan, intersection_name
 from auditor.results import Calibration, Result
 from auditor.thresholds.rules import Rule
-from auditor.workflow.drafting import respelt_columns
+from auditor.workflow.drafting import absent_columns, respelt_columns
 from auditor.workflow.provenance import threshold_story
 from auditor.workflow.rows import Rows, selection_of
 
@@ -60,8 +60,8 @@ class Audit:
     @property
     def rows(self) -> Rows:
         if self._rows is None:
-            for name in self.plan.columns:
-                column(self.frame, name)
+            if absent := absent_columns(self.plan, self.table.frame):
+                raise no_such_columns(self.frame, absent)
             self._rows = Rows(self.table, self.frame, self.plan)
         return self._rows
 

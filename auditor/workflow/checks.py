@@ -123,10 +123,11 @@ def _clusters(audit: Audit) -> Iterator[Check]:
 def _features(audit: Audit) -> Iterator[Check]:
     for name, grouping in audit.features.items():
         yield from (Check("info", note) for note in grouping.notes)
-        whole = audit.auditor.grouping(name)
-        if not grouping.parents and (blank := whole.sizes[whole.is_blank].sum()):
-            fate = "form the level (Missing)" if grouping.blank else "are left out of its levels"
-            yield Check("info", f"'{name}' is blank in {counted(blank, 'row')}, which {fate}.")
+        if not grouping.parents and (blank := grouping.sizes[grouping.is_blank].sum()):
+            yield Check(
+                "info",
+                f"'{name}' is blank in {counted(blank, 'row')}, shown as the level (Missing).",
+            )
         small = audit.auditor.cohort.classes(grouping).min(axis=1) < MIN_CLASS_ROWS
         if small.any():
             yield Check(
@@ -158,10 +159,7 @@ def _scale(audit: Audit, plan: ScorePlan) -> Iterator[Check]:
             f"calibration and decision curves do not apply.{hint}",
         )
     if plan.percent:
-        yield Check(
-            "info" if high > 1 else "warning",
-            f"'{name}' is read as a percentage. Its largest value is {high:g}.",
-        )
+        yield Check("info", f"'{name}' is read as a percentage. Its largest value is {high:g}.")
     if plan.lower_is_positive:
         yield Check("info", f"A lower '{name}' is read as more likely positive.")
     if plan.clip:

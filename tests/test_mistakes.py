@@ -1,0 +1,55 @@
+"""Slips in calling the library get a ValueError that names the remedy."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import audit, cohort
+
+from auditor import Audit, InferenceConfig, Plan, load_table
+from auditor.metrics import AUROC
+
+SLIPS = {
+    "as a list": lambda auditor: auditor.set_metrics(AUROC()),
+    r"\['auroc'\]": lambda auditor: auditor.find_gaps("s", metrics="auroc"),
+    "one name at a time": lambda auditor: auditor.add_feature(["g", "h"]),
+    "holds lists": lambda auditor: auditor.grouping("tags"),
+    "must be a dict": lambda auditor: auditor.add_outcome("y", [0, 1]),
+    "an InferenceConfig": lambda auditor: auditor.evaluate_errors("s", inference={"cluster": "id"}),
+}
+
+
+@pytest.mark.parametrize("remedy", SLIPS)
+def test_a_slip_names_its_remedy(remedy):
+    with pytest.raises(ValueError, match=remedy):
+        SLIPS[remedy](audit(cohort(20).assign(tags=[["a"]] * 20)))
+
+
+def test_fractions_are_not_divided_by_100_again():
+    plan = Plan(outcome={"column": "y"}, scores=[{"column": "s", "percent": True}])
+    with pytest.raises(ValueError, match=r"already read as 0\.85"):
+        Audit(load_table(b"y,s\n1,85%\n0,0.5%\n"), plan.but(metrics=["brier_score"])).metrics()
+
+
+def test_every_absent_column_is_named():
+    plan = Plan(outcome={"column": "y"}, scores=[{"column": "risk"}], features=[{"column": "age"}])
+    with pytest.raises(ValueError, match="no column 'risk', 'age'"):
+        Audit(load_table(b"y,s\n1,0.9\n0,0.5\n"), plan).metrics()
+
+
+def test_metadata_counts_excluded_blanks_and_is_plain_data():
+    config = InferenceConfig(missing="exclude", random_state=np.int64(1))
+    auditor = audit({"y": [1, 0, 1], "s": 0.5, "g": ["a", None, None]}, "n")
+    assert "blank in 2 rows" in json.dumps(auditor.evaluate_metrics("s", inference=config).metadata)
+
+
+def test_a_comparison_with_no_other_level_is_empty():
+    result = audit(cohort(levels="a"), "auroc").compare_groups("s", "g", "a")
+    assert result.style_dataframe(rank=True).data.empty
+
+
+def test_ranges_are_ordered_by_their_start():
+    ranges = pd.cut([7, -7, 2, -2], [-np.inf, -5, 0, 5, 10]).astype(str)
+    levels = audit({"y": 1, "s": 0.5, "g": ranges}).grouping("g").levels
+    assert levels == ("(-inf, -5.0]", "(-5.0, 0.0]", "(0.0, 5.0]", "(5.0, 10.0]")
