@@ -21,6 +21,7 @@ from auditor.metrics.ranking import RankingMetric
 from auditor.metrics.recalibration import FittedMetric
 
 CELL_PRIOR = 0.5  # the Jeffreys prior
+UNSHARED = 0.4  # of the pseudo-rows of a sum, between paired models
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,9 +152,10 @@ class Sample:
         n = self.classes.sum(axis=1)
         unseen = np.empty((len(n), 2))
         unseen[:, 0], unseen[:, 1] = metric.unseen_values(divide(values[..., 0].sum(axis=1), n), n)
-        # Each model of a pair has its own pseudo-rows, or equal models would look different.
-        names = "sums", type(self).__name__, self.model.side
-        pseudo = resampler.pseudo_rows(grouping, np.full(2, CELL_PRIOR), *names)
+        prior = np.full(2, CELL_PRIOR)
+        pseudo = resampler.pseudo_rows(grouping, prior, "sums", type(self).__name__)
+        if self.model.side:
+            pseudo = resampler.partly_redrawn(grouping, pseudo, prior, UNSHARED)
         pseudo *= self.clustering.design_effect[:, :, None]
         rows, values = rows + pseudo, values + pseudo * unseen[:, :, None]
         scale = resampler.class_scale(rows)

@@ -15,14 +15,17 @@ from auditor.metrics.ranking import RankSums
 PRIOR = np.array([[0.15, 0.25], [0.25, 0.25]])
 PRIOR_SCALE = np.array([[3.0, 1.0], [1.0, 1.0]])
 
+UNSHARED = 0.25  # of the pseudo-rows, between paired models
+
 
 def rank_sums(resampler: Resampler, model: Model, grouping: Grouping, scale: Array) -> RankSums:
     """No threshold enters, so moving one finds these cached. `scale` sizes the pseudo-rows."""
 
     def sweep() -> RankSums:
         ranked = resampler.cohort.ranked(model.score, grouping)
-        # Each model of a pair has its own pseudo-rows, or equal models would look different.
-        pseudo = resampler.pseudo_rows(grouping, PRIOR, "ranking", model.side)
+        pseudo = resampler.pseudo_rows(grouping, PRIOR, "ranking")
+        if model.side:
+            pseudo = resampler.partly_redrawn(grouping, pseudo, PRIOR, UNSHARED)
         top, bottom = (pseudo * PRIOR_SCALE[..., None] * scale[:, None, :, None]).swapaxes(0, 1)
         negative_scale = np.ones((len(grouping), 1 + resampler.resamples))
         if resampler.stratified:

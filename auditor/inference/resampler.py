@@ -105,6 +105,20 @@ class Resampler:
             grouping, ("pseudo", *names), np.zeros(every.shape), every, self._gamma
         )
 
+    def partly_redrawn(self, grouping: Grouping, pseudo: Array, shapes: Array, own: float) -> Array:
+        """Pseudo-rows for the second model of a pair: the first one's, but for an `own` share.
+
+        If they shared all, a case on which the models disagree could never be among the unseen.
+        """
+
+        def draw(rng: np.random.Generator, shapes: Array) -> Array:
+            size = (*shapes.shape, self.resamples)
+            return rng.beta(shapes[..., None] * (1 - own), shapes[..., None] * own, size)
+
+        every = np.broadcast_to(shapes, pseudo.shape[:-1])
+        kept = self._by_level(grouping, "kept", every, every, draw)
+        return np.asarray(pseudo * kept + self.pseudo_rows(grouping, shapes * own, "own"))
+
     def class_scale(self, totals: Array) -> Array:
         """What brings each class's weight, by level and class, back to its count if stratified."""
         if not self.stratified:
