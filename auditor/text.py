@@ -28,8 +28,12 @@ def spelling(value: object) -> str:
 
 
 def quoted(value: object) -> str:
-    text = as_text(value)
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+    return f"'{shortened(as_text(value), 60)}'"
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names that start alike often differ at the end."""
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
 def listed(values: Iterable[object], *, most: int = 5, quote: bool = True) -> str:

@@ -88,6 +88,3 @@ if __name__ == "__main__":
             tab.page.close()
         time.sleep(options.wait)
         memory(process, f"{options.wait} s after they left")
-        for _ in range(2):  # the first one's leaving drops old sessions; the next collects them
-            Tab(browser, address).page.close()
-        memory(process, "after two more short visits")

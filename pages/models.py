@@ -14,7 +14,7 @@ if plan.rival is None:
     shell.next_step("Comparing models needs two scores. Map a second one.", "data")
 name, reference = plan.rival.column, plan.score.column
 columns = [score.column for score in plan.scores]
-new, old, contrast = st.columns(3)
+new, threshold, old, contrast = st.columns(4)
 widgets.bound(
     new.selectbox,
     "New model",
@@ -22,6 +22,15 @@ widgets.bound(
     lambda column: session.change(new_score=column),
     options=[column for column in columns if column != reference],
 )
+with threshold:
+    own = plan.rival.threshold
+    widgets.exact_number(
+        "Its threshold" if own.feature is None else "Its default threshold",
+        own.value,
+        lambda value: session.adopt(
+            plan.with_score(name, threshold=own.but(value=value, origin=None))
+        ),
+    )
 widgets.bound(
     old.selectbox,
     "Against the model under audit",
@@ -32,7 +41,11 @@ widgets.bound(
 widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["difference", "ratio"])
 show.aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
 if None in (plan.score.threshold.policy, plan.rival.threshold.policy):
-    show.note("info", "Give both models a threshold to compare their sensitivity and specificity.")
+    show.note(
+        "info",
+        "To compare sensitivity and specificity, give both models a threshold: the one under audit "
+        "on the Thresholds page, and the new one above.",
+    )
 
 with show.working("Comparing the models"):
     rows = audit.compare_scores().labelled

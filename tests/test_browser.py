@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from browsing import CHROMIUM, Tab, chromium, server
 from helpers import AWKWARD, cohort
+from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from app import PAGES
@@ -83,3 +84,18 @@ def test_two_visitors_see_only_their_own_data(open_tab):
     for name, tab in tabs.items():
         tab.visit("Metrics")
         assert set(re.findall("north|south", tab.text)) == {name}
+
+
+def test_a_box_shows_what_is_drawn_on_every_page_and_escape_clears_nothing(open_tab):
+    tab = open_tab()
+    tab.page.get_by_role("combobox", name="Cluster").click()
+    tab.page.keyboard.press("Escape")
+    tab.page.keyboard.press("Escape")
+    tab.visit("Calibration")
+    tab.page.get_by_role("combobox", name="Group by").click()
+    tab.page.get_by_role("option", name="sex").click()
+    tab.settle("sex = Female")
+    for title in ("Decision curves", "Compare groups", "Calibration", "Data"):
+        tab.visit(title)
+        expect(tab.page.get_by_role("combobox", name="Group by")).to_have_value("sex")
+    assert "resampled together" in tab.text

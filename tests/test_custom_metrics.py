@@ -73,7 +73,7 @@ def test_a_metric_that_edits_its_frame_harms_nothing():
         ([custom(len, direction="up")], "direction 'up'"),
         ([AUROC], "Pass an instance"),
         ([object()], "not a metric"),
-        ([custom(lambda d: d["nope"])], "'mine' failed on level 'Overall'"),
+        ([custom(lambda d: d["nope"])], "'mine' .Mine. failed on level 'Overall'"),
         ([custom(lambda d: d._pred)], "must return one number"),
     ],
 )

@@ -224,7 +224,7 @@ def test_a_failing_custom_metric_is_named(entry, tmp_path, monkeypatch):
     monkeypatch.setenv("AUDITOR_METRICS_FILE", str(tmp_path / "mine.py"))
     visitor = Visitor(entry)
     visitor.upload(cohort(), PLAN.but(metrics=["auroc", "accuracy"]))
-    assert "Metric 'accuracy' failed" in visitor.visit("metrics")
+    assert "Metric 'accuracy' (Accuracy) failed" in visitor.visit("metrics")
     assert "failed" not in visitor.set("multiselect", "Metrics", ["auroc", "flags_per_catch"])
 
 

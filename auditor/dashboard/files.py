@@ -10,7 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from auditor.dashboard import show
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.session import SAMPLES, Source, current
-from auditor.dashboard.widgets import bound, choice, guarded
+from auditor.dashboard.widgets import bound, guarded, optional
 from auditor.files import ReadOptions
 from auditor.files.table import SEPARATOR_NAMES
 from auditor.views import html
@@ -34,6 +34,7 @@ def choose_data() -> None:
                 help="A row for each prediction, with the outcome, the score, and any groups. The "
                 "file stays in memory on the computer that runs this dashboard.",
             )
+            show.aside("Reloading this tab starts afresh. The Report page saves your settings.")
     with other:
         bound(
             st.selectbox,
@@ -72,21 +73,13 @@ def _corrections(source: Source, reading: ReadOptions, sheets: tuple[str, ...]) 
     def correct(field: str) -> Callable[[object], None]:
         return lambda new: current().open_file(source, reading.model_copy(update={field: new}))
 
-    automatic = {"index": None, "placeholder": "Automatic"}
     first, second, third = st.columns(3)
     with first:
         if sheets:
-            bound(
-                st.selectbox, "Sheet", reading.sheet, correct("sheet"), options=sheets, **automatic
-            )
+            optional("Sheet", reading.sheet, correct("sheet"), sheets, "Automatic")
         else:
-            bound(
-                st.selectbox,
-                "Separator",
-                reading.separator,
-                correct("separator"),
-                **choice(SEPARATOR_NAMES),
-                **automatic,
+            optional(
+                "Separator", reading.separator, correct("separator"), SEPARATOR_NAMES, "Automatic"
             )
     with second:
         bound(
@@ -98,14 +91,8 @@ def _corrections(source: Source, reading: ReadOptions, sheets: tuple[str, ...]) 
             placeholder="Automatic",
         )
     with third:
-        bound(
-            st.selectbox,
-            "Decimal mark",
-            reading.decimal,
-            correct("decimal"),
-            **choice({".": "Point: 0.5", ",": "Comma: 0,5"}),
-            **automatic,
-        )
+        marks = {".": "Point: 0.5", ",": "Comma: 0,5"}
+        optional("Decimal mark", reading.decimal, correct("decimal"), marks, "Automatic")
 
 
 def _uploader(label: str, take: Callable[[UploadedFile], None], **options: Any) -> None:

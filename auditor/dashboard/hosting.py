@@ -1,7 +1,6 @@
 """Starting the server, and the limits that it was started with."""
 
 import os
-import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -67,10 +66,3 @@ def serve(
     ]
     given = [f"--{name}={value}" for name, value in flags if value is not None]
     streamlit(["run", str(SITE / "app.py"), *given], prog_name="streamlit")
-
-
-def keep_uploads_in_memory() -> None:
-    """Starlette, which receives uploads, would spill any over 1 MB into a temporary file."""
-    from starlette.formparsers import MultiPartParser
-
-    MultiPartParser.spool_max_size = sys.maxsize

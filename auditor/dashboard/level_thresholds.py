@@ -10,6 +10,7 @@ from auditor.dashboard.single_threshold import RULES, rule_of, target_box
 from auditor.dashboard.widgets import bound, button, guarded, parse_number, view
 from auditor.plan import Filter
 from auditor.text import as_text
+from auditor.thresholds.tuning import JUDGED
 from auditor.views import html, thresholds
 from auditor.views.glossary import TERMS
 from auditor.workflow import workbench
@@ -54,6 +55,7 @@ def choose_by_level(audit: Audit) -> None:
         "tuned",
     )
     show.aside(TERMS["Held out"])
+    st.html(html.explained(JUDGED))
     with st.container(horizontal=True):
         button(
             "Use these thresholds",
@@ -101,7 +103,8 @@ def _edit_levels(feature: str, levels: tuple[str, ...], own: dict[str, float]) -
         on_change=guarded(apply_edits),
         disabled=["Level"],
         hide_index=True,
-        width=560,
+        column_config={"Level": st.column_config.TextColumn(width="large")},
+        width="content",
     )
 
 

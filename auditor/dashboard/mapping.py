@@ -7,7 +7,7 @@ import streamlit as st
 
 from auditor.dashboard import show
 from auditor.dashboard.session import current
-from auditor.dashboard.widgets import bound
+from auditor.dashboard.widgets import bound, optional
 from auditor.data.columns import obvious_mapping, outcome_values
 from auditor.plan import Outcome, ScorePlan
 from auditor.text import as_text
@@ -25,13 +25,12 @@ def map_columns() -> None:
     features = {feature.column: feature for feature in plan.features}
     left, right = st.columns(2, gap="large")
     with left:
-        bound(
-            st.selectbox,
+        optional(
             "Outcome",
             outcome,
             lambda name: session.change(outcome=name and Outcome(column=name)),
-            options=[name for name in columns if name not in scores],
-            index=None,
+            [name for name in columns if name not in scores],
+            "Choose a column",
             help="What really happened: the thing that the model predicts.",
         )
         if plan.outcome:
@@ -48,14 +47,12 @@ def map_columns() -> None:
             select_all=False,
             help="Each model's prediction: a risk, or any number that ranks the rows.",
         )
-        bound(
-            st.selectbox,
+        optional(
             "Cluster (optional)",
             plan.inference.cluster,
             lambda name: session.change(inference=clustered_by(session.plan.inference, name)),
-            options=columns,
-            index=None,
-            placeholder="None: rows are independent",
+            columns,
+            "None: rows are independent",
             help=TERMS["Cluster"],
         )
     bound(
@@ -132,6 +129,8 @@ def _positive_values(outcome: Outcome, values: pd.Series) -> None:
         placeholder="Which value means that it happened?",
         help="The outcome that a high score predicts. Rows with it are called cases, or events.",
     )
+    if not positive and obvious_mapping(values) is None:
+        show.note("warning", "Choose the positive value. It is never guessed.")
     if len(options) > 2 and outcome.positive:
         bound(
             st.multiselect,

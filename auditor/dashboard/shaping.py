@@ -10,7 +10,7 @@ import streamlit as st
 
 from auditor.dashboard import show
 from auditor.dashboard.session import current
-from auditor.dashboard.widgets import bound, parse_number
+from auditor.dashboard.widgets import bound, optional, parse_number
 from auditor.data.levels import by_value
 from auditor.plan import Filter, intersection_name
 from auditor.text import as_text
@@ -125,16 +125,10 @@ def edit_filter(
         drafts[key] = None if values else column
         on_change(Filter(column=str(column), keep=tuple(values)) if values else None)
 
-    bound(
-        left.selectbox,
-        label,
-        column,
-        choose_column,
-        key=f"{key} column",
-        options=list(frame.columns),
-        index=None,
-        placeholder="Choose a column",
-    )
+    with left:
+        optional(
+            label, column, choose_column, frame.columns, "Choose a column", key=f"{key} column"
+        )
     if column is None:
         return
     if frame[column].nunique() > MAX_FILTER_VALUES:

@@ -1,5 +1,6 @@
 """What surrounds every page: which data is showing, messages, and what to do next."""
 
+import asyncio
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,14 +11,14 @@ from typing import NoReturn
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from auditor.dashboard import show, widgets
-from auditor.dashboard.hosting import SITE, keep_uploads_in_memory
+from auditor.dashboard import memory, show, widgets
+from auditor.dashboard.hosting import SITE
 from auditor.dashboard.session import SAMPLES, current, sample
 from auditor.dashboard.uncertainty import uncertainty_settings
 from auditor.text import AuditWarning, counted
 from auditor.views import html
 from auditor.workflow.audit import Audit
-from auditor.workflow.checks import threshold_checks
+from auditor.workflow.checks import scarcity_checks, threshold_checks
 
 PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 3.2rem 2.5rem 4rem; max-width: 86rem; }
@@ -28,10 +29,12 @@ h3 { font-size: 1.3rem !important; }
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
-    keep_uploads_in_memory()
+    memory.keep_uploads_in_memory()
     warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
     Thread(target=_warm_up, daemon=True).start()
+    sweeper = asyncio.create_task(memory.forget_departed_visitors())
     yield
+    sweeper.cancel()
 
 
 def _warm_up() -> None:
@@ -69,6 +72,8 @@ def ready_audit(*, needs_threshold: bool = False, needs_features: bool = False) 
             _ = audit.score, audit.features
     except ValueError as error:
         next_step(str(error), "data")
+    for check in scarcity_checks(audit):
+        show.note(check.severity, check.text)
     if needs_features and not audit.compared_features:
         next_step(
             "Choose a feature with at least two levels, so that there are groups to compare.",

@@ -144,7 +144,7 @@ def _clickable_curve(audit: Audit) -> None:
     with show.working("Tracing the curve"):
         points, now = figures.operating_curves(audit.tuner, audit.plan.score, None)
         targets: dict[Kind, str] = {
-            "youden": "Youden",
+            "youden": "Best balance",
             "sensitivity": "Sens. target",
             "specificity": "Spec. target",
         }

@@ -54,7 +54,8 @@ def uncertainty_settings() -> None:
                 st.selectbox,
                 "Interval for plain rates",
                 "rate_interval",
-                help="Exact intervals are never too narrow, and usually wider than need be.",
+                help="Wilson intervals are right on average. Exact ones are never too narrow, and "
+                "usually wider than need be.",
                 **choice({"wilson": "Wilson", "exact": "Exact"}),
             )
         if config.cluster is None:
@@ -64,7 +65,7 @@ def uncertainty_settings() -> None:
                 "resampling",
                 help="Stratify if the numbers of cases and non-cases were fixed by design. "
                 "Clusters are set on the Data page.",
-                **choice({"iid": "Independent rows", "stratified": "Stratified by outcome"}),
+                **choice({"iid": "Independent", "stratified": "Stratified"}),
             )
         option(
             st.number_input,

@@ -5,7 +5,7 @@ an upload, and a threshold is never rounded by being displayed.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -39,8 +39,7 @@ def bound(
     **options: Any,
 ) -> None:
     name = key or label
-    if name not in st.session_state or st.session_state[name] != value:
-        st.session_state[name] = value
+    st.session_state[name] = value  # even if equal: on another page, the key is a new widget's
     widget(label, key=name, on_change=guarded(lambda: on_change(st.session_state[name])), **options)
 
 
@@ -61,6 +60,28 @@ def choice(labels: Mapping[Any, str]) -> dict[str, Any]:
     return {"options": list(labels), "format_func": labels.get}
 
 
+def optional(
+    label: str,
+    value: str | None,
+    on_change: Callable[[str | None], object],
+    options: Iterable[str] | Mapping[str, str],
+    nothing: str,
+    **more: Any,
+) -> None:
+    """A select box with a line for `nothing`. One that can be emptied is emptied by Escape too."""
+    labels = {"": nothing, **_labelled(options)}
+    if value and value not in labels:
+        labels[value] = value
+    bound(
+        st.selectbox,
+        label,
+        value or "",
+        lambda new: on_change(new or None),
+        **choice(labels),
+        **more,
+    )
+
+
 def button(label: str, action: Callable[[], object], **options: Any) -> None:
     st.button(label, on_click=guarded(action), **options)
 
@@ -72,8 +93,7 @@ def view(
     **more: Any,
 ) -> Option:
     """Choose what to look at. The choice is no part of the plan, but follows from page to page."""
-    labels = options if isinstance(options, Mapping) else {one: str(one) for one in options}
-    views = current().views
+    labels, views = _labelled(options), current().views
     chosen: Option = (
         views[label] if label in views and views[label] in labels else next(iter(labels))
     )
@@ -103,3 +123,7 @@ def parse_number(typed: str | None) -> float | None:
             f"The comma in {typed} may mark decimals or thousands. Use a point, or none."
         )
     return checked_number(typed.replace(",", "."), "What you typed")
+
+
+def _labelled(options: Iterable[Option] | Mapping[Option, str]) -> Mapping[Option, str]:
+    return options if isinstance(options, Mapping) else {one: str(one) for one in options}

@@ -84,7 +84,10 @@ def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
 
 def by_bins(values: pd.Series, bins: int | tuple[float, ...]) -> Grouping:
     """Each bin includes its lower edge. Numbers beyond the edges get open-ended bins."""
-    numbers = to_numbers(values)
+    try:
+        numbers = to_numbers(values)
+    except ValueError as error:
+        raise ValueError(f"Bins need numbers: take them off a column of text. {error}") from None
     present = numbers[~np.isnan(numbers)]
     if not present.size:
         return _with_blanks(values, [], np.zeros(len(numbers), np.int16))

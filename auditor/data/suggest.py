@@ -33,6 +33,7 @@ EVENT = _words(
 PREDICTION = _words(r"pred\w* \w+pred\w* yhat hat flagged ^flag$ decision alert classified")
 SCORE = _words(r"\w*score\w* prob probs proba\w* risk logit\w* p pd phat likelihood confidence")
 MODEL = _words(r"model\w* xgb\w* lgbm lightgbm logistic forest rf gbm output")
+PERCENTAGE = _words(r"pct percent percentage")
 DEMOGRAPHIC = _words(
     r"sex gender male female race racial ethnic\w* hispanic age agegroup language nationality "
     r"religion disab\w* marital marriage married veteran pregnan\w* citizen\w* foreign"
@@ -176,6 +177,8 @@ def _scores(columns: list[_Column]) -> list[_Column]:
         named = column.named(SCORE, PREDICTION, MODEL)
         if column.is_probability:
             return 5 if named else 4 if not column.named(DEMOGRAPHIC, SETTING) else 0
+        if named and column.named(PERCENTAGE):
+            return 5
         if named:
             return 3 if len(column.numbers) > 2 else 2
         return int(column.is_fractional and not column.named(DEMOGRAPHIC, SETTING))

@@ -36,8 +36,9 @@ def custom_draws(
             return np.nan
         except Exception as error:
             raise ValueError(
-                f"Metric '{metric.name}' failed on level '{level}' of '{grouping.name}': "
-                f"{error!r}. Its data_call must return one number, or NaN."
+                f"Metric '{metric.name}' ({metric.label}) failed on level '{level}' of "
+                f"'{grouping.name}': {error!r}. Take it off the chosen metrics, or mend its "
+                "data_call, which must return one number or NaN."
             ) from error
 
     def by_level(frame: pd.DataFrame, times: Array, tolerated: Errors) -> list[float]:

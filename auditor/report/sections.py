@@ -10,6 +10,7 @@ from markupsafe import Markup
 from auditor.analyses.calibration import SUMMARY
 from auditor.analyses.fairness import CRITERIA, FOUR_FIFTHS
 from auditor.metrics import AUROC, AuditorMetric
+from auditor.text import counted
 from auditor.views import html, sentences, tables
 from auditor.views.charts import intervals
 from auditor.views.findings import in_brief, summarise
@@ -62,7 +63,7 @@ def findings(audit: Audit) -> Iterator[Block]:
         yield Heading(title)
         yield (
             f"{TERMS[title]} Besides those listed, this holds for some measure in "
-            f"{len(table) - len(plain):,} intersections."
+            f"{counted(len(table) - len(plain), 'intersection')}."
         )
         if len(plain):
             yield html.plain_table(plain.nlargest(3 * MAX_LEVELS, "N").sort_index())

@@ -32,8 +32,8 @@ SHIFTED = Kind(
 MISCALIBRATED = SHIFTED._replace(deeper="calibration")
 BASE_RATE = Kind(
     "Different base rate",
-    "Cases are more or less common here and the scores follow, so one threshold trades misses "
-    "against false alarms differently.",
+    "The base rate is the share of people who are cases. It differs here and the scores follow, "
+    "so one threshold trades misses against false alarms differently.",
     "errors",
 )
 
@@ -70,10 +70,10 @@ class Findings:
         among = f"of {counted(self.screened, 'group')} screened"
         if self.worse:
             return f"The model works worse for {len(self.worse):,} {among}."
-        doubt = " For some, there is too little data to tell." if len(self.unsettled) else ""
         if self.better:
             return f"The model works better for {len(self.better):,} {among}, and the rest trail."
-        return f"The model was found to work worse for none {among}.{doubt}"
+        doubt = f", but for {len(self.unsettled):,} there is too little data to tell"
+        return f"No gap was found in any {among}{doubt if len(self.unsettled) else ''}."
 
 
 def is_marked(gaps: pd.DataFrame) -> pd.Series:
@@ -85,6 +85,8 @@ def is_marked(gaps: pd.DataFrame) -> pd.Series:
 
 def summarise(gaps: pd.DataFrame) -> Findings:
     """`gaps` is the labelled table of `find_gaps`. All of a level's gaps make one finding."""
+    has_rivals = gaps.groupby("feature")["level"].transform("nunique") > 1
+    gaps = gaps[has_rivals | gaps["is_intersection"]]
     own = gaps["explained_by"] == ""
     real = gaps["group"][own & gaps["verdict"].isin(["worse", "better"])]
     gaps = gaps.assign(is_marked=is_marked(gaps), is_listed=gaps["group"].isin(real))

@@ -24,13 +24,13 @@ TERMS = {
     "Net benefit": (
         "Net benefit is cases caught less false alarms, per person, each false alarm weighted by "
         "the odds of the risk at which acting is worthwhile. At 10%, nine false alarms cancel one "
-        "catch. The model helps where its line is above both grey ones."
+        "catch. The model helps where its line is above both grey ones. The band is its interval."
     ),
     "Odds ratio": (
         "The odds ratio compares a level's odds of this result with those of all other rows; 1 is "
         "no difference. It also reflects how common cases are, so read the error rate beside it: "
         "FNR is the share of cases that are missed, and FPR the share of non-cases that are "
-        "flagged."
+        "flagged. Share of level counts this result among all of a level's rows."
     ),
     "ROC curve": (
         "Each point is one threshold: the share of cases that it catches (sensitivity) against the "

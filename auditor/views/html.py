@@ -24,8 +24,8 @@ TEMPLATES = Environment(
 MARKS = {"worse": "▼", "better": "▲"}
 LEGEND = (
     "Each cell is an estimate with its interval. Shades rank a feature's levels in thirds: blue "
-    "best, orange worst. Full colour and ▲ (better) or ▼ (worse) mark only gaps that the evidence "
-    "supports; pale shades may be chance. Levels in grey italics are too small to judge."
+    "best, yellow middle, orange worst. Full colour and ▲ (better) or ▼ (worse) mark only gaps "
+    "that the evidence supports; pale shades may be chance."
 )
 
 
@@ -50,7 +50,9 @@ def glossary(terms: dict[str, str]) -> Markup:
 
 def explained(metrics: Iterable[AuditorMetric]) -> Markup:
     """A line on what each metric means."""
-    terms = {metric.label: explanation(metric) for metric in metrics if metric.ci_eligible}
+    terms = {
+        metric.label: explanation(metric) for metric in metrics if metric.name not in tables.SIZES
+    }
     return glossary({"Events": "Rows with a positive outcome, also called cases."} | terms)
 
 
@@ -93,6 +95,7 @@ def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
         lines=lines.values(),
         overall=OVERALL,
         several=rows["feature"].nunique() > 1,
+        least=tables.MIN_CLASS_ROWS if rows["small"].any() else None,
     )
 
 

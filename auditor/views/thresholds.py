@@ -33,12 +33,15 @@ def tuning(tuned: pd.DataFrame) -> pd.DataFrame:
     def beside(own: float, held_out: float) -> str:
         return percent(own) + ("" if math.isnan(held_out) else f" ({percent(held_out)})")
 
+    def cut(threshold: float, flagged: float) -> str:
+        return "—" if math.isnan(threshold) else "beyond " * (flagged == 0) + f"{threshold:.4g}"
+
     def span(low: float, high: float) -> str:
         return "—" if math.isnan(low) else f"{low:.3g} to {high:.3g}"
 
     return pd.DataFrame(
         {
-            "Threshold": ["—" if math.isnan(t) else f"{t:.4g}" for t in tuned["threshold"]],
+            "Threshold": list(map(cut, tuned["threshold"], tuned["selection_rate"])),
             "Range": list(map(span, tuned["threshold_lower"], tuned["threshold_upper"])),
             **{
                 label: list(map(beside, tuned[name], tuned[f"cv_{name}"]))

@@ -34,6 +34,16 @@ def rows_sentence(audit: Audit) -> str:
     return f"{next(_rows(audit))} {next(_outcome(audit))}"
 
 
+def scarcity_checks(audit: Audit) -> Iterator[Check]:
+    cohort = audit.auditor.cohort
+    negatives, positives = cohort.classes(cohort.overall)[0]
+    if (fewest := min(negatives, positives)) < MIN_CLASS_ROWS:
+        scarce = counted(fewest, "positive" if positives < negatives else "negative")
+        yield Check(
+            "warning", f"With {scarce}, little can be measured. Check the outcome and filters."
+        )
+
+
 def threshold_checks(audit: Audit, score: ScorePlan) -> Iterator[Check]:
     threshold, name = score.threshold, score.column
     if threshold.feature is not None:
@@ -88,19 +98,13 @@ def _outcome(audit: Audit) -> Iterator[Check]:
     cohort, mapping = audit.auditor.cohort, audit.rows.mapping
     negatives, positives = cohort.classes(cohort.overall)[0]
     ones, zeros = ([value for value in mapping if mapping[value] == side] for side in (1, 0))
+    named = [f" ({listed(values)})" if values else "" for values in (ones, zeros)]
     yield Check(
         "info",
-        f"'{cohort.outcome}' is positive ({listed(ones) or 'no value'}) in "
-        f"{counted(positives, 'row')} ({positives / len(cohort):.1%}), and negative "
-        f"({listed(zeros) or 'no value'}) in {negatives:,.0f}.",
+        f"'{cohort.outcome}' is positive{named[0]} in {counted(positives, 'row')} "
+        f"({positives / len(cohort):.1%}), and negative{named[1]} in {negatives:,.0f}.",
     )
-    if min(negatives, positives) < MIN_CLASS_ROWS:
-        scarce = counted(
-            min(negatives, positives), "positive" if positives < negatives else "negative"
-        )
-        yield Check(
-            "warning", f"With {scarce}, little can be measured. Check the outcome and filters."
-        )
+    yield from scarcity_checks(audit)
 
 
 def _clusters(audit: Audit) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from auditor.data.grouping import OVERALL, Grouping
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import by_name
 from auditor.plan import ScorePlan, intersection_name
-from auditor.text import CROSS, named
+from auditor.text import CROSS, named, shortened
 from auditor.thresholds.curve import rates_of
 from auditor.views import sentences
 from auditor.views.charts import curves, distributions, intervals
@@ -160,4 +160,7 @@ def _of(table: pd.DataFrame, level: str) -> pd.DataFrame:
 
 
 def _title(feature: str | None, level: str) -> str:
-    return "All rows" if feature is None else named(feature, level)
+    if feature is None:
+        return "All rows"
+    whole = named(feature, level)
+    return whole if len(whole) <= 40 else named(shortened(feature, 12), shortened(level, 26))

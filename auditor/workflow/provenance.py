@@ -19,25 +19,29 @@ def threshold_rule(score: ScorePlan) -> str:
 
 
 def threshold_story(score: ScorePlan, rows: Rows) -> str:
-    threshold, story = score.threshold, [threshold_rule(score)]
+    threshold, origins = score.threshold, {}
     if threshold.feature is not None:
-        story.append(_how("The levels' thresholds were", threshold.levels_origin, rows))
+        origins["The levels' thresholds were"] = threshold.levels_origin
     if threshold.value is not None:
-        subject = "It was" if threshold.feature is None else "The default was"
-        story.append(_how(subject, threshold.origin, rows))
+        origins["It was" if threshold.feature is None else "The default was"] = threshold.origin
+    story = [threshold_rule(score)]
+    for subject, origin in origins.items():
+        story.append(f"{subject} {_how(origin)}.")
+        if origin:  # said once, if it is the same for both
+            overlap = _overlap(origin, rows)
+            story = [*(sentence for sentence in story if sentence != overlap), overlap]
     return " ".join(story)
 
 
-def _how(subject: str, origin: Origin | None, rows: Rows) -> str:
+def _how(origin: Origin | None) -> str:
     if origin is None:
-        return f"{subject} set by the analyst."
-    chosen = f"{subject} chosen {origin.method} on {origin.rows}"
-    chosen += ", then edited by hand" if origin.edited else ""
+        return "set by the analyst"
+    return f"chosen {origin.method} on {origin.rows}" + ", then edited by hand" * origin.edited
+
+
+def _overlap(origin: Origin, rows: Rows) -> str:
     if origin.fingerprint != rows.fingerprint:
-        return (
-            f"{chosen}. The file or the choice of rows has changed since, and any overlap is not "
-            "known."
-        )
+        return "The file or the choice of rows has changed since, and any overlap is not known."
     if rows.plan.tune_on is None:
-        return f"{chosen}. The same rows are audited, so results will look better than on new data."
-    return f"{chosen}. None of those rows is audited."
+        return "The same rows are audited, so results will look better than on new data."
+    return "None of those rows is audited."

@@ -26,10 +26,14 @@ def operating_curve(
         "y": alt.Y(f"{y}:Q", title=y_title, scale=UNIT),
     }
     tooltip = [alt.Tooltip(f"{name}:Q", title=label, format=".1%") for name, label in RATES.items()]
-    colour = series() if points["series"].nunique() > 1 else series().legend(None)
+    colour = series(names := points["series"].unique())
+    colour = colour if len(names) > 1 else colour.legend(None)
     data = points[["series", "threshold", "fpr", *RATES]].assign(point=range(len(points)))
     base = alt.Chart(data).encode(**position)
-    shapes = alt.Scale(range=["circle", "diamond", "triangle-up", "square"])
+    targets = [mark for mark in marks["mark"].unique() if mark != "Current"]
+    shapes = alt.Scale(
+        domain=["Current", *targets], range=["circle", "diamond", "triangle-up", "square"]
+    )
     key = alt.Legend(
         orient="bottom", title=None, symbolFillColor=ORANGE, symbolSize=90, symbolStrokeWidth=0
     )
@@ -37,12 +41,7 @@ def operating_curve(
         alt.Chart(marks[["series", "mark", "fpr", *RATES]])
         .mark_point(filled=True, size=150, opacity=1, stroke="white", strokeWidth=1)
         .encode(
-            shape=alt.Shape(
-                "mark:N",
-                sort=None,
-                scale=shapes,
-                legend=key if clickable else None,
-            ),
+            shape=alt.Shape("mark:N", scale=shapes, legend=key if clickable else None),
             color=alt.value(ORANGE) if clickable else colour,
             tooltip=tooltip,
             **position,
@@ -76,7 +75,7 @@ def rates_by_threshold(points: pd.DataFrame, threshold: float | None) -> alt.Lay
         .encode(
             x=alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False, nice=False)),
             y=alt.Y("rate:Q", title=None, scale=UNIT),
-            color=series(),
+            color=series(RATES.values()),
             tooltip=[
                 alt.Tooltip("threshold:Q", format=".4~g"),
                 alt.Tooltip("rate:Q", format=".1%"),
@@ -109,11 +108,11 @@ def net_benefit(curves: dict[str, pd.DataFrame], title: str) -> alt.LayerChart:
         scale=alt.Scale(nice=False, zero=False),
     )
     scale = alt.Scale(domain=[-top / 5, top * 1.05], nice=False)
-    models = alt.Chart(data).encode(x=x, color=series())
+    models = alt.Chart(data).encode(x=x, color=series(curves))
     dashes = alt.StrokeDash(
         "policy:N",
         scale=alt.Scale(range=[[6, 4], [2, 2]]),
-        legend=alt.Legend(orient="bottom", title=None, symbolStrokeColor=GREY),
+        legend=alt.Legend(orient="top-right", title=None, symbolStrokeColor=GREY, symbolSize=400),
     )
     layers = [
         models.mark_line(clip=True).encode(

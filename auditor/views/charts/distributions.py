@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from auditor.views import tables
-from auditor.views.charts.style import BLUE, GREY, ORANGE, WIDTH, diagonal, heading
+from auditor.views.charts.style import BLUE, GREY, ORANGE, WIDTH, diagonal, heading, level_axis
 
 
 def score_histogram(histogram: pd.DataFrame, title: str) -> alt.Chart:
@@ -67,19 +67,21 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> alt.LayerChart:
         label=tables.cells(cells.assign(lower=float("nan")), 2).replace("NaN", "—")
         + small.map({True: "*", False: ""}),
     )
-    label = cells["metric_label"].iloc[0]
+    label, columns = cells["metric_label"].iloc[0], list(cells["x"].cat.categories)
     base = alt.Chart(data).encode(
         x=alt.X(
             "x:N",
             title=None,
-            scale=alt.Scale(domain=list(cells["x"].cat.categories)),
-            axis=alt.Axis(labelAngle=-30, labelLimit=120, labelOverlap=False),
+            scale=alt.Scale(domain=columns),
+            axis=level_axis(
+                labelAngle=-30 if len(columns) * max(map(len, columns), default=0) > 90 else 0
+            ),
         ),
         y=alt.Y(
             "y:N",
             title=None,
             scale=alt.Scale(domain=list(cells["y"].cat.categories)),
-            axis=alt.Axis(labelLimit=170, labelOverlap=False),
+            axis=level_axis(),
         ),
         tooltip=[
             alt.Tooltip("text:N", title="Estimate"),
@@ -88,7 +90,7 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> alt.LayerChart:
         ],
     )
     shades = alt.Color(
-        "value:Q", title=None, scale=alt.Scale(range=["#eef5fd", "#4f9be8"], interpolate="rgb")
+        "value:Q", legend=None, scale=alt.Scale(range=["#eef5fd", "#4f9be8"], interpolate="rgb")
     )
     layers = [
         base.mark_rect(color="#d5d7db", stroke="white"),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.data.grouping import OVERALL
 from auditor.views import tables
-from auditor.views.charts.style import BLUE, GREY, ORANGE, WIDTH, heading
+from auditor.views.charts.style import BLUE, GREY, ORANGE, WIDTH, heading, level_axis
 
 MAX_LEVELS = 40
 ENDS = ["estimate", "lower", "upper"]
@@ -62,7 +62,7 @@ def for_feature(
         "level:N",
         title=None,
         scale=alt.Scale(domain=data["level"].tolist()),
-        axis=alt.Axis(labelLimit=170, labelOverlap=False, labelFlush=False),
+        axis=level_axis(labelFlush=False),
     )
     data["estimate"] = data["estimate"].mask(is_ratio & (data["estimate"] <= 0))
     base = alt.Chart(data).encode(y=y, color=alt.Color("colour:N", scale=None), tooltip=TOOLTIP)

@@ -1,25 +1,42 @@
 """What all charts share."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import altair as alt
 import pandas as pd
+
+from auditor.text import shortened
 
 BLUE, ORANGE, GREY = "#2f80d8", "#e8641e", "#8a8f98"
 # Okabe and Ito's palette, which colour-blind readers can tell apart, less black and yellow.
 PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6b000", "#56b4e9", "#8c6bd1", GREY]
 WIDTH = 420
 MAX_PANELS = 12
+SHORT_LABEL = "truncate(datum.label, 26, 'center')"
 
 
-def series(title: str | None = None) -> alt.Color:
+def series(names: Iterable[str]) -> alt.Color:
     """Colour by the field `series`, in the order of the data."""
-    legend = alt.Legend(orient="bottom", columns=4, labelLimit=150, title=title, symbolOpacity=1)
+    columns = 4 if max(map(len, names), default=0) <= 12 else 2
+    legend = alt.Legend(
+        orient="bottom", columns=columns, labelExpr=SHORT_LABEL, title=None, symbolOpacity=1
+    )
     return alt.Color("series:N", sort=None, scale=alt.Scale(range=PALETTE), legend=legend)
 
 
+def level_axis(**options: Any) -> alt.Axis:
+    return alt.Axis(labelExpr=SHORT_LABEL, labelLimit=200, labelOverlap=False, **options)
+
+
 def heading(text: str, *subtitles: str) -> alt.Title:
-    lines = [line for line in subtitles if line]
     return alt.Title(
-        text, subtitle=lines, anchor="start", fontSize=14, limit=WIDTH + 100, subtitleColor=GREY
+        shortened(text, 56),
+        subtitle=[shortened(line, 70) for line in subtitles if line],
+        anchor="start",
+        fontSize=14,
+        limit=alt.ExprRef("max(width + 60, 260)"),  # a longer one would squeeze the plot to nothing
+        subtitleColor=GREY,
     )
 
 
