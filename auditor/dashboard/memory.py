@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import gc
 import sys
+from typing import Any
 
 import pyarrow as pa
 from starlette.formparsers import MultiPartParser
@@ -18,12 +19,14 @@ def keep_uploads_in_memory() -> None:
 
 
 async def forget_departed_visitors() -> None:
-    """Streamlit drops an expired session only when its sessions are next looked at."""
+    """Left alone, Streamlit drops an expired session only when another visitor leaves."""
     known: set[str] = set()
     while True:
         await asyncio.sleep(SWEEP_SECONDS)
-        manager = runtime.get_instance()._session_mgr  # there is no public way
-        present = {one.session.id for one in manager.list_sessions()}
+        manager: Any = runtime.get_instance()._session_mgr  # there is no public way
+        with manager._storage_lock:
+            present = {one.session.id for one in manager.list_sessions()}
+            len(manager._session_storage._cache)  # counting drops the expired ones
         if known - present:
             _return_memory()
         known = present
