@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.study import Study
-from auditor.arrays import Array
+from auditor.arrays import Array, in_threads
 from auditor.data.cohort import Cohort, reported_name
 from auditor.data.columns import column
 from auditor.data.grouping import Grouping
@@ -152,6 +152,12 @@ class Specification:
             return self.cohort.overall
         return self.cohort.grouping(self._spec(feature), missing)
 
+    def groupings(self, missing: str = "include") -> dict[str, Grouping]:
+        """The levels of every feature, by its name."""
+        specs = {name: self._spec(name) for name in self._features}
+        in_threads(self.cohort.grouping, [spec for spec in specs.values() if not spec.parts])
+        return {name: self.cohort.grouping(spec, missing) for name, spec in specs.items()}
+
     def flagged(self, score_name: str, threshold: Threshold | None = None) -> Array:
         """Which rows the score flags. A `threshold` given here wins over the stored one."""
         score, chosen = self.score(score_name), self._threshold(score_name, threshold)
@@ -188,7 +194,7 @@ class Specification:
         named = dict.fromkeys([*self._features, *conditions])
         context = tuple(name for name in named if name in self.cohort.frame)
         flagged = self.flagged(score_name, chosen) if needs_flags else None
-        features = [self.grouping(name, config.missing) for name in self._features]
+        features = list(self.groupings(config.missing).values())
         return Study(resampler, Model(self.score(score_name), flagged, context), features)
 
     def _threshold(self, score_name: str, given: Threshold | None) -> Threshold | None:

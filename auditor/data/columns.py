@@ -116,8 +116,9 @@ def blank_ids(values: pd.Series) -> Array:
 
 def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:
     """1 for a positive row, 0 for a negative one, and NaN for a blank."""
-    found = outcome_values(values)
-    if mapping is None and (mapping := obvious_mapping(values)) is None:
+    codes, uniques = values.factorize()
+    found = outcome_values(pd.Series(uniques))
+    if mapping is None and (mapping := obvious_mapping(pd.Series(uniques))) is None:
         raise ValueError(
             f"Outcome '{values.name}' holds {listed(found)}, not 0 and 1. Say which is positive "
             f"with a mapping such as {{'{as_text(next(iter(found)))}': 1, ...}}."
@@ -127,5 +128,4 @@ def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:
             f"Outcome '{values.name}' holds {listed(map(repr, unmapped), quote=False)}, which the "
             "mapping lacks. Map every value to 0 or 1."
         )
-    codes, uniques = values.factorize()
     return np.array([*(mapping.get(v, np.nan) for v in uniques), np.nan], np.float32).take(codes)

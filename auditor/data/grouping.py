@@ -79,8 +79,7 @@ class Grouping:
         return self._regrouped(np.concatenate([named, [-1], blank]), rare)
 
     def pooling_below(self, min_rows: int) -> Self:
-        rare = (self.sizes < min_rows) & ~self.is_blank
-        if rare.sum() < 2:
+        if not min_rows or (rare := (self.sizes < min_rows) & ~self.is_blank).sum() < 2:
             return self
         note = (
             f"In '{self.name}', {counted(rare.sum(), 'level')} with fewer than {min_rows:,} rows "

@@ -55,7 +55,9 @@ def guess_separator(data: bytes) -> str:
 
     A decimal comma or a list inside a cell is missing from the header, so its run is shorter.
     """
-    sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, _unquoted, data[:SAMPLE_BYTES])
+    sample = data[:SAMPLE_BYTES]
+    if b'"' in sample:
+        sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, _unquoted, sample)
     filled = islice(filter(bytes.strip, sample.splitlines()), HEAD_ROWS)
     lines = _without_titles([line.decode(errors="ignore") for line in filled])
 

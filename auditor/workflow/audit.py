@@ -81,9 +81,7 @@ class Audit:
 
     @cached_property
     def features(self) -> dict[str, Grouping]:
-        plain = [feature.column for feature in self.plan.features]
-        names = [*plain, *map(intersection_name, self.plan.intersections)]
-        return {name: self.auditor.grouping(name, self.plan.inference.missing) for name in names}
+        return self.auditor.groupings(self.plan.inference.missing)
 
     @property
     def compared_features(self) -> list[str]:

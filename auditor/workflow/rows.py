@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.core import Auditor
-from auditor.data.columns import blank_ids, column, named_mapping, read_outcome
+from auditor.data.columns import blank_ids, column, named_mapping
 from auditor.data.levels import by_value
 from auditor.data.suggest import suggest_columns
 from auditor.files import Table, to_numbers
@@ -43,7 +43,7 @@ class Rows:
         outcome = column(frame, plan.outcome.column)[self._kept]
         self.mapping = named_mapping(outcome, plan.outcome.positive, plan.outcome.negative)
         scores = {s.column: to_numbers(column(frame, s.column)[self._kept]) for s in plan.scores}
-        blanks = {f"'{outcome.name}' is blank": np.isnan(read_outcome(outcome, self.mapping))}
+        blanks = {f"'{outcome.name}' is blank": ~outcome.isin(self.mapping).to_numpy()}
         blanks |= {
             f"'{name}' is blank or not finite": ~np.isfinite(v) for name, v in scores.items()
         }
