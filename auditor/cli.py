@@ -1,5 +1,6 @@
 """The `auditor` command. The heavy imports wait until they are needed, so --help is instant."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -54,7 +55,8 @@ def main(context: click.Context, /, **options: Any) -> None:
     With no command, this opens the dashboard.
     """
     if context.invoked_subcommand is None:
-        from auditor.dashboard.hosting import serve
+        with quick_imports():
+            from auditor.dashboard.hosting import serve
 
         with one_line_errors():
             serve(**options)
@@ -142,10 +144,20 @@ def run(**options: Any) -> None:
     auditor run stays.csv --outcome died --score risk --threshold 0.2 --by sex
     auditor run march.xlsx --plan plan.json --report march.html --fail-on-gap
     """
-    from auditor.terminal.run import run_audit
+    with quick_imports():
+        from auditor.terminal.run import run_audit
 
     with one_line_errors():
         sys.exit(run_audit(**options))
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Modules are never garbage, and searching them for it takes a quarter of a short run."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 @contextmanager

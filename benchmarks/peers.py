@@ -28,11 +28,11 @@ def their_seconds(frame, analyse, full):
     known += [theirs.MatthewsCorrelationCoefficient, theirs.AUROC, theirs.AUPRC]
     assert [kind().name for kind in known] == METRICS
 
-    def run(resamples):
+    def run(resamples, frame=frame):
         metrics = [kind() for kind in known]
         return seconds(lambda: analyse(set_up(frame, metrics, model_auditor.Auditor), resamples))
 
-    run(1)
+    run(1, frame[:1000])
     if full:
         return run(1000)
     few, more = run(2), run(22)

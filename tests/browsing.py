@@ -18,6 +18,8 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
 ]
+SETTLED = """([within, words]) => document.querySelector(within)?.textContent.includes(words)
+    && document.querySelector('[data-test-script-state="notRunning"]')"""
 
 
 @contextmanager
@@ -53,15 +55,14 @@ class Tab:
         self.page.goto(address)
         self.settle("Showing")
 
-    def settle(self, words):
+    def settle(self, words, within="body"):
         """Wait until the page says `words` and has finished running."""
-        self.page.get_by_text(words).first.wait_for()
-        self.page.locator('[data-test-script-state="notRunning"]').wait_for()
+        # Locators look only twice a second, which is too coarse for the benchmarks.
+        self.page.wait_for_function(SETTLED, arg=[within, words], polling=20)
 
     def visit(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
-        self.page.get_by_role("heading", name=title, exact=True, level=1).wait_for()
-        self.settle("Showing")
+        self.settle(title, within="h1")
 
     def upload(self, name, content):
         file = {"name": name, "mimeType": "text/csv", "buffer": content}

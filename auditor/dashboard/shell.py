@@ -1,6 +1,7 @@
 """What surrounds every page: which data is showing, messages, and what to do next."""
 
 import asyncio
+import gc
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -29,6 +30,7 @@ h3 { font-size: 1.3rem !important; }
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    gc.freeze()  # Streamlit collects garbage after every page, and need not search the modules
     memory.keep_uploads_in_memory()
     warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
     Thread(target=_warm_up, daemon=True).start()
