@@ -20,7 +20,8 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Array:
     """A ratio that is NaN, never 0 or infinite, where the denominator is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(np.equal(denominator, 0), np.nan, np.divide(numerator, denominator))
+        ratio, is_zero = np.asarray(np.divide(numerator, denominator)), np.equal(denominator, 0)
+    return np.where(is_zero, np.nan, ratio) if np.any(is_zero) else ratio
 
 
 def compiled(function: Kernel) -> Kernel:

@@ -85,7 +85,7 @@ class Sample:
 
     def with_prior(self, cells: Array, prior: Array) -> Array:
         """Add pseudo-rows to weights by level, class and kind, then hold strata to their sizes."""
-        pseudo = self.resampler.pseudo_rows(self.grouping, prior, "cells", type(self).__name__)
+        pseudo = self._pseudo_rows(prior, "cells")
         weights: Array = cells + pseudo * self.clustering.design_effect[:, :, None, None]
         if self.resampler.stratified:
             weights *= self.resampler.class_scale(weights.sum(axis=2))[:, :, None]
@@ -120,6 +120,9 @@ class Sample:
         """From each level's sums, those of the rows that this sample takes for that level."""
         return sums
 
+    def _pseudo_rows(self, prior: Array, purpose: str) -> Array:
+        return self.resampler.pseudo_rows(self.grouping, prior, purpose)
+
     @cached_property
     def _observed(self) -> Self:
         return replace(self, resampler=replace(self.resampler, resamples=0))
@@ -153,10 +156,10 @@ class Sample:
         unseen = np.empty((len(n), 2))
         unseen[:, 0], unseen[:, 1] = metric.unseen_values(divide(values[..., 0].sum(axis=1), n), n)
         prior = np.full(2, CELL_PRIOR)
-        pseudo = resampler.pseudo_rows(grouping, prior, "sums", type(self).__name__)
+        pseudo = self._pseudo_rows(prior, "sums")
         if self.model.side:
             pseudo = resampler.partly_redrawn(grouping, pseudo, prior, UNSHARED)
-        pseudo *= self.clustering.design_effect[:, :, None]
+        pseudo = pseudo * self.clustering.design_effect[:, :, None]
         rows, values = rows + pseudo, values + pseudo * unseen[:, :, None]
         scale = resampler.class_scale(rows)
         rows, values = rows * scale, values * scale
@@ -164,4 +167,5 @@ class Sample:
 
 
 def mean_of_defined(draws: Array) -> Array:
-    return divide(np.nansum(draws, axis=-1), (~np.isnan(draws)).sum(axis=-1))
+    defined = ~np.isnan(draws)
+    return divide(draws.sum(axis=-1, where=defined), np.count_nonzero(defined, axis=-1))

@@ -204,7 +204,10 @@ class Resampler:
 
     def _gamma(self, rng: np.random.Generator, shapes: Array) -> Array:
         """The sum of k exponential weights is Gamma(k)."""
-        return rng.standard_gamma(shapes[..., None], (*shapes.shape, self.resamples))
+        size = (*shapes.shape, self.resamples)
+        if (shapes == 0.5).all():  # the commonest pseudo-row, and quicker to draw this way
+            return rng.standard_normal(size) ** 2 / 2
+        return rng.standard_gamma(shapes[..., None], size)
 
     def _multinomial(self, rng: np.random.Generator, counts: Array) -> Array:
         strata = counts if self.stratified else counts.reshape(1, -1)

@@ -46,6 +46,10 @@ class Rest(Sample):
     def _gather(self, sums: Array) -> Array:
         return np.asarray(sums.sum(axis=0) - sums)
 
+    def _pseudo_rows(self, prior: Array, purpose: str) -> Array:
+        """One set serves every level, since no level's rest is compared with another's."""
+        return self.resampler.pseudo_rows(self.resampler.cohort.overall, prior, purpose, "rest")
+
     @cached_property
     def _observed(self) -> Self:
         return self.of(self.levels.observed)
