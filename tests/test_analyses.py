@@ -145,6 +145,17 @@ def test_one_disagreement_makes_no_better_model():
     assert (found.lower < 0).all() and (found.upper > 0).all() and found.upper["sensitivity"] < 0.04
 
 
+@pytest.mark.parametrize("wild", [0.05, 1e-6, 0.0])
+@pytest.mark.parametrize("scores", [("s", "r"), ("r", "s")])
+def test_nor_does_one_wild_risk(wild, scores):
+    frame = cohort(200)
+    frame["r"] = frame.s.mask(frame.index == (frame.s * frame.y).idxmax(), wild)
+    metrics = ["brier_score", "log_loss", "observed_over_expected"]
+    metrics += ["calibration_slope", "calibration_intercept"] if wild else []
+    found = rows_of(audit(frame, *metrics).compare_scores(*scores)).loc["Overall"]
+    assert (found.estimate != 0).all() and (found.lower < 0).all() and (found.upper > 0).all()
+
+
 def test_a_paired_auroc_interval_is_near_delongs():
     frame = cohort(3000)
     cases, others = frame[frame.y == 1], frame[frame.y == 0]

@@ -65,6 +65,11 @@ class Grouping:
         totals = np.bincount(self.cell_codes(cell, cells), values, (len(self) + 1) * cells)
         return totals[: len(self) * cells].reshape(len(self), cells).astype(float)
 
+    def maxima(self, values: Array) -> Array:
+        greatest = np.full(len(self) + 1, -np.inf)
+        np.maximum.at(greatest, self.codes, values)
+        return greatest[:-1]
+
     @property
     def is_blank(self) -> Array:
         return np.isin(np.arange(len(self)), self.blank)

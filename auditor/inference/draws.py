@@ -10,18 +10,17 @@ from auditor.arrays import Array, divide
 from auditor.data.grouping import Grouping
 from auditor.inference.clustering import Clustering
 from auditor.inference.custom import custom_draws
-from auditor.inference.fitted import fits
+from auditor.inference.fitted import fits, partly_unpaired
 from auditor.inference.model import Model
 from auditor.inference.ranking import rank_sums
 from auditor.inference.resampler import Resampler
 from auditor.metrics.base import AuditorMetric, bounds_of, is_custom, needs_threshold
 from auditor.metrics.confusion import ConfusionMetric, Counts, Rate
-from auditor.metrics.probability import RowSums, SumMetric
+from auditor.metrics.probability import LogLoss, RowSums, SumMetric
 from auditor.metrics.ranking import RankingMetric
 from auditor.metrics.recalibration import FittedMetric
 
 CELL_PRIOR = 0.5  # the Jeffreys prior
-UNSHARED = 0.4  # of the pseudo-rows of a sum, between paired models
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +103,8 @@ class Sample:
             scale = self.clustering.design_effect
             return metric.formula(rank_sums(resampler, model, grouping, scale))
         if isinstance(metric, FittedMetric) and not is_custom(metric):
-            return fits(metric, resampler, model.score, grouping).draws
+            draws = fits(metric, resampler, model.score, grouping).draws
+            return partly_unpaired(metric, draws, self.classes) if model.side else draws
         if metric.name not in self._custom:
             self._custom[metric.name] = custom_draws(metric, resampler, model, grouping)
         return self._custom[metric.name]
@@ -155,10 +155,15 @@ class Sample:
         n = self.classes.sum(axis=1)
         unseen = np.empty((len(n), 2))
         unseen[:, 0], unseen[:, 1] = metric.unseen_values(divide(values[..., 0].sum(axis=1), n), n)
+        if self.model.rival and isinstance(metric, LogLoss):
+            # It has no ceiling, so one wild miss would otherwise tell two models apart.
+            for risk in (score.risk, self.model.rival.score.risk):
+                worst = grouping.maxima(metric.row_values(resampler.cohort.truth, risk))
+                unseen[:, 1] = np.maximum(unseen[:, 1], worst)
         prior = np.full(2, CELL_PRIOR)
         pseudo = self._pseudo_rows(prior, "sums")
         if self.model.side:
-            pseudo = resampler.partly_redrawn(grouping, pseudo, prior, UNSHARED)
+            pseudo = resampler.partly_redrawn(grouping, pseudo, prior, metric.unshared)
         pseudo = pseudo * self.clustering.design_effect[:, :, None]
         rows, values = rows + pseudo, values + pseudo * unseen[:, :, None]
         scale = resampler.class_scale(rows)

@@ -22,6 +22,14 @@ def fits(metric: FittedMetric, resampler: Resampler, score: Score, grouping: Gro
     return resampler.remember(key, lambda: _fit_levels(metric, resampler, score, grouping))
 
 
+def partly_unpaired(metric: FittedMetric, draws: Array, classes: Array) -> Array:
+    """Draws for the second model of a pair. On a few events, models agree more than they will."""
+    own = metric.unshared / np.maximum(classes.min(axis=1, keepdims=True), 1)
+    moves = draws[:, 1:] - draws[:, :1]
+    mixed = np.sqrt(1 - own) * moves + np.sqrt(own) * np.roll(moves, 1, axis=1)
+    return np.hstack([draws[:, :1], draws[:, :1] + mixed])
+
+
 def _fit_levels(
     metric: FittedMetric, resampler: Resampler, score: Score, grouping: Grouping
 ) -> Fits:

@@ -20,6 +20,7 @@ class RowSums(NamedTuple):
 
 class ProbabilityMetric(BuiltIn):
     needs_probabilities = True
+    unshared: float  # how much of a row paired models draw apart; set by simulation
 
     def columns(self, data: pd.DataFrame) -> tuple[Array, Array]:
         risk = data["_pred"].to_numpy(dtype=float)
@@ -49,6 +50,7 @@ class BrierScore(SumMetric):
     """The mean squared gap between predicted risk and outcome; 0 is perfect."""
 
     name, label, inputs, direction = "brier_score", "Brier score", ["_truth", "_pred"], "lower"
+    unshared = 0.3
 
     def row_values(self, truth: Array, risk: Array) -> Array:
         return np.asarray((risk - truth) ** 2)
@@ -61,7 +63,7 @@ class LogLoss(SumMetric):
     """How surprising the outcomes are, given the risks. Confident mistakes cost most."""
 
     name, label, inputs, direction = "log_loss", "Log loss", ["_truth", "_pred"], "lower"
-    bounds = (0.0, math.inf)
+    bounds, unshared = (0.0, math.inf), 0.25
 
     def row_values(self, truth: Array, risk: Array) -> Array:
         epsilon = np.finfo(float).eps
@@ -75,7 +77,7 @@ class ObservedOverExpected(SumMetric):
     """Real cases over the number that the risks predict. Above 1, risks are too low."""
 
     name, label, inputs = "observed_over_expected", "Observed / expected", ["_truth", "_pred"]
-    direction, ideal, bounds = "none", 1.0, (0.0, math.inf)
+    direction, ideal, bounds, unshared = "none", 1.0, (0.0, math.inf), 0.4
 
     def row_values(self, truth: Array, risk: Array) -> Array:
         return risk

@@ -57,14 +57,14 @@ class CalibrationIntercept(FittedMetric):
     """How far risks are off overall, in log-odds: 0 is right, above 0 they are too low."""
 
     name, label, inputs = "calibration_intercept", "Calibration intercept", ["_truth", "_pred"]
-    fits_slope, ideal = False, 0.0
+    fits_slope, ideal, unshared = False, 0.0, 0.05
 
 
 class CalibrationSlope(FittedMetric):
     """Whether risks are spread rightly: 1 is right, below 1 too extreme, above 1 too timid."""
 
     name, label, inputs = "calibration_slope", "Calibration slope", ["_truth", "_pred"]
-    fits_slope, ideal = True, 1.0
+    fits_slope, ideal, unshared = True, 1.0, 0.3
 
 
 @compiled
