@@ -103,3 +103,10 @@ def test_worse_for_anyone():
         )
         assert lines[0].startswith(first_line)
     assert lines[1].startswith("For g = a: AUROC")
+
+
+def test_a_loss_is_shown_with_the_gain_that_it_buys():
+    frame = cohort(3000).assign(r=lambda f: f.s.mask(f.g == "a", f.s**0.5))
+    rows = audit(frame, "sensitivity", "specificity", by="g").compare_scores("r", "s").labelled
+    (line,) = [one for one in sentences.worse_for_anyone(rows, "r", 0.95) if "g = a" in one]
+    assert line.startswith("For g = a: Specificity") and "better there on Sensitivity" in line

@@ -92,6 +92,7 @@ def choose_by_hand(audit: Audit) -> None:
 
 
 def choose_by_rule(audit: Audit) -> None:
+    show.aside(TERMS["Held out"])
     with show.working("Trying each rule"):
         tuned = {kind: audit.tune(rule_of(kind)) for kind in RULES}
     for kind, result in tuned.items():
@@ -109,7 +110,6 @@ def choose_by_rule(audit: Audit) -> None:
             button(
                 "Use", adopt, key=f"use {kind}", disabled=not choice["is_tuned"], width="stretch"
             )
-    show.aside(TERMS["Held out"])
 
 
 def _adopt(value: float | None, how: Rule | str | None = None) -> None:

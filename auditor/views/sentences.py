@@ -1,7 +1,6 @@
 """What results mean, in one sentence each."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -111,14 +110,15 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     tail, reference = (1 - confidence) / 2, rows["reference"].iloc[0]
     sign = np.where(rows["direction"] == "higher", 1, -1)
     loss = sign * (rows["no_difference"] - rows["estimate"])
-    margin = np.where(sign > 0, rows["upper"] - rows["estimate"], rows["estimate"] - rows["lower"])
-    is_worse = loss > margin * ndtri(tail / len(rows)) / ndtri(tail)
+    above, below = rows["upper"] - rows["estimate"], rows["estimate"] - rows["lower"]
+    margin, widening = above.where(sign > 0, below), ndtri(tail / len(rows)) / ndtri(tail)
+    is_better = -loss > below.where(sign > 0, above) * widening
     groups = pd.Series(list(map(named, rows["feature"], rows["level"])), rows.index)
     groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
-    found = rows.assign(group=groups, loss=loss)[is_worse].sort_values("loss", ascending=False)
+    found = rows.assign(group=groups, loss=loss)[loss > margin * widening]
     losses = [
-        f"For {group}: {'; '.join(map(_both_values, own.to_dict('records')))}."
-        for group, own in found.groupby("group", sort=False)
+        _trade(str(group), own, rows[is_better & (groups == group)])
+        for group, own in found.sort_values("loss", ascending=False).groupby("group", sort=False)
     ]
     lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
     if not losses:
@@ -137,10 +137,15 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     return lines
 
 
-def _both_values(row: dict[Any, Any]) -> str:
-    return (
-        f"{row['metric_label']} {row['level_estimate']:.3f} against {row['reference_estimate']:.3f}"
-    )
+def _trade(group: str, losses: pd.DataFrame, gains: pd.DataFrame) -> str:
+    """A loss alone would mislead where it buys a gain, as specificity does sensitivity."""
+
+    def values(rows: pd.DataFrame) -> str:
+        named_pairs = rows[["metric_label", "level_estimate", "reference_estimate"]].to_numpy()
+        return "; ".join(f"{name} {new:.3f} against {old:.3f}" for name, new, old in named_pairs)
+
+    also = f" It does better there on {values(gains)}." if len(gains) else ""
+    return f"For {group}: {values(losses)}.{also}"
 
 
 def contrast(kind: str, subject: str, reference: str) -> str:
