@@ -37,6 +37,18 @@ def parquet(columns, **options):
     return file.getvalue()
 
 
+def test_a_merged_cell_holds_its_value_in_every_row_that_it_spans():
+    frame = pd.DataFrame({"g": list("aaabbc"), "h": list("xyzxyx"), "s": np.arange(6) / 10})
+    file = io.BytesIO()
+    with pd.ExcelWriter(file, "xlsxwriter") as writer:
+        frame.set_index(["g", "h"]).to_excel(writer, startrow=2)
+        writer.sheets["Sheet1"].merge_range("A1:C1", "A title")
+        writer.sheets["Sheet1"].merge_range("H4:H20", "")  # beyond the table
+    table = load_table(file.getvalue())
+    assert_frame_equal(table.frame, frame)
+    assert "2 merged cells" in " ".join(table.notes)
+
+
 def test_a_sheet_reads_like_the_same_table_in_csv():
     rows = [
         ["y", "s", "g", "code", "flag", "day"],

@@ -4,11 +4,13 @@ import datetime
 import io
 import zipfile
 from itertools import dropwhile
+from typing import NamedTuple
 
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -16,7 +18,13 @@ from python_calamine import (
 from auditor.files.grid import Grid, text_columns
 from auditor.files.header import HEAD_ROWS, Row, is_value, locate_table
 from auditor.files.limits import check_bytes, check_shape
-from auditor.text import listed
+from auditor.text import counted, listed
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: list[Row]
+    merged: int = 0  # cells that span several rows
 
 
 def read_excel(
@@ -31,9 +39,9 @@ def read_excel(
         names = tuple(s.name for s in sheets)
         if sheet is None:
             visible_first = sorted(sheets, key=lambda s: s.visible != SheetVisibleEnum.Visible)
-            sheet, rows = _first_table(workbook, [s.name for s in visible_first])
+            sheet, rows, merged = _first_table(workbook, [s.name for s in visible_first])
         elif sheet in names:
-            rows = _rows(workbook, sheet)
+            _, rows, merged = _read_sheet(workbook, sheet)
         else:
             raise ValueError(f"The workbook has no sheet '{sheet}'. Choose from {listed(names)}.")
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -50,6 +58,8 @@ def read_excel(
         raise ValueError(f"Sheet '{sheet}' is empty. Choose a sheet that holds the table.")
     if others := [name for name in names if name != sheet]:
         notes.append(f"Read sheet '{sheet}' only. The workbook also has {listed(others)}.")
+    if merged:
+        notes.append(f"Repeated the value of {counted(merged, 'merged cell')} in each row spanned.")
     head = [[cell.strip() for cell in row] for row in rows[: HEAD_ROWS + (header_row or 0)]]
     header, above = locate_table(head, header_row, notes)
     return Grid(header, text_columns(rows[above:], len(rows[0])), above), sheet, names
@@ -60,14 +70,14 @@ def _check_unpacked_size(data: bytes) -> None:
         check_bytes(sum(member.file_size for member in archive.infolist()), " once unpacked")
 
 
-def _first_table(workbook: CalamineWorkbook, names: list[str]) -> tuple[str, list[Row]]:
+def _first_table(workbook: CalamineWorkbook, names: list[str]) -> Sheet:
     """The first sheet that holds a table; failing that, the longest."""
-    longest: tuple[str, list[Row]] = (names[0] if names else "", [])
+    longest = Sheet(names[0] if names else "", [])
     for name in names:
-        rows = _rows(workbook, name)
-        if _is_table(rows[:HEAD_ROWS]):
-            return name, rows
-        longest = max(longest, (name, rows), key=lambda sheet: sum(map(any, sheet[1])))
+        sheet = _read_sheet(workbook, name)
+        if _is_table(sheet.rows[:HEAD_ROWS]):
+            return sheet
+        longest = max(longest, sheet, key=lambda one: sum(map(any, one.rows)))
     return longest
 
 
@@ -78,12 +88,23 @@ def _is_table(head: list[Row]) -> bool:
     return len(body) > 1 and any(sum(map(is_value, c)) > 0.7 * len(c) for c in columns)
 
 
-def _rows(workbook: CalamineWorkbook, name: str) -> list[Row]:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+def _read_sheet(workbook: CalamineWorkbook, name: str) -> Sheet:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, ranges = workbook.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.end:
         check_shape(sheet.end[0] + 1, sheet.end[1] + 1)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    return [[_text(cell) for cell in row] for row in rows]
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows, merged = [[_text(cell) for cell in row] for row in cells], 0
+    # A group's name is often merged down its rows, and stored in the first alone.
+    for (top, left), (bottom, right) in ranges:
+        if left == right and len(spanned := rows[top : bottom + 1]) > 1 and left < len(rows[0]):
+            merged += 1
+            for row in spanned:
+                row[left] = spanned[0][left]
+    return Sheet(name, list(rows), merged)
 
 
 def _text(cell: object) -> str:
