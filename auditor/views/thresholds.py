@@ -8,7 +8,7 @@ RATES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "precision": "Precision",
-    "selection_rate": "Share flagged",
+    "selection_rate": "Selection rate",
 }
 
 
