@@ -1,8 +1,10 @@
 """How values, lists and counts are put into words."""
 
 import datetime
+import re
 from collections.abc import Collection, Iterable
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -19,12 +21,13 @@ def as_text(value: object) -> str:
         return str(value + 0).removesuffix(".0")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return str(value).strip()
+    return normalize("NFC", str(value).strip())  # macOS stores é as two characters
 
 
 def spelling(value: object) -> str:
-    """What is left of a value when letter case and spacing are ignored."""
-    return " ".join(as_text(value).split()).casefold()
+    """A value apart from letter case and width, spacing, and a full stop after its last word."""
+    plain = " ".join(normalize("NFKC", as_text(value)).split()).casefold()
+    return re.sub(r"(?<=[^\W\d_])\.$", "", plain)
 
 
 def quoted(value: object) -> str:

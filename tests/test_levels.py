@@ -52,6 +52,16 @@ def test_spellings_merge_unless_told_not_to():
     assert "spellings were merged" in result.metadata["notes"][0]
 
 
+@pytest.mark.parametrize("variant", ["Zu\u0308rich", "\uff3a\u00fcrich", "Zürich.", "ZÜRICH"])
+def test_the_same_word_typed_another_way_is_one_level(variant):
+    assert sizes(["Zürich", variant, "Zürich"]) == [("Zürich", 3)]
+
+
+def test_words_that_differ_stay_apart():
+    assert len(sizes(["Zürich", "Zurich", "250", "250.", ".", "A", "A..."])) == 7
+    assert sizes(["Zu\u0308rich"]) == [("Zürich", 1)]
+
+
 def test_blank_features_can_be_excluded_or_refused():
     assert sizes(["a", None], "exclude") == [("a", 1)]
     with pytest.raises(ValueError, match="'g' has 1 row with a missing value"):
