@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.study import Study
-from auditor.arrays import Array, in_threads
+from auditor.arrays import Array
 from auditor.data.cohort import Cohort, reported_name
 from auditor.data.columns import column
 from auditor.data.grouping import Grouping
@@ -154,9 +154,8 @@ class Specification:
 
     def groupings(self, missing: str = "include") -> dict[str, Grouping]:
         """The levels of every feature, by its name."""
-        specs = {name: self._spec(name) for name in self._features}
-        in_threads(self.cohort.grouping, [spec for spec in specs.values() if not spec.parts])
-        return {name: self.cohort.grouping(spec, missing) for name, spec in specs.items()}
+        specs = [self._spec(name) for name in self._features]
+        return dict(zip(self._features, self.cohort.groupings(specs, missing), strict=True))
 
     def flagged(self, score_name: str, threshold: Threshold | None = None) -> Array:
         """Which rows the score flags. A `threshold` given here wins over the stored one."""

@@ -1,6 +1,6 @@
 """The validated rows of an audit, as arrays, with everything derived from them remembered."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import Lock
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from auditor.arrays import Array
+from auditor.arrays import Array, in_threads
 from auditor.data.columns import blank_ids, column, read_outcome, refuse_blanks
 from auditor.data.grouping import MAX_LEVELS, OVERALL, Grouping, arrange, intersect
 from auditor.data.levels import FeatureSpec, by_bins, by_value
@@ -97,6 +97,12 @@ class Cohort:
         if (spec, missing) not in self._kept:
             self._kept[spec, missing] = self._group(spec, missing)
         return cast(Grouping, self._kept[spec, missing])
+
+    def groupings(self, specs: Sequence[FeatureSpec], missing: str) -> list[Grouping]:
+        """Only new columns go to the threads, where they may wait behind other visitors' work."""
+        new = [spec for spec in specs if not spec.parts and (spec, "include") not in self._kept]
+        in_threads(self.grouping, new)
+        return [self.grouping(spec, missing) for spec in specs]
 
     def clusters(self, name: str) -> Array:
         """Each row's cluster, numbered from 0."""

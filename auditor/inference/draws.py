@@ -8,6 +8,7 @@ import numpy as np
 
 from auditor.arrays import Array, divide
 from auditor.data.grouping import Grouping
+from auditor.data.score import Score
 from auditor.inference.clustering import Clustering
 from auditor.inference.custom import custom_draws
 from auditor.inference.fitted import fits, partly_unpaired
@@ -157,9 +158,8 @@ class Sample:
         unseen[:, 0], unseen[:, 1] = metric.unseen_values(divide(values[..., 0].sum(axis=1), n), n)
         if self.model.rival and isinstance(metric, LogLoss):
             # It has no ceiling, so one wild miss would otherwise tell two models apart.
-            for risk in (score.risk, self.model.rival.score.risk):
-                worst = grouping.maxima(metric.row_values(resampler.cohort.truth, risk))
-                unseen[:, 1] = np.maximum(unseen[:, 1], worst)
+            worst = [self._worst_rows(metric, one) for one in (score, self.model.rival.score)]
+            unseen[:, 1] = np.max([unseen[:, 1], *worst], axis=0)
         prior = np.full(2, CELL_PRIOR)
         pseudo = self._pseudo_rows(prior, "sums")
         if self.model.side:
@@ -169,6 +169,13 @@ class Sample:
         scale = resampler.class_scale(rows)
         rows, values = rows * scale, values * scale
         return RowSums(rows.sum(axis=1), rows[:, 1], values.sum(axis=1))
+
+    def _worst_rows(self, metric: SumMetric, score: Score) -> Array:
+        cohort, grouping = self.resampler.cohort, self.grouping
+        return cohort.remember(
+            ("worst", metric.name, score, grouping),
+            lambda: grouping.maxima(metric.row_values(cohort.truth, score.risk)),
+        )
 
 
 def mean_of_defined(draws: Array) -> Array:

@@ -1,6 +1,7 @@
 """What results mean, in one sentence each."""
 
 import math
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -116,17 +117,15 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     groups = pd.Series(list(map(named, rows["feature"], rows["level"])), rows.index)
     groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
     found = rows.assign(group=groups, loss=loss)[loss > margin * widening]
-    losses = [
-        _trade(str(group), own, rows[is_better & (groups == group)])
-        for group, own in found.sort_values("loss", ascending=False).groupby("group", sort=False)
-    ]
+    losses = found.sort_values("loss", ascending=False).groupby("group", sort=False)
     lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
-    if not losses:
+    if found.empty:
         lines = [
             f"No group was found for which {model} does worse than {reference}. Small groups may "
             "hide a loss."
         ]
-    lines += losses[:MAX_LOSSES]
+    for group, own in islice(losses, MAX_LOSSES):
+        lines.append(_trade(str(group), own, rows[is_better & (groups == group)]))
     if len(losses) > MAX_LOSSES:
         lines.append("These are the largest losses. The table has the rest.")
     if len(hints := groups[(loss > margin) & ~groups.isin(found["group"])].unique()):

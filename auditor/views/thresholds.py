@@ -4,12 +4,9 @@ import math
 
 import pandas as pd
 
-RATES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "precision": "Precision",
-    "selection_rate": "Selection rate",
-}
+from auditor.thresholds.tuning import JUDGED
+
+RATES = {metric.name: metric.label for metric in JUDGED}
 
 
 def percent(share: float) -> str:
