@@ -45,7 +45,7 @@ def visit(tabs, title):
     for tab in tabs:
         tab.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
     for visitor, tab in enumerate(tabs):
-        tab.settle(title, within="h1")
+        tab.arrive(title)
         text = tab.text
         assert not tab.page.locator(ERRORS).count(), f"{title} failed: {text}"
         assert set(re.findall(r"visitor(\d+)", text)) == {str(visitor)}, f"{title} mixes visitors"

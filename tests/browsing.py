@@ -62,7 +62,12 @@ class Tab:
 
     def visit(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+        self.arrive(title)
+
+    def arrive(self, title):
         self.settle(title, within="h1")
+        self.page.get_by_role("heading", name=title, exact=True, level=1).wait_for()
+        self.page.get_by_text("Showing").first.wait_for()
 
     def upload(self, name, content):
         file = {"name": name, "mimeType": "text/csv", "buffer": content}
