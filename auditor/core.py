@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, Literal, cast
 
+import numpy as np
 import pandas as pd
 
 from auditor.analyses import (
@@ -99,13 +100,16 @@ class Auditor(Specification):
         thresholds: Sequence[float],
         *,
         feature: str | None = None,
+        levels: Sequence[object] | None = None,
         n_bootstraps: int | None = 1000,
         inference: InferenceConfig | None = None,
         cohort: str | None = None,
     ) -> pd.DataFrame:
-        """Net benefit at each risk threshold, for all rows or in each level of `feature`."""
+        """Net benefit at each risk threshold, for all rows or in (some) `levels` of `feature`."""
         study = self.study(score_name, None, (), n_bootstraps, inference)
         grouping = self.grouping(feature, study.resampler.config.missing)
+        if levels is not None:
+            grouping = grouping.keeping(np.isin(range(len(grouping)), grouping.find_all(levels)))
         table = decisions.decision_curve(study, thresholds, grouping)
         table.attrs.update(self._metadata(study, None, cohort))
         return table

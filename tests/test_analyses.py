@@ -136,6 +136,14 @@ def test_a_ratio_to_zero_is_undefined():
     assert np.isnan(row.estimate) and row.note == "the reference is 0"
 
 
+@pytest.mark.parametrize("config", CONFIGS)
+def test_a_decision_curve_of_some_levels_is_part_of_the_whole(config):
+    auditor, asked = audit(cohort()), {"feature": "g", "inference": config}
+    whole = auditor.decision_curve("s", [0.2, 0.4], **asked)
+    some = auditor.decision_curve("s", [0.2, 0.4], levels=["c", "a"], **asked)
+    pd.testing.assert_frame_equal(some, whole[whole.level != "b"].reset_index(drop=True))
+
+
 def test_one_disagreement_makes_no_better_model():
     frame = from_counts(a=(160, 40, 20, 180)).assign(r=lambda f: f.s.mask(f.index == 0, 0.1))
     found = rows_of(

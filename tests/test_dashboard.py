@@ -218,6 +218,12 @@ def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, frame):
     assert visitor.session.plan == plan
 
 
+def test_decision_curves_are_drawn_for_a_feature_of_2000_levels(visitor):
+    visitor.upload(cohort(4000).assign(g=np.arange(4000) % 2000), PLAN)
+    page = visitor.visit("decisions")
+    assert "sa-note error" not in page and "2,000" in page
+
+
 def test_a_failing_custom_metric_is_named(entry, tmp_path, monkeypatch):
     source = (hosting.SITE / "sample_data" / "custom_metrics.py").read_text()
     (tmp_path / "mine.py").write_text(source.replace('data["tn"]', 'data["oops"]'))

@@ -143,9 +143,21 @@ class Audit:
         bins, strategy = self.plan.calibration_bins, self.plan.calibration_strategy
         return self._ask(Auditor.evaluate_calibration, bins=bins, strategy=strategy, decides=False)
 
-    def decision_curve(self, feature: str | None = None, score: str | None = None) -> pd.DataFrame:
+    def decision_curve(
+        self,
+        feature: str | None = None,
+        score: str | None = None,
+        levels: Sequence[str] | None = None,
+    ) -> pd.DataFrame:
         risks = np.unique(np.linspace(*self.plan.decision_range, DECISION_POINTS).round(4)).tolist()
-        return self._ask(Auditor.decision_curve, risks, feature=feature, score=score, decides=False)
+        return self._ask(
+            Auditor.decision_curve,
+            risks,
+            feature=feature,
+            levels=levels,
+            score=score,
+            decides=False,
+        )
 
     def reference_level(self, feature: str) -> str:
         grouping, chosen = self.features[feature], self.plan.reference_levels.get(feature)

@@ -89,9 +89,9 @@ def reliability_plots(audit: Audit, feature: str | None) -> list[tuple[alt.Layer
 def decision_plots(
     audit: Audit, feature: str | None, scores: Sequence[str]
 ) -> list[tuple[alt.LayerChart, str]]:
-    tables = {score: audit.decision_curve(feature, score) for score in scores}
-    plots = []
-    for level in drawn_levels(audit, feature):
+    levels, plots = drawn_levels(audit, feature), []
+    tables = {score: audit.decision_curve(feature, score, levels) for score in scores}
+    for level in levels:
         own = {score: _of(table, level) for score, table in tables.items()}
         words = " ".join(sentences.utility(score, curve) for score, curve in own.items())
         plots.append((curves.net_benefit(own, _title(feature, level)), words))
