@@ -3,12 +3,14 @@
 import gzip
 import hashlib
 import io
+import os
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 from auditor.files import MAX_COLUMNS, ReadOptions, limits, load_table, read_table, to_numbers
+from auditor.files.octets import BLOCK
 
 CLEAN = "y,s,g\n1,0.85,Zürich\n0,0.1,NA\n1,0.5,Bern\n"
 EXPECTED = pd.DataFrame({"y": [1, 0, 1], "s": [0.85, 0.1, 0.5], "g": ["Zürich", "NA", "Bern"]})
@@ -48,13 +50,24 @@ def test_paths_bytes_and_uploads_read_alike(tmp_path):
     assert load_table(path).name == "misnamed.xlsx"
 
 
+def test_a_pipe_is_read_to_its_end():
+    outlet, inlet = os.pipe()
+    os.write(inlet, CLEAN.encode())
+    os.close(inlet)
+    assert_frame_equal(read_table(f"/dev/fd/{outlet}"), EXPECTED)
+    os.close(outlet)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_encodings(encoding):
     assert_frame_equal(read_table(CLEAN.encode(encoding)), EXPECTED)
 
 
-@pytest.mark.parametrize(("level", "encoding"), [("≥65", "utf-8"), ("Zürich", "cp1252")])
-@pytest.mark.parametrize("rows_before", [0, 100_000])
+@pytest.mark.parametrize(
+    ("level", "encoding"),
+    [("≥65", "utf-8"), ("Zürich", "cp1252"), ("Łódź", "utf-16-le"), ("Łódź", "utf-16-be")],
+)
+@pytest.mark.parametrize("rows_before", [0, *(BLOCK // 4 + near for near in (-2, -1, 0)), BLOCK])
 def test_a_single_accent_decides_the_encoding(level, encoding, rows_before):
     text = "y,g\n" + "0,a\n" * rows_before + f"1,{level}\n"
     assert read_table(text.encode(encoding))["g"].iloc[-1] == level
@@ -226,6 +239,11 @@ def test_codes_with_points_survive_in_a_file_with_decimal_commas():
         (b"y,s,\n1,0.9,\n0,0,2,\n1,0.3,\n", "more cells .* row 3"),
         (b"id,y,s\n1,1,0,9\n2,0,0,25\n", "more cells .* rows 2, 3"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip file is damaged"),
+        (CLEAN.encode("utf-16")[:-1], "starts as UTF-16 text, but is cut short"),
+        (f"{CLEAN}0,0.3,ü".encode()[:-1], "starts as UTF-8 text, but is cut short"),
+        pytest.param(
+            (CLEAN * 20_000).encode() + CLEAN.encode("cp1252"), "another encoding", id="joined"
+        ),
         (b"\x89PNG\r\n\x1a\n" + bytes(100), "not a table"),
         (b'[{"y": 1, "s": 0.5},\n{"y": 0, "s": 0.2}]', "JSON"),
         (b"<!DOCTYPE html>\n<p>Sign in</p>", "web page"),

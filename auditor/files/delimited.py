@@ -12,26 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from auditor.files.dialect import check_quotes, unpad_quotes
-from auditor.files.grid import TEXT, Grid, text_columns, trim
+from auditor.files.dialect import check_quotes, count_lines, unpad_quotes
+from auditor.files.grid import Grid, text_columns, trim
 from auditor.files.header import HEAD_ROWS, Row, locate_table
 from auditor.files.limits import check_columns
+from auditor.files.octets import TEXT, count
 from auditor.text import rows_named
 
 BLOCK_BYTES = 2**22
 _MARKUP = re.compile(rb'\s*(<[?!]|<html|<table|%PDF|\{\s*"|\[\s*[\[{])', re.IGNORECASE)
 
 
-def read_delimited(data: bytes, separator: str, header_row: int | None, notes: list[str]) -> Grid:
+def read_delimited(
+    data: memoryview, separator: str, header_row: int | None, notes: list[str]
+) -> Grid:
     """Split UTF-8 text into cells."""
     if _MARKUP.match(data):
         raise ValueError(
             "The file holds JSON, XML, a PDF or a web page, not a table. Save it as CSV, Excel "
             "or Parquet."
         )
-    data = unpad_quotes(data, separator)
+    if is_quoted := count(data, b'"') > 0:
+        data = unpad_quotes(data, separator)
     try:
-        return _read_grid(data, separator, header_row, notes)
+        return _read_grid(data, separator, is_quoted, header_row, notes)
     except (csv.Error, pa.ArrowInvalid) as error:
         check_quotes(data, separator)
         raise ValueError(
@@ -40,8 +44,10 @@ def read_delimited(data: bytes, separator: str, header_row: int | None, notes: l
         ) from error
 
 
-def _read_grid(data: bytes, separator: str, header_row: int | None, notes: list[str]) -> Grid:
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+def _read_grid(
+    data: memoryview, separator: str, is_quoted: bool, header_row: int | None, notes: list[str]
+) -> Grid:
+    lines = io.TextIOWrapper(pa.BufferReader(data), "utf-8", newline="")
     head = _split(lines, separator, HEAD_ROWS + (header_row or 0))
     header, above = locate_table(head, header_row, notes)
     body = [row for row in head[above:] if any(row)]
@@ -51,9 +57,9 @@ def _read_grid(data: bytes, separator: str, header_row: int | None, notes: list[
     width = max(len(header), usual)
     check_columns(width)
 
-    table, odd_lines = _parse(data, separator, usual or width)
+    table, odd_lines = _parse(data, separator, is_quoted, usual or width)
     rows = len(table) + len(odd_lines)
-    if b'"' in data and rows < (line_count := _count_lines(data)):
+    if is_quoted and rows < (line_count := count_lines(data)):
         check_quotes(data, separator)
         notes.append(f"Quoted cells hold line breaks, so {line_count:,} lines make {rows:,} rows.")
     odd = dict(zip(odd_lines, _split(odd_lines.values(), separator), strict=True))
@@ -68,13 +74,6 @@ def _split(lines: Iterable[str], separator: str, limit: int | None = None) -> li
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def _count_lines(data: bytes) -> int:
-    breaks = data.count(b"\n")
-    if b"\r" in data:
-        breaks += data.count(b"\r") - data.count(b"\r\n")
-    return breaks + (not data.endswith((b"\n", b"\r")))
-
-
 def _has_row_names(header: Row, body: Sequence[Row], separator: str) -> bool:
     """Whether the header leaves out a first column of row names, as R's write.table does."""
     if not header or not body or any(len(row) != len(header) + 1 for row in body):
@@ -85,7 +84,9 @@ def _has_row_names(header: Row, body: Sequence[Row], separator: str) -> bool:
     return any(row[-1] for row in body) and len({row[0] for row in body}) == len(body)
 
 
-def _parse(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+def _parse(
+    data: memoryview, separator: str, is_quoted: bool, width: int
+) -> tuple[pa.Table, dict[int, str]]:
     """The rows that have `width` cells, and the text of the others by row number."""
     names = [str(at) for at in range(width)]
     odd_lines = {}
@@ -105,7 +106,7 @@ def _parse(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in data,
+                newlines_in_values=is_quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=None if is_regular else set_aside,
             ),

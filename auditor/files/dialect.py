@@ -1,12 +1,15 @@
 """How a text file is written: its encoding, its separator and its quotes."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from itertools import groupby, islice
 
 import chardet
+import pyarrow as pa
 
 from auditor.files.header import HEAD_ROWS, is_value
+from auditor.files.octets import BLOCK, as_cell, count, past_ascii
 
 # Unrestricted detection garbles small files.
 ENCODINGS = {
@@ -24,12 +27,11 @@ _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
-def to_utf8(data: bytes) -> tuple[bytes, str]:
+def to_utf8(data: memoryview) -> tuple[memoryview, str]:
     """The text as UTF-8, and the name of the encoding that it came in."""
     encoding = chardet.detect(
-        data,
-        # One late accent can decide the encoding, but plain ASCII holds no such surprise.
-        max_bytes=4096 if data.isascii() else len(data),
+        bytes(past_ascii(data)[: 2 * BLOCK]),  # One late accent can decide the encoding.
+        max_bytes=2 * BLOCK,
         include_encodings=ENCODINGS,
         no_match_encoding=None,
         compat_names=False,
@@ -39,23 +41,31 @@ def to_utf8(data: bytes) -> tuple[bytes, str]:
             "The file is not a table in a format that can be read. Save it as CSV (UTF-8), "
             "Excel or Parquet."
         )
-    if encoding not in ("ascii", "utf-8"):
-        data = data.decode(encoding).encode()
-    return data, ENCODINGS[encoding]
+    name = ENCODINGS[encoding]
+    try:
+        if name != "UTF-8":
+            data = memoryview(str(data, encoding).encode())
+        as_cell(data).validate(full=True)
+    except (UnicodeError, pa.ArrowInvalid) as error:
+        raise ValueError(
+            f"The file starts as {name} text, but is cut short or goes on in another encoding. "
+            "Export it again as CSV (UTF-8)."
+        ) from error
+    return data[len(BOM_UTF8) if encoding == "utf-8-sig" else 0 :], name
 
 
-def split_sep_line(data: bytes) -> tuple[str | None, bytes]:
+def split_sep_line(data: memoryview) -> tuple[str | None, memoryview]:
     """The separator named by a first line such as `sep=;`, and the rows that Excel would show."""
     line = _SEP_LINE.match(data)
     return (line[1].decode(), data[line.end() :]) if line else (None, data)
 
 
-def guess_separator(data: bytes) -> str:
+def guess_separator(data: memoryview) -> str:
     """The separator found in the longest unbroken run of lines.
 
     A decimal comma or a list inside a cell is missing from the header, so its run is shorter.
     """
-    sample = data[:SAMPLE_BYTES]
+    sample = bytes(data[:SAMPLE_BYTES])
     if b'"' in sample:
         sample = re.sub(rb"(?<![^\s,;|])" + _QUOTED, _unquoted, sample)
     filled = islice(filter(bytes.strip, sample.splitlines()), HEAD_ROWS)
@@ -89,22 +99,29 @@ def _without_titles(lines: list[str]) -> list[str]:
     return lines[max(0, start - 1) :]
 
 
-def unpad_quotes(data: bytes, separator: str) -> bytes:
+def unpad_quotes(data: memoryview, separator: str) -> memoryview:
     """Drop the space in `1, "a, b"`, which would make the quotes part of the value."""
     mark = re.escape(separator.encode())
-    if separator == " " or b'"' not in data or not re.search(mark + rb' +"', data):
+    if separator == " " or not count(data, b' "') or not re.search(mark + rb' +"', data):
         return data
-    return re.sub(rb"(?<![^%b\r\n]) *+(%b)" % (mark, _QUOTED), rb"\1", data)
+    return memoryview(re.sub(rb"(?<![^%b\r\n]) *+(%b)" % (mark, _QUOTED), rb"\1", bytes(data)))
 
 
-def check_quotes(data: bytes, separator: str) -> None:
+def count_lines(data: memoryview) -> int:
+    breaks = count(data, b"\n")
+    if returns := count(data, b"\r"):
+        breaks += returns - count(data, b"\r\n")
+    return breaks + (data[-1] not in b"\r\n")
+
+
+def check_quotes(data: memoryview, separator: str) -> None:
     """Refuse a quote that runs past the end of its line and is not closed at the end of a cell."""
     mark = re.escape(separator.encode())
     rest = rb"[^%b\r\n]*+" % mark
     cell = rb'(?!")%b|"(?:[^"\r\n]++|"")*+"%b|%b *' % (rest, rest, _QUOTED)
     sound = re.match(rb"(?:(?:%b)(?:[%b\r\n]|\Z))*+" % (cell, mark), data)
     if sound and sound.end() < len(data):
-        line = len(data[: sound.end() + 1].splitlines())
+        line = count_lines(data[: sound.end() + 1])
         raise ValueError(
             f'Line {line} opens a quote (") that is not closed, which would swallow the rows '
             "after it. Close or remove that quote."

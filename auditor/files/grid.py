@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from auditor.files.header import HEAD_ROWS, Row, unique_names
+from auditor.files.octets import TEXT, unpacked
 from auditor.files.threads import each_column
 from auditor.text import counted, listed, rows_named
 
-TEXT = pa.large_string()
 FOOTER_ROWS = 10
 # Fixed-width exports pad with NUL, and pasted text brings zero-width spaces.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
@@ -58,10 +58,12 @@ def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells if clean is cells or clean.equals(cells) else clean
 
 
-def _is_solid(chunk: pa.Array) -> bool:
-    """Whether the text is all visible ASCII, which is ten times quicker to check than to trim."""
-    # As signed bytes, everything beyond ASCII is negative.
-    return bool(np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "))
+def _is_solid(cells: pa.Array) -> bool:
+    """Whether every cell starts and ends in visible ASCII: much quicker to check than to trim."""
+    content, bounds = unpacked(cells)
+    signed = content.view(np.int8)  # Everything beyond ASCII is negative.
+    edges = (signed.take(bounds - back, mode="clip") for back in (0, 1))
+    return bool(signed.min(initial=127) > ord(" ")) or all(e.min() > ord(" ") for e in edges)
 
 
 def tidy(grid: Grid, notes: list[str]) -> tuple[dict[str, pa.ChunkedArray], NDArray[np.int64]]:

@@ -49,7 +49,7 @@ def load_table(
     """Read a file as `read_table` does, with an account of how it was read."""
     data = source_bytes(source)
     digest = in_background(hashlib.sha256, data)
-    packing = "gzipped " if data.startswith(GZIP) else ""
+    packing = "gzipped " if data[: len(GZIP)] == GZIP else ""
     if packing:
         data = gunzip(data)
     if not data:
@@ -57,14 +57,15 @@ def load_table(
 
     notes: list[str] = []
     sheets: tuple[str, ...] = ()
-    if data.startswith(PARQUET) and (data.endswith(PARQUET) or b"\0" in data[:4096]):
+    head = bytes(data[:4096])
+    if head.startswith(PARQUET) and (data[-len(PARQUET) :] == PARQUET or b"\0" in head):
         kind, used, columns = "Parquet", AUTOMATIC, read_parquet(data, notes)
         row_numbers = np.arange(1, len(next(iter(columns.values()))) + 1, dtype=np.int64)
     else:
         separator = sheet = None
-        if data.startswith(WORKBOOK):
+        if head.startswith(WORKBOOK):
             kind = "Excel"
-            grid, sheet, sheets = read_excel(data, options.sheet, options.header_row, notes)
+            grid, sheet, sheets = read_excel(bytes(data), options.sheet, options.header_row, notes)
         else:
             data, encoding = to_utf8(data)
             declared, data = split_sep_line(data)

@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from auditor.files.columns import to_series, typed_columns
-from auditor.files.grid import TEXT, trim
+from auditor.files.grid import trim
 from auditor.files.header import ROW_NAME, unique_names
 from auditor.files.limits import check_bytes, check_shape
+from auditor.files.octets import TEXT
 from auditor.text import listed
 
 
-def read_parquet(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
+def read_parquet(data: memoryview, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
     try:
         return _read_columns(data, notes)
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -24,7 +25,7 @@ def read_parquet(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
         ) from error
 
 
-def _read_columns(data: bytes, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
+def _read_columns(data: memoryview, notes: list[str]) -> dict[str, "pd.Series[Any]"]:
     file = pq.ParquetFile(pa.BufferReader(data))
     metadata, schema = file.metadata, file.schema_arrow
     check_shape(metadata.num_rows, len(schema))

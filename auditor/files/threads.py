@@ -9,7 +9,7 @@ import pyarrow as pa
 Result = TypeVar("Result")
 
 
-def in_background(work: Callable[[bytes], Result], data: bytes) -> Future[Result]:
+def in_background(work: Callable[[memoryview], Result], data: memoryview) -> Future[Result]:
     pool = ThreadPoolExecutor(1)
     future = pool.submit(work, data)
     pool.shutdown(wait=False)
