@@ -45,7 +45,8 @@ def to_utf8(data: memoryview) -> tuple[memoryview, str]:
     try:
         if name != "UTF-8":
             data = memoryview(str(data, encoding).encode())
-        as_cell(data).validate(full=True)
+        elif encoding != "ascii":
+            as_cell(data).validate(full=True)
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise ValueError(
             f"The file starts as {name} text, but is cut short or goes on in another encoding. "

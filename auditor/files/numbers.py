@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from auditor.files.forms import all_match, any_match, forms_of
+from auditor.files.octets import TEXT, replaced
 from auditor.files.table import DecimalMark
 from auditor.text import counted, quoted
 
@@ -43,47 +45,44 @@ def to_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
         return numbers
     if column.dtype == object:
         column = column.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool) else cell)
-    text = pa.chunked_array(pa.array(column.astype("str")))
-    return _text_numbers(without_missing_words(pc.utf8_trim_whitespace(text)), column.name)
+    text = pa.chunked_array(pa.array(column.astype("str"))).cast(TEXT)
+    return _text_numbers(pc.utf8_trim_whitespace(text), column.name)
 
 
-def without_missing_words(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS, text.type))
-    return pc.if_else(missing, None, text)
+def numerals(forms: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The forms that are not words such as NA."""
+    return forms.filter(pc.invert(pc.is_in(pc.ascii_lower(forms), pa.array(MISSING_WORDS, TEXT))))
 
 
-def all_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    """Whether every non-blank cell matches. Most columns that fail do so in their first rows."""
-    return all(
-        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
-        for part in (text[:100], text[100:])
-    )
+def without_missing_words(text: pa.ChunkedArray, forms: pa.ChunkedArray) -> pa.ChunkedArray:
+    words = forms.filter(pc.invert(pc.is_in(forms, numerals(forms))))
+    return pc.if_else(pc.is_in(text, words), None, text) if len(words) else text
 
 
-def any_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
-
-
-def fitting_marks(text: pa.ChunkedArray) -> list[DecimalMark]:
+def fitting_marks(forms: pa.ChunkedArray) -> list[DecimalMark]:
     """The decimal marks with which every cell is a number: both for 1,234, neither for words."""
-    return [mark for mark, pattern in NOTATIONS.items() if all_match(text, pattern)]
+    return [mark for mark, pattern in NOTATIONS.items() if all_match(forms, pattern)]
 
 
-def respell(text: pa.ChunkedArray, mark: DecimalMark) -> pa.ChunkedArray:
+def respell(text: pa.ChunkedArray, forms: pa.ChunkedArray, mark: DecimalMark) -> pa.ChunkedArray:
     """Numbers written with this decimal mark, as `float()` reads them."""
-    text = pc.replace_substring_regex(text, f"{GROUPING}|{',' if mark == '.' else '[.]'}", "")
+    if any_match(forms, thousands := f"{GROUPING}|{',' if mark == '.' else '[.]'}"):
+        text = pc.replace_substring_regex(text, thousands, "")
     # An exponent keeps 0.7% exactly 0.007, which dividing by 100 does not.
     for written, plain in ((",", "."), ("−", "-"), ("%", "e-2")):
-        text = pc.replace_substring(text, written, plain)
+        if any_match(forms, written):
+            text = replaced(text, written, plain)
     return text
 
 
-def unmarked_percentages(text: pa.ChunkedArray, plain: pa.ChunkedArray) -> pa.ChunkedArray:
+def unmarked_percentages(
+    text: pa.ChunkedArray, forms: pa.ChunkedArray, plain: pa.ChunkedArray
+) -> pa.ChunkedArray:
     """Cells such as 85 among cells such as 90%, which may or may not be percentages."""
-    percent = pc.ends_with(text, "%")
-    if not pc.any(percent).as_py():
+    if all_match(forms, "%") or not any_match(forms, "%"):
         return text[:0]
-    return text.filter(pc.and_not(pc.greater(plain.cast(pa.float64()), 1), percent))
+    is_large = pc.greater(plain.cast(pa.float64()), 1)
+    return text.filter(pc.and_not(is_large, pc.ends_with(text, "%")))
 
 
 def _category_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
@@ -96,17 +95,19 @@ def _category_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
 
 
 def _text_numbers(text: pa.ChunkedArray, name: object) -> NDArray[np.floating]:
+    forms = forms_of(text)
+    text, forms = without_missing_words(text, forms), numerals(forms)
     plain = text
-    if not all_match(text, PLAIN):
-        plain = respell(text, _only_mark(text, name))
-        if len(unmarked := unmarked_percentages(text, plain)):
+    if not all_match(forms, PLAIN):
+        plain = respell(text, forms, _only_mark(text, forms, name))
+        if len(unmarked := unmarked_percentages(text, forms, plain)):
             remedy = "Write every percentage with a % sign, or none."
             raise _refusal(name, unmarked, "without a % sign among percentages", remedy)
     return np.asarray(plain.cast(pa.float64()))
 
 
-def _only_mark(text: pa.ChunkedArray, name: object) -> DecimalMark:
-    marks = fitting_marks(text)
+def _only_mark(text: pa.ChunkedArray, forms: pa.ChunkedArray, name: object) -> DecimalMark:
+    marks = fitting_marks(forms)
     if not marks:
         point, comma = (pc.match_substring_regex(text, pattern) for pattern in NOTATIONS.values())
         if len(words := text.filter(pc.invert(pc.or_(point, comma)))):
@@ -115,7 +116,7 @@ def _only_mark(text: pa.ChunkedArray, name: object) -> DecimalMark:
         rarer = min(text.filter(pc.invert(point)), text.filter(pc.invert(comma)), key=len)
         remedy = "Use either decimal points or decimal commas throughout."
         raise _refusal(name, rarer, "with another decimal mark than the rest", remedy)
-    if len(marks) == 2 and any_match(text, ","):
+    if len(marks) == 2 and any_match(forms, ","):
         unclear = text.filter(pc.match_substring(text, ","))
         remedy = "Set the decimal mark in the reading options."
         raise _refusal(name, unclear, "whose comma may mark decimals or thousands", remedy)

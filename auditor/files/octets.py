@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Octets = NDArray[np.uint8]
@@ -47,13 +48,20 @@ def unpacked(cells: pa.LargeStringArray) -> tuple[Octets, Bounds]:
 
 
 def rewritten(
-    text: pa.ChunkedArray, rewrite: Callable[[Octets, Bounds], Octets]
-) -> pa.ChunkedArray:
+    cells: pa.LargeStringArray, rewrite: Callable[[Octets, Bounds], Octets]
+) -> pa.LargeStringArray:
     """Cells of the same lengths, with other bytes."""
+    content, bounds = unpacked(cells)
+    buffers = pa.py_buffer(bounds), pa.py_buffer(rewrite(content, bounds))
+    valid = cells.is_valid().buffers()[1] if cells.null_count else None
+    return pa.LargeStringArray.from_buffers(len(cells), *buffers, valid)
 
-    def in_chunk(cells: pa.LargeStringArray) -> pa.LargeStringArray:
-        content, bounds = unpacked(cells)
-        buffers = pa.py_buffer(bounds), pa.py_buffer(rewrite(content, bounds))
-        return pa.LargeStringArray.from_buffers(len(cells), *buffers, cells.is_valid().buffers()[1])
 
-    return pa.chunked_array(map(in_chunk, text.chunks), TEXT)
+def replaced(text: pa.ChunkedArray, old: str, new: str) -> pa.ChunkedArray:
+    if len((old + new).encode()) != 2:
+        return pc.replace_substring(text, old, new)
+
+    def swap(content: Octets, _: Bounds) -> Octets:
+        return np.asarray(content ^ (content == ord(old)) * np.uint8(ord(old) ^ ord(new)))
+
+    return pa.chunked_array((rewritten(cells, swap) for cells in text.chunks), TEXT)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+Column = TypeVar("Column")
 Result = TypeVar("Result")
 
 
@@ -16,8 +17,6 @@ def in_background(work: Callable[[memoryview], Result], data: memoryview) -> Fut
     return future
 
 
-def each_column(
-    work: Callable[[pa.ChunkedArray], Result], columns: Iterable[pa.ChunkedArray]
-) -> list[Result]:
+def each_column(work: Callable[[Column], Result], columns: Iterable[Column]) -> list[Result]:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list(pool.map(work, columns))
