@@ -1,9 +1,11 @@
-"""Reading and mapping a million-row CSV, against `pandas.read_csv` with its defaults."""
+"""Reading and mapping a million-row CSV as various programs save it, against `pandas.read_csv`."""
 
+import csv
 import io
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from workload import FEATURES, seconds, synthetic
 
@@ -13,7 +15,23 @@ PLAN = Plan(
     outcome={"column": "y"},
     scores=[{"column": "score"}],
     features=[{"column": name} for name in FEATURES],
+    drop_incomplete=True,
 )
+EUROPEAN = {"sep": ";", "decimal": ","}
+
+
+def exports(frame):
+    """Each file's name, rows and way of saving."""
+    gaps = np.random.default_rng(1).random(len(frame)) < 0.05
+    accented = frame.assign(region=frame.region.str.replace("region", "Région "))
+    as_r = {"quoting": csv.QUOTE_NONNUMERIC, "na_rep": "NA"}
+    yield "Plain", frame, {}
+    yield "Four decimals", frame.round(4), {}
+    yield "Outcome as yes and no", frame.assign(y=np.where(frame.y, "yes", "no")), {}
+    yield "Accents, BOM and CRLF", accented, {"encoding": "utf-8-sig", "lineterminator": "\r\n"}
+    yield "Quotes and NA", frame.assign(rival=frame.rival.mask(gaps)), as_r
+    yield "Decimal commas", frame.round(6), EUROPEAN
+    yield "NA in the audited score", frame.assign(score=frame.score.mask(gaps)), {"na_rep": "NA"}
 
 
 def read_and_map(source):
@@ -21,21 +39,22 @@ def read_and_map(source):
     return audit.score, audit.features, audit.auditor.cohort.truth
 
 
-def compare(label, read_csv, source):
-    theirs, reading, mapping = (
-        seconds(work, 7)
-        for work in (read_csv, lambda: load_table(source), lambda: read_and_map(source))
-    )
-    print(
-        f"{label}: read_csv {theirs:.2f} s; reading {reading / theirs:.1f} times that, with "
-        f"mapping {mapping / theirs:.1f}"
-    )
+def compare(source, dialect):
+    """The two take turns, so that a busy moment slows both."""
+
+    def read_csv():
+        pd.read_csv(io.BytesIO(source) if isinstance(source, bytes) else source, **dialect)
+
+    turns = [(seconds(read_csv), seconds(lambda: read_and_map(source))) for _ in range(15)]
+    theirs, ours = np.median(turns, axis=0)
+    return f"{theirs:.2f} s, {ours / theirs:.2f} times that"
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "predictions.csv")
-        synthetic(1_000_000).to_csv(path, index=False)
-        data = path.read_bytes()
-        compare("From an upload", lambda: pd.read_csv(io.BytesIO(data)), data)
-        compare("From a path", lambda: pd.read_csv(path), path)
+        for name, frame, options in exports(synthetic(1_000_000)):
+            frame.to_csv(path, index=False, **options)
+            dialect = EUROPEAN if options is EUROPEAN else {}
+            upload, on_disk = compare(path.read_bytes(), dialect), compare(path, dialect)
+            print(f"{name}: an upload {upload}; a path {on_disk}")

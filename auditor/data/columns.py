@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
+from auditor.data.coding import coded
 from auditor.text import as_text, counted, listed, spelling
 
 _OBVIOUS = {
@@ -116,7 +117,7 @@ def blank_ids(values: pd.Series) -> Array:
 
 def read_outcome(values: pd.Series, mapping: Mapping[Any, Any] | None) -> Array:
     """1 for a positive row, 0 for a negative one, and NaN for a blank."""
-    codes, uniques = values.factorize()
+    codes, uniques = coded(values)
     found = outcome_values(pd.Series(uniques))
     if mapping is None and (mapping := obvious_mapping(pd.Series(uniques))) is None:
         raise ValueError(

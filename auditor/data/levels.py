@@ -13,6 +13,7 @@ import pandas as pd
 from natsort import natsort_keygen
 
 from auditor.arrays import Array
+from auditor.data.coding import coded
 from auditor.data.grouping import MAX_LEVELS, MISSING, Grouping
 from auditor.files import to_numbers
 from auditor.text import as_text, distinct, listed, spelling
@@ -49,9 +50,7 @@ def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
     """A level for each value: in declared order for a Categorical, else in natural order."""
     declared = isinstance(values.dtype, pd.CategoricalDtype)
     try:
-        codes, uniques = (
-            (values.cat.codes, values.cat.categories) if declared else values.factorize()
-        )
+        codes, uniques = (values.cat.codes, values.cat.categories) if declared else coded(values)
     except TypeError:
         raise ValueError(f"Column '{values.name}' holds lists. Give each row one value.") from None
     if len(uniques) > MAX_LEVELS:
@@ -79,7 +78,7 @@ def by_value(values: pd.Series, merge_spellings: bool = True) -> Grouping:
     examples = (" / ".join(f"'{uniques[code]}'" for code in group) for group in merged)
     note = f"In '{values.name}', spellings were merged: {listed(examples, quote=False)}."
     levels = [texts[group[0]] for group in groups]
-    return _with_blanks(values, levels, level_of[codes], (note,) if merged else ())
+    return _with_blanks(values, levels, level_of.take(codes), (note,) if merged else ())
 
 
 def by_bins(values: pd.Series, bins: int | tuple[float, ...]) -> Grouping:

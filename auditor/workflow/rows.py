@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.core import Auditor
+from auditor.data.coding import coded
 from auditor.data.columns import blank_ids, column, named_mapping
 from auditor.data.levels import by_value
 from auditor.data.suggest import suggest_columns
@@ -41,9 +42,12 @@ class Rows:
             self._leave_out(reason, ~self._matching(rule)[self._kept])
 
         outcome = column(frame, plan.outcome.column)[self._kept]
-        self.mapping = named_mapping(outcome, plan.outcome.positive, plan.outcome.negative)
+        codes, distinct = coded(outcome)
+        values = pd.Series(distinct, name=outcome.name)
+        self.mapping = named_mapping(values, plan.outcome.positive, plan.outcome.negative)
+        is_blank = np.append(~values.isin(self.mapping), True)
         scores = {s.column: to_numbers(column(frame, s.column)[self._kept]) for s in plan.scores}
-        blanks = {f"'{outcome.name}' is blank": ~outcome.isin(self.mapping).to_numpy()}
+        blanks = {f"'{outcome.name}' is blank": is_blank.take(codes)}
         blanks |= {
             f"'{name}' is blank or not finite": ~np.isfinite(v) for name, v in scores.items()
         }
@@ -114,12 +118,12 @@ class Rows:
             raise ValueError(f"No rows are left: in all that remained, {reason}.")
 
     def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
+        blanks = {reason: blank for reason, blank in blanks.items() if blank.any()}
         considered = self._kept.copy()
         problems = [
             f"{reason} in {counted(blank.sum(), 'row')} "
             f"({self.numbers(np.flatnonzero(considered)[blank])})"
             for reason, blank in blanks.items()
-            if blank.any()
         ]
         if problems and not self.plan.drop_incomplete:
             raise IncompleteRows(f"Column {'; '.join(problems)}.")
