@@ -77,6 +77,24 @@ def test_every_row_is_accounted_for():
     assert "8 rows read, 4 used, 4 left out" in checks(audit)
 
 
+def test_outcomes_and_scores_stay_with_their_rows():
+    frame = {
+        "y": ["yes", "no", None, "yes", "no", "no", "yes", "no"],
+        "s": ["0.1", "NA", "0.3", "0.4", "0.5", "0.6", "0.7", "0.8"],
+        "g": ["old", "tune", "test", "tune", "test", "old", "test", "tune"],
+    }
+    audit = audit_of(
+        frame,
+        filters=[{"column": "g", "keep": ["tune", "test"]}],
+        tune_on={"column": "g", "keep": ["tune"]},
+        drop_incomplete=True,
+    )
+    assert audit.score.raw.tolist() == [0.5, 0.7]
+    assert audit.auditor.cohort.truth.tolist() == [False, True]
+    assert audit.tuner.score("s").raw.tolist() == [0.4, 0.8]
+    assert audit.tuner.cohort.truth.tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     ("values", "outcome", "events"),
     [

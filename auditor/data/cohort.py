@@ -40,6 +40,7 @@ class Cohort:
         self.frame, self.outcome, self.mapping = frame, outcome, mapping
         self._whole: tuple[Cohort, Array] | None = None
         self._kept: dict[Hashable, Any] = {}
+        self._numbers: dict[str, Array] = {}
         self._recent: LRUCache[Hashable, Any] = LRUCache(CACHE_BYTES, _size)
         self._lock = Lock()
 
@@ -55,6 +56,11 @@ class Cohort:
         part = Cohort(self.frame[kept], self.outcome, self.mapping)
         part._whole = self, kept
         return part
+
+    def take_over(self, truth: Array, numbers: Mapping[str, Array]) -> None:
+        """Use the outcome and the columns that the caller has already read, for these rows."""
+        self.truth = truth
+        self._numbers.update(numbers)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute once, and keep the arrays for as long as they fit among the recently used."""
@@ -76,10 +82,18 @@ class Cohort:
     def overall(self) -> Grouping:
         return Grouping.overall(len(self))
 
+    def numbers(self, name: str) -> Array:
+        if self._whole:
+            whole, kept = self._whole
+            return np.asarray(whole.numbers(name)[kept])
+        if name not in self._numbers:
+            self._numbers[name] = to_numbers(column(self.frame, name))
+        return self._numbers[name]
+
     def score(self, spec: ScoreSpec) -> Score:
         if spec not in self._kept:
             values = column(self.frame, spec.name)
-            numbers = to_numbers(values)
+            numbers = self.numbers(spec.name)
             problem = "a blank or non-finite score"
             refuse_blanks(values, ~np.isfinite(numbers), problem, "Fill in or drop those rows.")
             if self._whole:

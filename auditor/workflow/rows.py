@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.core import Auditor
 from auditor.data.coding import coded
-from auditor.data.columns import blank_ids, column, named_mapping
+from auditor.data.columns import blank_ids, column, named_mapping, read_outcome
 from auditor.data.levels import by_value
 from auditor.data.suggest import suggest_columns
 from auditor.files import Table, to_numbers
@@ -45,18 +45,19 @@ class Rows:
         codes, distinct = coded(outcome)
         values = pd.Series(distinct, name=outcome.name)
         self.mapping = named_mapping(values, plan.outcome.positive, plan.outcome.negative)
-        is_blank = np.append(~values.isin(self.mapping), True)
+        truth = np.append(read_outcome(values, self.mapping), np.float32("nan")).take(codes)
         scores = {s.column: to_numbers(column(frame, s.column)[self._kept]) for s in plan.scores}
-        blanks = {f"'{outcome.name}' is blank": is_blank.take(codes)}
+        blanks = {f"'{outcome.name}' is blank": np.isnan(truth)}
         blanks |= {
             f"'{name}' is blank or not finite": ~np.isfinite(v) for name, v in scores.items()
         }
         if (cluster := plan.inference.cluster) is not None:
             blanks[f"'{cluster}' is blank"] = blank_ids(column(frame, cluster)[self._kept])
-        self._drop_incomplete(blanks)
+        complete = self._drop_incomplete(blanks)
 
         whole = Auditor(frame if self._kept.all() else frame[self._kept])
         whole.add_outcome(plan.outcome.column, self.mapping)
+        whole.cohort.take_over(truth[complete] == 1, {n: v[complete] for n, v in scores.items()})
         self.tuning, self.audited = self._split(whole)
 
     @property
@@ -117,7 +118,8 @@ class Rows:
         if not self._kept.any():
             raise ValueError(f"No rows are left: in all that remained, {reason}.")
 
-    def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
+    def _drop_incomplete(self, blanks: dict[str, Array]) -> Array | slice:
+        """Returns which of the rows that were kept so far are complete."""
         blanks = {reason: blank for reason, blank in blanks.items() if blank.any()}
         considered = self._kept.copy()
         problems = [
@@ -129,6 +131,7 @@ class Rows:
             raise IncompleteRows(f"Column {'; '.join(problems)}.")
         for reason, blank in blanks.items():
             self._leave_out(reason, blank[self._kept[considered]])
+        return self._kept[considered] if blanks else slice(None)
 
     def _split(self, whole: Auditor) -> tuple[Auditor, Auditor]:
         cohort, split = whole.cohort, self.plan.tune_on
