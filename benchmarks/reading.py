@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from workload import FEATURES, seconds, synthetic
 
-from auditor import Audit, Plan, load_table
+from auditor import Audit, Auditor, Plan, load_table, read_table
 
 PLAN = Plan(
     outcome={"column": "y"},
@@ -34,20 +34,41 @@ def exports(frame):
     yield "NA in the audited score", frame.assign(score=frame.score.mask(gaps)), {"na_rep": "NA"}
 
 
-def read_and_map(source):
+def as_library(path):
+    frame = read_table(path)
+    auditor = Auditor(frame[frame.score != "NA"] if frame.score.dtype == "str" else frame)
+    auditor.add_outcome("y")
+    auditor.add_score("score")
+    for name in FEATURES:
+        auditor.add_feature(name)
+    return auditor.score("score"), auditor.groupings(), auditor.cohort.truth
+
+
+def as_audit(source):
+    """As the dashboard and the command line do it, with the file's digest and its rows' account."""
     audit = Audit(load_table(source), PLAN)
     return audit.score, audit.features, audit.auditor.cohort.truth
 
 
-def compare(source, dialect):
-    """The two take turns, so that a busy moment slows both."""
-
-    def read_csv():
-        pd.read_csv(io.BytesIO(source) if isinstance(source, bytes) else source, **dialect)
-
-    turns = [(seconds(read_csv), seconds(lambda: read_and_map(source))) for _ in range(15)]
-    theirs, ours = np.median(turns, axis=0)
-    return f"{theirs:.2f} s, {ours / theirs:.2f} times that"
+def compare(path, dialect):
+    """All take turns in random order, so that busy moments and warm memory are shared out."""
+    data = path.read_bytes()
+    works = (
+        lambda: pd.read_csv(io.BytesIO(data), **dialect),
+        lambda: as_audit(data),
+        lambda: pd.read_csv(path, **dialect),
+        lambda: as_library(path),
+        lambda: as_audit(path),
+    )
+    rng, turns = np.random.default_rng(0), np.zeros((21, len(works)))
+    for turn in turns:
+        for at in rng.permutation(len(works)):
+            turn[at] = seconds(works[at])
+    of_bytes, upload, of_path, library, command = np.median(turns, axis=0)
+    return (
+        f"read_csv of bytes {of_bytes:.2f} s, upload {upload / of_bytes:.2f} times that; of a path "
+        f"{of_path:.2f} s, library {library / of_path:.2f}, command line {command / of_path:.2f}"
+    )
 
 
 if __name__ == "__main__":
@@ -55,6 +76,4 @@ if __name__ == "__main__":
         path = Path(folder, "predictions.csv")
         for name, frame, options in exports(synthetic(1_000_000)):
             frame.to_csv(path, index=False, **options)
-            dialect = EUROPEAN if options is EUROPEAN else {}
-            upload, on_disk = compare(path.read_bytes(), dialect), compare(path, dialect)
-            print(f"{name}: an upload {upload}; a path {on_disk}")
+            print(f"{name}: {compare(path, EUROPEAN if options is EUROPEAN else {})}")

@@ -16,7 +16,7 @@ from auditor.files.dialect import check_quotes, count_lines, unpad_quotes
 from auditor.files.grid import Grid, text_columns, trim
 from auditor.files.header import HEAD_ROWS, Row, locate_table
 from auditor.files.limits import check_columns
-from auditor.files.octets import TEXT, count
+from auditor.files.octets import TEXT, holds
 from auditor.text import rows_named
 
 BLOCK_BYTES = 2**22
@@ -32,7 +32,7 @@ def read_delimited(
             "The file holds JSON, XML, a PDF or a web page, not a table. Save it as CSV, Excel "
             "or Parquet."
         )
-    if is_quoted := count(data, b'"') > 0:
+    if is_quoted := holds(data, '"'):
         data = unpad_quotes(data, separator)
     try:
         return _read_grid(data, separator, is_quoted, header_row, notes)

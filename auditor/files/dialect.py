@@ -9,7 +9,7 @@ import chardet
 import pyarrow as pa
 
 from auditor.files.header import HEAD_ROWS, is_value
-from auditor.files.octets import BLOCK, as_cell, count, past_ascii
+from auditor.files.octets import BLOCK, as_cell, count, holds, past_ascii
 
 # Unrestricted detection garbles small files.
 ENCODINGS = {
@@ -103,15 +103,15 @@ def _without_titles(lines: list[str]) -> list[str]:
 def unpad_quotes(data: memoryview, separator: str) -> memoryview:
     """Drop the space in `1, "a, b"`, which would make the quotes part of the value."""
     mark = re.escape(separator.encode())
-    if separator == " " or not count(data, b' "') or not re.search(mark + rb' +"', data):
+    if separator == " " or not holds(data, ' "') or not re.search(mark + rb' +"', data):
         return data
     return memoryview(re.sub(rb"(?<![^%b\r\n]) *+(%b)" % (mark, _QUOTED), rb"\1", bytes(data)))
 
 
 def count_lines(data: memoryview) -> int:
     breaks = count(data, b"\n")
-    if returns := count(data, b"\r"):
-        breaks += returns - count(data, b"\r\n")
+    if holds(data, "\r"):
+        breaks += count(data, b"\r") - count(data, b"\r\n")
     return breaks + (data[-1] not in b"\r\n")
 
 

@@ -40,15 +40,19 @@ def read_table(
         ValueError: The file cannot be read. The message names the cause and the remedy.
     """
     options = ReadOptions(sheet=sheet, separator=separator, header_row=header_row, decimal=decimal)
-    return load_table(source, options).frame
+    return _load(source, options, name=None, digested=False).frame
 
 
 def load_table(
     source: Source, options: ReadOptions = AUTOMATIC, *, name: str | None = None
 ) -> Table:
     """Read a file as `read_table` does, with an account of how it was read."""
+    return _load(source, options, name=name, digested=True)
+
+
+def _load(source: Source, options: ReadOptions, *, name: str | None, digested: bool) -> Table:
     data = source_bytes(source)
-    digest = in_background(hashlib.sha256, data)
+    digest = in_background(hashlib.sha256, data) if digested else None
     packing = "gzipped " if data[: len(GZIP)] == GZIP else ""
     if packing:
         data = gunzip(data)
@@ -83,7 +87,7 @@ def load_table(
     return Table(
         frame=pd.DataFrame(columns, copy=False),
         name=Path(name).name if name else source_name(source),
-        digest=digest.result().hexdigest(),
+        digest=digest.result().hexdigest() if digest else "",
         options=used,
         sheets=sheets,
         row_numbers=row_numbers,

@@ -1,4 +1,4 @@
-"""Text as arrays of bytes, on which NumPy is many times quicker than any matching."""
+"""Text as arrays of bytes, which are searched and changed in bulk."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -24,6 +24,10 @@ def count(data: memoryview, sought: bytes) -> int:
         matches = (content[start + at : stop + at] == byte for at, byte in enumerate(sought))
         found += int(np.count_nonzero(reduce(np.logical_and, matches)))
     return found
+
+
+def holds(data: memoryview, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(as_cell(data), pattern)[0].as_py())
 
 
 def past_ascii(data: memoryview) -> memoryview:
