@@ -73,6 +73,8 @@ def test_text_is_converted_as_float_converts_it(numbers, form):
         (["1,234", "5"], "1 value whose comma .* '1,234'"),
         (["90%", "85"], "1 value without a % sign .* '85'"),
         (["1,2,3"], "1 value that cannot"),
+        (["\u0661\u0662"], "1 value that cannot"),
+        (["1" * 100_000 + "x"], "1 value that cannot"),
         (pd.to_datetime(["2024-01-01"]), "1 value that cannot"),
     ],
 )

@@ -36,7 +36,7 @@ def test_bytes_are_counted_across_blocks(sought, before):
 @given(chunks)
 def test_forms_blur_every_digit_after_a_digit(parts):
     expected = {re.sub(r"(?<=\d)\d", "0", cell) for part in parts for cell in part if cell}
-    assert sorted(forms_of(sliced(parts)).to_pylist()) == sorted(expected)
+    assert forms_of(sliced(parts)) == expected
 
 
 @seeded

@@ -17,7 +17,7 @@ MAX_CODES = 50_000
 
 def amounts(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The column as numbers, or None if it has to stay text."""
-    head = text[:100]
+    head = forms_of(text[:100])
     if text.null_count == len(text) or not all_match(head, AMOUNT):
         return None
     # Casting is quicker than matching, but more lenient: it also takes 01, 1E5 and nan.

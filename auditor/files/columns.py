@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.files.amounts import amounts
-from auditor.files.forms import any_match, forms_of
+from auditor.files.forms import Forms, all_match, any_match, forms_of
 from auditor.files.numbers import (
+    PLAIN,
     fitting_marks,
     numerals,
     respell,
@@ -24,7 +25,7 @@ from auditor.text import listed
 class Surveyed(NamedTuple):
     text: pa.ChunkedArray
     numbers: pa.ChunkedArray | None  # If it is plainly written.
-    forms: pa.ChunkedArray
+    forms: Forms
     marks: list[DecimalMark]  # Those with which every cell is a number, or a word such as NA.
 
 
@@ -87,7 +88,7 @@ def _column_mark(
 def _typed(column: Surveyed, mark: DecimalMark | None) -> tuple[pa.ChunkedArray, list[str]]:
     """The column as numbers if it can be, and what was respelled for that."""
     text, forms = column.text, numerals(column.forms)
-    if mark is None or respell(forms, forms, mark).equals(forms):
+    if mark is None or (all_match(forms, PLAIN) and (mark == "." or not any_match(forms, "[.]"))):
         return text if column.numbers is None else column.numbers, []
     cells = without_missing_words(text, column.forms)
     plain = respell(cells, forms, mark)
@@ -102,7 +103,7 @@ def _typed(column: Surveyed, mark: DecimalMark | None) -> tuple[pa.ChunkedArray,
     return (plain, _changes(forms, mark)) if is_unclear else (text, [])
 
 
-def _changes(forms: pa.ChunkedArray, mark: DecimalMark) -> list[str]:
+def _changes(forms: Forms, mark: DecimalMark) -> list[str]:
     signs = {
         "decimal commas (0,5 as 0.5)": "," if mark == "," else None,
         "percentages as fractions (85% as 0.85)": "%",

@@ -1,31 +1,33 @@
 """The few ways in which a column's many cells are written, so that patterns run once on each."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from auditor.files.octets import TEXT, Bounds, Octets, rewritten
+from auditor.files.octets import Bounds, Octets, rewritten
+
+Forms = set[str]
 
 CELLS = 2**14  # At a time, so that the work stays in the processor's cache.
 
 
-def forms_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def forms_of(text: pa.ChunkedArray) -> Forms:
     """The distinct cells, once every digit after a digit is 0: 0.100 stands for 0.125 and 0.199.
 
     A pattern matches a cell just as it matches its form, if it tells only first digits apart.
     """
     parts = (text[at : at + CELLS] for at in range(0, len(text), CELLS))
     blurred = (rewritten(cells, _blurred) for part in parts for cells in part.chunks)
-    found = pa.chunked_array((cells.unique() for cells in blurred), TEXT)
-    return pa.chunked_array([found.unique().drop_null()])
+    return {form for cells in blurred for form in cells.unique().to_pylist() if form is not None}
 
 
-def all_match(forms: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(forms, pattern), min_count=0).as_py())
+def all_match(forms: Forms, pattern: str) -> bool:
+    return all(map(re.compile(pattern, re.ASCII).search, forms))
 
 
-def any_match(forms: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(forms, pattern)).as_py())
+def any_match(forms: Forms, pattern: str) -> bool:
+    return any(map(re.compile(pattern, re.ASCII).search, forms))
 
 
 def _blurred(content: Octets, bounds: Bounds) -> Octets:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from auditor.files.forms import all_match, any_match, forms_of
+from auditor.files.forms import Forms, all_match, any_match, forms_of
 from auditor.files.octets import TEXT, replaced
 from auditor.files.table import DecimalMark
 from auditor.text import counted, quoted
@@ -18,7 +18,7 @@ MISSING_WORDS = frozenset(
     | {"n.a.", "n/a", "na", "nan", "-nan", "nat", "nil", "none", "null", "missing"}
 )
 GROUPING = "[ \u00a0\u2009\u202f'\u2019]"
-PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
+PLAIN = r"(?i)^[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
 def _notation(point: str, thousands: str) -> str:
@@ -49,22 +49,22 @@ def to_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
     return _text_numbers(pc.utf8_trim_whitespace(text), column.name)
 
 
-def numerals(forms: pa.ChunkedArray) -> pa.ChunkedArray:
+def numerals(forms: Forms) -> Forms:
     """The forms that are not words such as NA."""
-    return forms.filter(pc.invert(pc.is_in(pc.ascii_lower(forms), pa.array(MISSING_WORDS, TEXT))))
+    return {form for form in forms if form.lower() not in MISSING_WORDS}
 
 
-def without_missing_words(text: pa.ChunkedArray, forms: pa.ChunkedArray) -> pa.ChunkedArray:
-    words = forms.filter(pc.invert(pc.is_in(forms, numerals(forms))))
-    return pc.if_else(pc.is_in(text, words), None, text) if len(words) else text
+def without_missing_words(text: pa.ChunkedArray, forms: Forms) -> pa.ChunkedArray:
+    words = forms - numerals(forms)
+    return pc.if_else(pc.is_in(text, pa.array(words, TEXT)), None, text) if words else text
 
 
-def fitting_marks(forms: pa.ChunkedArray) -> list[DecimalMark]:
+def fitting_marks(forms: Forms) -> list[DecimalMark]:
     """The decimal marks with which every cell is a number: both for 1,234, neither for words."""
     return [mark for mark, pattern in NOTATIONS.items() if all_match(forms, pattern)]
 
 
-def respell(text: pa.ChunkedArray, forms: pa.ChunkedArray, mark: DecimalMark) -> pa.ChunkedArray:
+def respell(text: pa.ChunkedArray, forms: Forms, mark: DecimalMark) -> pa.ChunkedArray:
     """Numbers written with this decimal mark, as `float()` reads them."""
     if any_match(forms, thousands := f"{GROUPING}|{',' if mark == '.' else '[.]'}"):
         text = pc.replace_substring_regex(text, thousands, "")
@@ -76,7 +76,7 @@ def respell(text: pa.ChunkedArray, forms: pa.ChunkedArray, mark: DecimalMark) ->
 
 
 def unmarked_percentages(
-    text: pa.ChunkedArray, forms: pa.ChunkedArray, plain: pa.ChunkedArray
+    text: pa.ChunkedArray, forms: Forms, plain: pa.ChunkedArray
 ) -> pa.ChunkedArray:
     """Cells such as 85 among cells such as 90%, which may or may not be percentages."""
     if all_match(forms, "%") or not any_match(forms, "%"):
@@ -106,7 +106,7 @@ def _text_numbers(text: pa.ChunkedArray, name: object) -> NDArray[np.floating]:
     return np.asarray(plain.cast(pa.float64()))
 
 
-def _only_mark(text: pa.ChunkedArray, forms: pa.ChunkedArray, name: object) -> DecimalMark:
+def _only_mark(text: pa.ChunkedArray, forms: Forms, name: object) -> DecimalMark:
     marks = fitting_marks(forms)
     if not marks:
         point, comma = (pc.match_substring_regex(text, pattern) for pattern in NOTATIONS.values())
