@@ -73,6 +73,12 @@ def test_a_single_accent_decides_the_encoding(level, encoding, rows_before):
     assert read_table(text.encode(encoding))["g"].iloc[-1] == level
 
 
+def test_the_mark_of_a_joined_file_leaves_the_header_whole():
+    text = "y,g\n" + "0,a\n" * (BLOCK // 4 - 1) + "\ufeffy,g\n1,b\n"
+    frame = load(text).frame
+    assert frame.tail(2).to_dict("list") == {"y": [0, 1], "g": ["a", "b"]}
+
+
 @pytest.mark.parametrize(
     ("text", "rows", "note"),
     [
