@@ -52,7 +52,7 @@ def to_utf8(data: memoryview) -> tuple[memoryview, str]:
             f"The file starts as {name} text, but is cut short or goes on in another encoding. "
             "Export it again as CSV (UTF-8)."
         ) from error
-    return data[3:] if data[:3] == BOM_UTF8 else data, name
+    return data[3:] if bytes(data[:3]) == BOM_UTF8 else data, name
 
 
 def split_sep_line(data: memoryview) -> tuple[str | None, memoryview]:
