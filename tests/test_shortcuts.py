@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from auditor.data.coding import SAMPLE_ROWS, coded
 from auditor.files import read_table, to_numbers
 from auditor.files.amounts import AMOUNT, amounts
-from auditor.files.forms import CELLS, forms_of
+from auditor.files.forms import CELLS, first_forms, forms_of
 from auditor.files.octets import BLOCK, TEXT, count, replaced
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -49,7 +49,8 @@ def test_replacing_keeps_cells_and_blanks_apart(parts, change):
 @settings(seeded, max_examples=500)
 @given(cells.filter(bool), st.sampled_from(["777777", "7777.25"]))
 def test_a_late_cell_is_an_amount_only_if_written_as_one(cell, usual):
-    numbers = amounts(sliced([[usual] * 100, [None, cell]]))
+    text = sliced([[usual] * 100, [None, cell]])
+    numbers = amounts(text, first_forms(text))
     if re.match(AMOUNT, cell):
         assert numbers.to_pylist()[-2:] == [None, float(cell)]
     else:

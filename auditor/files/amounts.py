@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auditor.files.forms import all_match, forms_of
+from auditor.files.forms import Forms, all_match, forms_of
 from auditor.files.octets import unpacked
 
 # Leading zeros, 16 digits or more, and 1E5 are the marks of codes, not of amounts.
@@ -15,9 +15,8 @@ AMOUNT = rf"^(({_WHOLE}\.\d*|[+-]?\.\d+)([eE][+-]?\d{{1,3}})?|{_WHOLE}([eE][+-]\
 MAX_CODES = 50_000
 
 
-def amounts(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The column as numbers, or None if it has to stay text."""
-    head = forms_of(text[:100])
+def amounts(text: pa.ChunkedArray, head: Forms) -> pa.ChunkedArray | None:
+    """The column as numbers, or None if it has to stay text. `head` is its `first_forms`."""
     if text.null_count == len(text) or not all_match(head, AMOUNT):
         return None
     # Casting is quicker than matching, but more lenient: it also takes 01, 1E5 and nan.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.files.amounts import amounts
-from auditor.files.forms import Forms, all_match, any_match, forms_of
+from auditor.files.forms import Forms, all_match, any_match, first_forms, forms_of
 from auditor.files.numbers import (
     PLAIN,
     fitting_marks,
@@ -64,7 +64,8 @@ def to_series(column: pa.ChunkedArray) -> "pd.Series[Any]":
 
 def _survey(text: pa.ChunkedArray) -> Surveyed:
     """The first rows settle the mark for words, and for plain numbers unless all are like 1.234."""
-    numbers, forms = amounts(text), forms_of(text[:100])
+    forms = first_forms(text)
+    numbers = amounts(text, forms)
     if numbers is not None and pa.types.is_integer(numbers.type):
         return Surveyed(text, numbers, forms, [])
     marks = fitting_marks(numerals(forms))
@@ -88,7 +89,7 @@ def _column_mark(
 def _typed(column: Surveyed, mark: DecimalMark | None) -> tuple[pa.ChunkedArray, list[str]]:
     """The column as numbers if it can be, and what was respelled for that."""
     text, forms = column.text, numerals(column.forms)
-    if mark is None or (all_match(forms, PLAIN) and (mark == "." or not any_match(forms, "[.]"))):
+    if mark is None or _reads_as_written(forms, mark):
         return text if column.numbers is None else column.numbers, []
     cells = without_missing_words(text, column.forms)
     plain = respell(cells, forms, mark)
@@ -96,11 +97,16 @@ def _typed(column: Surveyed, mark: DecimalMark | None) -> tuple[pa.ChunkedArray,
         return text, []
     if len(forms) < len(column.forms):
         plain = pc.coalesce(plain, text)
-    elif (numbers := amounts(plain)) is not None:
+    elif (numbers := amounts(plain, first_forms(plain))) is not None:
         return numbers, _changes(forms, mark)
     # `to_numbers` sees one column, and cannot tell what 1,234 means in this file.
     is_unclear = len(column.marks) == 2 and any_match(forms, "[.,]")
     return (plain, _changes(forms, mark)) if is_unclear else (text, [])
+
+
+def _reads_as_written(forms: Forms, mark: DecimalMark) -> bool:
+    """Beside decimal commas, the point in a plain 1.234 marks thousands."""
+    return all_match(forms, PLAIN) and (mark == "." or not any_match(forms, "[.]"))
 
 
 def _changes(forms: Forms, mark: DecimalMark) -> list[str]:

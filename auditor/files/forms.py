@@ -22,6 +22,11 @@ def forms_of(text: pa.ChunkedArray) -> Forms:
     return {form for cells in blurred for form in cells.unique().to_pylist() if form is not None}
 
 
+def first_forms(text: pa.ChunkedArray) -> Forms:
+    """Those of the first rows, where most columns that are not numbers show it."""
+    return forms_of(text[:100])
+
+
 def all_match(forms: Forms, pattern: str) -> bool:
     return all(map(re.compile(pattern, re.ASCII).search, forms))
 

@@ -62,6 +62,7 @@ def rewritten(
 
 
 def replaced(text: pa.ChunkedArray, old: str, new: str) -> pa.ChunkedArray:
+    """One byte for another, as a point for a decimal comma, needs no new bounds."""
     if len((old + new).encode()) != 2:
         return pc.replace_substring(text, old, new)
 
