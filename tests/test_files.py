@@ -12,7 +12,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from auditor.files import MAX_COLUMNS, ReadOptions, load_table, read_table, to_numbers
-from auditor.files.decoding import ENCODING_BYTES, ENCODINGS
+from auditor.files.decoding import ENCODINGS
 
 CLEAN = "y,s,g\n1,0.85,Zürich\n0,0.1,NA\n1,0.5,Bern\n"
 EXPECTED = pd.DataFrame({"y": [1, 0, 1], "s": [0.85, 0.1, 0.5], "g": ["Zürich", "NA", "Bern"]})
@@ -106,17 +106,10 @@ def test_a_wrong_encoding_is_refused_or_pointed_out():
 
 @pytest.mark.parametrize("rows_before", [0, 300_000])
 @pytest.mark.parametrize("rows_between", [600, 300_000])
-def test_utf8_that_turns_into_another_encoding_is_refused(rows_before, rows_between):
+def test_a_mix_of_encodings_shows_its_garbled_words(rows_before, rows_between):
     start = "y,g\n" + "0,a\n" * rows_before + "1,Zürich\n" + "0,a\n" * rows_between
-    with pytest.raises(ValueError, match="starts as UTF-8 text"):
-        load_table(start.encode() + "1,Genève\n".encode("cp1252"))
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
-def test_the_first_accent_may_stand_anywhere(encoding):
-    for padding in range(ENCODING_BYTES - 12, ENCODING_BYTES):
-        text = "y,g\n0," + "a" * padding + "\n" + "1,€é\n" * 400
-        assert set(read_table(text.encode(encoding))["g"][1:]) == {"€é"}
+    note = load_table(start.encode() + "1,Genève\n".encode("cp1252")).notes[0]
+    assert "ZÃ¼rich" in note and "set the encoding" in note
 
 
 def test_the_docstrings_examples():

@@ -61,7 +61,7 @@ def read_table(
         The decimal mark.
     encoding : str, default=None
         Python's name for a text file's encoding, such as "gbk". Without it, Unicode is recognised
-        and a Windows code page is guessed.
+        and anything else is read as Windows-1252.
     join : str, path-like, bytes, binary file or DataFrame, default=None
         A second file, whose columns are added to the rows that share its key.
     on : str or sequence of str, default=None
