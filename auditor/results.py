@@ -212,7 +212,7 @@ class Findings:
     status : {"concern", "unsettled", "clear"}
         The worst in the scorecard.
     headline : str
-        One or two sentences that name the first finding.
+        A few sentences that name the first finding, and any harm that `status` does not cover.
     scorecard : pandas.DataFrame
         A row for each feature and question, with its `status`, which may be ``not_applicable``.
     table : pandas.DataFrame

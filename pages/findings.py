@@ -2,6 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from auditor.analyses.question import Need
+from auditor.audit import alerts
 from auditor.dashboard import follow_up, roles, shell, show, widgets
 from auditor.dashboard.session import current
 from auditor.present.glossary import TERMS
@@ -13,6 +14,12 @@ audit = shell.ready_audit(Need.GROUPS, *([] if current().plan.outcome else [Need
 with show.working("Screening every group"):
     found = audit.findings()
 show.blocks(findings.summary(audit, found))
+for alert, page, title in (
+    (alerts.WORSE_OVER_TIME, "history", "Over time"),
+    (alerts.SLICE_OF_CONCERN, "slices", "Slices"),
+):
+    if alert in found.headline:
+        shell.link(page, f"See {title}")
 if audit.plan.flag_means is None:
     roles.ask_use()
 shell.threshold_line(audit)

@@ -29,7 +29,7 @@ with for_baseline:
     timing.baseline_control(periods)
 
 with show.working("Looking for changes"):
-    found = history.verdict(audit)
+    found = audit.changes
 status = {"worse": "concern", "clear": "clear"}.get(found.status, "unsettled")
 show.markup(html.headline(status, found.headline))
 shell.threshold_line(audit)

@@ -14,6 +14,7 @@ from scipy.special import logit
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from auditor import Auditor, InferenceConfig, Plan, load_table
+from auditor.audit.alerts import SLICE_OF_CONCERN
 from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace
 from auditor.conclusions import discovery
@@ -338,3 +339,12 @@ def test_a_shared_report_withholds_a_small_slice_and_says_so():
     twin = shareable(audit.with_plan(audit.plan.but(min_cell=int(frame.y[inside].sum()) + 1)))
     assert twin.discover().table.empty and "x12 =" not in "".join(map(str, section.blocks(twin)))
     assert "1 slice of concern. To protect small groups, 1 slice cannot" in section.brief(twin)
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_a_headline_with_no_concern_tells_of_a_slice_that_has_one(is_asked):
+    audit = workspace(planted()[0])
+    audit = audit.with_plan(audit.plan.but(discover=is_asked, features=[{"column": "sex"}]))
+    found = audit.findings()
+    assert found.status != "concern" and "concern" in set(audit.discover().table.status)
+    assert found.headline.endswith(SLICE_OF_CONCERN) == is_asked

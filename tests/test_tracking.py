@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import recall_score, roc_auc_score
 
 from auditor import InferenceConfig, Plan, load_table
+from auditor.audit.alerts import WORSE_OVER_TIME
 from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace
 from auditor.cli import main
@@ -328,10 +329,11 @@ def test_a_shared_report_draws_no_small_cell_and_hides_no_harm():
     audit = workspace(frame)
     for least, is_shown in ((3, True), (120, False)):
         twin = shareable(audit.with_plan(audit.plan.but(min_cell=least)))
-        found, cells = section.verdict(twin), section.series(twin, "sensitivity", "site")
+        found, cells = twin.changes, section.series(twin, "sensitivity", "site")
         assert found.status == "worse" and ("site = S6," in found.headline) == is_shown
         assert (cells[["n_pos", "n_neg"]].to_numpy() >= least).all()
         assert found.headline in list(section.blocks(twin))
+        assert twin.findings().headline.count(WORSE_OVER_TIME) == 1
     assert "no figures to show" in str(vega_lite(trends.lines(cells[:0], ["1"], "Sensitivity")))
 
 
@@ -375,3 +377,25 @@ def test_the_gate_passes_only_what_was_judged(frame, code, tmp_path):
     assert {row["period"] for row in json.loads(run.stdout)["changes"]} == (
         {"2024-07"} if code == 1 else set()
     )
+
+
+@pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+@pytest.mark.parametrize("is_worse", [False, True])
+def test_the_headline_of_the_findings_tells_of_a_change_for_the_worse(is_worse, tmp_path):
+    frame = missing_more(STEADY, 0.3 * is_worse * (MONTH >= 7))  # for all alike, so with no gap
+    audit = workspace(frame)
+    timeless = audit.with_plan(audit.plan.but(period=None)).findings()
+    assert (audit.track().status == "worse") == is_worse and timeless.status != "concern"
+    for found in (audit.findings(), shareable(audit).findings(), tracker(frame).findings("score")):
+        assert found.headline == timeless.headline + f" {WORSE_OVER_TIME}" * is_worse
+        assert found.status == timeless.status and repr(found).count(WORSE_OVER_TIME) == is_worse
+    frame.to_csv(tmp_path / "d.csv")
+    options = "--outcome y --score score --threshold 0.2 --by group --period month --fail-on-gap"
+    run = CliRunner().invoke(main, ["run", str(tmp_path / "d.csv"), *options.split()])
+    assert (run.exit_code, run.stderr.count(WORSE_OVER_TIME)) == (0, is_worse)
+
+
+def test_a_later_baseline_takes_the_change_out_of_the_headline_and_a_faulty_one_stops_nothing():
+    for baseline in (["8"], ["no such month"]):
+        headline = workspace(FALLEN, baseline=baseline).findings().headline
+        assert "group = B" in headline and WORSE_OVER_TIME not in headline

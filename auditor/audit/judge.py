@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from auditor.analyses.impact import Impact
 from auditor.analyses.strata import checked_columns
+from auditor.audit import alerts
 from auditor.audit.builder import Builder
+from auditor.audit.history import verdict_of
 from auditor.conclusions.gaps import Gaps, Terms, usual_metrics
 from auditor.conclusions.judging import Judgement
 from auditor.constants import RATIO_TOLERANCE, TOLERANCE
@@ -57,7 +59,8 @@ class Judge(Builder):
         Returns
         -------
         Findings
-            Each of its `cautions` is also given as a warning.
+            Each of its `cautions` is also given as a warning. After `add_period`, its headline
+            says if `track` finds a change for the worse.
 
         Examples
         --------
@@ -72,7 +75,8 @@ class Judge(Builder):
         found = answers.findings(judgement, checked_columns(adjust_for))
         for caution in found.cautions:
             warnings.warn(caution, AuditWarning, stacklevel=2)
-        return found
+        changes = alerts.of_changes(lambda: verdict_of(answers.table, (), judgement.terms))
+        return alerts.added_to(found, changes)
 
     def evaluate_impact(
         self,

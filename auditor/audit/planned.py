@@ -17,10 +17,11 @@ from auditor.analyses.performance import Performance
 from auditor.analyses.question import Need, needs_of, unmet
 from auditor.analyses.strata import checked_columns, comparison
 from auditor.analyses.study import Study
+from auditor.audit import alerts
 from auditor.audit.answers import Answers, UnmetNeed
 from auditor.audit.auditor import Auditor
 from auditor.audit.finder import Slices, discovered
-from auditor.audit.history import History, history_of
+from auditor.audit.history import History, Verdict, history_of, verdict_of
 from auditor.audit.lasting import named_bins, with_edges, with_expected_levels
 from auditor.audit.options import Options, options_of
 from auditor.audit.provenance import threshold_story
@@ -100,7 +101,11 @@ class Audit:
         >>> audit.findings().status
         'concern'
         """
-        return self._answers.findings(self._judgement, checked_columns(self.plan.adjust_for))
+        found = self._findings()
+        said = alerts.of_changes(self._changes)
+        if self.plan.discover and found.status != "concern":  # beside one, not worth the wait
+            said += alerts.of_slices(self.discover)
+        return alerts.added_to(found, said)
 
     def options(self, rank: int | None = None) -> Options:
         """`Auditor.options`. Thresholds are chosen on the plan's `tune_on` rows, if it has any.
@@ -277,6 +282,12 @@ class Audit:
             raise UnmetNeed(Need.RIVAL)
         question = ScoreComparison(self._comparable(Need.RIVAL), self.plan.contrast)
         return self._answers_on(rival.column).result(question)
+
+    def _findings(self) -> Findings:
+        return self._answers.findings(self._judgement, checked_columns(self.plan.adjust_for))
+
+    def _changes(self) -> Verdict:
+        return verdict_of(self._answers.table, self.plan.baseline, self._terms)
 
     @cached_property
     def _file(self) -> Cohort:

@@ -15,6 +15,7 @@ from auditor.analyses.question import Question
 from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.audit.answers import Answers
+from auditor.audit.history import Verdict
 from auditor.audit.rows import Rows
 from auditor.audit.withheld import Pool, Reconciled, reconciled
 from auditor.audit.workspace import Workspace
@@ -26,6 +27,7 @@ from auditor.data.pooled import PooledCohort, has_numbers
 from auditor.design import Origin
 from auditor.files import Table
 from auditor.plan import Plan
+from auditor.present.changes import TOO_FEW_TO_SHOW
 from auditor.results import Findings
 
 # The latest pooling of some rows, for as long as those are kept. It outlasts a change of threshold.
@@ -68,9 +70,16 @@ class Twin(Workspace):
             return self
         return shareable(self.unpooled.with_plan(plan))
 
-    def findings(self) -> Findings:
+    def _findings(self) -> Findings:
         """Never better than the unpooled audit's."""
         return self.reconciled.findings
+
+    def _changes(self) -> Verdict:
+        """Likewise."""
+        found = super()._changes()
+        if found.status == "worse" or self.unpooled.changes.status != "worse":
+            return found
+        return replace(found, status="worse", headline=TOO_FEW_TO_SHOW)
 
     def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
         table = super().ask(question, score)
@@ -82,7 +91,7 @@ class Twin(Workspace):
 
     @cached_property
     def reconciled(self) -> Reconciled:
-        return reconciled(super().findings(), self.judged, self.unpooled.findings(), self.pools)
+        return reconciled(super()._findings(), self.judged, self.unpooled._findings(), self.pools)
 
     @property
     def uncounted(self) -> list[str]:

@@ -9,7 +9,7 @@ from auditor.analyses.question import Need, Question, unmet
 from auditor.analyses.study import Study
 from auditor.analyses.tuning import Tuning
 from auditor.audit.answers import Answers
-from auditor.audit.history import Verdict, verdict_of
+from auditor.audit.history import Verdict
 from auditor.audit.lasting import changed_levels
 from auditor.audit.planned import Audit
 from auditor.audit.provenance import threshold_story
@@ -121,7 +121,7 @@ class Workspace(Audit, Unique):
     @property
     def changes(self) -> Verdict:
         """`track`, less the metrics of each period, which take resampling."""
-        return verdict_of(self.ask, self.plan.baseline, self._terms)
+        return self._changes()
 
     def sides(self, metrics: Sequence[AuditorMetric]) -> pd.DataFrame | None:
         """Where each metric is really worse or better: as the findings have it, or else by a screen

@@ -21,7 +21,7 @@ from auditor.data.grouping import OVERALL
 from auditor.plan import Plan
 from auditor.report.contents import MAX_LEVELS
 from auditor.results import Result
-from auditor.sections import evidence, figures, history, protection
+from auditor.sections import evidence, figures, protection
 
 CURVE_POINTS = 100
 LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest levels that can be judged"
@@ -190,12 +190,10 @@ SHEETS = {
     ),
     "Changes": _over_time(
         "Each real change from the baseline that is large enough to matter.",
-        lambda audit: history.verdict(audit).changes[CHANGE_COLUMNS],
-        says=lambda audit: history.verdict(audit).headline,
+        lambda audit: audit.changes.changes[CHANGE_COLUMNS],
+        says=lambda audit: audit.changes.headline,
     ),
-    "Periods": _over_time(
-        "Each period's size and status.", lambda audit: history.verdict(audit).periods
-    ),
+    "Periods": _over_time("Each period's size and status.", lambda audit: audit.changes.periods),
     "Metrics by period": _over_time(
         "Each metric in each period and level.",
         lambda audit: audit.ask(MetricsOverTime(audit.plan.baseline, audit.measured)),

@@ -1,7 +1,6 @@
 """What changed over time, as the page and the report both show it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -28,21 +27,17 @@ METHOD = (
 
 
 def verdict(audit: Workspace) -> Verdict:
-    """For a shared report, the status is never better than the analyst's own."""
-    found = audit.changes
-    if found.status == "worse" or unpooled(audit).changes.status != "worse":
-        return found
-    return replace(found, status="worse", headline=words.TOO_FEW_TO_SHOW)
+    return audit.changes
 
 
 def brief(audit: Workspace) -> str:
     """For the report's first page."""
-    said = verdict(audit).headline
+    said = audit.changes.headline
     return said if len(said) < MAX_BRIEF else shortened(said.split(". ")[0], MAX_BRIEF - 2) + "."
 
 
 def blocks(audit: Workspace) -> Blocks:
-    found = verdict(audit)
+    found = audit.changes
     yield found.headline
     yield from changes(audit, found)
     if found.changes.empty and len(found.periods) > 1:
@@ -73,7 +68,7 @@ def changes(audit: Workspace, found: Verdict) -> Blocks:
 
 def limits(audit: Workspace, found: Verdict) -> Blocks:
     whole = unpooled(audit)
-    if whole is not audit and len(verdict(whole).changes) > len(found.changes):
+    if whole is not audit and len(whole.changes.changes) > len(found.changes):
         yield Aside("Some changes are left out here, since they concern too few people to show.")
     if whole is not audit:
         yield Aside("A line has a break wherever a period's figure would describe too few people.")
