@@ -173,3 +173,29 @@ def test_with_no_outcome_an_analysis_that_needs_one_says_so():
     ):
         with pytest.raises(ValueError, match="needs an outcome"):
             analyse("s")
+
+
+@pytest.mark.parametrize("use", ["opportunity", "penalty"])
+@pytest.mark.parametrize("lower", [False, True])
+def test_a_score_at_the_median_is_never_favourable(use, lower):
+    frame = pd.DataFrame({"s": [1, 2, 2, 2, 3, 3] * 50 + [1, 1, 1, 2, 2, 3] * 50})
+    auditor = auditor_of(frame.assign(g=["a"] * 300 + ["b"] * 300), use)
+    auditor.add_score("s", lower_is_positive=lower)
+    side = "above" if lower == (use == "penalty") else "below"
+    rates = {"above": [2 / 6, 1 / 6], "below": [1 / 6, 3 / 6]}[side]
+    result = auditor.evaluate_impact("s", above_median=True)
+    found = rows_of(result).estimate.xs("favourable_rate", level="metric")
+    assert found[["a", "b"]].tolist() == pytest.approx(rates)
+    assert f"{side} the median, 2, counts as favourable" in sentences.by_median(result.metadata)
+    words = f"{min(rates):.0%} score on the favourable side of the median, against {max(rates):.0%}"
+    assert words in auditor.findings("s").headline
+
+
+@pytest.mark.parametrize(("use", "sign"), [("penalty", 1), ("opportunity", -1)])
+def test_a_median_that_is_the_best_score_hides_no_gap(use, sign):
+    scores = [0] * 280 + [1, 2] * 10 + [0] * 100 + [1, 2] * 100
+    auditor = auditor_of({"s": sign * np.array(scores), "g": ["a"] * 300 + ["b"] * 300}, use)
+    auditor.add_score("s")
+    assert "g = b, 33% have the best score, against 93.3% for a" in auditor.findings("s").headline
+    about = auditor.evaluate_impact("s", above_median=True).metadata
+    assert "only a score at the median, 0," in sentences.by_median(about)

@@ -399,3 +399,15 @@ def test_a_later_baseline_takes_the_change_out_of_the_headline_and_a_faulty_one_
     for baseline in (["8"], ["no such month"]):
         headline = workspace(FALLEN, baseline=baseline).findings().headline
         assert "group = B" in headline and WORSE_OVER_TIME not in headline
+
+
+@pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+def test_a_score_at_the_baselines_median_is_not_favourable():
+    points = np.random.default_rng(0).integers(1, 6, len(STEADY))
+    points[IN_B & (MONTH >= 7) & (points == 2)] = 3  # onto the median, from the better side
+    auditor = tracker(STEADY.drop(columns="y"), flag_means="penalty")
+    auditor.add_data(STEADY.drop(columns="y").assign(points=points))
+    auditor.add_score("points")
+    row = only(auditor.track("points", n_bootstraps=None), "impact_ratio")
+    assert (row["level"], row["period"], row["is_worse"]) == ("B", "7", True)
+    assert row["after"] == pytest.approx(0.5, abs=0.05)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.analyses.impact import better_than, favoured_rows, higher_is_better, median_of
 from auditor.analyses.question import Need, Question
 from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
@@ -47,7 +48,9 @@ class Categories(Question):
         if self.ethnicity is not None:
             race = _hispanic_first(study, race, self._stated(study, self.ethnicity))
         tables = {SEX: sex, RACE: race, BOTH: intersect(BOTH, [sex, race])}
-        favoured = self._favoured(study)
+        favoured = (
+            better_than(study, median_of(study)) if self.above_median else favoured_rows(study)
+        )
         rated = (self._rated(one, favoured).assign(table=name) for name, one in tables.items())
         return pd.concat(rated, ignore_index=True)
 
@@ -56,7 +59,7 @@ class Categories(Question):
         return {
             "people": study.cohort.people.total,
             "middle": tuple(map(float, study.cohort.people.middle(study.score.raw))),
-            "higher_is_better": _better(study) > 0,
+            "higher_is_better": higher_is_better(study),
             "unknown": {name: self._unknown(_levels(study, name)) for name in columns},
         }
 
@@ -70,13 +73,6 @@ class Categories(Question):
         if not stated.sizes.any():
             raise ValueError(f"'{column}' is blank or unknown for everyone. Choose another column.")
         return stated
-
-    def _favoured(self, study: Study) -> Array:
-        """A score at the median is not above it, whichever end of the scale is the better."""
-        if not self.above_median:
-            return np.asarray(study.flagged != (study.design.flag_means == "penalty"))
-        merit = study.score.raw * _better(study)
-        return np.asarray(merit > study.cohort.people.middle(merit)[0])
 
     def _rated(self, categories: Grouping, favoured: Array) -> pd.DataFrame:
         rate = divide(categories.tally(favoured, 2)[:, 1], categories.masses)
@@ -101,11 +97,6 @@ def _levels(study: Study, column: str) -> Grouping:
     if isinstance(division, Division):
         division = division.replacing(pool_below=0)
     return study.cohort.grouping(division)
-
-
-def _better(study: Study) -> int:
-    """1 if a higher score is the better one to get, and else -1."""
-    return study.score.sign * (-1 if study.design.flag_means == "penalty" else 1)
 
 
 def _hispanic_first(study: Study, race: Grouping, ethnicity: Grouping) -> Grouping:

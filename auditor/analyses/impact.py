@@ -31,7 +31,7 @@ BENCHMARK = "the benchmark"
 
 @dataclass(frozen=True)
 class Impact(Question):
-    """With `above_median`, scoring above the sample's median takes the place of being flagged."""
+    """With `above_median`, scoring better than the sample's median is the favourable decision."""
 
     needs = (Need.USE, Need.FAVOUR)
 
@@ -56,14 +56,44 @@ class Impact(Question):
     def metadata(self, study: Study) -> dict[str, Any]:
         if not self.above_median:
             return {}
-        return {"median": float(study.cohort.people.middle(study.score.bounded).mean())}
+        median = float(study.cohort.people.middle(study.score.bounded).mean())
+        side = "at" if median_is_best(study) else "above" if higher_is_better(study) else "below"
+        return {"median": median, "favourable_side": side}
 
 
 def favoured_rows(study: Study, above_median: bool = False) -> Array:
     """The flagged rows, or under a penalty the others."""
-    values = study.score.values
-    flagged = values > study.cohort.people.middle(values)[0] if above_median else study.flagged
-    return np.asarray(flagged != (study.design.flag_means == "penalty"))
+    if above_median:
+        return favoured_by(study, median_of(study))
+    return np.asarray(study.flagged != _is_penalty(study))
+
+
+def favoured_by(study: Study, median: float) -> Array:
+    """If the median is the best score, it counts. Otherwise every rate is 0, and no gap shows."""
+    rows = better_than(study, median)
+    return rows if rows.any() else np.asarray(study.score.values == median)
+
+
+def better_than(study: Study, median: float) -> Array:
+    """As in New York City's scoring rate, a score at the median is not, under either use."""
+    return study.score.values < median if _is_penalty(study) else study.score.values > median
+
+
+def median_of(study: Study) -> float:
+    """Of two middle values, the worse."""
+    return float(study.cohort.people.middle(study.score.values)[int(_is_penalty(study))])
+
+
+def median_is_best(study: Study) -> bool:
+    return not better_than(study, median_of(study)).any()
+
+
+def higher_is_better(study: Study) -> bool:
+    return study.score.scale.lower_is_positive == _is_penalty(study)
+
+
+def _is_penalty(study: Study) -> bool:
+    return study.design.flag_means == "penalty"
 
 
 def benchmark_of(study: Study, feature: Grouping, favoured: Array) -> int:

@@ -101,7 +101,8 @@ class Judge(Builder):
         threshold : float, label, ConditionalThreshold or LevelThreshold, optional
             Wins over the stored one.
         above_median : bool, default False
-            Count a score above the median of all rows as flagged, in place of a threshold.
+            In place of a threshold, count as favourable a score that is better than the median of
+            all rows: under a penalty, one below it. The median counts only if no score is better.
         n_bootstraps, inference, cohort
             As `Auditor` describes them.
 

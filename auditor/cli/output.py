@@ -13,7 +13,7 @@ from auditor import progress
 from auditor.cli.console import encodable, printable
 from auditor.data.grouping import OVERALL
 from auditor.design import Use
-from auditor.present import tables
+from auditor.present import sentences, tables
 from auditor.present.findings import noted_cells
 from auditor.present.glossary import USE_STATEMENTS
 from auditor.results import Findings, Result
@@ -38,8 +38,8 @@ def titled_table(result: Result) -> str:
     """Of impact ratios, or of a comparison of two models."""
     about = result.metadata
     title = "The favourable decision, against each feature's benchmark"
-    if "median" in about:
-        title += f" (a score above the median, {about['median']:g}, counts as flagged)"
+    if median := sentences.by_median(about):
+        title += f" ({median})"
     if "reference" in about:
         title = f"{about['score']} against {about['reference']}"
     return f"{printable(title)}:\n{table(result)}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.analyses.impact import favoured_by, favoured_rows
 from auditor.analyses.periods import Cells, Timeline, cells_of
 from auditor.analyses.question import Need, unmet
 from auditor.analyses.study import Study
@@ -73,13 +74,17 @@ def tracks_of(study: Study, timeline: Timeline, terms: Terms) -> Iterator[Track]
     if not study.score.is_decision:
         yield _score_shape(study, timeline, overall)
     if not unmet(study, [Need.FAVOUR]):
-        assert followed[0].share is not None
-        favoured = followed[0].share.tally.hits != (study.design.flag_means == "penalty")
-        watch = share_of(IMPACT, "gap", favoured)
+        watch = share_of(IMPACT, "gap", _favoured(study, timeline))
         for cells in features:
             if not study.is_context(cells.feature):
                 own = levels_of(study, timeline, watch, cells, terms)
                 yield _gaps(study, timeline, own, partial(_impact_matters, terms))
+
+
+def _favoured(study: Study, timeline: Timeline) -> Array:
+    if study.model.flagged is not None:
+        return favoured_rows(study)
+    return favoured_by(study, baseline_cuts(study, timeline, 2)[0])
 
 
 def is_large(terms: Terms, metric: str, before: Array, after: Array) -> Array:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from auditor.analyses.impact import median_is_best
+from auditor.analyses.question import Need, unmet
 from auditor.analyses.study import Study
 from auditor.conclusions.kinds import KINDS
 from auditor.conclusions.verdicts import THE_REST
@@ -35,7 +37,6 @@ FAILURES = {
     "chance": "the model is no better than chance at telling cases from non-cases",
     "weak": "the model is hardly better than chance at telling cases from non-cases",
 }
-FAVOURS = {True: "get the favourable decision", False: "score on the favourable side of the median"}
 
 
 class Setting(NamedTuple):
@@ -47,13 +48,23 @@ class Setting(NamedTuple):
     coverage: str  # who has an outcome, if not everybody does
     cluster: str | None
     per: int | None = None  # under weights, the people among whom a toll is counted
+    median_is_best: bool = False
 
     @classmethod
     def of(cls, study: Study, coverage: str) -> "Setting":
         design, cohort = study.design, study.cohort
         per = cohort.people.total if cohort.people.is_weighted else None
         has = study.model.flagged is not None, cohort.n_known > 0
-        return cls(design.flag_means, *has, coverage, design.inference.cluster, per)
+        is_best = not (has[0] or unmet(study, [Need.FAVOUR])) and median_is_best(study)
+        return cls(design.flag_means, *has, coverage, design.inference.cluster, per, is_best)
+
+    @property
+    def favour(self) -> str:
+        if self.median_is_best:
+            return "have the best score"
+        if self.decides:
+            return "get the favourable decision"
+        return "score on the favourable side of the median"
 
 
 def sentence(row: Row, setting: Setting) -> str:
@@ -78,7 +89,7 @@ def claim(row: Row, setting: Setting) -> str:
     shown = "{:.2f}".format if row["metric"] == "auroc" else percent
     against = f"against {shown(other)} {others}"
     if kind == "selected_less":
-        favour, ratio = FAVOURS[setting.decides], ratio_text(row["estimate"])
+        favour, ratio = setting.favour, ratio_text(row["estimate"])
         return f"{place}, {percent(own)} {favour}, {against}: an impact ratio of {ratio}"
     if kind == "new_model_worse":
         return f"{place}, the {METRICS[row['metric']]} of {row['why']} is {shown(own)}, {against}"

@@ -1,7 +1,8 @@
 """What results mean, in one sentence each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -144,6 +145,14 @@ def contrast(kind: str, subject: str, reference: str) -> str:
         f"Each figure is {subject} {operation} {reference}, with its interval. One that includes "
         f"{same} may be chance."
     )
+
+
+def by_median(metadata: Mapping[str, Any]) -> str:
+    """Of an impact result: what stands in for the favourable decision, if anything does."""
+    if "median" not in metadata:
+        return ""
+    side, median = metadata["favourable_side"], metadata["median"]
+    return f"only a score {side} the median, {median:zg}, counts as favourable"
 
 
 def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:

@@ -21,6 +21,7 @@ from auditor.present.charts import intervals
 from auditor.present.glossary import TERMS
 from auditor.sections import figures
 from auditor.sections.blocks import Aside, Blocks, Figure, Figures, Heading, Table
+from auditor.text import capitalised
 
 CONFUSION_GROUPS = {
     "fn": "Missed cases (FN)",
@@ -77,9 +78,8 @@ def interval_charts(
 
 def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
     result = audit.evaluate_impact()
-    median = result.metadata.get("median")
-    counted = "" if median is None else f"A score above the median, {median:g}, counts as flagged. "
-    yield Aside(counted + TERMS["Impact"])
+    median = sentences.by_median(result.metadata)
+    yield Aside(f"{capitalised(median)}. " * bool(median) + TERMS["Impact"])
     for feature in features:
         name = audit.features[feature].name
         table = result.features[name].labelled
