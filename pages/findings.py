@@ -71,22 +71,15 @@ for status, title in findings.LISTS.items():
         with st.expander(f"{title} ({count:,})"):
             show.blocks(findings.others(found, status))
 with st.expander("Screening settings"):
-    widgets.setting(
-        st.number_input,
+    widgets.typed_setting(
         "Tolerance",
         "tolerance",
-        min_value=0.0,
-        step=0.01,
-        format="%g",
-        help="The largest gap that does not matter. 0.05 is 5 points of a rate, or 0.05 of AUROC.",
+        help="The largest gap that does not matter. 0.05 or 5% is 5 points of a rate, or 0.05 of "
+        "AUROC.",
     )
-    widgets.setting(
-        st.number_input,
+    widgets.typed_setting(
         "Ratio tolerance",
         "ratio_tolerance",
-        min_value=1.0,
-        step=0.1,
-        format="%g",
         help="The largest ratio of two error rates that does not matter. 4% against 1% is only 3 "
         "points, but a ratio of 4.",
     )

@@ -240,3 +240,16 @@ def test_a_public_demo_takes_no_uploads_and_caps_resamples(entry, monkeypatch):
     monkeypatch.setenv("AUDITOR_MAX_RESAMPLES", "200")
     visitor = Visitor(entry)
     assert not visitor.app.file_uploader and visitor.session.plan.resamples == 200
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "value"),
+    [("Tolerance", "10%", 0.1), ("Tolerance", "0,02", 0.02), ("Ratio tolerance", "125 %", 1.25)],
+)
+def test_a_tolerance_is_typed_as_people_write_it(visitor, label, text, value):
+    visitor.upload(cohort(), PLAN)
+    visitor.visit("findings")
+    assert "sa-note error" not in visitor.set("text_input", label, text)
+    for slip in ("", "-1", "ten"):
+        assert f"Still in force: {value}" in visitor.set("text_input", label, slip)
+    assert getattr(visitor.session.plan, label.lower().replace(" ", "_")) == value

@@ -12,6 +12,7 @@ import streamlit as st
 from auditor.dashboard import typed
 from auditor.dashboard.refusals import attempt, explain, standing
 from auditor.dashboard.session import current
+from auditor.text import as_text
 
 Option = TypeVar("Option")
 MAX_BROWSER_INTEGER = 2**53 - 1
@@ -78,6 +79,18 @@ def setting(widget: Callable[..., object], label: str, field: str, **options: An
         lambda new: session.change(**{field: new}),
         **options,
     )
+
+
+def typed_setting(label: str, field: str, **options: Any) -> None:
+    """For a number that may be written as 10%, which a number box would not let one type."""
+    session = current()
+
+    def change(text: str) -> None:
+        if (number := typed.number(text)) is None:
+            raise ValueError("Type a number.")
+        session.change(**{field: number})
+
+    bound(st.text_input, label, as_text(getattr(session.plan, field)), change, **options)
 
 
 def choice(labels: Mapping[Any, str]) -> dict[str, Any]:
