@@ -13,6 +13,7 @@ MEANING = "Does a score mean the same for everyone?"
 RANKING = "Whom does it rank less well?"
 WORKS = "Does it work at all?"
 NEW_MODEL = "For whom is the new model worse?"
+ALIKE = "Does it serve all groups alike?"  # in place of the others, if no group can be judged
 QUESTIONS = (SELECTION, ERRORS, MEANING, RANKING)  # those asked of each feature
 
 

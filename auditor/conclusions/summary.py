@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.conclusions.bounds import ROUNDING
-from auditor.conclusions.kinds import CONCERNS, ERRORS, KINDS, NEW_MODEL, QUESTIONS, WORKS
+from auditor.conclusions.kinds import ALIKE, CONCERNS, KINDS, NEW_MODEL, QUESTIONS, WORKS
 from auditor.constants import GRAVE
 from auditor.data.grouping import OVERALL
 from auditor.design import Use
@@ -64,8 +64,8 @@ def scorecard(
     pairs = [(OVERALL, question) for question in (WORKS, *of_rival)]
     pairs += [(feature, question) for feature in features for question in (*QUESTIONS, *of_rival)]
     if applies <= {(OVERALL, WORKS)}:  # where no group could be judged, nothing is clear
-        pairs.insert(1, (OVERALL, ERRORS))
-        open_.add((OVERALL, ERRORS))
+        pairs.insert(1, (OVERALL, ALIKE))
+        open_.add((OVERALL, ALIKE))
     sets = {"concern": against, "unsettled": open_, "clear": applies}
     statuses = (
         next((s for s, found in sets.items() if pair in found), "not_applicable") for pair in pairs
