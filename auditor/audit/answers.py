@@ -61,10 +61,10 @@ class Answers:
         self._study, self._record, self._steady = study, record, steady
 
     def table(self, question: Question) -> pd.DataFrame:
-        need = unmet(
-            self._study, question.wants(self._study) - {Need.RISKS}
-        )  # a score explains that
-        if need:
+        wants = question.wants(self._study) - {Need.RISKS}  # a score explains that itself
+        if Need.RIVAL not in question.needs:  # so a rival is judged on whatever it has
+            wants -= {Need.RIVAL}
+        if need := unmet(self._study, wants):
             raise UnmetNeed(need)
         study = _narrowed(self._study, question)
         custom = filter(is_custom, question.measured)
@@ -105,9 +105,10 @@ class Answers:
             judged, [one.name for one in study.features.values()], study.context, use
         )
         status = summary.overall_status(scorecard["status"])
+        is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
         return Findings(
             status,
-            headline(table, judged, status, setting),
+            headline(table, judged, status, setting, is_rival_uncut),
             scorecard,
             table.assign(advice=table["rank"].map(advice).astype("str"))[columns],
             summary.standings(judged, use),

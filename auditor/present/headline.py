@@ -9,7 +9,13 @@ from auditor.present.findings import Setting, claim, ratio_text, where
 from auditor.text import capitalised, counted
 
 
-def headline(table: pd.DataFrame, judged: pd.DataFrame, status: str, setting: Setting) -> str:
+def headline(
+    table: pd.DataFrame,
+    judged: pd.DataFrame,
+    status: str,
+    setting: Setting,
+    is_rival_uncut: bool = False,
+) -> str:
     """The first finding or the lack of one, and then what else to know."""
     concerns = table[table["status"] == "concern"].to_dict("records")
     if concerns:
@@ -22,6 +28,8 @@ def headline(table: pd.DataFrame, judged: pd.DataFrame, status: str, setting: Se
         more = [f"a gap that is no concern is noted where {group}" for group in table["group"][:1]]
     if setting.has_outcomes and not setting.decides:
         more.append("error rates were not judged, for want of a threshold")
+    elif is_rival_uncut:
+        more.append("the new model's error rates were not judged, for want of its threshold")
     if setting.coverage:
         more.append(f"error rates cover {setting.coverage}")
     second = "; ".join(more)
