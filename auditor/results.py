@@ -11,6 +11,7 @@ from auditor.analyses.question import MetricInfo
 from auditor.conclusions.bounds import with_info
 from auditor.data.grouping import OVERALL
 from auditor.present import case_mix, tables
+from auditor.present.findings import numbered
 from auditor.text import listed
 
 if TYPE_CHECKING:
@@ -241,8 +242,7 @@ class Findings:
     metadata: dict[str, Any]
 
     def __repr__(self) -> str:
-        lines = (f"{row.rank}. {row.sentence}" for row in self.table.itertuples())
-        return "\n".join([*self.cautions, self.headline, *lines])
+        return "\n".join([*self.cautions, self.headline, *numbered(self.table)])
 
 
 @dataclass(frozen=True, eq=False)

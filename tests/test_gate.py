@@ -10,6 +10,7 @@ from helpers import SAMPLES, cohort, from_counts
 
 from auditor import Audit, Plan, load_table
 from auditor.cli import main
+from auditor.conclusions.kinds import ALIKE
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 BASIC = "--outcome y --score s --threshold 0.3 --by g"
@@ -177,3 +178,39 @@ def test_a_refused_document_leaves_no_other_behind(run, tmp_path):
 def test_options_that_do_not_go_together_are_refused(run, options, message):
     outcome = run(f"{BASIC} {options}", cohort())
     assert outcome.exit_code == 2 and message in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--flag-means penalty", "--flag-means help --by g", "--outcome y", "--flag-means help"],
+)
+def test_with_no_groups_to_judge_no_question_is_asked_that_could_not_be_answered(run, options):
+    lines = run(f"--score s {options}", cohort()).stderr.splitlines()
+    assert any(line.startswith("Status: unsettled. No groups could be judged") for line in lines)
+    assert [line for line in lines if line.endswith("? unsettled")] == [f"  {ALIKE} unsettled"]
+
+
+def test_a_line_break_in_a_levels_name_breaks_no_line_of_the_terminal(run):
+    frame = SIX_POINTS.replace({"g": {"a": "north\nwing"}})
+    said = run(f"{BASIC} --options", frame).stderr
+    assert "\n1. g = north\\nwing: missed more." in said and "north\nwing" not in said
+
+
+@pytest.mark.parametrize("thresholds", [(0.3, None), (None, 0.3), (None, None), (0.3, 0.3)])
+def test_a_new_model_is_judged_on_what_the_thresholds_allow(thresholds):
+    frame = cohort(9000)
+    frame["r"] = frame.s.mask(frame.g == "a", frame.s.to_numpy()[::-1])
+    plan = Plan(
+        outcome={"column": "y"},
+        scores=[
+            {"column": n, "threshold": {"value": t}} for n, t in zip("sr", thresholds, strict=True)
+        ],
+        features=[{"column": "g"}],
+    )
+    table = load_table(frame.to_csv(index=False).encode())
+    alone, found = (Audit(table, plan.but(judge_new_score=b)).findings() for b in (False, True))
+    losses = found.table.query("kind == 'new_model_worse' and group == 'g = a'")
+    assert len(losses) == 1 and (all(thresholds) or losses.metric.item() == "auroc")
+    assert len(found.scorecard.merge(alone.scorecard)) == len(alone.scorecard)
+    is_partial = thresholds == (0.3, None)
+    assert ("the new model's error rates were not judged" in found.headline.lower()) == is_partial

@@ -89,8 +89,7 @@ class Slices:
         return pd.Series(found.rows(self._frame), self._frame.index, name=found.name)
 
     def __repr__(self) -> str:
-        lines = (f"{row.rank}. {row.sentence}" for row in self.table.itertuples())
-        return "\n".join([*self.cautions, self.headline, *lines])
+        return "\n".join([*self.cautions, self.headline, *findings.numbered(self.table)])
 
 
 class Finder(Builder):

@@ -14,6 +14,7 @@ from auditor.conclusions.changes import Changes, status_of
 from auditor.conclusions.gaps import Terms
 from auditor.metrics import AuditorMetric
 from auditor.present import changes as words
+from auditor.present.findings import numbered
 from auditor.results import Result
 
 if TYPE_CHECKING:
@@ -116,8 +117,7 @@ class History:
         return self.metrics.metadata
 
     def __repr__(self) -> str:
-        lines = (f"{row.rank}. {row.sentence}" for row in self.changes.itertuples())
-        return "\n".join([self.headline, *lines, *self.cautions])
+        return "\n".join([self.headline, *numbered(self.changes), *self.cautions])
 
 
 @dataclass(frozen=True, eq=False)

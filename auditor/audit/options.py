@@ -14,14 +14,14 @@ from auditor.audit.builder import Builder
 from auditor.conclusions.case_mix import gap_of
 from auditor.conclusions.gaps import Terms
 from auditor.conclusions.judging import Judgement
-from auditor.conclusions.options import COLUMNS, CURVE_COLUMNS, HELPFUL, Remedies, TradeOff
+from auditor.conclusions.options import COLUMNS, CURVE_COLUMNS, Remedies, TradeOff
 from auditor.conclusions.summary import shortlist
 from auditor.constants import RATIO_TOLERANCE, TOLERANCE
 from auditor.data.cohort import Cohort
 from auditor.design import Cutoff, Scorer
 from auditor.inference.config import InferenceConfig
 from auditor.present import options as words
-from auditor.present.findings import LABELS, Row
+from auditor.present.findings import Row
 from auditor.progress import stepwise
 from auditor.text import listed
 from auditor.thresholds.policy import Threshold
@@ -60,21 +60,12 @@ class Options:
     metadata: dict[str, Any]
 
     def __repr__(self) -> str:
-        lines = []
-        for one in self.summary.to_dict("records"):
-            rows = self.of(one, self.table)
-            lines.append(
-                f"{one['rank']}. {one['group']}, {LABELS[one['kind']].lower()}. {one['sentence']}"
-            )
-            lines += [f"   {line}" for line in words.in_lines(rows)]
-        lines += [words.SIDE_EFFECTS] if self.table["verdict"].isin(HELPFUL).any() else []
-        return "\n".join(lines) or "There is no concern to close."
+        return "\n".join(words.in_lines(self.summary, self.table))
 
     @staticmethod
     def of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
         """One concern's rows of `table` or of `curves`."""
-        is_own: pd.Series = (table["rank"] == concern["rank"]) & (table["kind"] == concern["kind"])
-        return table[is_own]
+        return words.rows_of(concern, table)
 
 
 class Adviser(Builder):

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from auditor.audit.history import CHANGE_COLUMNS, Verdict
 from auditor.audit.workspace import Workspace
-from auditor.cli.output import ranked
+from auditor.present.findings import numbered
+from auditor.present.options import in_lines
 from auditor.report.exports import records
 
 
@@ -16,7 +17,7 @@ class FollowUp(NamedTuple):
 def options(audit: Workspace) -> FollowUp:
     found = audit.options()
     data = {"options": records(found.table), "options_summary": records(found.summary)}
-    return FollowUp(["What would close it?", *repr(found).splitlines()], data)
+    return FollowUp(["What would close it?", *in_lines(found.summary, found.table)], data)
 
 
 def slices(audit: Workspace) -> FollowUp:
@@ -24,13 +25,13 @@ def slices(audit: Workspace) -> FollowUp:
     skipped = (f"{column} was not searched. {why}" for column, why in found.skipped.items())
     said = {"slices_headline": found.headline, "slices_skipped": found.skipped}
     return FollowUp(
-        [f"Slices: {found.headline}", *ranked(found.table), *skipped],
+        [f"Slices: {found.headline}", *numbered(found.table), *skipped],
         {"slices": records(found.table)} | said,
     )
 
 
 def changes(history: Verdict) -> FollowUp:
-    lines = (f"{row.rank}. {row.sentence}" for row in history.changes.itertuples())
+    lines = numbered(history.changes)
     said = {name: getattr(history, name) for name in ("status", "headline", "cautions")}
     return FollowUp(
         [f"Over time: {history.status}. {history.headline}", *lines, *history.cautions],

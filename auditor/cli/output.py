@@ -14,7 +14,7 @@ from auditor.cli.console import encodable, printable
 from auditor.data.grouping import OVERALL
 from auditor.design import Use
 from auditor.present import sentences, tables
-from auditor.present.findings import noted_cells
+from auditor.present.findings import noted_cells, numbered
 from auditor.present.glossary import USE_STATEMENTS
 from auditor.results import Findings, Result
 from auditor.text import listed
@@ -64,11 +64,7 @@ def conclusions(found: Findings, use: Use | None) -> Iterator[str]:
             if len(own := rows[rows["status"] == status])
         )
         yield f"  {question} {'; '.join(answers)}"
-    yield from ranked(found.table)
-
-
-def ranked(findings: pd.DataFrame) -> list[str]:
-    return [f"{row.rank}. [{row.status}] {row.sentence}" for row in findings.itertuples()]
+    yield from numbered(found.table)
 
 
 @contextmanager

@@ -103,6 +103,12 @@ def claim(row: Row, setting: Setting) -> str:
     }[kind]
 
 
+def numbered(table: pd.DataFrame) -> list[str]:
+    """A line for each finding, slice or change. A name in one may hold a line break."""
+    marks = "[" + table["status"] + "] " if "status" in table else [""] * len(table)
+    return list(map("{}. {}{}".format, table["rank"], marks, table["sentence"]))
+
+
 def advice(rows: pd.DataFrame, use: Use | None) -> str:
     """For one group's rows. A threshold is advised only where it could help and may be lawful."""
     concerns = rows[rows["status"] == "concern"]

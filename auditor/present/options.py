@@ -1,14 +1,14 @@
 """Options in plain sentences, and as a short table. Every verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 import pandas as pd
 
 from auditor.analyses.sides import RATIOS
 from auditor.conclusions.options import HELPFUL
-from auditor.present.findings import Row
+from auditor.present.findings import LABELS, Row
 from auditor.present.gaps import GAPS, figure, unit, with_interval
 from auditor.text import as_text, capitalised, percent, rough
 
@@ -52,6 +52,7 @@ NO_GAP = {
     "everybody": "Choose a threshold that flags some people and not others.",
     "reversed": "Check which outcome is positive, and whether a lower score means positive.",
 }
+NO_CONCERN = "There is no concern to close."
 BLIND = "Without outcomes on both sides of the threshold, the cost in accuracy is not known."
 SIDE_EFFECTS = "An option that helps one group may harm another, so audit it before adopting it."
 APART = "It treats one group apart, so have it checked for lawfulness first."
@@ -164,18 +165,39 @@ def short_table(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table | {"Verdict": shown["verdict"].map(VERDICTS)})
 
 
-def in_lines(rows: pd.DataFrame) -> list[str]:
-    """One concern's options as plain text."""
-    lines = []
-    for row, cells in (
-        zip(measured(rows).to_dict("records"), short_table(rows).to_dict("records"), strict=True)
-        if len(rows)
-        else ()
+def rows_of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
+    is_own: pd.Series = (table["rank"] == concern["rank"]) & (table["kind"] == concern["kind"])
+    return table[is_own]
+
+
+def title(concern: Row) -> str:
+    return f"{concern['rank']}. {concern['group']}: {LABELS[concern['kind']].lower()}"
+
+
+def in_lines(concerns: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+    """Each concern and its options as plain text."""
+    if concerns.empty:
+        yield NO_CONCERN
+    for concern in concerns.to_dict("records"):
+        yield f"{title(concern)}. {concern['sentence']}"
+        if len(rows := rows_of(concern, table)):
+            yield from (f"   {line}" for line in (*_measured_lines(rows), *asides(rows)))
+    if table["verdict"].isin(HELPFUL).any():
+        yield SIDE_EFFECTS
+
+
+def _measured_lines(rows: pd.DataFrame) -> Iterator[str]:
+    for said, cells in zip(
+        measured(rows)["sentence"], short_table(rows).to_dict("records"), strict=True
     ):
         option, verdict = cells.pop("Option"), cells.pop("Verdict")
-        figures = "; ".join(f"{head} {cell}" for head, cell in cells.items())
-        lines += [f"{option}: {figures}."] + [f"   {verdict}. {row['sentence']}"] * bool(verdict)
-    return [*lines, *obstacles(rows), *rows["sentence"][rows["option"] == "more_data"]]
+        yield f"{option}: {'; '.join(f'{head} {cell}' for head, cell in cells.items())}."
+        if verdict:
+            yield f"   {verdict}. {said}"
+
+
+def asides(rows: pd.DataFrame) -> list[str]:
+    return [*obstacles(rows), *rows["sentence"][rows["option"] == "more_data"]]
 
 
 def obstacles(rows: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from auditor.audit.workspace import Workspace
 from auditor.present import html
 from auditor.present import options as words
 from auditor.present.charts.trade_off import trade_off
-from auditor.present.findings import LABELS, Row
+from auditor.present.findings import Row
 from auditor.sections.blocks import Aside, Blocks, Figure, Heading
 
 MAX_GROUPS, MAX_CHARTS = 4, 3  # in the report
@@ -18,14 +18,12 @@ def blocks(audit: Workspace) -> Blocks:
     table = audit.findings().table
     ranks, charts = table["rank"][table["status"] == "concern"].unique().tolist(), 0
     if not ranks:
-        yield "There is no concern to close."
+        yield words.NO_CONCERN
         return
     yield Aside(method(audit))
     for options in map(audit.options, ranks[:MAX_GROUPS]):
         for concern in options.summary.to_dict("records"):
-            yield Heading(
-                f"{concern['rank']}. {concern['group']}: {LABELS[concern['kind']].lower()}"
-            )
+            yield Heading(words.title(concern))
             yield from table_of(options, concern)
             yield from notes(options, concern)
             if charts < MAX_CHARTS and (drawn := figure(options, concern)):
@@ -65,9 +63,7 @@ def notes(options: Options, concern: Row) -> Blocks:
     rows = options.of(concern, options.table)
     for row in words.measured(rows).to_dict("records")[1:]:
         yield f"{row['letter']}. {row['sentence']}"
-    yield from map(
-        Aside, [*words.obstacles(rows), *rows["sentence"][rows["option"] == "more_data"]]
-    )
+    yield from map(Aside, words.asides(rows))
 
 
 def figure(options: Options, concern: Row) -> Figure | None:
