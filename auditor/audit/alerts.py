@@ -7,8 +7,8 @@ from auditor.audit.finder import Slices
 from auditor.audit.history import Verdict
 from auditor.results import Findings
 
-WORSE_OVER_TIME = "This status does not cover a change for the worse that was found over time."
-SLICE_OF_CONCERN = "This status does not cover a concern that the search for slices confirmed."
+WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
+SLICE_OF_CONCERN = "The search for slices did confirm a concern."
 
 
 def of_changes(verdict: Callable[[], Verdict]) -> list[str]:
