@@ -142,6 +142,11 @@ class Result:
         """
         from auditor.present.charts import intervals  # Altair is slow to import
 
+        rows = self._rows_of(metric)
+        features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
+        return {name: intervals.for_feature(rows, name) for name in features}
+
+    def _rows_of(self, metric: str) -> pd.DataFrame:
         table = self.labelled
         named = table["metric"] == metric
         rows = table[named if named.any() else table["metric_label"] == metric]
@@ -150,8 +155,7 @@ class Result:
                 f"This result has no metric '{metric}'. It has "
                 f"{listed(table['metric'].unique(), most=30)}."
             )
-        features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
-        return {name: intervals.for_feature(rows, name) for name in features}
+        return rows
 
     @cached_property
     def labelled(self) -> pd.DataFrame:

@@ -40,6 +40,12 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
+def in_brief(sentences: str, most: int = 200) -> str:
+    """All of them or, if they are long, the first."""
+    first = sentences.partition(". ")[0].removesuffix(".")
+    return sentences if len(sentences) < most else f"{shortened(first, most - 2)}."
+
+
 def listed(values: Iterable[object], *, most: int = 5, quote: bool = True) -> str:
     """The first few of `values`, and how many more there are."""
     every = values if isinstance(values, Collection) else list(values)

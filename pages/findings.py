@@ -5,6 +5,7 @@ from auditor.analyses.question import Need
 from auditor.audit import alerts
 from auditor.dashboard import follow_up, roles, shell, show, widgets
 from auditor.dashboard.session import current
+from auditor.present.findings import by_rank
 from auditor.present.glossary import TERMS
 from auditor.sections import case_mix, findings
 
@@ -54,18 +55,17 @@ def cards(groups: list[pd.DataFrame], key: str) -> None:
         card(rows)
 
 
-groups = findings.by_group(found)
-cards(groups["concern"], "concerns")
+cards(by_rank(found.table, "concern"), "concerns")
 show.aside(TERMS["Findings"])
 if len(found.table) or audit.plan.adjust_for:
     with st.expander("Is it case mix?"):
         follow_up.choose_adjustment(audit)
         if audit.plan.adjust_for:
             show.blocks(case_mix.blocks(audit))
-if groups["noted"]:
+if noted := by_rank(found.table, "noted"):
     st.subheader("Noted", anchor=False)
     show.aside(TERMS["Noted"])
-    cards(groups["noted"], "noted")
+    cards(noted, "noted")
 for status, title in findings.LISTS.items():
     if count := (found.groups["status"] == status).sum():
         with st.expander(f"{title} ({count:,})"):

@@ -8,6 +8,7 @@ from auditor.dashboard import roles, shell, show, widgets
 from auditor.dashboard.session import current
 from auditor.data.slices import OUTSIDE, Slice
 from auditor.design import Feature
+from auditor.present.findings import by_rank
 from auditor.sections import slices
 
 session = current()
@@ -62,9 +63,9 @@ with results:
     if plan.flag_means is None:
         roles.ask_use()
     shell.threshold_line(audit)
-    for rows in slices.by_slice(found, "concern"):
+    for rows in by_rank(found.table, "concern"):
         card(found.slices[rows["rank"].iloc[0]], rows)
-    if noted := slices.by_slice(found, "noted"):
+    if noted := by_rank(found.table, "noted"):
         st.subheader("Noted", anchor=False)
         show.aside(slices.NOTED)
         for rows in noted:

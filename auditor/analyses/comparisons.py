@@ -1,12 +1,11 @@
 """Contrasts between two levels of a feature, or between two models on the same rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from auditor.analyses.question import MetricInfo, Need, Question, described
+from auditor.analyses.question import MetricInfo, Need, OfMetrics, described
 from auditor.analyses.study import Block, Study, block
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import CONTRASTS, Side, compare
@@ -16,17 +15,12 @@ from auditor.thresholds.policy import as_data
 
 
 @dataclass(frozen=True)
-class _Comparison(Question):
-    metrics: Sequence[AuditorMetric]
+class _Comparison(OfMetrics):
     contrast: str
 
     def __post_init__(self) -> None:
         if self.contrast not in CONTRASTS:
             raise ValueError(f"contrast is {self.contrast!r}. Choose from {listed(CONTRASTS)}.")
-
-    @property
-    def measured(self) -> Sequence[AuditorMetric]:
-        return self.metrics
 
     def describe(self) -> dict[str, MetricInfo]:
         return described(self.metrics, self.contrast)

@@ -1,28 +1,21 @@
 """Each metric in each level."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from auditor.analyses.question import Question
+from auditor.analyses.question import OfMetrics
 from auditor.analyses.study import Study, block
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import estimate
 from auditor.inference.model import Model
-from auditor.metrics import AUROC, AuditorMetric
+from auditor.metrics import AUROC
 from auditor.thresholds.curve import curve_of
 
 
 @dataclass(frozen=True)
-class Performance(Question):
+class Performance(OfMetrics):
     is_by_level = True
-
-    metrics: Sequence[AuditorMetric]
-
-    @property
-    def measured(self) -> Sequence[AuditorMetric]:
-        return self.metrics
 
     def answer(self, study: Study) -> pd.DataFrame:
         return study.tabulate(

@@ -67,6 +67,15 @@ class Question:
         return {}
 
 
+@dataclass(frozen=True)
+class OfMetrics(Question):
+    metrics: Sequence[AuditorMetric]
+
+    @property
+    def measured(self) -> Sequence[AuditorMetric]:
+        return self.metrics
+
+
 def needs_of(metric: AuditorMetric) -> list[Need]:
     asks = {
         Need.OUTCOME: base.needs_outcome,

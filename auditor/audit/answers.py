@@ -92,15 +92,11 @@ class Answers:
         study, judged = self._study, self.table(question)
         use = study.design.flag_means
         setting = Setting.of(study, coverage(study))
-        table = summary.shortlist(judged)
-        table["sentence"] = pd.array(
-            [words.sentence(row, setting) for row in table.to_dict("records")], "str"
-        )
+        table = words.worded(summary.shortlist(judged), setting, words.advice)
         columns, record = FINDING_COLUMNS, {}
         if adjust_for:
             table = with_case_mix(table, adjust_for, self.table)
             columns, record = [*columns, *ADDED_COLUMNS], {"adjust_for": list(adjust_for)}
-        advice = {rank: words.advice(rows, use) for rank, rows in table.groupby("rank")}
         scorecard = summary.scorecard(
             judged, [one.name for one in study.features.values()], study.context, use
         )
@@ -110,7 +106,7 @@ class Answers:
             status,
             headline(table, judged, status, setting, is_rival_uncut),
             scorecard,
-            table.assign(advice=table["rank"].map(advice).astype("str"))[columns],
+            table[columns],
             summary.standings(judged, use),
             list(cautions(study)),
             self._metadata(question) | record,

@@ -166,15 +166,10 @@ def discovered(
     metadata, judged.attrs = judged.attrs, {}
     judged = _as_in_findings(judged, answers, design, terms)
     setting, is_withheld = findings.Setting.of(study, coverage(study)), judged["is_withheld"]
-    table, withheld = shortlist(judged[~is_withheld]), judged[is_withheld]
-    sentences = [findings.sentence(row, setting) for row in table.to_dict("records")]
-    advice = {rank: words.advice(rows, setting) for rank, rows in table.groupby("rank")}
-    table = table.assign(
-        sentence=pd.array(sentences, "str"), advice=table["rank"].map(advice).astype("str")
-    )
+    table = findings.worded(shortlist(judged[~is_withheld]), setting, words.advice)
     return Slices(
         table[[*FINDING_COLUMNS, "is_protected"]],
-        words.headline(table, withheld, len(searched), setting),
+        words.headline(table, judged[is_withheld], len(searched), setting),
         dict(zip(table["rank"], table["slice"], strict=True)),
         [one.column for one in searched],
         dict(skipped),

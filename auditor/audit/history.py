@@ -53,10 +53,7 @@ class ResultByPeriod(Result):
     def plot_metric_intervals(self, metric: str) -> "dict[str, LayerChart]":
         from auditor.present.charts import trends  # Altair is slow to import
 
-        table, order = self.labelled, list(self.periods)
-        rows = table[(table["metric"] == metric) | (table["metric_label"] == metric)]
-        if rows.empty:
-            return super().plot_metric_intervals(metric)  # which refuses it
+        rows, order = self._rows_of(metric), list(self.periods)
         return {
             str(name): trends.lines(own, order, own["metric_label"].iloc[0])
             for name, own in rows.groupby("feature", sort=False)

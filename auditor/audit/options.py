@@ -62,11 +62,6 @@ class Options:
     def __repr__(self) -> str:
         return "\n".join(words.in_lines(self.summary, self.table))
 
-    @staticmethod
-    def of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
-        """One concern's rows of `table` or of `curves`."""
-        return words.rows_of(concern, table)
-
 
 class Adviser(Builder):
     def options(

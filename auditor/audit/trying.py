@@ -3,7 +3,7 @@
 import math
 
 from auditor.audit.workspace import Workspace
-from auditor.design import Cutoff, Origin, intersection_name
+from auditor.design import Cutoff, Origin
 from auditor.plan import Plan
 from auditor.present.findings import Row
 
@@ -23,20 +23,12 @@ def with_option(audit: Workspace, option: Row) -> Plan:
     origin = _origin(audit, f"to narrow the gap where {option['group']},")
     if option["option"] == "threshold":
         return plan.with_score(plan.score.column, threshold=Cutoff(value=value, origin=origin))
-    names = {grouping.name: name for name, grouping in audit.features.items()}
-    if (feature := names.get(option["feature"])) is None:
-        judged = audit.judged
-        parents = judged["parents"][judged["feature"] == option["feature"]].iloc[0]
-        parts = tuple(names[parent] for parent in parents)
-        plan, feature = (
-            plan.but(intersections=[*plan.intersections, parts]),
-            intersection_name(parts),
-        )
+    widened, feature = audit.with_feature_of(option)
     cutoff = plan.score.threshold
     if cutoff.levels:  # the others were chosen in some other way
         origin = origin.but(method=f"level by level, lastly {origin.method}")
     levels = cutoff.levels | {option["level"]: value}
-    return plan.with_threshold(feature=feature, levels=levels, levels_origin=origin)
+    return widened.plan.with_threshold(feature=feature, levels=levels, levels_origin=origin)
 
 
 def can_try(option: Row) -> bool:

@@ -18,10 +18,11 @@ from auditor.cache import Cache, Unique
 from auditor.conclusions.gaps import Gaps, can_be_worse
 from auditor.conclusions.kinds import kind_of
 from auditor.data.grouping import Grouping
-from auditor.design import Origin
+from auditor.design import Origin, intersection_name
 from auditor.drafting import makings
 from auditor.metrics import AUROC, AuditorMetric, nData
 from auditor.plan import Plan
+from auditor.present.findings import Row
 from auditor.thresholds.rules import Rule
 
 
@@ -50,6 +51,19 @@ class Workspace(Audit, Unique):
         if same_columns:
             changed._file = self._file
         return changed
+
+    def with_intersection(self, *parts: str) -> tuple["Workspace", str]:
+        """The audit with one more intersection, and that one's name."""
+        intersections = list(dict.fromkeys([*self.plan.intersections, parts]))
+        return self.with_plan(self.plan.but(intersections=intersections)), intersection_name(parts)
+
+    def with_feature_of(self, finding: Row) -> tuple["Workspace", str]:
+        """A finding's feature, which is added if it is an intersection that was only screened."""
+        names, judged = {one.name: name for name, one in self.features.items()}, self.judged
+        if finding["feature"] in names:
+            return self, names[finding["feature"]]
+        parents = judged["parents"][judged["feature"] == finding["feature"]].iloc[0]
+        return self.with_intersection(*(names[parent] for parent in parents))
 
     def with_edges(self) -> "Workspace":
         """The same audit, with edges in place of the quantile bins that a setting names."""

@@ -1,6 +1,5 @@
 """A verdict on each metric in each level and intersection, on the terms that findings use."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.confounds import copies_of
-from auditor.analyses.question import MetricInfo, Need, Question, described, unmet
+from auditor.analyses.question import MetricInfo, Need, OfMetrics, described, unmet
 from auditor.analyses.screening import measure_of, screen
 from auditor.analyses.study import Block, Study, columns_of, tidy
 from auditor.arrays import Array
@@ -51,8 +50,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Gaps(Question):
-    metrics: Sequence[AuditorMetric]
+class Gaps(OfMetrics):
     terms: Terms
 
     def __post_init__(self) -> None:
@@ -62,10 +60,6 @@ class Gaps(Question):
                     f"Metric '{metric.name}' cannot show that a level is worse. That needs "
                     "ci_eligible = True, and a direction of 'higher' or 'lower'."
                 )
-
-    @property
-    def measured(self) -> Sequence[AuditorMetric]:
-        return self.metrics
 
     def answer(self, study: Study) -> pd.DataFrame:
         if not any(map(len, study.features.values())):

@@ -63,7 +63,7 @@ def tracks_of(study: Study, timeline: Timeline, terms: Terms) -> Iterator[Track]
     overall, *features = cells_of(study, timeline)
     features = [cells for cells in features if len(cells.feature) > 1]
     for cells in features:
-        yield _population(study, timeline, cells, terms)
+        yield _population(timeline, cells, terms)
     followed = watches(study, timeline)
     for watch in followed:
         for cells in (overall, *features):
@@ -151,7 +151,7 @@ def _impact_matters(terms: Terms, before: Array, after: Array) -> Array:
     return np.asarray(np.minimum(np.abs(now - was), 1 - lower) > bound + ROUNDING)
 
 
-def _population(study: Study, timeline: Timeline, cells: Cells, terms: Terms) -> Track:
+def _population(timeline: Timeline, cells: Cells, terms: Terms) -> Track:
     feature, masses = cells.feature, cells.grouping.masses.reshape(cells.is_late.shape)
 
     def subject(level: int) -> Subject:

@@ -13,7 +13,7 @@ from auditor.dashboard.session import current
 from auditor.plan import Plan
 from auditor.present import case_mix
 from auditor.present.findings import LABELS, Row
-from auditor.present.options import measured
+from auditor.present.options import measured, rows_of
 from auditor.sections import options as section
 
 
@@ -52,7 +52,7 @@ def show_options(audit: Workspace, rank: int) -> None:
 
 def _show_concern(audit: Workspace, options: Options, concern: Row) -> None:
     show.blocks(section.table_of(options, concern))
-    offered = measured(options.of(concern, options.table)).to_dict("records")[1:]
+    offered = measured(rows_of(concern, options.table)).to_dict("records")[1:]
     with st.container(horizontal=True):
         for option in filter(can_try, offered):
             key = f"try {concern['rank']} {concern['kind']} {option['letter']}"

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor.conclusions.changes import Reach, is_blind, is_mostly_late
 from auditor.constants import ACCOUNTED_SHARE, TOLERANCE
 from auditor.data.grouping import OVERALL
-from auditor.present.findings import Row, ratio_text
+from auditor.present.findings import Row, point_digits, ratio_text, where
 from auditor.text import capitalised, counted, listed, named, percent
 
 MEASURES = {
@@ -47,7 +47,7 @@ def claim(row: Row) -> str:
     """One clause: when, for whom, and from what to what."""
     metric, group = row["metric"], group_of(row)
     before, after = (_level(row, name) for name in ("before", "after"))
-    place = "over all rows, " if row["feature"] == OVERALL else f"where {group}, "
+    place = f"{where(group)}, "
     what, verb = MEASURES.get(metric, ""), "rose" if row["estimate"] > 0 else "fell"
     if metric == "share":
         place, what = "", f"{what} with {group}"
@@ -241,7 +241,7 @@ def _value(row: Row, value: float) -> str:
 def _signed(row: Row, name: str) -> str:
     if row["metric"] in AS_NUMBERS:
         return f"{row[name]:+z.2f}".replace("-", "−")
-    digits = 0 if abs(row["estimate"]) >= 0.095 else 1 if abs(row["estimate"]) >= 0.0095 else 2
+    digits = point_digits(abs(row["estimate"]))
     return f"{100 * row[name]:+z.{digits}f}".replace("-", "−")
 
 

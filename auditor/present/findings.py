@@ -1,7 +1,7 @@
 """Findings in plain sentences. Every number and every verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +65,22 @@ class Setting(NamedTuple):
         if self.decides:
             return "get the favourable decision"
         return "score on the favourable side of the median"
+
+
+def worded(
+    table: pd.DataFrame, setting: Setting, advise: Callable[[pd.DataFrame, Use | None], str]
+) -> pd.DataFrame:
+    """A short list with each row's sentence, and each group's advice."""
+    sentences = [sentence(row, setting) for row in table.to_dict("records")]
+    advised = {rank: advise(rows, setting.use) for rank, rows in table.groupby("rank")}
+    return table.assign(
+        sentence=pd.array(sentences, "str"), advice=table["rank"].map(advised).astype("str")
+    )
+
+
+def by_rank(table: pd.DataFrame, status: str) -> list[pd.DataFrame]:
+    """The rows of each group whose first has this status."""
+    return [rows for _, rows in table.groupby("rank") if rows["status"].iloc[0] == status]
 
 
 def sentence(row: Row, setting: Setting) -> str:
@@ -158,6 +174,11 @@ def ratio_text(ratio: float) -> str:
     return "beyond measure" if math.isinf(ratio) else f"{ratio:.{digits}f}"
 
 
+def point_digits(gap: float) -> int:
+    """The decimals that give a gap, in points, two significant digits."""
+    return 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
+
+
 def _size(row: Row, per: int | None) -> str:
     """What follows a claim: the gap and its interval in brackets, and its toll."""
     kind, gap, people = row["kind"], row["estimate"], rough(row["people"])
@@ -171,7 +192,7 @@ def _size(row: Row, per: int | None) -> str:
         return f" (ratio {ratio_text(gap)}; {_span(row)})"
     if row["metric"] == "auroc":
         return f" ({-gap:.2f} lower; {_span(row, -1)})"
-    digits = 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
+    digits = point_digits(gap)
     errors = "missed cases" if row["metric"] == "fnr" else "false alarms"
     points = f"{100 * gap:.{digits}f} points more; {_span(row, 100, digits)}"
     return f" ({points}): about {people} more {errors}{scale}"

@@ -205,3 +205,7 @@ def errors_table(rows: pd.DataFrame) -> Markup:
 
 def headline(status: str, words: str) -> Markup:
     return Markup("<p class='sa-headline {}'>{}</p>").format(status, words)
+
+
+def warning(words: str) -> Markup:
+    return Markup("<p class='sa-note warning' role='alert'>{}</p>").format(words)

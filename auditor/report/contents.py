@@ -15,7 +15,7 @@ from auditor.audit.workspace import Workspace
 from auditor.conclusions.kinds import KINDS
 from auditor.data.grouping import OVERALL
 from auditor.present import html, sentences
-from auditor.present.findings import noted_cells
+from auditor.present.findings import by_rank, noted_cells
 from auditor.present.glossary import TERMS
 from auditor.report.page_one import MAX_FEATURES
 from auditor.sections import (
@@ -66,16 +66,16 @@ def ranked_features(audit: Workspace) -> list[str]:
 
 def _findings(audit: Workspace) -> Blocks:
     found = audit.findings()
-    groups = findings.by_group(found)
+    concerns, noted = by_rank(found.table, "concern"), by_rank(found.table, "noted")
     yield f"{found.headline} {findings.tally(found)}"
     yield html.glossary({"Concern, clear and unsettled": TERMS["Findings"]})
-    for rows in groups["concern"][:MAX_CHARTED]:
+    for rows in concerns[:MAX_CHARTED]:
         chart, card = findings.chart(audit, rows), findings.card(found, rows)
         yield Figure(chart, card) if chart else card
-    if further := groups["concern"][MAX_CHARTED:]:
+    if further := concerns[MAX_CHARTED:]:
         yield from (Heading("Further concerns"), findings.in_brief(further))
-    if groups["noted"]:
-        yield from (Heading("Noted"), Aside(TERMS["Noted"]), findings.in_brief(groups["noted"]))
+    if noted:
+        yield from (Heading("Noted"), Aside(TERMS["Noted"]), findings.in_brief(noted))
     if len(set(found.scorecard["feature"]) - {OVERALL}) > MAX_FEATURES:
         yield Heading("The whole scorecard")
         yield html.scorecard(found.scorecard, noted_cells(found.table))

@@ -12,7 +12,7 @@ from auditor.audit.workspace import Workspace
 from auditor.conclusions.bounds import too_few
 from auditor.data.cohort import reported_name
 from auditor.data.grouping import OVERALL
-from auditor.design import Scorer, intersection_name
+from auditor.design import Scorer
 from auditor.metrics import AuditorMetric
 from auditor.present import sentences
 from auditor.present.charts import curves, distributions
@@ -148,7 +148,7 @@ def model_curves(
 
 
 def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> alt.LayerChart:
-    both, name = crossed(audit, down, across)
+    both, name = audit.with_intersection(down, across)
     rows = both.metrics([metric]).features[name].labelled.copy()
     for axis, feature in (("y", down), ("x", across)):
         grouping = audit.features[feature]
@@ -157,12 +157,6 @@ def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) ->
         levels = [grouping.levels[level] for level in largest]
         rows[axis] = pd.Categorical(part.where(part.isin(levels)), levels)
     return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
-
-
-def crossed(audit: Workspace, *parts: str) -> tuple[Workspace, str]:
-    """The audit with one more intersection, and that one's name."""
-    intersections = list(dict.fromkeys([*audit.plan.intersections, parts]))
-    return audit.with_plan(audit.plan.but(intersections=intersections)), intersection_name(parts)
 
 
 def _of(table: pd.DataFrame, level: str) -> pd.DataFrame:

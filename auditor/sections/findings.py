@@ -5,6 +5,7 @@ import math
 import pandas as pd
 from markupsafe import Markup
 
+from auditor.analyses.sides import RATIOS
 from auditor.audit.workspace import Workspace
 from auditor.conclusions.kinds import KINDS, SELECTION
 from auditor.constants import FOUR_FIFTHS
@@ -16,7 +17,6 @@ from auditor.present.charts.spec import Chart
 from auditor.present.findings import LABELS, echoes, noted_cells
 from auditor.present.glossary import TERMS, USE_STATEMENTS
 from auditor.results import Findings
-from auditor.sections import figures
 from auditor.sections.blocks import Aside, Blocks, Table
 from auditor.text import counted, rough
 
@@ -27,7 +27,6 @@ AXES = {
     "outcomes_at_same_score": "Ratio of cases at the same score",
     "auroc": "AUROC",
 }
-RATIOS = ("impact_ratio", "outcomes_at_same_score")
 STANDINGS = {
     "concern": "with a concern",
     "noted": "with a gap that is only noted",
@@ -40,8 +39,7 @@ CLOSER = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
 
 
 def summary(audit: Workspace, found: Findings) -> Blocks:
-    for caution in found.cautions:
-        yield Markup("<p class='sa-note warning' role='alert'>{}</p>").format(caution)
+    yield from map(html.warning, found.cautions)
     yield html.headline(found.status, found.headline)
     yield html.scorecard(found.scorecard, noted_cells(found.table))
     yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {tally(found)}")
@@ -55,14 +53,6 @@ def tally(found: Findings) -> str:
     return (
         f"Of {counted(len(found.groups), 'group')} screened: {', '.join(parts)}." if parts else ""
     )
-
-
-def by_group(found: Findings) -> dict[str, list[pd.DataFrame]]:
-    """Each group's rows, under "concern" or "noted"."""
-    groups = [rows for _, rows in found.table.groupby("rank")]
-    return {
-        s: [rows for rows in groups if rows["status"].iloc[0] == s] for s in ("concern", "noted")
-    }
 
 
 def card(found: Findings, rows: pd.DataFrame) -> Markup:
@@ -108,12 +98,10 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
 
 def closer_look(audit: Workspace, rows: pd.DataFrame) -> Blocks:
     """The group's own measures, beside those of the other levels of its feature or intersection."""
-    first, judged = rows.iloc[0], audit.judged
+    first = rows.iloc[0].to_dict()
     feature, key = first["feature"], f"closer {first['rank']}"
-    if feature not in (OVERALL, *(one.name for one in audit.features.values())):
-        names = {grouping.name: name for name, grouping in audit.features.items()}
-        parents = judged["parents"][judged["feature"] == feature].iloc[0]
-        audit, _ = figures.crossed(audit, *(names[parent] for parent in parents))
+    if feature != OVERALL:
+        audit, _ = audit.with_feature_of(first)
     results, meanings = [], []
     if any(KINDS[kind].question == SELECTION for kind in rows["kind"]):
         results.append(audit.evaluate_impact())

@@ -15,10 +15,9 @@ from auditor.present import changes as words
 from auditor.present import html, tables
 from auditor.present.charts import trends
 from auditor.sections.blocks import Aside, Blocks, Figure, Figures, Heading, Table
-from auditor.text import capitalised, shortened
+from auditor.text import capitalised, in_brief
 
 MAX_CHARTED = 3
-MAX_BRIEF = 200  # letters
 METHOD = (
     "A change is listed if chance cannot explain it, after allowing for every group, measure and "
     "run of periods that was searched, and if it is past the audit's tolerances. Bins and "
@@ -32,8 +31,7 @@ def verdict(audit: Workspace) -> Verdict:
 
 def brief(audit: Workspace) -> str:
     """For the report's first page."""
-    said = audit.changes.headline
-    return said if len(said) < MAX_BRIEF else shortened(said.split(". ")[0], MAX_BRIEF - 2) + "."
+    return in_brief(audit.changes.headline)
 
 
 def blocks(audit: Workspace) -> Blocks:

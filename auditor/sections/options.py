@@ -39,7 +39,7 @@ def brief(audit: Workspace) -> str:
     if not (table["status"][:1] == "concern").any():
         return ""
     options = audit.options(1)
-    rows = options.of(options.summary.iloc[0].to_dict(), options.table)
+    rows = words.rows_of(options.summary.iloc[0].to_dict(), options.table)
     return words.in_brief(rows) if len(rows) else ""
 
 
@@ -55,19 +55,19 @@ def method(audit: Workspace) -> str:
 
 def table_of(options: Options, concern: Row) -> Blocks:
     yield Markup("<p style='margin:0'><strong>{}</strong></p>").format(concern["sentence"])
-    if len(words.measured(rows := options.of(concern, options.table))) > 1:
+    if len(words.measured(rows := words.rows_of(concern, options.table))) > 1:
         yield html.plain_table(words.short_table(rows))
 
 
 def notes(options: Options, concern: Row) -> Blocks:
-    rows = options.of(concern, options.table)
+    rows = words.rows_of(concern, options.table)
     for row in words.measured(rows).to_dict("records")[1:]:
         yield f"{row['letter']}. {row['sentence']}"
     yield from map(Aside, words.asides(rows))
 
 
 def figure(options: Options, concern: Row) -> Figure | None:
-    curve, rows = options.of(concern, options.curves), options.of(concern, options.table)
+    curve, rows = words.rows_of(concern, options.curves), words.rows_of(concern, options.table)
     if len(curve) < 3:
         return None
     guide = "four fifths" if concern["metric"] == "impact_ratio" else "no gap"

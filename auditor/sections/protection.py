@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import pandas as pd
-from markupsafe import Markup
 
 from auditor.audit.sharing import Twin
 from auditor.audit.withheld import withheld_concerns
@@ -59,10 +58,9 @@ def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
         name: some for name, found in every.items() if (some := [k for k in found if k in kinds])
     }
     if own:
-        words = (
+        yield html.warning(
             f"The shared figures hide a concern among pooled groups of {withheld_concerns(own)}."
         )
-        yield Markup("<p class='sa-note warning'>{}</p>").format(words)
 
 
 def findings_to_list(audit: Workspace) -> Findings:

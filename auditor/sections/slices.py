@@ -6,8 +6,9 @@ from markupsafe import Markup
 from auditor.audit.finder import Slices
 from auditor.audit.workspace import Workspace
 from auditor.present import html
+from auditor.present.findings import by_rank
 from auditor.sections.blocks import Aside, Blocks, Heading, Table
-from auditor.text import listed
+from auditor.text import in_brief, listed
 
 METHOD = (
     "A slice is the people who meet up to three conditions, on any columns. One part of the rows "
@@ -15,34 +16,26 @@ METHOD = (
     "that held-out part alone. Sizes, and people affected, are for all rows."
 )
 NOTED = "Real and large gaps that a model working as meant can have too."
-BRIEF_LETTERS = 200
 
 
 def blocks(audit: Workspace) -> Blocks:
     found = audit.discover()
     yield from summary(found)
-    yield from map(card, by_slice(found, "concern"))
-    if noted := by_slice(found, "noted"):
+    yield from map(card, by_rank(found.table, "concern"))
+    if noted := by_rank(found.table, "noted"):
         yield from (Heading("Noted slices"), Aside(NOTED))
         yield from map(card, noted)
     yield from columns(found)
 
 
 def brief(audit: Workspace) -> str:
-    """For page one: the headline or, if that is long, its first sentence."""
-    headline = audit.discover().headline
-    return headline if len(headline) < BRIEF_LETTERS else f"{headline.partition('. ')[0]}."
+    return in_brief(audit.discover().headline)
 
 
 def summary(found: Slices) -> Blocks:
-    status = "concern" if by_slice(found, "concern") else ""
+    status = "concern" if by_rank(found.table, "concern") else ""
     yield html.headline(status, found.headline)
     yield Aside(METHOD)
-
-
-def by_slice(found: Slices, status: str) -> list[pd.DataFrame]:
-    """The rows of each slice whose first has this status."""
-    return [rows for _, rows in found.table.groupby("rank") if rows["status"].iloc[0] == status]
 
 
 def card(rows: pd.DataFrame) -> Markup:
