@@ -1,7 +1,7 @@
 """What an analysis is: a frozen question that declares what it needs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, ClassVar, NamedTuple
@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditor.analyses.confounds import known_side
 from auditor.analyses.study import Study
+from auditor.design import Design, Scorer
 from auditor.metrics import AuditorMetric, base
 from auditor.metrics.counts import Count
 
@@ -85,10 +86,14 @@ def needs_of(metric: AuditorMetric) -> list[Need]:
     return [need for need, applies in asks.items() if applies(metric)]
 
 
-def unmet(study: Study, needs: Sequence[Need] | set[Need]) -> Need | None:
+def scorers_for(design: Design, needs: Collection[Need]) -> list[Scorer]:
+    return [design.score, *([design.rival] if design.rival and Need.RIVAL in needs else [])]
+
+
+def unmet(study: Study, needs: Collection[Need]) -> Need | None:
     """The first of `needs` that the study does not meet."""
     design = study.design
-    models = [design.score, *([design.rival] if design.rival and Need.RIVAL in needs else [])]
+    models = scorers_for(design, needs)
     is_met = {
         Need.OUTCOME: lambda: design.outcome is not None,
         Need.THRESHOLD: lambda: all(study.policy_of(one) is not None for one in models),

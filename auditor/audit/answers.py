@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.analyses.calibration import SUMMARY, ReliabilityBins, ReliabilityCurves
 from auditor.analyses.performance import Performance
-from auditor.analyses.question import Need, Question, unmet
+from auditor.analyses.question import Need, Question, scorers_for, unmet
 from auditor.analyses.study import Study
 from auditor.audit.case_mix import ADDED_COLUMNS, with_case_mix
 from auditor.audit.cautions import cautions, coverage
@@ -154,7 +154,7 @@ def _narrowed(study: Study, question: Question) -> Study:
     """Without the scores, thresholds and periods that the question does not need, so that changing
     one of those finds its answer cached."""
     design, needs = study.design.narrowed(Design), question.wants(study)
-    scores = [design.score, *([design.rival] if design.rival and Need.RIVAL in needs else [])]
+    scores = scorers_for(design, needs)
     if Need.THRESHOLD not in needs:
         scores = [score.replacing(threshold=Cutoff()) for score in scores]
     if Need.PERIODS not in needs:
