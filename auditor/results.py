@@ -11,6 +11,8 @@ from auditor.analyses.question import MetricInfo
 from auditor.conclusions.bounds import with_info
 from auditor.data.grouping import OVERALL
 from auditor.present import case_mix, tables
+from auditor.present.charts import intervals
+from auditor.present.charts.spec import as_altair
 from auditor.present.findings import numbered
 from auditor.text import listed
 
@@ -140,11 +142,9 @@ class Result:
         >>> list(auditor.evaluate_metrics("risk_current").plot_metric_intervals("auroc"))
         ['site', 'sex', 'age']
         """
-        from auditor.present.charts import intervals  # Altair is slow to import
-
         rows = self._rows_of(metric)
         features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
-        return {name: intervals.for_feature(rows, name) for name in features}
+        return {name: as_altair(intervals.for_feature(rows, name)) for name in features}
 
     def _rows_of(self, metric: str) -> pd.DataFrame:
         table = self.labelled

@@ -54,13 +54,13 @@ def test_shortened_labels_show_where_they_differ():
         audit, audit.metrics().labelled.query("metric == 'auroc'"), ["g"]
     ).figures
     assert all(word in image(figure.chart, "svg").decode() for word in ("East wing", "West wing"))
-    titles = [chart.title["text"] for chart in figures.score_histograms(audit, "s", "g")]
+    titles = [chart["title"]["text"] for chart in figures.score_histograms(audit, "s", "g")]
     assert "East" in titles[0] and "West" in titles[1]
 
 
 def axes(chart):
     spec = vega_lite(chart)
-    channels = [layer["encoding"].get(c, {}) for layer in spec.get("layer", [spec]) for c in "xy"]
+    channels = [layer["encoding"].get(c, {}) for layer in spec["layer"] for c in "xy"]
     domains = (
         one.get("scale", {}).get("domain") for one in channels if one.get("type") == "quantitative"
     )
@@ -84,7 +84,7 @@ def test_grey_has_a_key():
     audit = opened(cohort().assign(g=lambda f: f.g.mask(f.index < 8, "tiny")))
     auroc = audit.metrics().labelled.query("metric == 'auroc'")
     charts = evidence.interval_charts(audit, auroc, ["g", "h"]).figures
-    assert ["Grey" in str(one.chart.title["subtitle"]) for one in charts] == [True, False]
+    assert ["Grey" in str(one.chart["title"]["subtitle"]) for one in charts] == [True, False]
 
 
 def test_net_benefit_is_tabled_at_round_risks():
@@ -100,8 +100,8 @@ def test_the_rates_chart_draws_only_a_threshold_that_is_in_force():
 
     def line(feature, level):
         points, _ = figures.operating_curves(audit, audit.plan.score, feature)
-        layers = figures.rates_by_threshold(audit, points, feature, level).layer
-        return [layer.data["threshold"].item() for layer in layers[1:]]
+        layers = figures.rates_by_threshold(audit, points, feature, level)["layer"]
+        return [layer["data"]["at"].item() for layer in layers[1:]]
 
     assert (line("g", "a"), line("g", "b")) == ([0.1], [0.3])
     assert line("h", "x") == line(None, "Overall") == []

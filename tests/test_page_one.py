@@ -89,7 +89,7 @@ def test_the_report_has_the_main_table_of_compare_groups(gap):
 
 def test_with_no_concern_the_chart_has_the_largest_gaps_and_their_status():
     audit = audit_of(from_counts(a=(80, 20, 30, 170), b=(74, 26, 30, 170)))
-    rows = page_one.chart(audit).data
+    rows = page_one.chart(audit)["layer"][0]["data"]
     assert rows.label.iloc[0] == "Unsettled: g = b" and "26%, against 20%" in rows.text.iloc[0]
 
 
@@ -172,9 +172,10 @@ def test_on_a_phone_charts_keep_their_size_and_intervals_their_line(gap):
 def test_png_text_survives_on_a_server_with_no_fonts(tmp_path):
     (fonts := tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
     program = """
-import sys, altair as alt, pandas as pd
+import sys, pandas as pd
+from auditor.present.charts.spec import layer
 from auditor.report.pictures import image
-text = alt.Chart(pd.DataFrame({"t": ["age ≥ 80"]})).mark_text().encode(text="t:N")
+text = {"layer": [layer(pd.DataFrame({"t": ["age ≥ 80"]}), "text", {"text": "t:N"})]}
 sys.stdout.buffer.write(image(text, "png"))"""
     env = os.environ | {"FONTCONFIG_FILE": str(fonts)}
     png = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, check=True)

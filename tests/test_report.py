@@ -8,7 +8,10 @@ from helpers import AWKWARD, cohort
 
 from auditor import Plan, load_table, read_table
 from auditor.audit.workspace import Workspace
-from auditor.report import document, exports
+from auditor.present.charts import curves
+from auditor.present.charts.spec import vega_lite
+from auditor.report import document, exports, pictures
+from auditor.sections import figures
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -85,6 +88,24 @@ def test_charts_as_files(kind, start):
     assert set(archive.namelist()) == {f"{name}.{kind}" for name in names} and all(
         archive.read(name).startswith(start) for name in archive.namelist()
     )
+
+
+def test_every_kind_of_chart_keeps_to_the_schema_of_vega_lite():
+    sample = "sample_data/readmission_synthetic"
+    plan = Plan.load(f"{sample}.plan.json").but(resamples=20)
+    audit = Workspace(load_table(f"{sample}.csv"), plan)
+    points, now = figures.operating_curves(audit, plan.score, None)
+    charts = [
+        *(chart for _, chart in pictures._charts(audit)),
+        *figures.score_histograms(audit, plan.score.column, None),
+        figures.heat_map(audit, "site", "sex", audit.measured[-1]),
+        figures.rates_by_threshold(audit, points, None, points.level.iloc[0]),
+        curves.operating_curve("ROC curve", points, now, clickable=True),
+    ]
+    kinds = {tuple(layer["mark"]["type"] for layer in one["layer"]): one for one in charts}
+    assert len(kinds) >= 10
+    for chart in kinds.values():
+        alt.LayerChart.validate(vega_lite(chart) | {"datasets": {}})
 
 
 def test_charts_neither_use_nor_feed_what_another_thread_has_switched_on():

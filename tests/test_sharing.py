@@ -221,7 +221,8 @@ def test_a_concern_among_the_pooled_is_never_shown_as_clear():
         set(listed.kind[listed.status == "concern"]) == set(own.table.kind)
         and listed.n.isna().all()
     )
-    assert not page_one.chart(shareable(audit)).data.label.str.startswith("Clear").any()
+    drawn = page_one.chart(shareable(audit))["layer"][0]["data"]
+    assert not drawn.label.str.startswith("Clear").any()
     page = unescape(document.render(audit))
     assert "The shared figures hide a concern" in page and "no concern to close" not in page
     assert found.headline in page and "Pooling hides no concern" not in page

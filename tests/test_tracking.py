@@ -58,7 +58,7 @@ def test_metrics_and_gaps_are_those_of_each_periods_own_rows():
     assert gap["lower"] < gap["estimate"] == pytest.approx(expected)
     assert history.metrics.to_dataframe().index.names == ["period", "feature", "level"]
     assert "B, 5" in history.metrics.style_dataframe().to_html()
-    assert vega_lite(history.metrics.plot_metric_intervals("auroc")["sex"])["datasets"]
+    assert history.metrics.plot_metric_intervals("auroc")["sex"].to_dict()["datasets"]
     assert pickle.loads(pickle.dumps(history)).headline == history.headline
 
 

@@ -2,11 +2,11 @@ import json
 
 import pandas as pd
 import pytest
+import vl_convert
 from helpers import AWKWARD, audit, cohort, from_counts
 
 from auditor.metrics import Sensitivity
 from auditor.present import html, sentences, tables
-from auditor.report.document import image
 
 LADDER = from_counts(a=(9, 1, 1, 9), b=(5, 5, 1, 9), c=(1, 9, 1, 9), none=(0, 0, 1, 9))
 
@@ -72,7 +72,7 @@ def test_only_supported_gaps_get_a_mark():
 def test_users_text_stays_text(column):
     frame = cohort(levels=AWKWARD).rename(columns={"g": column})
     result = audit(frame, "auroc", by=[column]).evaluate_metrics("s")
-    svg = image(result.plot_metric_intervals("auroc")[column], "svg").decode()
+    svg = vl_convert.vegalite_to_svg(result.plot_metric_intervals("auroc")[column].to_dict())
     for text in (
         result.style_dataframe(rank=True).to_html(),
         html.metric_table(result.labelled),

@@ -14,6 +14,8 @@ from auditor.conclusions.changes import Changes, status_of
 from auditor.conclusions.gaps import Terms
 from auditor.metrics import AuditorMetric
 from auditor.present import changes as words
+from auditor.present.charts import trends
+from auditor.present.charts.spec import as_altair
 from auditor.present.findings import numbered
 from auditor.results import Result
 
@@ -51,11 +53,9 @@ class ResultByPeriod(Result):
         return self._like(Result, rows).style_dataframe(*options, **named)
 
     def plot_metric_intervals(self, metric: str) -> "dict[str, LayerChart]":
-        from auditor.present.charts import trends  # Altair is slow to import
-
         rows, order = self._rows_of(metric), list(self.periods)
         return {
-            str(name): trends.lines(own, order, own["metric_label"].iloc[0])
+            str(name): as_altair(trends.lines(own, order, own["metric_label"].iloc[0]))
             for name, own in rows.groupby("feature", sort=False)
         }
 

@@ -31,11 +31,11 @@ def worth(counts: Mapping[Any, Any] | pd.DataFrame, name: str) -> Array:
 def with_info(table: pd.DataFrame, metrics: Mapping[str, MetricInfo]) -> pd.DataFrame:
     """Tidy rows with what is known of each one's metric, and whether it rests on too few."""
     info = pd.DataFrame(metrics.values(), index=list(metrics))
-    table = table.join(info, on="metric").assign(too_few=False)
-    for name, metric in metrics.items():
-        own = table["metric"] == name
-        table.loc[own, "too_few"] = too_few(table[own], metric.rests_on)
-    return table
+    is_few = np.zeros(len(table), bool)
+    for counts in {metric.rests_on for metric in metrics.values()}:
+        names = [name for name, metric in metrics.items() if metric.rests_on == counts]
+        is_few |= table["metric"].isin(names).to_numpy() & too_few(table, counts)
+    return table.join(info, on="metric").assign(too_few=is_few)
 
 
 def is_below_four_fifths(ratio: Array | pd.Series) -> Array:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -16,6 +15,7 @@ from auditor.design import Scorer
 from auditor.metrics import AuditorMetric
 from auditor.present import sentences
 from auditor.present.charts import curves, distributions
+from auditor.present.charts.spec import Chart
 from auditor.present.charts.style import MAX_PANELS, PALETTE, short_names
 from auditor.sections.blocks import Figure
 from auditor.text import as_text, named, shortened
@@ -44,7 +44,7 @@ def omitted(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> st
     return f"{drawn} of {levels:,} levels are drawn: up to {most} of those large enough to judge."
 
 
-def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[alt.Chart]:
+def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[Chart]:
     levels = drawn_levels(audit, feature)
     order = next(one.order for one in audit.plan.scores if one.column == score)
     histogram = audit.ask(ScoreDistribution(feature, levels, max(30, 3 * len(order))), score)
@@ -94,6 +94,8 @@ def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str])
     """For each level, on shared axes."""
     levels, plots = drawn_levels(audit, feature), []
     tables = {score: audit.decision_curve(feature, score, levels) for score in scores}
+    for table in tables.values():
+        table.attrs = {}  # pandas would copy the metadata at every step
     top = curves.net_benefit_top(tables.values())
     for level, title in _titles(feature, levels).items():
         own = {score: _of(table, level) for score, table in tables.items()}
@@ -121,7 +123,7 @@ def operating_curves(
 
 def rates_by_threshold(
     audit: Workspace, points: pd.DataFrame, feature: str | None, level: str
-) -> alt.LayerChart:
+) -> Chart:
     """With a line at the threshold in force, if all of the level's rows have the same one."""
     cutoff, title = audit.plan.score.threshold, _titles(feature, [level])[level]
     if cutoff.feature not in (None, feature):
@@ -132,9 +134,7 @@ def rates_by_threshold(
     return curves.rates_by_threshold(_of(points, level), value, title, key)
 
 
-def model_curves(
-    audit: Workspace, feature: str | None = None, level: str | None = None
-) -> alt.LayerChart:
+def model_curves(audit: Workspace, feature: str | None = None, level: str | None = None) -> Chart:
     """The ROC curves of every model, for all rows or in one level."""
     points, marks = [], []
     for score in audit.plan.scores[: len(PALETTE)]:
@@ -147,7 +147,7 @@ def model_curves(
     return curves.operating_curve("ROC curve", pd.concat(points), pd.concat(marks), scope)
 
 
-def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> alt.LayerChart:
+def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> Chart:
     both, name = audit.with_intersection(down, across)
     rows = both.metrics([metric]).features[name].labelled.copy()
     for axis, feature in (("y", down), ("x", across)):

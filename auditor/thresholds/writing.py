@@ -22,13 +22,11 @@ def written(thresholds: Iterable[float], scale: Scale, *cohorts: Cohort) -> list
     score, rising = cohorts[0].score(scale), [_distinct(cohort, scale) for cohort in cohorts]
 
     def places(threshold: float) -> list[int]:
-        return [int(np.searchsorted(values, score.cut(threshold))) for values in rising]
+        return [int(values.searchsorted(score.cut(threshold))) for values in rising]
 
     def write(threshold: float) -> str:
         if not math.isfinite(threshold):
             return "—"
-        if math.isinf(threshold):
-            return "∞" if threshold > 0 else "−∞"
         if threshold in range(1, len(scale.order) + 1):
             return scale.order[int(threshold) - 1]
         if scale.order and not 1 <= threshold <= len(scale.order):

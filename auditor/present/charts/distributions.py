@@ -1,68 +1,53 @@
 """Charts of how scores are spread, and of how they match outcomes."""
 
-from typing import Any
-
-import altair as alt
 import pandas as pd
 
 from auditor.present import tables
+from auditor.present.charts.spec import Chart, Spec, field, layer
 from auditor.present.charts.style import (
     BLUE,
+    EVERY_LABEL,
+    EXACT,
     GREY,
+    KEY_BELOW,
     ORANGE,
-    WIDTH,
+    chart,
     diagonal,
-    heading,
-    level_axis,
     short_names,
     shortening,
 )
 
+FROM_ZERO = {"x2": "bin_upper", "y2": {"datum": 0}}  # the far corner of a histogram's bar
 
-def score_histogram(histogram: pd.DataFrame, title: str, top: float) -> alt.Chart:
+
+def score_histogram(histogram: pd.DataFrame, title: str, top: float) -> Chart:
     """One level's scores, each outcome as a share of its own rows, on an axis up to `top`."""
-    histogram = histogram.dropna(subset="share")
-    chart = alt.Chart(
-        histogram.drop(columns=["feature", "level"]), title=heading(title), width=WIDTH, height=130
-    )
-    bars: alt.Chart = chart.mark_rect(opacity=0.55).encode(
-        x=alt.X("bin_lower:Q", title="Score", scale=alt.Scale(zero=False, nice=False)),
-        x2="bin_upper:Q",
-        y2=alt.datum(0),
-        **_shares(histogram, top),
-    )
-    return bars
+    data = histogram.dropna(subset="share").drop(columns=["feature", "level"])
+    bars = {"x": field("bin_lower:Q", title="Score", scale=EXACT), **FROM_ZERO}
+    return chart([layer(data, "rect", bars | _shares(data, top), opacity=0.55)], 130, title)
 
 
-def label_shares(shares: pd.DataFrame, title: str, top: float) -> alt.Chart:
+def label_shares(shares: pd.DataFrame, title: str, top: float) -> Chart:
     """The same for a score of labels, which are in `label`, in their order."""
-    shares = shares.dropna(subset="share").assign(label=lambda rows: shortening(rows["label"]))
-    chart = alt.Chart(
-        shares[["label", "outcome", "share", "count"]],
-        title=heading(title),
-        width=WIDTH,
-        height=130,
-    )
-    tilt = -30 if shares["label"].drop_duplicates().str.len().sum() > 26 else 0
-    bars: alt.Chart = chart.mark_bar().encode(
-        x=alt.X("label:N", title=None, sort=None, axis=level_axis(labelAngle=tilt)),
-        xOffset="outcome:N",
-        **_shares(shares, top),
-    )
-    return bars
+    shares = shares.dropna(subset="share")
+    data = shares[["outcome", "share", "count"]].assign(label=shortening(shares["label"]))
+    tilt = -30 if data["label"].drop_duplicates().str.len().sum() > 26 else 0
+    x = field("label:N", title=None, sort=None, axis={**EVERY_LABEL, "labelAngle": tilt})
+    bars = {"x": x, "xOffset": "outcome:N"}
+    return chart([layer(data, "bar", bars | _shares(data, top))], 130, title)
 
 
-def _shares(rows: pd.DataFrame, top: float) -> dict[str, Any]:
+def _shares(rows: pd.DataFrame, top: float) -> Spec:
     shades = {"negative": BLUE, "positive": ORANGE, "unknown": GREY}
     outcomes = rows["outcome"].unique().tolist()
     has_key = outcomes != ["unknown"]
-    colours = alt.Scale(domain=outcomes, range=[shades[o] if has_key else BLUE for o in outcomes])
-    key = alt.Legend(orient="bottom", title=None, offset=4) if has_key else None
-    axis = alt.Axis(format="%", tickCount=3)
+    colours = {"domain": outcomes, "range": [shades[o] if has_key else BLUE for o in outcomes]}
+    key = {**KEY_BELOW, "offset": 4} if has_key else None
+    axis = {"format": "%", "tickCount": 3}
     return {
-        "y": alt.Y("share:Q", title="Share", axis=axis, scale=alt.Scale(domain=[0, top])),
-        "color": alt.Color("outcome:N", scale=colours, legend=key),
-        "tooltip": ["outcome:N", alt.Tooltip("count:Q", format=",")],
+        "y": field("share:Q", title="Share", axis=axis, scale={"domain": [0, top]}),
+        "color": field("outcome:N", scale=colours, legend=key),
+        "tooltip": [field("outcome:N"), field("count:Q", format=",")],
     }
 
 
@@ -73,41 +58,32 @@ def reliability_top(bins: pd.DataFrame) -> float:
 
 def reliability(
     bins: pd.DataFrame, curve: pd.DataFrame, histogram: pd.DataFrame, title: str, top: float
-) -> alt.LayerChart:
+) -> Chart:
     """One level's observed rate against predicted risk, over a histogram of its risks."""
-    scale, percent = alt.Scale(domain=[0, top], nice=False), alt.Axis(format="%", tickCount=5)
-    x = alt.X("mean_score:Q", title="Predicted risk", scale=scale, axis=percent)
-    y = alt.Y("observed:Q", title="Observed rate", scale=scale, axis=percent)
+    axis = {"scale": {"domain": [0, top], "nice": False}, "axis": {"format": "%", "tickCount": 5}}
+    x = field("mean_score:Q", title="Predicted risk", **axis)
+    y = field("observed:Q", title="Observed rate", **axis)
     counts = histogram.groupby(["bin_lower", "bin_upper"], as_index=False)[["count"]].sum()
     counts["height"] = counts["count"] / max(counts["count"].max(), 1) * top / 5
-    points = alt.Chart(bins[["mean_score", "observed", "lower", "upper", "n"]])
+    bars = {"x": "bin_lower:Q", "y": "height:Q", **FROM_ZERO}
+    points = bins[["mean_score", "observed", "lower", "upper", "n"]]
     tooltip = [
-        alt.Tooltip("mean_score:Q", title="Predicted", format=".1%"),
-        alt.Tooltip("observed:Q", title="Observed", format=".1%"),
-        alt.Tooltip("n:Q", title="N", format=","),
+        field("mean_score:Q", title="Predicted", format=".1%"),
+        field("observed:Q", title="Observed", format=".1%"),
+        field("n:Q", title="N", format=","),
     ]
+    dots = {"x": x, "y": y, "tooltip": tooltip}
     layers = [
-        alt.Chart(curve[["mean_score", "observed"]])
-        .mark_line(color=ORANGE, clip=True)
-        .encode(x=x, y=y),
-        alt.Chart(counts)
-        .mark_rect(color=GREY, opacity=0.3, clip=True)
-        .encode(x="bin_lower:Q", x2="bin_upper:Q", y="height:Q", y2=alt.datum(0)),
+        layer(curve[["mean_score", "observed"]], "line", {"x": x, "y": y}, color=ORANGE, clip=True),
+        layer(counts, "rect", bars, color=GREY, opacity=0.3, clip=True),
         diagonal(top),
-        points.mark_rule(color=BLUE).encode(x=x, y="lower:Q", y2="upper:Q"),
-        points.mark_point(filled=True, color=BLUE, size=45, opacity=1).encode(
-            x=x, y=y, tooltip=tooltip
-        ),
+        layer(points, "rule", {"x": x, "y": "lower:Q", "y2": "upper"}, color=BLUE),
+        layer(points, "point", dots, filled=True, color=BLUE, size=45, opacity=1),
     ]
-    return alt.LayerChart(
-        layer=layers,
-        title=heading(title, "Grey bars: where the risks lie"),
-        width=WIDTH,
-        height=240,
-    )
+    return chart(layers, 240, title, "Grey bars: where the risks lie")
 
 
-def heat_map(cells: pd.DataFrame, across: str, down: str) -> alt.LayerChart:
+def heat_map(cells: pd.DataFrame, across: str, down: str) -> Chart:
     """One metric's labelled rows for an intersection, with each part's level in `x` and `y`."""
     small = cells["too_few"]
     cells = cells.assign(
@@ -119,40 +95,25 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> alt.LayerChart:
         label=tables.cells(cells.assign(lower=float("nan")), 2).replace("NaN", "—")
         + small.map({True: "*", False: ""}),
     )
-    label, columns = cells["metric_label"].iloc[0], list(cells["x"].cat.categories)
-    base = alt.Chart(data).encode(
-        x=alt.X(
-            "x:N",
-            title=None,
-            scale=alt.Scale(domain=columns),
-            axis=level_axis(
-                labelAngle=-30 if len(columns) * max(map(len, columns), default=0) > 90 else 0
-            ),
-        ),
-        y=alt.Y(
-            "y:N",
-            title=None,
-            scale=alt.Scale(domain=list(cells["y"].cat.categories)),
-            axis=level_axis(),
-        ),
-        tooltip=[
-            alt.Tooltip("text:N", title="Estimate"),
-            alt.Tooltip("n:Q", title="N"),
-            alt.Tooltip("n_pos:Q", title="Events"),
+    columns, rows = (list(cells[axis].cat.categories) for axis in "xy")
+    tilt = -30 if len(columns) * max(map(len, columns), default=0) > 90 else 0
+    tilted = {**EVERY_LABEL, "labelAngle": tilt}
+    cell = {
+        "x": field("x:N", title=None, scale={"domain": columns}, axis=tilted),
+        "y": field("y:N", title=None, scale={"domain": rows}, axis=EVERY_LABEL),
+        "tooltip": [
+            field("text:N", title="Estimate"),
+            field("n:Q", title="N"),
+            field("n_pos:Q", title="Events"),
         ],
-    )
-    shades = alt.Color(
-        "value:Q", legend=None, scale=alt.Scale(range=["#eef5fd", "#4f9be8"], interpolate="rgb")
-    )
+    }
+    blues = {"range": ["#eef5fd", "#4f9be8"], "interpolate": "rgb"}
+    shaded = cell | {"color": field("value:Q", legend=None, scale=blues)}
     layers = [
-        base.mark_rect(color="#d5d7db", stroke="white"),
-        base.transform_filter("isValid(datum.value)")
-        .mark_rect(stroke="white")
-        .encode(color=shades),
-        base.mark_text(color="#14181f").encode(text="label:N"),
+        layer(data, "rect", cell, color="#d5d7db", stroke="white"),
+        layer(data, "rect", shaded, "isValid(datum.value)", stroke="white"),
+        layer(data, "text", cell | {"text": "label:N"}, color="#14181f"),
     ]
-    title = heading(
-        f"{label} by {down} and {across}",
-        "Grey, with *: too few people to judge" if small.any() else "",
-    )
-    return alt.LayerChart(layer=layers, title=title, width=WIDTH, height=alt.Step(32))
+    title = f"{cells['metric_label'].iloc[0]} by {down} and {across}"
+    key = "Grey, with *: too few people to judge" if small.any() else ""
+    return chart(layers, {"step": 32}, title, key)

@@ -2,21 +2,30 @@
 
 import math
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from auditor.data.grouping import OVERALL
 from auditor.present import tables
-from auditor.present.charts.style import BLUE, GREY, ORANGE, WIDTH, heading, level_axis, shortening
+from auditor.present.charts.spec import Chart, Spec, field, layer
+from auditor.present.charts.style import (
+    BLUE,
+    EVERY_LABEL,
+    GREY,
+    ORANGE,
+    OWN_COLOUR,
+    chart,
+    dashed,
+    shortening,
+)
 
 MAX_LEVELS = 40
 ENDS = ["estimate", "lower", "upper"]
 TOOLTIP = [
-    alt.Tooltip("level:N", title="Level"),
-    alt.Tooltip("text:N", title="Estimate"),
-    alt.Tooltip("n:Q", title="N", format=","),
-    alt.Tooltip("n_pos:Q", title="Events", format=","),
+    field("level:N", title="Level"),
+    field("text:N", title="Estimate"),
+    field("n:Q", title="N", format=","),
+    field("n_pos:Q", title="Events", format=","),
 ]
 
 
@@ -29,7 +38,7 @@ def for_feature(
     line: tuple[float, str] | None = None,
     most: int = MAX_LEVELS,
     beside: pd.DataFrame | None = None,
-) -> alt.LayerChart:
+) -> Chart:
     """One metric's labelled rows. The line is the overall value or, for a contrast, no difference.
 
     `highlight` is a level to draw in orange, and `guide` the place of a second line. `line` puts
@@ -54,44 +63,49 @@ def for_feature(
     if is_ratio and (drawn["lower"] == 0).any():  # a log axis has no 0: the bar runs to its edge
         low, is_zero = low / 2, data["estimate"] == 0
         data = data.assign(lower=data["lower"].clip(low), note=data["note"].mask(is_zero, "0"))
-    x = alt.X(
-        "estimate:Q",
-        scale=alt.Scale(
-            type="log" if is_ratio else "linear", domain=[low, high], nice=False, padding=12
-        ),
-        axis=alt.Axis(
-            # Vega-Lite would paste the channel's own title, unescaped, into an expression.
-            title=first["metric_label"] + (" (log scale)" if is_ratio else ""),
-            tickCount=6,
-            format=",.3~r",
-            labelOverlap="greedy",
-            labelSeparation=6,
-        ),
-    )
-    y = alt.Y(
-        "label:N",
-        title=None,
-        scale=alt.Scale(domain=data["label"].tolist()),
-        axis=level_axis(labelFlush=False),
-    )
     is_cut = ((shown["lower"] < low) | (shown["upper"] > high))[shown["too_few"]].any()
-    data[ENDS[1:]] = data[ENDS[1:]].clip(low, high)  # a ratio to almost nothing has no upper end
-    data["estimate"] = data["estimate"].clip(upper=high)
-    data["estimate"] = data["estimate"].mask(is_ratio & (data["estimate"] <= 0))
-    base = alt.Chart(data).encode(y=y, color=alt.Color("colour:N", scale=None), tooltip=TOOLTIP)
-    absent = base.transform_filter("!isValid(datum.estimate)")
-    layers = [
-        base.mark_point(filled=True, size=70, opacity=1).encode(x=x),
-        base.mark_rule(strokeWidth=2).encode(x="lower:Q", x2="upper:Q"),
-        absent.mark_text(align="left", dx=4, dy=-6).encode(x=alt.value(0), text="note:N"),
-        *_rule(at, GREY),
-        *_rule(guide, ORANGE),
-    ]
+    for end in ("lower", "upper"):  # a ratio to almost nothing has no upper end
+        data[end] = np.clip(data[end].to_numpy(), low, high)
+    estimate = np.minimum(data["estimate"].to_numpy(), high)
+    data["estimate"] = np.where(is_ratio & (estimate <= 0), np.nan, estimate)
+    layers = _marks(data, _axis(first["metric_label"], low, high, is_ratio=is_ratio))
+    for place, colour in ((at, GREY), (guide, ORANGE)):
+        if not math.isnan(place):
+            layers.append(dashed("x", place, color=colour, size=1.5))
     cut = f"{len(shown)} of {len(own):,} levels, by size" if len(shown) < len(own) else ""
     key = "Grey: too few people to judge" + "; bars run off the axis" * bool(is_cut)
     key *= GREY in colours
-    title = heading(f"{first['metric_label']} by {first['feature_label']}", meaning, key, cut)
-    return alt.LayerChart(layer=layers, title=title, width=WIDTH, height=alt.Step(24))
+    title = f"{first['metric_label']} by {first['feature_label']}"
+    return chart(layers, {"step": 24}, title, meaning, key, cut)
+
+
+def _axis(measure: str, low: float, high: float, *, is_ratio: bool) -> Spec:
+    kind = "log" if is_ratio else "linear"
+    return field(
+        "estimate:Q",
+        scale={"type": kind, "domain": [float(low), float(high)], "nice": False, "padding": 12},
+        axis={
+            # Vega-Lite would paste the channel's own title, unescaped, into an expression.
+            "title": measure + " (log scale)" * bool(is_ratio),
+            "tickCount": 6,
+            "format": ",.3~r",
+            "labelOverlap": "greedy",
+            "labelSeparation": 6,
+        },
+    )
+
+
+def _marks(data: pd.DataFrame, x: Spec) -> list[Spec]:
+    """A dot and a bar for each level, or else why it has none."""
+    scale, axis = {"domain": data["label"].tolist()}, {**EVERY_LABEL, "labelFlush": False}
+    y = field("label:N", title=None, scale=scale, axis=axis)
+    line = {"y": y, "color": OWN_COLOUR, "tooltip": TOOLTIP}
+    why = line | {"x": {"value": 0}, "text": "note:N"}
+    return [
+        layer(data, "point", line | {"x": x}, filled=True, size=70, opacity=1),
+        layer(data, "rule", line | {"x": "lower:Q", "x2": "upper"}, strokeWidth=2),
+        layer(data, "text", why, "!isValid(datum.estimate)", align="left", dx=4, dy=-6),
+    ]
 
 
 def _reference_line(rows: pd.DataFrame, first: pd.Series) -> tuple[float, str]:
@@ -100,10 +114,3 @@ def _reference_line(rows: pd.DataFrame, first: pd.Series) -> tuple[float, str]:
         return line, f"{contrast} {reference or 'the rest'}. Dashed line: no difference"
     overall = rows["estimate"][(rows["feature"] == OVERALL) & ~rows["is_count"]].mean()
     return overall, "" if math.isnan(overall) else f"Dashed line: overall, {overall:.3f}"
-
-
-def _rule(at: float, colour: str) -> list[alt.Chart]:
-    rule = alt.Chart(pd.DataFrame({"at": [at]})).mark_rule(
-        color=colour, strokeDash=[5, 4], size=1.5
-    )
-    return [] if math.isnan(at) else [rule.encode(x="at:Q")]

@@ -1,9 +1,11 @@
 """Page one's chart: each leading group beside those that it was compared with."""
 
-import altair as alt
+from functools import partial
+
 import pandas as pd
 
-from auditor.present.charts.style import BLUE, GREY, INK, ORANGE, WIDTH, YELLOW, heading
+from auditor.present.charts.spec import Chart, field, layer
+from auditor.present.charts.style import BLUE, GREY, INK, ORANGE, OWN_COLOUR, YELLOW, chart
 from auditor.text import percent
 
 COLOURS = {"concern": ORANGE, "noted": INK, "unsettled": YELLOW, "clear": BLUE}
@@ -11,7 +13,7 @@ LINE = 52  # pixels: a name, the figures, and the marks
 BELOW = 15  # the marks, from the middle of their line
 
 
-def gaps(rows: pd.DataFrame, title: str) -> alt.LayerChart:
+def gaps(rows: pd.DataFrame, title: str) -> Chart:
     """From rows of a judgement, each with a `label` and a `measure`. All lie between 0 and 1."""
 
     def figures(measure: str, metric: str, own: float, other: float) -> str:
@@ -23,30 +25,21 @@ def gaps(rows: pd.DataFrame, title: str) -> alt.LayerChart:
     data = rows[["label", *ends]].assign(
         place=range(len(rows)), colour=rows["status"].map(COLOURS), text=list(map(figures, *parts))
     )
-    x = alt.X(
-        "level_estimate:Q",
-        title=None,
-        scale=alt.Scale(domain=[0, min(1, max(0.02, 1.1 * data[ends].max().max()))], nice=False),
-        axis=alt.Axis(format="%", tickCount=5, grid=False),
-    )
-    colour = alt.Color("colour:N", scale=None)
-    base = alt.Chart(data).encode(y=alt.Y("place:O", axis=None))
-    words = base.encode(x=alt.value(0))
+    scale = {"domain": [0, min(1, max(0.02, 1.1 * data[ends].max().max()))], "nice": False}
+    axis = {"format": "%", "tickCount": 5, "grid": False}
+    line = {"y": field("place:O", axis=None)}
+    bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": OWN_COLOUR}
+    ring = line | {"x": "reference_estimate:Q"}
+    x = field("level_estimate:Q", title=None, scale=scale, axis=axis)
+    point = partial(layer, data, "point", opacity=1, yOffset=BELOW)
+    words = partial(layer, data, "text", align="left", fontSize=13, color=INK)
     layers = [
-        base.mark_rule(color="#e3e5e8", yOffset=BELOW),
-        base.mark_rule(strokeWidth=2.5, yOffset=BELOW).encode(
-            x="level_lower:Q", x2="level_upper:Q", color=colour
-        ),
-        base.mark_point(color=GREY, fill="white", size=60, opacity=1, yOffset=BELOW).encode(
-            x="reference_estimate:Q"
-        ),
-        base.mark_point(filled=True, size=90, opacity=1, yOffset=BELOW).encode(x=x, color=colour),
-        words.mark_text(align="left", dy=-14, fontSize=13, fontWeight="bold", color=INK).encode(
-            text="label:N"
-        ),
-        words.mark_text(align="left", dy=1, fontSize=13, color=INK).encode(text="text:N"),
+        layer(data, "rule", line, color="#e3e5e8", yOffset=BELOW),
+        layer(data, "rule", bar, strokeWidth=2.5, yOffset=BELOW),
+        point(ring, color=GREY, fill="white", size=60),
+        point(line | {"x": x, "color": OWN_COLOUR}, filled=True, size=90),
+        words(line | {"x": {"value": 0}, "text": "label:N"}, dy=-14, fontWeight="bold"),
+        words(line | {"x": {"value": 0}, "text": "text:N"}, dy=1),
     ]
     key = "Dot and bar: the group. Ring: those it is compared with"
-    return alt.LayerChart(
-        layer=layers, title=heading(title, key), width=WIDTH, height=LINE * len(rows)
-    )
+    return chart(layers, LINE * len(rows), title, key)

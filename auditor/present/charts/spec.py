@@ -1,21 +1,25 @@
-"""A chart as plain Vega-Lite, which is the only form in which it is drawn.
+"""Charts as plain Vega-Lite, whose layers hold their rows as DataFrames until they are drawn.
 
-Altair's data transformer and theme belong to the whole process, and whoever converts a chart on
-another thread may have switched them. Neither is consulted here, so no data can go astray.
+Altair would take longer to build a chart than a page may, and its data transformer and theme belong
+to the whole process, where another visitor's thread may have switched them.
 """
 
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import altair as alt
 import pandas as pd
 
 from auditor.present.legible import legible
 from auditor.text import distinct, shortened
 
-Chart = alt.Chart | alt.LayerChart
+if TYPE_CHECKING:
+    from altair import LayerChart
+
+Spec = dict[str, Any]
+Chart = Spec
+TYPES = {"Q": "quantitative", "N": "nominal", "O": "ordinal"}
 MAX_TEXT = 200
 # Vega trips over the names that every JavaScript object has, and Streamlit renumbers views.
 RESERVED = re.compile(
@@ -24,25 +28,41 @@ RESERVED = re.compile(
 )
 
 
-def vega_lite(chart: Chart) -> dict[str, Any]:
+def field(column: str, **settings: Any) -> Spec:
+    """A channel that shows a column, written with its type as in `estimate:Q`."""
+    name, _, kind = column.partition(":")
+    return {"field": name, **({"type": TYPES[kind]} if kind else {}), **settings}
+
+
+def layer(rows: pd.DataFrame, mark: str, channels: Spec, only: str = "", **style: Any) -> Spec:
+    """A mark for each of the rows for which the expression `only` holds."""
+    return {
+        "data": rows,
+        "mark": {"type": mark, **style},
+        "encoding": {name: field(c) if isinstance(c, str) else c for name, c in channels.items()},
+        **({"transform": [{"filter": only}]} if only else {}),
+    }
+
+
+def vega_lite(chart: Chart) -> Spec:
     """The chart with its rows under `datasets`, and all its text fit to draw."""
-    frames: dict[int, pd.DataFrame] = {}
+    frames = {id(one["data"]): one["data"] for one in chart["layer"]}
+    names = {key: f"rows{n}" for n, key in enumerate(frames)}
+    layers = [one | {"data": {"name": names[id(one["data"])]}} for one in chart["layer"]]
+    datasets = {names[key]: _records(frame) for key, frame in frames.items()}
+    return _with_drawable_text(chart | {"layer": layers, "datasets": datasets})
 
-    def without_rows(part: Any) -> Any:
-        part = part.copy(deep=False)
-        if isinstance(part.data, pd.DataFrame):
-            frames[id(part.data)] = part.data
-            part.data = alt.NamedData(name=f"rows{list(frames).index(id(part.data))}")
-        if isinstance(part, alt.LayerChart):
-            part.layer = [without_rows(layer) for layer in part.layer]
-        return part
 
-    # Only a top-level chart takes the theme.
-    spec = without_rows(chart).to_dict(
-        validate=False, context={"top_level": False, "pre_transform": False}
+def as_altair(chart: Chart) -> "LayerChart":
+    """For users, who can restyle it."""
+    import altair as alt  # It is slow to import.
+
+    layers = (
+        alt.Chart.from_dict(one | {"data": {"values": []}}).properties(data=one["data"])
+        for one in chart["layer"]
     )
-    spec["datasets"] = {f"rows{n}": _records(frame) for n, frame in enumerate(frames.values())}
-    return _with_drawable_text(spec)
+    whole: Spec = chart | {"layer": list(layers)}
+    return alt.LayerChart(**whole)
 
 
 def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -53,14 +73,14 @@ def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _with_drawable_text(spec: dict[str, Any]) -> dict[str, Any]:
+def _with_drawable_text(spec: Spec) -> Spec:
     """Text that XML cannot hold aborts the process that draws it. Names stay distinct."""
     texts: dict[str, None] = {}
     _map_text(spec, texts.setdefault)
     drawable = {text: _drawable(text) for text in texts}
     unchanged_first = sorted(texts, key=lambda text: drawable[text] != text)
     names = dict(zip(unchanged_first, distinct(drawable[t] for t in unchanged_first), strict=True))
-    renamed: dict[str, Any] = _map_text(spec, names.get)
+    renamed: Spec = _map_text(spec, names.get)
     return renamed
 
 

@@ -4,13 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
 from textwrap import wrap
-from typing import Any
 from unicodedata import east_asian_width
 
-import altair as alt
 import pandas as pd
 
-from auditor.present.charts.spec import Chart
+from auditor.present.charts.spec import Chart, Spec, field, layer
 from auditor.text import distinct, shortened
 
 BLUE, ORANGE, GREY = "#2f80d8", "#e8641e", "#8a8f98"
@@ -20,6 +18,10 @@ PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6b000", "#56b4e9", "#8c6bd1", 
 WIDTH = 420
 MAX_PANELS = 12
 LABEL_LENGTH = 26
+EVERY_LABEL = {"labelOverlap": False}
+KEY_BELOW = {"orient": "bottom", "title": None}
+EXACT = {"zero": False, "nice": False}  # a scale that spans its values and no more
+OWN_COLOUR = field("colour:N", scale=None)
 ON_SCREEN = {
     # By default the title, axes and legend would be squeezed into the plot's own height.
     "autosize": {"type": "fit-x", "contains": "padding"},
@@ -75,32 +77,29 @@ def shortening(names: pd.Series) -> pd.Series:
     return names.map(short_names(names))
 
 
-def series(names: Iterable[str], columns: int | None = None) -> alt.Color:
+def series(names: Iterable[str], columns: int | None = None) -> Spec:
     """Colour by the field `series`, in the order of the data."""
     columns = columns or (4 if max(map(len, names), default=0) <= 11 else 2)
-    legend = alt.Legend(orient="bottom", columns=columns, title=None, symbolOpacity=1)
-    return alt.Color("series:N", sort=None, scale=alt.Scale(range=PALETTE), legend=legend)
+    legend = {**KEY_BELOW, "columns": columns, "symbolOpacity": 1}
+    return field("series:N", sort=None, scale={"range": PALETTE}, legend=legend)
 
 
-def level_axis(**options: Any) -> alt.Axis:
-    return alt.Axis(labelOverlap=False, **options)
+def chart(layers: list[Spec], height: int | Spec, title: str, *subtitles: str) -> Chart:
+    """Its titles are in lines that fit a phone."""
+    lines = _lines(title, 42)
+    heading = {
+        "text": lines if lines[1:] else title,
+        "subtitle": [part for line in subtitles if line for part in _lines(line, 56)],
+        "anchor": "start",
+        "frame": "bounds",
+        "fontSize": 14,
+        "subtitleColor": GREY,
+    }
+    return {"layer": layers, "title": heading, "width": WIDTH, "height": height}
 
 
-def heading(text: str, *subtitles: str) -> alt.Title:
-    """In lines that fit a phone."""
-    lines = _lines(text, 42)
-    return alt.Title(
-        lines if lines[1:] else text,
-        subtitle=[part for line in subtitles if line for part in _lines(line, 56)],
-        anchor="start",
-        frame="bounds",
-        fontSize=14,
-        subtitleColor=GREY,
-    )
-
-
-def title_of(chart: Chart) -> str:
-    text = chart.title["text"]
+def title_of(figure: Chart) -> str:
+    text = figure["title"]["text"]
     return text if isinstance(text, str) else " ".join(text)
 
 
@@ -110,9 +109,12 @@ def _lines(text: str, letters: int) -> list[str]:
     return wrap(shortened(text, 2 * letters - 8), letters)
 
 
-def diagonal(top: float = 1) -> alt.Chart:
-    line = alt.Chart(pd.DataFrame({"at": [0, top]})).mark_line(
-        color=GREY, strokeDash=[4, 4], strokeWidth=1
-    )
-    chart: alt.Chart = line.encode(x="at:Q", y="at:Q")
-    return chart
+def diagonal(top: float = 1) -> Spec:
+    ends, channels = pd.DataFrame({"at": [0, top]}), {"x": "at:Q", "y": "at:Q"}
+    return layer(ends, "line", channels, color=GREY, strokeDash=[4, 4], strokeWidth=1)
+
+
+def dashed(axis: str, at: float, **style: object) -> Spec:
+    """A line across the plot, at a place on the axis `x` or `y`."""
+    style = {"color": GREY, "strokeDash": [5, 4]} | style
+    return layer(pd.DataFrame({"at": [at]}), "rule", {axis: "at:Q"}, "", **style)

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from auditor.present import tables
-from auditor.present.charts.style import GREY, WIDTH, heading, series, short_names, shortening
+from auditor.present.charts.spec import Chart, Spec, field, layer
+from auditor.present.charts.style import GREY, chart, series, short_names, shortening
 
 MAX_LINES = 6
 MAX_POINTS = 60  # beyond this many periods, points would merge into the line
 MAX_LABELS = 12
 ENDS = ["estimate", "lower", "upper"]
 TOOLTIP = [
-    alt.Tooltip("period:N", title="Period"),
-    alt.Tooltip("level:N", title="Level"),
-    alt.Tooltip("text:N", title="Estimate"),
-    alt.Tooltip("n:Q", title="N", format=","),
+    field("period:N", title="Period"),
+    field("level:N", title="Level"),
+    field("text:N", title="Estimate"),
+    field("n:Q", title="N", format=","),
 ]
 
 
@@ -30,7 +30,7 @@ def lines(
     baseline: Sequence[str] = (),
     changes: Sequence[tuple[str, str, str]] = (),
     short: Sequence[str] = (),
-) -> alt.LayerChart:
+) -> Chart:
     """One metric's tidy rows. `changes` holds the level and the first and last period of each."""
     sizes = rows.groupby("level", sort=False)["n"].sum()
     weights = sizes.mask(sizes.index.isin([level for level, *_ in changes]), sizes + sizes.max())
@@ -55,28 +55,27 @@ def lines(
     low, high = (spanned.min(), spanned.max()) if spanned.size else (0, 1)
     data["point"] = data["point"].where(data["point"].between(low, high))
     ticks = list(label.values())[:: -(-len(periods) // MAX_LABELS)]
-    x = alt.X(
+    x = field(
         "at:O",
-        scale=alt.Scale(type="band", domain=list(label.values()), paddingInner=0),
-        axis=alt.Axis(title=None, values=ticks, labelAngle=-40 * (max(map(len, ticks)) > 4)),
+        scale={"type": "band", "domain": list(label.values()), "paddingInner": 0},
+        axis={"title": None, "values": ticks, "labelAngle": -40 * (max(map(len, ticks)) > 4)},
     )
-    y = alt.Y(
+    y = field(
         "estimate:Q",
-        scale=alt.Scale(domain=[low, high], nice=True, zero=False),
-        axis=alt.Axis(title=measure, tickCount=6, format=",.3~r"),
+        scale={"domain": [float(low), float(high)], "nice": True, "zero": False},
+        axis={"title": measure, "tickCount": 6, "format": ",.3~r"},
     )
-    base = alt.Chart(data).encode(x=x, color=series(data["series"].unique()))
-    dots = base.encode(y="point:Q", tooltip=TOOLTIP)
+    line = {"x": x, "color": series(data["series"].unique())}
+    dots = line | {"y": "point:Q", "tooltip": TOOLTIP}
+    size = 30 if len(periods) <= MAX_POINTS else 8
     changed = {one for _, first, last in changes for one in _run(list(periods), first, last)}
     layers = [
         *_shading([label[one] for one in baseline], x, GREY),
         *_shading([label[one] for one in periods if one in changed], x, "#e6b000"),
-        base.mark_area(opacity=0.16).encode(y="lower:Q", y2="upper:Q"),
-        base.mark_line(strokeWidth=2).encode(y=y),
-        dots.transform_filter("!datum.is_open").mark_point(
-            filled=True, opacity=1, size=30 if len(periods) <= MAX_POINTS else 8
-        ),
-        dots.transform_filter("datum.is_open").mark_point(filled=False, opacity=1, size=45),
+        layer(data, "area", line | {"y": "lower:Q", "y2": "upper"}, opacity=0.16),
+        layer(data, "line", line | {"y": y}, strokeWidth=2),
+        layer(data, "point", dots, "!datum.is_open", filled=True, opacity=1, size=size),
+        layer(data, "point", dots, "datum.is_open", filled=False, opacity=1, size=45),
     ]
     keys = {"Grey: the baseline": baseline, "Yellow: a change": changed}
     notes = (
@@ -86,14 +85,13 @@ def lines(
         f"{len(levels)} of {len(sizes):,} levels: the changed and the largest"
         * (len(levels) < len(sizes)),
     )
-    title = title or f"{measure} over time"
-    return alt.LayerChart(layer=layers, title=heading(title, *notes), width=WIDTH, height=220)
+    return chart(layers, 220, title or f"{measure} over time", *notes)
 
 
 def _run(periods: list[str], first: str, last: str) -> list[str]:
     return periods[periods.index(first) : periods.index(last) + 1]
 
 
-def _shading(periods: list[str], x: alt.X, colour: str) -> list[alt.Chart]:
-    marks = alt.Chart(pd.DataFrame({"at": periods})).mark_rect(color=colour, opacity=0.16)
-    return [marks.encode(x=x)] if periods else []
+def _shading(periods: list[str], x: Spec, colour: str) -> list[Spec]:
+    marks = layer(pd.DataFrame({"at": periods}), "rect", {"x": x}, color=colour, opacity=0.16)
+    return [marks] if periods else []
