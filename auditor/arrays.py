@@ -17,11 +17,16 @@ Outcome = TypeVar("Outcome")
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def divide(numerator: ArrayLike, denominator: ArrayLike) -> Array:
     """A ratio that is NaN, never 0 or infinite, where the denominator is 0."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, is_zero = np.asarray(np.divide(numerator, denominator)), np.equal(denominator, 0)
-    return np.where(is_zero, np.nan, ratio) if is_zero.any() else ratio
+    ratio, is_zero = np.asarray(np.divide(numerator, denominator)), np.equal(denominator, 0)
+    return np.where(is_zero, np.nan, ratio) if np.count_nonzero(is_zero) else ratio
+
+
+def or_zero(values: ArrayLike) -> Array:
+    """0 for NaN. `np.nan_to_num` takes five times as long over a few numbers."""
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def compiled(function: Kernel, boundscheck: bool = False) -> Kernel:

@@ -120,3 +120,7 @@ def described(metrics: Sequence[AuditorMetric], contrast: str = "") -> dict[str,
         )
         for metric in metrics
     }
+
+
+def threshold_if_any(study: Study) -> set[Need]:
+    return set() if unmet(study, [Need.THRESHOLD]) else {Need.THRESHOLD}

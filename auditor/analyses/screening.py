@@ -4,9 +4,9 @@ Only summaries are kept, so memory follows the levels, and not the rows or the r
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ import pandas as pd
 
 from auditor.analyses.confounds import common_flags, copies_of
 from auditor.analyses.study import Study
-from auditor.arrays import Array
-from auditor.cache import cached
+from auditor.arrays import Array, in_threads
+from auditor.cache import cached, fingerprint
 from auditor.constants import (
     MAX_CELLS,
     MAX_FEATURE_STRATA,
@@ -34,6 +34,8 @@ from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, base
 from auditor.metrics.confusion import Rate
 from auditor.progress import stepwise
 from auditor.text import CROSS, named
+
+AT_A_TIME = 16  # subjects, between two reports of progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,14 @@ class Subject:
         return np.array([named(self.name, level) for level in self.levels], object)
 
 
-class Screen(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Screen:
     """One measure's evidence in one subject."""
 
     pooled: Evidence  # over all clusters
     within_clusters: Evidence | None = None
     at_one_threshold: "Screen | None" = None  # a control, where thresholds were tuned on these rows
+    _compared: dict[object, Contrast] = field(default_factory=dict, init=False)
 
     @property
     def evidence(self) -> Evidence:
@@ -72,7 +76,13 @@ class Screen(NamedTuple):
     def compare(
         self, tail: float, pool: Array | bool = True, within: Array | None = None
     ) -> Contrast:
-        """Each level against the others of `pool`."""
+        """Each level against the others of `pool`. Several kinds of gap ask for the same."""
+        pool = np.full(len(self.pooled.freedom), pool)
+        if (key := fingerprint((tail, pool, within))) not in self._compared:
+            self._compared[key] = self._contrast(tail, pool, within)
+        return self._compared[key]
+
+    def _contrast(self, tail: float, pool: Array, within: Array | None) -> Contrast:
         found = self.evidence.against(self.evidence.others(pool, within), tail)
         if self.at_one_threshold is None:
             return found
@@ -123,20 +133,28 @@ def screen(study: Study, measures: Sequence[Measure], depth: int) -> list[Screen
     study = study.unstratified
     study = study.but(inference=replace(study.design.inference, method="auto"))
     features, copies = list(study.features.values()), copies_of(study)
-    if any(_needs_draws(measure) for measure in measures):
+    cohort, score, cluster = study.cohort, study.score, study.design.inference.cluster
+    if has_draws := any(_needs_draws(measure) for measure in measures):
         study.check_size(features)
 
-    def one(parts: tuple[Grouping, ...]) -> Screened:
-        grouping = _crossed(study.cohort, *parts) if len(parts) > 1 else parts[0]
-        summariser = Summariser(
-            study.cohort, study.score, grouping, study.design.inference.cluster, copies
-        )
+    def summarised(parts: tuple[Grouping, ...]) -> tuple[Grouping, list[Screen]]:
+        grouping = _crossed(cohort, *parts) if len(parts) > 1 else parts[0]
+        summariser = Summariser(cohort, score, grouping, cluster, copies)
         most = MAX_PAIR_STRATA if len(parts) > 1 else MAX_FEATURE_STRATA
-        screens = [_screen(study, summariser, measure, most) for measure in measures]
-        return Screened(_subject(study, grouping, parts), screens)
+        return grouping, [_screen(study, summariser, measure, most) for measure in measures]
+
+    def screened(some: list[tuple[Grouping, ...]]) -> list[Screened]:
+        # Draws take to the threads by themselves.
+        found = stepwise(summarised, some) if has_draws else in_threads(summarised, some)
+        return [
+            Screened(_subject(study, grouping, parts), screens)
+            for parts, (grouping, screens) in zip(some, found, strict=True)
+            if len(grouping)
+        ]
 
     subjects = [*combinations(features, 1), *(_pairs(features) if depth == 2 else ())]
-    return [found for found in stepwise(one, subjects) if len(found.subject.levels)]
+    steps = [subjects[at : at + AT_A_TIME] for at in range(0, len(subjects), AT_A_TIME)]
+    return list(chain(*stepwise(screened, steps)))
 
 
 def _needs_draws(measure: Measure) -> bool:

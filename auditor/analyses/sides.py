@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.analyses.confounds import copies_of
 from auditor.analyses.impact import favoured_rows
-from auditor.analyses.question import Need, Question, unmet
+from auditor.analyses.question import Need, Question, threshold_if_any
 from auditor.analyses.screening import score_bins
 from auditor.analyses.study import Study
 from auditor.arrays import Array
@@ -44,7 +44,7 @@ class GapQuestion(Question):
     """One that follows up a finding, and so goes by the threshold if there is one."""
 
     def wants(self, study: Study) -> set[Need]:
-        return set() if unmet(study, [Need.THRESHOLD]) else {Need.THRESHOLD}
+        return threshold_if_any(study)
 
 
 class Sides(NamedTuple):
@@ -97,7 +97,7 @@ def in_force(study: Study) -> Model:
 
 
 def flags_in_force(study: Study) -> Array:
-    """As findings take them: with no threshold, a score above the median is a flag."""
+    """As findings take them: with no threshold, the median decides."""
     favoured = favoured_rows(study, above_median=study.model.flagged is None)
     return np.asarray(favoured != (study.design.flag_means == "penalty"))
 

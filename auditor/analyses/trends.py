@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.periods import Cells, Timeline, cells_of, followed_groupings, timeline_of
-from auditor.analyses.question import Need, Question, unmet
+from auditor.analyses.question import Need, Question, threshold_if_any
 from auditor.analyses.study import Block, Study, block, columns_of, tidy
 from auditor.analyses.watching import Watch, in_cells, score_masses, stability, watches
 from auditor.arrays import Array, divide
@@ -31,9 +31,7 @@ class OverTime(Question):
     baseline: Sequence[object] = ()
 
     def wants(self, study: Study) -> set[Need]:
-        """A threshold too, if there is one."""
-        at_hand = set() if unmet(study, [Need.THRESHOLD]) else {Need.THRESHOLD}
-        return super().wants(study) | at_hand
+        return super().wants(study) | threshold_if_any(study)
 
     def metadata(self, study: Study) -> dict[str, Any]:
         assert study.design.period is not None

@@ -42,6 +42,18 @@ def is_below_four_fifths(ratio: Array | pd.Series) -> Array:
     return np.asarray(ratio < FOUR_FIFTHS - ROUNDING)
 
 
+class Extent(Span):
+    """A gap and its interval in multiples of the nearer bound, with the gap's own sign."""
+
+    @property
+    def is_large(self) -> Array:
+        return np.asarray(np.abs(self.value) > 1 + ROUNDING)
+
+    @property
+    def is_within(self) -> Array:
+        return np.asarray((self.low >= -1 - ROUNDING) & (self.high <= 1 + ROUNDING))
+
+
 class Bounds(NamedTuple):
     """A gap matters past either. An error's ratio is `of_complement` for a rate of successes."""
 
@@ -53,25 +65,23 @@ class Bounds(NamedTuple):
         own, other = contrast.own, contrast.other
         return (own.complement, other.complement) if self.of_complement else (own, other)
 
-    def reach(self, contrast: Contrast) -> Span:
-        """The gap and its interval in multiples of the nearer bound, with the gap's own sign."""
+    def reach(self, contrast: Contrast) -> Extent:
         by_points = np.array(contrast.gap) / max(self.points, ROUNDING)
         if math.isinf(self.ratio):
-            return Span(*by_points)
+            return Extent(*by_points)
         own, other = self.sides(contrast)
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(np.array(own.over(other))) / max(math.log(self.ratio), ROUNDING)
         logs = np.where((own.value == 0) & (other.value == 0), 0, logs)  # no errors on either side
         value, low, high = -logs[[0, 2, 1]] if self.of_complement else logs
         larger = np.where(np.abs(value) > np.abs(by_points[0]), value, by_points[0])
-        return Span(larger, np.minimum(low, by_points[1]), np.maximum(high, by_points[2]))
+        return Extent(larger, np.minimum(low, by_points[1]), np.maximum(high, by_points[2]))
 
     def is_large(self, contrast: Contrast) -> Array:
-        return np.asarray(np.abs(self.reach(contrast).value) > 1 + ROUNDING)
+        return self.reach(contrast).is_large
 
     def is_within(self, contrast: Contrast) -> Array:
-        reach = self.reach(contrast)
-        return np.asarray((reach.low >= -1 - ROUNDING) & (reach.high <= 1 + ROUNDING))
+        return self.reach(contrast).is_within
 
     def growth_to_settle(self, contrast: Contrast, tail: float, tests: int) -> Array:
         """By what factor both sides must grow for a gap of this size to prove real, or small."""

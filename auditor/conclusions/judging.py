@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.analyses.confounds import common_flags, known_side
 from auditor.analyses.impact import favoured_rows
-from auditor.analyses.question import Need, Question, unmet
+from auditor.analyses.question import Need, Question, threshold_if_any, unmet
 from auditor.analyses.screening import (
     Measure,
     Screen,
@@ -20,6 +20,7 @@ from auditor.analyses.screening import (
     screen,
 )
 from auditor.analyses.study import Block, Study, tidy
+from auditor.analyses.watching import BOTH_CLASSES
 from auditor.arrays import Array, divide
 from auditor.conclusions.bounds import Bounds
 from auditor.conclusions.causes import Clues
@@ -34,7 +35,6 @@ from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO
 from auditor.inference.summaries import Tally
 from auditor.metrics import AUROC, FNR, FPR
 
-BOTH_CLASSES = ("n_pos", "n_neg")
 # Of whom a gap is a share, so that their number times the gap is the people affected.
 AFFECTED = {"missed_more": "n_pos", "false_alarms": "n_neg", "ranked_worse": "n_pos"}
 
@@ -55,7 +55,7 @@ class Judgement(Question):
 
     def wants(self, study: Study) -> set[Need]:
         """Whatever there is. Without an outcome, only a stated use leaves something to judge."""
-        at_hand = set() if unmet(study, [Need.THRESHOLD]) else {Need.THRESHOLD}
+        at_hand = threshold_if_any(study)
         at_hand |= {Need.RIVAL, Need.OUTCOME} if self.with_rival else set()
         return at_hand if study.design.outcome else {*at_hand, Need.USE}
 
@@ -147,18 +147,15 @@ def _why(study: Study, one: Verdicts, clues: Clues | None) -> Array:
 def _block(one: Verdicts, why: Array, concerns: set[str], tests: int) -> Block:
     subject, kind, contrast = one.subject, one.harm.kind, one.contrast
     is_ratio = KINDS[kind].metric in ("impact_ratio", "outcomes_at_same_score")
-    estimate = np.array(contrast.own.over(contrast.other) if is_ratio else contrast.gap)
-    is_excused = one.is_excused & ~one.too_few & (one.worse | (kind != "ranked_worse"))
-    status = np.select(
-        [
-            (one.cause != "") & (one.side == "worse"),
-            one.worse & (one.is_excused | (kind not in concerns)),
-            one.worse,
-            one.is_harmless | is_excused,
-        ],
-        ["folded", "noted", "concern", "clear"],
-        "unsettled",
-    )
+    gap = contrast.gap
+    estimate = contrast.own.over(contrast.other) if is_ratio else gap
+    is_worse = one.worse
+    is_excused = one.is_excused & ~one.too_few & (is_worse | (kind != "ranked_worse"))
+    status = np.full(len(why), "unsettled", object)  # each line overrules those before it
+    status[one.is_harmless | is_excused] = "clear"
+    status[is_worse] = "concern"
+    status[is_worse & (one.is_excused | (kind not in concerns))] = "noted"
+    status[(one.cause != "") & (one.side == "worse")] = "folded"
     known = subject.masses["n_pos"] + subject.masses["n_neg"]
     is_selection = kind == "selected_less"
     among = (
@@ -166,9 +163,9 @@ def _block(one: Verdicts, why: Array, concerns: set[str], tests: int) -> Block:
     )
     is_shown = (subject.counts["n"] > 0) & (subject.is_declared | (subject.is_group & ~one.too_few))
     own_risks, other_risks = one.miscalibration
-    people = np.abs(contrast.gap.value) * among
+    people = np.abs(gap.value) * among
     if KINDS[kind].metric == "outcomes_at_same_score":  # measured only where the scores overlap
-        by_ratio = subject.masses["n_pos"] * np.abs(divide(1, estimate[0]) - 1)
+        by_ratio = subject.masses["n_pos"] * np.abs(divide(1, estimate.value) - 1)
         people = np.fmin(people, by_ratio)
     is_open = is_shown & (status == "unsettled") & (kind in concerns)
     columns = {
@@ -186,7 +183,7 @@ def _block(one: Verdicts, why: Array, concerns: set[str], tests: int) -> Block:
         **subject.counts,
         "base_rate": divide(subject.masses["n_pos"], known),
         "why": why,
-        "gravity": one.harm.sign * one.harm.bounds.reach(contrast).value,
+        "gravity": one.harm.sign * one.reach.value,
         "level_lower": contrast.own.low,
         "level_upper": contrast.own.high,
         "side": one.side,

@@ -89,7 +89,8 @@ class Verdicts:
         self.p_adjusted = p_adjusted
         if matters and self.pool is None and self.harm.sign and not self.subject.parents:
             self._against_best_served()
-        counts = self.harm.bounds.is_large(self.contrast) & (self.p_adjusted <= 2 * self.tail)
+        self.reach = self.harm.bounds.reach(self.contrast)
+        counts = self.reach.is_large & (self.p_adjusted <= 2 * self.tail)
         sides = np.where(self.harm.is_worse(self.contrast), "worse", "better")
         self.side = np.where(counts, sides, "").astype(object)
 
@@ -108,7 +109,7 @@ class Verdicts:
 
     @property
     def is_within(self) -> Array:
-        return self.harm.bounds.is_within(self.contrast) & ~np.isnan(self.contrast.p)
+        return self.reach.is_within & ~np.isnan(self.contrast.p)
 
     @property
     def is_harmless(self) -> Array:
@@ -121,8 +122,7 @@ class Verdicts:
                 among = self.compare(~worse)
                 is_harmless |= self.harm.bounds.is_within(among) & ~np.isnan(among.p)
             return np.asarray(is_harmless)
-        reach = self.harm.bounds.reach(self.contrast)
-        worst = reach.high if self.harm.sign > 0 else -reach.low
+        worst = self.reach.high if self.harm.sign > 0 else -self.reach.low
         is_tested = ~np.isnan(self.contrast.p)
         return np.asarray(np.where(self.pool, ~self.too_few, (worst <= 1 + ROUNDING) & is_tested))
 

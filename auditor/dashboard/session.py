@@ -10,9 +10,10 @@ from auditor.audit.workspace import Workspace
 from auditor.dashboard.carrying import recalled
 from auditor.dashboard.history import History, Setup, Step, describe_change
 from auditor.dashboard.hosting import settings
-from auditor.dashboard.sources import AUTOMATIC, SAMPLES, Source, sample
+from auditor.dashboard.sources import SAMPLES, Source, sample
 from auditor.drafting import with_columns_back
 from auditor.files import ReadOptions, Table
+from auditor.files.load import AUTOMATIC
 from auditor.plan import Plan
 
 __all__ = ["SAMPLES", "Session", "Unread", "capped", "current"]

@@ -13,7 +13,6 @@ SAMPLES = {
     "Breast cancer diagnosis (real, public)": "breast_cancer",
 }
 SAMPLE_FOLDER = SITE / "sample_data"
-AUTOMATIC = ReadOptions()
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,19 @@ import pandas as pd
 from auditor.arrays import Array, checked
 
 
-@checked
 def sums_by_cell(codes: Array, levels: int, cell: Array, cells: int, values: Array | None) -> Array:
     """The sums of `values`, or of 1. `cell` has one number for each row, or one for all."""
-    totals, step = np.zeros((levels + 1, cells)), int(len(cell) > 1)
+    totals = np.zeros((levels + 1, cells), int if values is None else float)  # counting is quicker
+    _add_up(totals, codes, cell, values)
+    return totals[:levels].astype(float, copy=False)
+
+
+@checked
+def _add_up(totals: Array, codes: Array, cell: Array, values: Array | None) -> None:
+    step = int(len(cell) > 1)
     for row in range(len(codes)):
-        totals[codes[row], cell[row * step]] += 1.0 if values is None else values[row]
-    return totals[:levels]
+        place = np.uint32(codes[row]), np.uint32(cell[row * step])
+        totals[place] += 1 if values is None else values[row]
 
 
 @checked

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -114,7 +114,8 @@ class Grouping(Unique):
     def is_unstated(self) -> Array:
         """The levels that name no group: blank, unknown or declined, in any of their parts."""
         parts = self.parents.values() or [self.levels]
-        named = [[bool(UNSTATED.fullmatch(spelling(level))) for level in part] for part in parts]
+        says_nothing = cache(_is_unstated)  # an intersection repeats its parts' names
+        named = [list(map(says_nothing, part)) for part in parts]
         return np.asarray(self.is_blank | np.any(named, axis=0))
 
     @property
@@ -157,6 +158,10 @@ class Grouping(Unique):
             blank=tuple(np.flatnonzero(np.isin(sources, self.blank))),
             parents={name: np.append(of, POOLED)[sources] for name, of in self.parents.items()},
         )
+
+
+def _is_unstated(level: str) -> bool:
+    return bool(UNSTATED.fullmatch(spelling(level)))
 
 
 def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri, rel_entr, stdtr, stdtrit
 
-from auditor.arrays import Array, divide
+from auditor.arrays import Array, divide, or_zero
 from auditor.constants import HETEROGENEITY_ALPHA, MAX_STRATA_WORTH
 from auditor.inference.intervals import wilson_at
 
@@ -81,15 +81,15 @@ class Evidence(NamedTuple):
 
     def others(self, pool: Array | bool = True, within: Array | None = None) -> Self:
         """For each level, the other levels of `pool` that share its value of `within`, pooled."""
-        levels = len(self.freedom)
-        groups = np.zeros(levels, int) if within is None else within
 
         def total(own: Array) -> Array:
-            sums = np.zeros((groups.max(initial=0) + 1, own.shape[1]))
-            np.add.at(sums, groups, own)
-            return np.asarray(sums[groups] - own)
+            if within is None:
+                return np.asarray(own.sum(axis=0) - own)
+            sums = np.zeros((within.max(initial=0) + 1, own.shape[1]))
+            np.add.at(sums, within, own)
+            return np.asarray(sums[within] - own)
 
-        return self._combined(np.broadcast_to(pool, levels), total)
+        return self._combined(np.full(len(self.freedom), pool), total)
 
     def pooled(self, pool: Array) -> Self:
         """The levels of `pool` as one."""
@@ -103,8 +103,9 @@ class Evidence(NamedTuple):
         """Strata are joined with Mantel and Haenszel's weights."""
         first, second = _across_strata(self, other) if self.value.shape[1] > 1 else (self, other)
         freedom = np.minimum(first.freedom, second.freedom)[:, None]
-        steps = np.clip(freedom, 1, 1e9)
-        own, theirs = (side._span(-stdtrit(steps, tail)) for side in (first, second))
+        steps = freedom.clip(1, 1e9)
+        z = -stdtrit(steps, tail)
+        own, theirs = first._span(z), second._span(z)
         gap = own.value - theirs.value
         if self.bounds is None:
             squared = gap[:, None] ** 2 / (divide(1, first.trials) + divide(1, second.trials))
@@ -117,9 +118,8 @@ class Evidence(NamedTuple):
         size = np.where(freedom > 0, np.sqrt(np.maximum(squared, 0)), np.nan)
         lost = np.where(np.isnan(size[:, 0]), np.nan, 0)
         own, theirs = (Span(s.value, s.low + lost, s.high + lost) for s in (own, theirs))
-        return Contrast(
-            own, theirs, np.sign(gap) * size[:, 0], 2 * stdtr(steps, -size)[:, 0] + 0 * gap
-        )
+        p = 2 * stdtr(steps, -size)[:, 0] + 0 * gap
+        return Contrast(own, theirs, np.sign(gap) * size[:, 0], p)
 
     def _combined(self, pool: Array, total: Callable[[Array], Array]) -> Self:
         usable = pool[:, None] & (self.weight > 0) & ~np.isnan(self.value)
@@ -163,21 +163,20 @@ class Evidence(NamedTuple):
 
 def _across_strata(first: Evidence, second: Evidence) -> tuple[Evidence, Evidence]:
     """Both sides' shares as if they had one mix of strata, with the trials that those rest on."""
-    (p1, n1), (p0, n0) = (np.nan_to_num([one.value, one.trials]) for one in (first, second))
+    (p1, n1), (p0, n0) = (or_zero([one.value, one.trials]) for one in (first, second))
     m1, m0 = (first.weight, second.weight) if first.mixes_by_weight else (n1, n0)
-    weights = np.nan_to_num(divide(m1 * m0, m1 + m0)) * (n1 * n0 > 0)
+    weights = or_zero(divide(m1 * m0, m1 + m0)) * (n1 * n0 > 0)
     whole = weights.sum(axis=1, keepdims=True)
 
     def mean(values: Array) -> Array:
-        return divide((weights * np.nan_to_num(values)).sum(axis=1, keepdims=True), whole)
+        return divide((weights * or_zero(values)).sum(axis=1, keepdims=True), whole)
 
     # Outcomes vary less inside strata than over all of them, which is worth more trials.
     pooled = divide(n1 * p1 + n0 * p0, n1 + n0)
     rows = np.maximum(first.weight + second.weight, n1 + n0).clip(2)  # light people are many
     inside = mean(pooled * (1 - pooled) * divide(rows, rows - 1))
-    worth = np.nan_to_num(divide(mean(pooled) * (1 - mean(pooled)), inside), nan=1).clip(
-        1, MAX_STRATA_WORTH
-    )
+    overall = mean(pooled)
+    worth = np.fmax(divide(overall * (1 - overall), inside), 1).clip(max=MAX_STRATA_WORTH)
     freedom = np.minimum(first.freedom, second.freedom)
     if first.clusters > 1:
         variance = divide(inside * mean(weights * (divide(1, n1) + divide(1, n0))), whole)
