@@ -2,9 +2,12 @@
 
 import streamlit as st
 
-from auditor.dashboard import server, shell, welcome
-from auditor.dashboard.session import current
+from auditor.dashboard import server
+from auditor.dashboard.hosting import page_file
 
+WORDMARK = """<svg xmlns="http://www.w3.org/2000/svg" width="170" height="32" viewBox="0 0 170 32">
+<text y="22" font-family="sans-serif" font-size="18" font-weight="700" fill="#2f80d8"
+textLength="165" lengthAdjust="spacingAndGlyphs">Subgroup Auditor</text></svg>"""
 PAGES = {
     "data": ("Data", "table"),
     "findings": ("Findings", "flag"),
@@ -32,16 +35,17 @@ def main() -> None:
     st.set_page_config(
         page_title="Subgroup Auditor", page_icon="🔎", layout="wide", initial_sidebar_state=240
     )
-    st.logo(welcome.WORDMARK, size="large")
+    st.logo(WORDMARK, size="large")
     pages = {
-        name: st.Page(shell.page_file(name), title=title, icon=f":material/{icon}:")
+        name: st.Page(page_file(name), title=title, icon=f":material/{icon}:")
         for name, (title, icon) in PAGES.items()
     }
     stages = {stage: [pages[name] for name in names] for stage, names in STAGES.items()}
     page = st.navigation(stages, expanded=True)
-    server.wait_for_a_place()
-    with server.FORERUNNER.after_page(current()):
-        shell.run(page)
+    server.wait_until_loaded()
+    from auditor.dashboard import shell
+
+    shell.run(page)
 
 
 # With a pages/ folder, a plain script's navigation would be skipped on a cold deep link.

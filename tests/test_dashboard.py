@@ -13,8 +13,8 @@ from app import PAGES
 from auditor import Plan
 from auditor.cli import main
 from auditor.dashboard import hosting
+from auditor.dashboard.hosting import page_file
 from auditor.dashboard.session import SAMPLES
-from auditor.dashboard.shell import page_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 PLAN = Plan(

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq, isotonic_regression
 from scipy.special import expit, logit
 
 from auditor.analyses.screening import score_bins
@@ -30,6 +29,8 @@ def best_shift(study: Study, side: Array, mass: Array) -> float:
 
     It is NaN if there is none. Whole points move by whole points.
     """
+    from scipy.optimize import brentq, isotonic_regression  # It is slow to import.
+
     cohort, score = study.cohort, study.score
     bins, places = score_bins(cohort, score), score.sign * on_even_scale(score, score.bounded)
 

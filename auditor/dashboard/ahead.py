@@ -89,3 +89,6 @@ class Forerunner:
                         step(session.audit)
             with self._state:
                 self._waiting = [one for one in self._waiting if one is not latest]
+
+
+FORERUNNER = Forerunner()

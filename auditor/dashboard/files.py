@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from auditor.dashboard import internals, matching, server, show
+from auditor.dashboard import admission, internals, matching, show
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.opening import open_file, open_plan
 from auditor.dashboard.session import current
@@ -53,7 +53,7 @@ def choose_data() -> None:
                 "Feather, Stata, SPSS and SAS files work too, and so does a zip of one table. The "
                 "file stays in memory on the computer that runs this dashboard.",
             )
-            show.aside(server.keeping())
+            show.aside(admission.keeping())
     with other:
         bound(
             st.selectbox,

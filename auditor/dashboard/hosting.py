@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from auditor.metrics import AuditorMetric
-from auditor.metrics.catalogue import from_file
+if TYPE_CHECKING:
+    from auditor.metrics import AuditorMetric
 
 _PACKAGE = Path(__file__).parent.parent
 # app.py, its pages and the samples: inside an installed package, or beside it in a checkout.
@@ -27,21 +28,32 @@ class Settings:
     max_visitors: int | None
     keep_minutes: float
     allowed_hosts: tuple[str, ...]
-    custom_metrics: list[AuditorMetric]
+    custom_metrics: "list[AuditorMetric]"
 
 
 @cache
 def settings() -> Settings:
     """From the environment, so that they also hold under `streamlit run app.py`."""
-    metrics_file = os.getenv("AUDITOR_METRICS_FILE")
     return Settings(
         samples_only=click.BOOL(os.getenv("AUDITOR_SAMPLES_ONLY") or "no"),
         max_resamples=_count("AUDITOR_MAX_RESAMPLES") or 10_000,
         max_visitors=_count("AUDITOR_MAX_VISITORS"),
         keep_minutes=_minutes("AUDITOR_KEEP_MINUTES"),
         allowed_hosts=tuple(os.getenv("AUDITOR_ALLOWED_HOST", "").split()),
-        custom_metrics=from_file(metrics_file) if metrics_file else [],
+        custom_metrics=_metrics(os.getenv("AUDITOR_METRICS_FILE")),
     )
+
+
+def page_file(page: str) -> Path:
+    return SITE / "pages" / f"{page}.py"
+
+
+def _metrics(file: str | None) -> "list[AuditorMetric]":
+    if not file:
+        return []
+    from auditor.metrics.catalogue import from_file  # Without one, the server starts sooner.
+
+    return from_file(file)
 
 
 def _count(variable: str) -> int | None:

@@ -1,6 +1,5 @@
 """What surrounds every page: which data is showing, messages, and what to do next."""
 
-from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
@@ -10,8 +9,9 @@ from auditor.analyses.question import Need
 from auditor.audit.checks import column_checks, scarcity_checks, threshold_checks
 from auditor.audit.sampling import whom_rows_stand_for
 from auditor.audit.workspace import Workspace
-from auditor.dashboard import show, widgets
-from auditor.dashboard.hosting import SITE
+from auditor.dashboard import admission, show, widgets
+from auditor.dashboard.ahead import FORERUNNER
+from auditor.dashboard.hosting import page_file
 from auditor.dashboard.session import current
 from auditor.dashboard.toolbar import toolbar
 from auditor.dashboard.uncertainty import uncertainty_settings
@@ -33,6 +33,12 @@ h3 { font-size: 1.3rem !important; }
 
 
 def run(page: StreamlitPage) -> None:
+    admission.wait_for_a_place()
+    with FORERUNNER.after_page(current()):
+        _surround(page)
+
+
+def _surround(page: StreamlitPage) -> None:
     st.html(f"<style>{html.stylesheet()}{PAGE_STYLE}</style>")
     session = current()
     with st.container(horizontal=True, width="content", key="toolbar"):
@@ -88,10 +94,6 @@ def next_step(words: str, page: str) -> NoReturn:
     show.note("info", words)
     link(page, f"Go to {page.title()}")
     st.stop()
-
-
-def page_file(page: str) -> Path:
-    return SITE / "pages" / f"{page}.py"
 
 
 def link(page: str, label: str) -> None:

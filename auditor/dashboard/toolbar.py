@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from auditor.dashboard import internals, server, show
+from auditor.dashboard import admission, internals, show
 from auditor.dashboard.history import MOST_STEPS
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import button
@@ -40,7 +40,7 @@ def toolbar() -> None:
         key="forgetting",
         on_change="rerun",
     ):
-        show.text(server.keeping())
+        show.text(admission.keeping())
         show.text("Forgetting frees the files and settings of all this browser's tabs, for good.")
         button("Forget it now", _forget, type="primary")
 
@@ -59,5 +59,5 @@ def plan_download(label: str, type: Literal["secondary", "tertiary"] = "secondar
 
 
 def _forget() -> None:
-    server.forget()
+    admission.forget()
     st.session_state["forgetting"] = False

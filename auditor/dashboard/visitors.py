@@ -8,12 +8,15 @@ import sys
 import time
 from dataclasses import dataclass, field
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from auditor.dashboard import internals
 from auditor.dashboard.internals import AppSession
-from auditor.dashboard.session import Session
+
+if TYPE_CHECKING:
+    from auditor.dashboard.session import Session
 
 SWEEP_SECONDS = 2
 RELOAD_SECONDS = 10  # for so long, nobody can take the place of a tab that has work
@@ -24,7 +27,7 @@ MOST_CLOSED = 5  # closed tabs whose work is kept, where visitors have no cap
 class Place:
     browser: str | None
     tab: AppSession | None
-    session: Session | None = None
+    session: "Session | None" = None
     name: str = field(default_factory=secrets.token_urlsafe)
     left_at: float | None = None
 

@@ -7,9 +7,6 @@ import streamlit as st
 from auditor.dashboard import shell, widgets
 from auditor.dashboard.session import SAMPLES, current
 
-WORDMARK = """<svg xmlns="http://www.w3.org/2000/svg" width="170" height="32" viewBox="0 0 170 32">
-<text y="22" font-family="sans-serif" font-size="18" font-weight="700" fill="#2f80d8"
-textLength="165" lengthAdjust="spacingAndGlyphs">Subgroup Auditor</text></svg>"""
 FIELDS = {
     "readmission_synthetic": "Hospital care",
     "hiring_synthetic": "Hiring",
