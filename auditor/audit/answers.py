@@ -1,7 +1,7 @@
 """The one way from a question to its answer: checked, cached, copied and stamped."""
 
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
@@ -89,28 +89,9 @@ class Answers:
         return Result(self.table(question), info, labels, self._metadata(question))
 
     def findings(self, question: Judgement, adjust_for: tuple[str, ...] = ()) -> Findings:
-        study, judged = self._study, self.table(question)
-        use = study.design.flag_means
-        setting = Setting.of(study, coverage(study))
-        table = words.worded(summary.shortlist(judged), setting, words.advice)
-        columns, record = FINDING_COLUMNS, {}
-        if adjust_for:
-            table = with_case_mix(table, adjust_for, self.table)
-            columns, record = [*columns, *ADDED_COLUMNS], {"adjust_for": list(adjust_for)}
-        scorecard = summary.scorecard(
-            judged, [one.name for one in study.features.values()], study.context, use
-        )
-        status = summary.overall_status(scorecard["status"])
-        is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
-        return Findings(
-            status,
-            headline(table, judged, status, setting, is_rival_uncut),
-            scorecard,
-            table[columns],
-            summary.standings(judged, use),
-            list(cautions(study)),
-            self._metadata(question) | record,
-        )
+        found = deepcopy(_worded(self._study, question, adjust_for))
+        record = {"adjust_for": list(adjust_for)} if adjust_for else {}
+        return replace(found, metadata=self._metadata(question) | record)
 
     def calibration(self, bins: int, strategy: str) -> Calibration:
         binned = self.table(ReliabilityBins(bins, strategy))
@@ -148,6 +129,31 @@ class Answers:
 @cached
 def _kept_answer(study: Study, question: Question) -> pd.DataFrame:
     return question.answer(study)
+
+
+@cached
+def _worded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> Findings:
+    ask = Answers(study, {}).table
+    judged, use = ask(question), study.design.flag_means
+    setting = Setting.of(study, coverage(study))
+    table = words.worded(summary.shortlist(judged), setting, words.advice)
+    columns = FINDING_COLUMNS
+    if adjust_for:
+        table, columns = with_case_mix(table, adjust_for, ask), [*columns, *ADDED_COLUMNS]
+    scorecard = summary.scorecard(
+        judged, [one.name for one in study.features.values()], study.context, use
+    )
+    status = summary.overall_status(scorecard["status"])
+    is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
+    return Findings(
+        status,
+        headline(table, judged, status, setting, is_rival_uncut),
+        scorecard,
+        table[columns],
+        summary.standings(judged, use),
+        list(cautions(study)),
+        {},
+    )
 
 
 def _narrowed(study: Study, question: Question) -> Study:

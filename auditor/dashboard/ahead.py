@@ -15,28 +15,47 @@ from auditor.analyses.decisions import DecisionCurve
 from auditor.analyses.errors import Errors
 from auditor.analyses.question import Need
 from auditor.audit.workspace import Workspace
+from auditor.dashboard.rules import RULES, first_rule
 from auditor.dashboard.session import Session
-from auditor.sections import evidence, history
+from auditor.report import document
+from auditor.sections import evidence, figures
 
 # So long after a page has run, the browser is drawing it, often on the same processor.
 DRAWING_SECONDS = 0.5
 
 
-def _decisions(audit: Workspace) -> object:
-    """As the page first shows them."""
-    feature = next(iter(audit.compared_features), None)
-    return list(evidence.decisions(audit, audit.risk_scores, feature))
+def _thresholds(audit: Workspace) -> object:
+    curve = figures.operating_curves(audit, audit.plan.score, None, tuning=True)
+    return curve, [audit.tune(first_rule(kind)) for kind in RULES]
 
 
-# In the order of the pages.
+def _first_feature(audit: Workspace) -> str | None:
+    return next(iter(audit.compared_features), None)
+
+
+def _groups(audit: Workspace) -> object:
+    feature = audit.compared_features[0]
+    contrasts = audit.compare_groups(feature, evidence.compared_metrics(audit))
+    return contrasts, audit.fairness(feature)
+
+
+# In the order of the pages, as each first shows itself.
 STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
+    ((Need.OUTCOME, Need.GRADES), _thresholds),
     ((Need.GROUPS,), Workspace.findings),
-    ((Need.PERIODS,), history.verdict),
+    ((Need.PERIODS,), lambda audit: audit.changes),
+    ((), Workspace.discover),
     ((), lambda audit: list(evidence.by_level(audit, audit.measured))),
-    (ReliabilityBins.needs, Workspace.calibration),
-    (DecisionCurve.needs, _decisions),
+    (ReliabilityBins.needs, lambda audit: list(evidence.calibration(audit, _first_feature(audit)))),
+    (
+        DecisionCurve.needs,
+        lambda audit: list(evidence.decisions(audit, audit.risk_scores, _first_feature(audit))),
+    ),
     (Errors.needs, Workspace.errors),
+    ((Need.GROUPS,), _groups),
     ((*ScoreComparison.needs, Need.OUTCOME), Workspace.compare_scores),
+    ((*ScoreComparison.needs, Need.OUTCOME), figures.model_curves),
+    ((), document.render),
 ]
 
 

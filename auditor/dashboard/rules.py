@@ -35,9 +35,13 @@ RULES: dict[Kind, tuple[str, float | None, str]] = {
 }
 
 
+def first_rule(kind: Kind) -> Rule:
+    return _rule(kind, RULES[kind][1])
+
+
 def rule_of(kind: Kind) -> Rule:
     """The rule with the last target that was accepted."""
-    rule: Rule = current().views.get(f"rule {kind}") or _rule(kind, RULES[kind][1])
+    rule: Rule = current().views.get(f"rule {kind}") or first_rule(kind)
     return rule
 
 

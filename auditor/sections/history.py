@@ -25,10 +25,6 @@ METHOD = (
 )
 
 
-def verdict(audit: Workspace) -> Verdict:
-    return audit.changes
-
-
 def brief(audit: Workspace) -> str:
     """For the report's first page."""
     return in_brief(audit.changes.headline)

@@ -19,6 +19,14 @@ STOPS = 200
 
 def written(thresholds: Iterable[float], scale: Scale, *cohorts: Cohort) -> list[str]:
     """Each with as few digits as flag the same rows of every cohort. Labels are named."""
+    return list(_written(cohorts[0], cohorts[1:], np.array(list(thresholds), float), scale))
+
+
+@cached
+def _written(
+    first: Cohort, others: tuple[Cohort, ...], thresholds: Array, scale: Scale
+) -> list[str]:
+    cohorts = first, *others
     score, rising = cohorts[0].score(scale), [_distinct(cohort, scale) for cohort in cohorts]
 
     def places(threshold: float) -> list[int]:
