@@ -35,7 +35,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> tuple[bytes,
         "Set the encoding, or export it again as CSV (UTF-8)."
     )
     with refusing(advice, UnicodeError):
-        data = data.decode(codec).encode().removeprefix(BOM_UTF8)
+        if name != "UTF-8" or not data.isascii():  # Two copies of a large file take a while.
+            data = data.decode(codec).encode().removeprefix(BOM_UTF8)
     if not encoding and not name.startswith("UTF"):
         notes.append(
             f"{NOT_UNICODE}, and was taken for {name}: {listed(_commonest_accented(data))}. "
