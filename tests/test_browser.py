@@ -73,6 +73,16 @@ def test_a_click_on_the_curve_sets_the_threshold(open_tab):
     false_alarms = int(re.search(r"([\d,]+) false alarms", tab.text)[1].replace(",", ""))
     assert false_alarms / 16_566 == pytest.approx(0.5, abs=0.04)
 
+    current = tab.page.locator(".mark-symbol path[aria-label*='mark: Current']")
+    for threshold in ("0.3", "0.2", "0.25"):  # the chart stays, and its mark must move
+        tab.type("Threshold", threshold)
+        tab.settle(f">= {threshold}.")
+        false_alarms = int(re.search(r"([\d,]+) false alarms", tab.text)[1].replace(",", ""))
+        shown = re.compile(f"Specificity: {1 - false_alarms / 16_566:.1%}")
+        expect(current).to_have_attribute("aria-label", shown)
+    tab.page.mouse.click(box["x"] + box["width"] * 0.5, box["y"] + box["height"] * 0.16)
+    tab.settle("chosen on the ROC curve")
+
 
 def test_two_visitors_see_only_their_own_data(open_tab):
     tabs = {"north": open_tab(), "south": open_tab()}

@@ -20,6 +20,7 @@ from auditor.present.glossary import TERMS
 from auditor.sections import effects, figures
 from auditor.thresholds.rules import Kind, Rule
 
+CLICKS = "clicks on the curve"
 MARKED: dict[Kind, str] = {
     "youden": "Best balance",
     "sensitivity": "Sens. target",
@@ -101,10 +102,12 @@ def _clickable_curve(audit: Workspace) -> None:
     marks = pd.concat(
         [now, *(one.assign(fpr=1 - one["specificity"], series="Overall") for one in ruled)]
     )
-    # A new key for each threshold forgets the last click, so a point can be chosen again.
-    key = f"curve {audit.plan.score.threshold.value}"
+    # A new key after a click forgets it, so that a point can be chosen again. Until then the
+    # browser only moves the marks, which is quicker than drawing the chart anew.
+    key = f"curve {st.session_state.setdefault(CLICKS, 0)}"
 
     def adopt_click() -> None:
+        st.session_state[CLICKS] += 1
         for click in st.session_state[key].selection[curves.CLICK]:
             if math.isinf(value := float(points["threshold"].iloc[int(click["point"])])):
                 raise ValueError(
