@@ -67,7 +67,7 @@ def test_resample_counts_are_multinomial_within_strata():
 @given(st.lists(st.integers(0, 9), max_size=30))
 def test_rows_are_repeated_as_numpy_repeats_them(times):
     rows, times = np.arange(len(times), dtype=np.int32)[::-1].copy(), np.array(times, int)
-    assert repeated(rows, times).tolist() == np.repeat(rows, times).tolist()
+    assert rows[repeated(times)].tolist() == np.repeat(rows, times).tolist()
 
 
 @pytest.mark.parametrize("config", CONFIGS[:2] + CONFIGS[3:5])

@@ -49,12 +49,13 @@ def resample_counts(seed: np.uint64, starts: Array, width: int, poisson: Array) 
 
 
 @compiled
-def repeated(rows: Array, times: Array) -> Array:
-    """`np.repeat`, without a branch that the processor would guess wrong for most rows."""
-    taken, end = np.empty(times.sum() + 4, np.intp), 0
-    for place, row in enumerate(rows):
-        taken[end] = taken[end + 1] = taken[end + 2] = taken[end + 3] = row
-        for more in range(end + 4, end + times[place]):
-            taken[more] = row
-        end += times[place]
+def repeated(times: Array) -> Array:
+    """Each place, so many times, without the branch of `np.repeat` that is hard to guess."""
+    taken, end = np.empty(times.sum() + 4, np.intp), np.uint64(0)
+    for place in range(len(times)):
+        for more in range(np.uint64(4)):
+            taken[end + more] = place
+        for more in range(4, times[place]):
+            taken[end + np.uint64(more)] = place
+        end += np.uint64(times[place])
     return taken[:end]

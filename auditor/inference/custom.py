@@ -32,14 +32,18 @@ def custom_draws(
     rows, starts = arrange(grouping.codes, len(grouping))
     spans = [slice(*starts[level : level + 2]) for level in range(len(grouping))]
 
-    def taken(frame: pd.DataFrame, own: Array, times: Array) -> pd.DataFrame:
+    def split(frame: pd.DataFrame) -> list[pd.DataFrame]:
+        frame = frame.copy()  # in which columns of one type are taken together
+        return [frame.take(rows[span]) for span in spans]
+
+    def taken(level: pd.DataFrame, span: slice, times: Array) -> pd.DataFrame:
         if WEIGHT in metric.inputs:
-            mass = product(at(people.weights, own), times.astype(float))
-            frame = frame.take(own[mass > 0]).assign(**{WEIGHT: mass[mass > 0]})
+            mass = product(at(people.weights, rows[span]), times[span].astype(float))
+            level = level[mass > 0].assign(**{WEIGHT: mass[mass > 0]})
         else:
-            frame = frame.take(repeated(own, times))
-        frame.index = pd.RangeIndex(len(frame))
-        return frame
+            level = level.take(repeated(times[span]))
+        level.index = pd.RangeIndex(len(level))
+        return level
 
     def call(frame: pd.DataFrame, tolerated: Errors, level: str) -> float:
         if not len(frame):
@@ -55,22 +59,23 @@ def custom_draws(
                 "data_call, which must return one number or NaN."
             ) from error
 
-    def by_level(frame: pd.DataFrame, times: Array, tolerated: Errors) -> list[float]:
+    def by_level(levels: list[pd.DataFrame], times: Array, tolerated: Errors) -> list[float]:
         return [
-            call(taken(frame, rows[span], times[span]), tolerated, level)
-            for span, level in zip(spans, grouping.levels, strict=True)
+            call(taken(level, span, times), tolerated, name)
+            for level, span, name in zip(levels, spans, grouping.levels, strict=True)
         ]
 
-    once = product(at(people.counts, rows), np.ones(len(rows), int))
-    estimates = by_level(whole, once, ())
+    once, levels = product(at(people.counts, rows), np.ones(len(rows), int)), split(whole)
+    estimates = by_level(levels, once, ())
     if not resampler.resamples:
         return np.reshape(estimates, (-1, 1))
     # Text is slow to resample, and few metrics look at the features.
-    same = np.array_equal(estimates, by_level(inputs, once, (Exception,)), equal_nan=True)
-    frame = (inputs if same else whole).copy()  # in which columns of one type are taken together
+    lean = split(inputs)
+    if np.array_equal(estimates, by_level(lean, once, (Exception,)), equal_nan=True):
+        levels = lean
     repeats = resampler.repeats(grouping, rows)
     draws = stepwise(
-        lambda _: by_level(frame, next(repeats), UNDEFINED), range(resampler.resamples)
+        lambda _: by_level(levels, next(repeats), UNDEFINED), range(resampler.resamples)
     )
     return np.column_stack([estimates, *draws])
 

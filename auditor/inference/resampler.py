@@ -170,13 +170,12 @@ class Resampler:
     def repeats(self, grouping: Grouping, rows: Array) -> Iterator[Array]:
         """For each ordinary resample, how many times it holds the people of each of `rows`."""
         drawn, counts = self._weights(grouping, plain=True), self.cohort.people.counts
-        own = 1 if counts is None else counts[rows]
-        each = 1 if drawn.spread is None else drawn.spread[rows]
+        offsets, own, each = drawn.offsets[rows], at(counts, rows), at(drawn.spread, rows)
         for batch in drawn.batches:
             runs = sliding_window_view(batch.table(), batch.width)
             for first in range(0, batch.width, FETCHED_TOGETHER):
-                some = runs[drawn.offsets[rows], first : first + FETCHED_TOGETHER]
-                yield from (moves.astype(np.intp) * each + own for moves in some.T)
+                moves = runs[offsets, first : first + FETCHED_TOGETHER].T
+                yield from moves + 1 if own is None else product(each, moves.astype(np.intp)) + own
 
     def _weights(self, grouping: Grouping, plain: bool) -> weights.Weights:
         cohort, seed, cluster = self.cohort, self.config.random_state, self.config.cluster
