@@ -7,15 +7,18 @@ import pytest
 
 from auditor.analyses.performance import Performance
 from auditor.conclusions.judging import Judgement
-from auditor.dashboard.ahead import Forerunner
+from auditor.dashboard import ahead
+from auditor.dashboard.ahead import STEPS, Forerunner
 from auditor.dashboard.session import Session
+from auditor.report import document
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
 
 @pytest.fixture
 def asked(monkeypatch):
-    """The kinds of question that had to be worked out."""
+    """The kinds of question that had to be worked out, in the steps as far as Metrics."""
+    monkeypatch.setattr(ahead, "STEPS", STEPS[:4])
     kinds = []
     for kind in (Judgement, Performance):
 
@@ -43,6 +46,15 @@ def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
     fresh = Session().audit
     assert found.table.equals(fresh.findings().table)
     assert measured.to_numeric_dataframe().equals(fresh.metrics().to_numeric_dataframe())
+
+
+def test_every_step_runs_and_leaves_the_report_ready(monkeypatch):
+    audit = Session().audit
+    for needs, step in STEPS:
+        assert not audit.lacks(*needs)
+        step(audit)
+    monkeypatch.delattr(document, "image")
+    assert "image/svg+xml" in document.render(audit)
 
 
 def test_it_gives_way_to_a_page_and_carries_on_later(asked):

@@ -12,6 +12,7 @@ import pytest
 from helpers import from_counts
 
 from auditor import Plan
+from auditor.dashboard.hosting import SITE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs bash and /dev/full")
 
@@ -154,3 +155,11 @@ def test_data_can_be_piped_in_and_the_plan_piped_out():
     plan, end = json.JSONDecoder().raw_decode(done.stdout.decode())
     assert json.loads(done.stdout.decode()[end:])["metadata"]["plan"] == plan
     assert b"Standard input is closed" in shell(f"auditor {options} <&-").stderr
+
+
+def test_the_server_starts_without_waiting_for_the_analyses():
+    program = "import sys, app; print(*{'pandas', 'numba', 'altair'} & set(sys.modules))"
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=SITE, capture_output=True, check=True
+    )
+    assert done.stdout.strip() == b""

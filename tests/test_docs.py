@@ -12,7 +12,7 @@ from auditor.cli import main
 from auditor.metrics.catalogue import built_ins
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(language):
@@ -65,7 +65,9 @@ def test_links_lead_to_files_and_headings(page):
         assert target.exists(), path
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert heading in [title.lower().replace(" ", "-").replace("'", "") for title in titles]
+            assert heading in [
+                re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in titles
+            ]
 
 
 def test_every_metric_and_plan_key_is_documented():

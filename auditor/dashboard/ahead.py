@@ -39,13 +39,13 @@ def _groups(audit: Workspace) -> object:
     return contrasts, audit.fairness(feature)
 
 
-# In the order of the pages, as each first shows itself.
+# Each page as it first shows itself, the likeliest to be next first.
 STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
     ((Need.OUTCOME, Need.GRADES), _thresholds),
     ((Need.GROUPS,), Workspace.findings),
     ((Need.PERIODS,), lambda audit: audit.changes),
-    ((), Workspace.discover),
     ((), lambda audit: list(evidence.by_level(audit, audit.measured))),
+    ((), Workspace.discover),
     (ReliabilityBins.needs, lambda audit: list(evidence.calibration(audit, _first_feature(audit)))),
     (
         DecisionCurve.needs,
