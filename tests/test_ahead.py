@@ -49,7 +49,9 @@ def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
 
 
 def test_every_step_runs_and_leaves_the_report_ready(monkeypatch):
-    audit = Session().audit
+    session = Session()
+    session.change(flag_means="opportunity")
+    audit = session.audit
     for needs, step in STEPS:
         assert not audit.lacks(*needs)
         step(audit)

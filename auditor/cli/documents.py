@@ -1,13 +1,11 @@
-"""The files that a run can write. Each is imported when asked for, as Altair is slow to import."""
+"""The files that a run can write. Each is imported when asked for, so a plain run does not wait."""
 
 from auditor.analyses.question import Need
 from auditor.audit.workspace import Workspace
-from auditor.cli.program import quick_imports
 
 
 def report(audit: Workspace) -> str:
-    with quick_imports():
-        from auditor.report.document import render
+    from auditor.report.document import render
 
     return render(audit)
 

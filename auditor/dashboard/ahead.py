@@ -13,12 +13,13 @@ from auditor.analyses.calibration import ReliabilityBins
 from auditor.analyses.comparisons import ScoreComparison
 from auditor.analyses.decisions import DecisionCurve
 from auditor.analyses.errors import Errors
+from auditor.analyses.impact import Impact
 from auditor.analyses.question import Need
 from auditor.audit.workspace import Workspace
 from auditor.dashboard.rules import RULES, first_rule
 from auditor.dashboard.session import Session
 from auditor.report import document
-from auditor.sections import evidence, figures
+from auditor.sections import evidence, figures, history
 
 # So long after a page has run, the browser is drawing it, often on the same processor.
 DRAWING_SECONDS = 0.5
@@ -34,16 +35,16 @@ def _first_feature(audit: Workspace) -> str | None:
 
 
 def _groups(audit: Workspace) -> object:
-    feature = audit.compared_features[0]
-    contrasts = audit.compare_groups(feature, evidence.compared_metrics(audit))
-    return contrasts, audit.fairness(feature)
+    features, metrics = audit.compared_features, evidence.compared_metrics(audit)
+    tables = audit.compare_groups(features[0], metrics), audit.fairness(features[0])
+    return tables, features[1:] and figures.heat_map(audit, features[0], features[1], metrics[0])
 
 
 # Each page as it first shows itself, the likeliest to be next first.
 STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
     ((Need.OUTCOME, Need.GRADES), _thresholds),
     ((Need.GROUPS,), Workspace.findings),
-    ((Need.PERIODS,), lambda audit: audit.changes),
+    ((Need.PERIODS,), lambda audit: list(history.changes(audit, audit.changes))),
     ((), lambda audit: list(evidence.by_level(audit, audit.measured))),
     ((), Workspace.discover),
     (ReliabilityBins.needs, lambda audit: list(evidence.calibration(audit, _first_feature(audit)))),
@@ -52,6 +53,7 @@ STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
         lambda audit: list(evidence.decisions(audit, audit.risk_scores, _first_feature(audit))),
     ),
     (Errors.needs, Workspace.errors),
+    (Impact.needs, Workspace.evaluate_impact),
     ((Need.GROUPS,), _groups),
     ((*ScoreComparison.needs, Need.OUTCOME), Workspace.compare_scores),
     ((*ScoreComparison.needs, Need.OUTCOME), figures.model_curves),

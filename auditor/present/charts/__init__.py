@@ -1,1 +1,1 @@
-"""Altair charts. Fields have fixed names, so a user's text is only ever a value."""
+"""Vega-Lite charts. Fields have fixed names, so a user's text is only ever a value."""
