@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -110,9 +110,17 @@ class PooledCohort(Cohort):
     def may_show(self, rows: Array, beside: Sequence[Array] = ()) -> bool:
         if not pooling.passes(self.tallied(rows, 2), self.least).all():
             return False
-        crossings = map(self._shown_cells, combinations(self._features, 2))
-        others = (*(one.codes for one in self._features), *beside), crossings
-        tables = (self._cells(rows, codes) for some in others for codes in some)
+        # One pass over the rows. Every table is a sum of these cells.
+        members, counts = self._cells(rows, *(one.codes for one in self._features), *beside)
+        inside, *others = members.T
+        crossings = (
+            self._shown_cells([self._features[at] for at in pair], [others[at] for at in pair])
+            for pair in combinations(range(len(self._features)), 2)
+        )
+        tables = (
+            Cells(np.column_stack([inside, codes]), counts).recoded(None, None)
+            for codes in chain(others, crossings)
+        )
         return not any(pooling.exposed(cells, self.least).any() for cells in tables)
 
     def shown_cuts(self, rows: Array, cuts: Array) -> Array:
@@ -174,7 +182,8 @@ class PooledCohort(Cohort):
                 ):
                     yield other.codes
                     if place < rank:
-                        yield self._shown_cells([other if one is part else one for one in parts])
+                        swapped = [other if one is part else one for one in parts]
+                        yield self._shown_cells(swapped, [one.codes for one in swapped])
 
     @cached
     def _nests(self, first: Grouping, second: Grouping) -> bool:
@@ -189,11 +198,10 @@ class PooledCohort(Cohort):
         """A feature before it was pooled."""
         return self._unpooled.get(grouping.name, grouping)
 
-    def _shown_cells(self, parts: Sequence[Grouping]) -> Array:
-        """Each row's cell, once each part's hidden levels are joined."""
-        masks = zip(parts, self.hidden(parts), strict=True)
-        codes = [np.where(mask[part.codes], len(mask), part.codes) for part, mask in masks]
-        return pooling.combined(codes)[0]
+    def _shown_cells(self, parts: Sequence[Grouping], levels: Sequence[Array]) -> Array:
+        """The cell of each combination of `levels`, once each part's hidden ones are joined."""
+        masks = zip(levels, self.hidden(parts), strict=True)
+        return pooling.combined([np.where(mask[own], len(mask), own) for own, mask in masks])[0]
 
 
 def has_numbers(note: str) -> bool:

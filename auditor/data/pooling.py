@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from auditor.arrays import Array
+from auditor.data.counting import paired
 
 
 class Cells(NamedTuple):
@@ -32,11 +32,11 @@ class Cells(NamedTuple):
 
 def combined(parts: Sequence[Array]) -> tuple[Array, Array]:
     """A number for each combination that occurs in `parts`, and the members of each."""
-    codes, members = np.zeros(len(parts[0]), np.int64), np.zeros((1, 0), np.int64)
+    codes, members = np.zeros(len(parts[0]), np.int32), np.zeros((1, 0), np.int64)
     for part in parts:
         base = int(part.max(initial=0)) + 1
-        codes, found = pd.factorize(codes * base + part, sort=True)
-        members = np.column_stack([members[found // base], found % base])
+        codes, earlier, own = paired(codes, len(members), part.astype(np.int32), base)
+        members = np.column_stack([members[earlier], own])
     return codes, members
 
 
