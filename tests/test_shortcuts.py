@@ -1,5 +1,7 @@
 """Each quick way through a large column gives what the plain way gives."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_series_equal
 
+from auditor import Plan
 from auditor.data.coding import SAMPLE_ROWS, coded
+from auditor.data.cohort import Cohort
+from auditor.data.pooled import PooledCohort
 from auditor.files import read_table, to_numbers
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -67,3 +72,22 @@ def test_codes_lead_back_to_the_values(usual, last, dtype):
     assert sorted(distinct) == sorted(set(values.dropna()))
     assert ((codes < 0) == values.isna()).all()
     assert distinct[codes[codes >= 0]].tolist() == values.dropna().tolist()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_counting_only_the_rows_inside_gives_the_table_of_all_rows(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({name: rng.geometric(0.5, 600) for name in ("a", "b", "c", "k")})
+    frame["b"] = frame.b.where(rng.random(600) < 0.1, frame.a // 2)  # nearly nested
+    frame["y"] = pd.Series(rng.integers(0, 2, 600)).mask(rng.random(600) < 0.1)
+    design = Plan(
+        outcome={"column": "y", "allow_blank": True}, features=[{"column": one} for one in "abc"]
+    )
+    whole = Cohort(frame, design.outcome, "k" if seed % 2 else None)
+    pooled = PooledCohort(whole, 11, [design.division(one) for one in "abc"])
+    rows = (rng.random(600) < rng.random()) & (frame.c > 1).to_numpy()
+    for parts in (*combinations(pooled._features, 1), *combinations(pooled._features, 2)):
+        codes = [part.codes for part in parts]
+        plain = pooled._cells(rows, pooled._shown_cells(parts, codes) if parts[1:] else codes[0])
+        quick = pooled._split(np.flatnonzero(rows), parts)
+        assert all(map(np.array_equal, quick, plain))

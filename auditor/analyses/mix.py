@@ -92,11 +92,10 @@ def _kinds(cohort: Cohort, features: list[Grouping]) -> tuple[Array, Array]:
 
 def _raked(given: Array, target: Array, by: Sequence[Array]) -> Array:
     """Factors that give each feature the target's shares: iterative proportional fitting."""
-    factors = np.ones(len(given))
+    factors, wanted = np.ones(len(given)), [np.bincount(of, target) for of in by]
     for _ in range(RAKING_ROUNDS if len(by) > 1 else 1):
-        for of in by:
-            wanted, held = np.bincount(of, target), np.bincount(of, given * factors)
-            factors *= np.nan_to_num(divide(wanted, held))[of]
+        for of, shares in zip(by, wanted, strict=True):
+            factors *= np.nan_to_num(divide(shares, np.bincount(of, given * factors)))[of]
     return factors
 
 

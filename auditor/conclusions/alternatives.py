@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.analyses.holdout import Holdout, mass_of
 from auditor.analyses.ladder import NOW, Ladder, Rungs, is_comparable
-from auditor.analyses.rescoring import best_shift, shifted
+from auditor.analyses.rescoring import best_shifts, shifted
 from auditor.analyses.sides import OF_FLAGS, Gap, Sides, flags_in_force, in_force
 from auditor.arrays import Array
 from auditor.conclusions.verdicts import Harm
@@ -125,8 +125,7 @@ class Alternatives:
         )
         if why:
             return Alternative("recalibration", why=why)
-        choosing = self.holdout.choosing
-        shifts = np.array([best_shift(choosing, self._chooser_sides, one) for one in self._masses])
+        shifts = best_shifts(self.holdout.choosing, self._chooser_sides, self._masses)
         if np.isnan(shifts).any():
             return Alternative("recalibration", why="no_shift")
         raw = np.where(

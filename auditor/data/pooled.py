@@ -15,6 +15,7 @@ from auditor.data import pooling
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import MISSING, POOLED, Grouping, intersect
 from auditor.data.levels import Crossing, Division
+from auditor.data.people import at
 from auditor.data.pooling import Cells
 from auditor.data.score import Scale, Score
 from auditor.text import as_text, distinct, spelling
@@ -73,10 +74,10 @@ class PooledCohort(Cohort):
     def clusters(self, name: str) -> Array:
         return self._source.clusters(name)
 
-    def tallied(self, codes: Array, groups: int) -> Array:
-        """The people, the non-cases and the cases with each code."""
-        cells = codes.astype(np.int64) * 3 + self._classes
-        counts = np.bincount(cells, self.people.counts, 3 * groups).reshape(groups, 3)
+    def tallied(self, codes: Array, groups: int, rows: Array | slice = slice(None)) -> Array:
+        """The people, the non-cases and the cases with each code. The codes are of `rows`."""
+        cells = codes.astype(np.int64) * 3 + self._classes[rows]
+        counts = np.bincount(cells, at(self.people.counts, rows), 3 * groups).reshape(groups, 3)
         return np.column_stack([counts.sum(axis=1), counts[:, 1:]])
 
     def protected(self, grouping: Grouping, ordered: bool = False) -> Grouping:
@@ -110,16 +111,11 @@ class PooledCohort(Cohort):
     def may_show(self, rows: Array, beside: Sequence[Array] = ()) -> bool:
         if not pooling.passes(self.tallied(rows, 2), self.least).all():
             return False
-        # One pass over the rows. Every table is a sum of these cells.
-        members, counts = self._cells(rows, *(one.codes for one in self._features), *beside)
-        inside, *others = members.T
-        crossings = (
-            self._shown_cells([self._features[at] for at in pair], [others[at] for at in pair])
-            for pair in combinations(range(len(self._features)), 2)
-        )
-        tables = (
-            Cells(np.column_stack([inside, codes]), counts).recoded(None, None)
-            for codes in chain(others, crossings)
+        inside = np.flatnonzero(rows)
+        shown = chain(combinations(self._features, 1), combinations(self._features, 2))
+        tables = chain(
+            (self._cells(rows, codes) for codes in beside),
+            (self._split(inside, parts) for parts in shown),
         )
         return not any(pooling.exposed(cells, self.least).any() for cells in tables)
 
@@ -158,6 +154,26 @@ class PooledCohort(Cohort):
     def _cells(self, *parts: Array) -> Cells:
         codes, members = pooling.combined(parts)
         return Cells(members, self.tallied(codes, len(members)))
+
+    @cached
+    def _table(self, parts: Sequence[Grouping]) -> Cells:
+        return self._cells(*(part.codes for part in parts))
+
+    def _split(self, inside: Array, parts: Sequence[Grouping]) -> Cells:
+        """The shown cells of a feature or a pair, outside some rows and inside them.
+
+        Only those rows are counted, since the whole table is known.
+        """
+        members, counts = self._table(parts)
+        levels = [
+            np.append(own, part.codes[inside]) for own, part in zip(members.T, parts, strict=True)
+        ]
+        cells = self._shown_cells(parts, levels) if parts[1:] else levels[0]
+        whole = pooling.sums(cells[: len(counts)], counts)
+        own = self.tallied(cells[len(counts) :], len(whole), inside)
+        sides = np.array([whole - own, own])
+        occurs = sides[..., 0] > 0
+        return Cells(np.argwhere(occurs), sides[occurs])
 
     @cached
     def _hidden(self, parts: list[Grouping]) -> list[Array]:
@@ -242,7 +258,7 @@ def _pooled(grouping: Grouping, pools: Array, ordered: bool) -> Grouping:
         grouping, levels=levels, codes=target[grouping.codes], blank=blank, notes=notes
     )
     return _as_pooled(
-        joined, {one: levels[at] for one, at in zip(grouping.levels, target, strict=False)}
+        joined, {one: levels[home] for one, home in zip(grouping.levels, target, strict=False)}
     )
 
 
