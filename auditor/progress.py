@@ -36,3 +36,7 @@ def stepwise(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list
             outcomes.append(function(item))
         report(step, 1)
     return outcomes
+
+
+def report(done: float) -> None:
+    _listener.get()(done)

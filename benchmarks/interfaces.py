@@ -63,10 +63,22 @@ def move(tab, *thresholds):
 
 def in_an_empty_app(browser, folder):
     Path(folder, "app.py").write_text(EMPTY_APP)
-    with started(browser, "Showing", [*EMPTY, STREAMLIT[-1]], cwd=folder) as (_, tab, first):
+    with started(browser, "Showing", [*EMPTY, STREAMLIT[-1]], cwd=folder) as (_, tab, _):
         titles = iter(["Two", "One"] * 5)
         click = seconds(lambda: tab.visit(next(titles)), 9)
-        return first, click, move(tab, *map(str, range(9)))
+        return click, move(tab, *map(str, range(9)))
+
+
+def starts(browser, folder):
+    """The median wait for the empty app's first page and for ours, which take turns."""
+
+    def wait(*start, **popen):
+        with started(browser, *start, **popen) as (_, _, first):
+            return first
+
+    empty = "Showing", [*EMPTY, STREAMLIT[-1]]
+    turns = [(wait(*empty, cwd=folder), wait("Scores by outcome", AUDITOR)) for _ in range(5)]
+    return pd.DataFrame(turns).median()
 
 
 def through_the_browser(tab, file, reading):
@@ -113,10 +125,13 @@ if __name__ == "__main__":
             print(f"auditor run, {rows:,} rows: {plain:.1f} s; --report {report / plain:.1f} times")
         with chromium() as browser:
             in_an_empty_app(browser, folder)  # the browser's own first page is slower
-            first, click, typing = in_an_empty_app(browser, folder)
-            print(f"Empty: first page {first:.2f} s, a click {click:.2f} s, typing {typing:.2f} s")
-            with started(browser, "Scores by outcome", AUDITOR) as (address, _, ours):
-                print(f"Our first page: {ours:.1f} s, {ours / first:.1f} times that", flush=True)
+            click, typing = in_an_empty_app(browser, folder)
+            print(f"Empty: a click {click:.2f} s, typing {typing:.2f} s")
+            empty_start, our_start = starts(browser, folder)
+            print(
+                f"First page: {our_start:.1f} s, {our_start / empty_start:.1f} times the empty app"
+            )
+            with started(browser, "Scores by outcome", AUDITOR) as (address, _, _):
                 visits = [(rows, 0) for rows in files] + [(max(files), options.reading)]
                 times = {
                     f"{rows:,} rows, reading {reading:g} s": through_the_browser(

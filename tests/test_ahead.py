@@ -1,5 +1,6 @@
 """The work that is done while the analyst reads."""
 
+import asyncio
 import gc
 import weakref
 
@@ -8,7 +9,8 @@ import pytest
 from auditor.analyses.performance import Performance
 from auditor.conclusions.judging import Judgement
 from auditor.dashboard import ahead
-from auditor.dashboard.ahead import STEPS, Forerunner
+from auditor.dashboard.ahead import STEPS, prepare
+from auditor.dashboard.forerunner import Forerunner
 from auditor.dashboard.session import Session
 from auditor.report import document
 
@@ -39,7 +41,7 @@ def after_a_page(session):
 
 def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
     session = Session()
-    after_a_page(session).work()
+    after_a_page(session).work(prepare)
     asked.clear()
     found, measured = session.audit.findings(), session.audit.metrics()
     assert asked == []
@@ -63,17 +65,29 @@ def test_it_gives_way_to_a_page_and_carries_on_later(asked):
     session, other = Session(), Session()
     forerunner = after_a_page(session)
     with forerunner.after_page(other):
-        forerunner.work()
+        forerunner.work(prepare)
         assert asked == []
-    forerunner.work()
-    forerunner.work()
+    forerunner.work(prepare)
+    forerunner.work(prepare)
     assert asked.count(Judgement) == 2
+
+
+@pytest.mark.parametrize(("method", "is_worked"), [("PUT", False), ("GET", True)])
+def test_it_gives_way_to_an_upload_but_not_to_a_health_check(asked, method, is_worked):
+    session = Session()
+    forerunner = after_a_page(session)
+
+    async def app(scope, receive, send):
+        forerunner.work(prepare)
+
+    asyncio.run(forerunner.after_uploads(app)({"method": method}, None, None))
+    assert bool(asked) == is_worked
 
 
 def test_a_plan_that_cannot_run_is_left_for_its_page_to_explain():
     session = Session()
     session.change(filters=[{"column": "site", "keep": ["nowhere"]}])
-    after_a_page(session).work()
+    after_a_page(session).work(prepare)
     with pytest.raises(ValueError, match="nowhere"):
         session.audit.findings()
 
@@ -83,6 +97,6 @@ def test_it_keeps_no_visitor_alive(asked):
     forerunner, table = after_a_page(session), weakref.ref(session.audit.table.frame)
     del session
     gc.collect()
-    forerunner.work()
+    forerunner.work(prepare)
     assert table() is None
     assert asked == []

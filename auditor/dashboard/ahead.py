@@ -1,12 +1,7 @@
-"""While the analyst reads one page, the answers that the next will need go into the cache.
+"""The answers that each page will need, which go into the cache while the analyst reads another."""
 
-One thread serves all visitors, and it gives way as soon as anybody's page starts to run.
-"""
-
-import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from threading import Condition
+from collections.abc import Callable
+from contextlib import suppress
 
 from auditor import progress
 from auditor.analyses.calibration import ReliabilityBins
@@ -20,9 +15,6 @@ from auditor.dashboard.rules import RULES, first_rule
 from auditor.dashboard.session import Session
 from auditor.report import document
 from auditor.sections import evidence, figures, history
-
-# So long after a page has run, the browser is drawing it, often on the same processor.
-DRAWING_SECONDS = 0.5
 
 
 def _thresholds(audit: Workspace) -> object:
@@ -61,55 +53,10 @@ STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
 ]
 
 
-class _PageStarted(BaseException):
-    """Not an `Exception`, which could be taken for a custom metric's failure."""
-
-
-class Forerunner:
-    def __init__(self) -> None:
-        self._state = Condition()
-        self._pages = 0  # that are running
-        self._waiting: list[weakref.ref[Session]] = []  # weak, so that leaving frees the data
-
-    @contextmanager
-    def after_page(self, session: Session) -> Iterator[None]:
-        """Around the run of a page: all work waits for it, and then this visitor's comes first."""
-        with self._state:
-            self._pages += 1
-        try:
-            yield
-        finally:
-            with self._state:
-                self._pages -= 1
-                others = [one for one in self._waiting if one() not in (None, session)]
-                self._waiting = [*others, weakref.ref(session)]
-                self._state.notify()
-
-    def keep_working(self) -> None:
-        while True:
-            with self._state:
-                self._state.wait_for(lambda: self._waiting and not self._pages)
-                if self._state.wait(DRAWING_SECONDS) or self._pages:
-                    continue
-            self.work()
-
-    def work(self) -> None:
-        """For the latest visitor, who stays in line if it has to give way."""
-        latest = self._waiting[-1]
-
-        def give_way(_: float = 0) -> None:
-            if self._pages:
-                raise _PageStarted
-
-        with suppress(_PageStarted), progress.listening(give_way):
-            for needs, step in STEPS:
-                give_way()
-                with suppress(Exception):  # the page that asks again will say what is wrong
-                    session = latest()
-                    if session and session.confirmed and not session.audit.lacks(*needs):
-                        step(session.audit)
-            with self._state:
-                self._waiting = [one for one in self._waiting if one is not latest]
-
-
-FORERUNNER = Forerunner()
+def prepare(session: Session) -> None:
+    audit = session.audit
+    for needs, step in STEPS if session.confirmed else ():
+        with suppress(Exception):  # the page that asks again will say what is wrong
+            progress.report(0)
+            if not audit.lacks(*needs):
+                step(audit)

@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from auditor.dashboard import admission, internals, matching, show
+from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.opening import open_file, open_plan
 from auditor.dashboard.session import current
@@ -134,7 +135,7 @@ def uploader(label: str, take: Callable[[UploadedFile], None], **options: Any) -
         session.uploads += 1
         if file := st.session_state[key]:
             internals.discard_upload(file)
-            with st.spinner("Reading the file", show_time=True):
+            with st.spinner("Reading the file", show_time=True), FORERUNNER.held_back():
                 take(file)
 
     st.file_uploader(label, key=key, on_change=guarded(receive), **options)

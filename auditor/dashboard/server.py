@@ -11,11 +11,16 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from auditor.dashboard import browsers, hosts, internals
+from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import HOSTED_VISITORS, settings
 from auditor.dashboard.visitors import Places
 from auditor.text import AuditWarning, counted
 
-MIDDLEWARE = [Middleware(hosts.explaining_refusals), Middleware(browsers.naming_browsers)]
+MIDDLEWARE = [
+    Middleware(hosts.explaining_refusals),
+    Middleware(browsers.naming_browsers),
+    Middleware(FORERUNNER.after_uploads),
+]
 
 places: Places | None = None  # None when pages run without a server, as under AppTest
 _is_loaded = Event()
@@ -55,4 +60,4 @@ def _load_and_work() -> None:
         gc.freeze()  # Streamlit collects garbage after every page, and need not search the modules
         gc.enable()
         _is_loaded.set()
-    ahead.FORERUNNER.keep_working()
+    FORERUNNER.keep_working(ahead.prepare)

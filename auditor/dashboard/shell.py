@@ -10,7 +10,7 @@ from auditor.audit.checks import column_checks, scarcity_checks, threshold_check
 from auditor.audit.sampling import whom_rows_stand_for
 from auditor.audit.workspace import Workspace
 from auditor.dashboard import admission, show, widgets
-from auditor.dashboard.ahead import FORERUNNER
+from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import page_file
 from auditor.dashboard.session import current
 from auditor.dashboard.toolbar import toolbar
