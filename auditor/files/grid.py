@@ -166,7 +166,7 @@ def tidy(grid: Grid, notes: list[str]) -> pd.DataFrame:
         notes.append(f"Skipped blank {rows_named(table.index[~keep])}.")
     named = pd.Series({at: name for at, name in header.items() if name})
     if len(named) > 1:  # Files joined end to end repeat their header.
-        alike = table.loc[table[named.index[0]] == named.iloc[0], named.index]
+        alike = table[table[named.index[0]] == named.iloc[0]][named.index]
         if len(repeats := alike.index[(alike == named).all(axis=1)]):
             notes.append(f"Skipped the repeated header in {rows_named(repeats)}.")
             keep[repeats] = False
