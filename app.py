@@ -42,8 +42,7 @@ def main() -> None:
     }
     stages = {stage: [pages[name] for name in names] for stage, names in STAGES.items()}
     page = st.navigation(stages, expanded=True)
-    server.wait_until_loaded()
-    from auditor.dashboard import shell
+    from auditor.dashboard import shell  # The server loads it while the browser starts.
 
     shell.run(page)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache
 
 from auditor.analyses.confounds import common_flags, copies_of
 from auditor.analyses.study import Study
@@ -67,7 +68,7 @@ class Screen:
     pooled: Evidence  # over all clusters
     within_clusters: Evidence | None = None
     at_one_threshold: "Screen | None" = None  # a control, where thresholds were tuned on these rows
-    _compared: dict[object, Contrast] = field(default_factory=dict, init=False)
+    _compared: LRUCache[object, Contrast] = field(default_factory=lambda: LRUCache(4), init=False)
 
     @property
     def evidence(self) -> Evidence:

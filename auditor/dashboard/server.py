@@ -9,18 +9,13 @@ from threading import Event, Thread
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from auditor.dashboard import browsers, hosts, internals
 from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import HOSTED_VISITORS, settings
 from auditor.dashboard.visitors import Places
 from auditor.text import AuditWarning, counted
-
-MIDDLEWARE = [
-    Middleware(hosts.explaining_refusals),
-    Middleware(browsers.naming_browsers),
-    Middleware(FORERUNNER.after_uploads),
-]
 
 places: Places | None = None  # None when pages run without a server, as under AppTest
 _is_loaded = Event()
@@ -45,10 +40,15 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     sweeper.cancel()
 
 
-def wait_until_loaded() -> None:
-    """Two threads must not import the same packages at once."""
-    if places:
-        _is_loaded.wait()
+def _after_loading(app: ASGIApp) -> ASGIApp:
+    """No session starts earlier. It would be frozen with the modules, and never be freed."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket" and not _is_loaded.is_set():
+            await asyncio.to_thread(_is_loaded.wait)
+        await app(scope, receive, send)
+
+    return serve
 
 
 def _load_and_work() -> None:
@@ -61,3 +61,11 @@ def _load_and_work() -> None:
         gc.enable()
         _is_loaded.set()
     FORERUNNER.keep_working(ahead.prepare)
+
+
+MIDDLEWARE = [
+    Middleware(hosts.explaining_refusals),
+    Middleware(browsers.naming_browsers),
+    Middleware(FORERUNNER.after_uploads),
+    Middleware(_after_loading),
+]
