@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_series_equal
 
-from auditor import Plan
+from auditor import Plan, load_table
+from auditor.audit.workspace import Workspace
 from auditor.data.coding import SAMPLE_ROWS, coded
 from auditor.data.cohort import Cohort
 from auditor.data.pooled import PooledCohort
@@ -91,3 +92,24 @@ def test_counting_only_the_rows_inside_gives_the_table_of_all_rows(seed):
         plain = pooled._cells(rows, pooled._shown_cells(parts, codes) if parts[1:] else codes[0])
         quick = pooled._split(np.flatnonzero(rows), parts)
         assert all(map(np.array_equal, quick, plain))
+
+
+def test_the_metrics_page_resamples_a_custom_metric_once():
+    calls = []
+
+    class Accuracy:
+        name, label, inputs = "accuracy", "Accuracy", ("tp", "tn")
+        ci_eligible, direction = True, "higher"
+
+        def data_call(self, data):
+            calls.append(len(data))
+            return (data.tp + data.tn).mean()
+
+    sample = "sample_data/breast_cancer"
+    plan = Plan.load(f"{sample}.plan.json").but(metrics=["accuracy"], resamples=50, depth=1)
+    audit, fresh = (Workspace(load_table(f"{sample}.csv"), plan, [Accuracy()]) for _ in range(2))
+    audit.metrics()
+    calls.clear()
+    sides = audit.sides(audit.measured)
+    assert calls == []
+    assert sides.equals(fresh.sides(fresh.measured))

@@ -17,6 +17,7 @@ from auditor.conclusions import summary
 from auditor.conclusions.judging import Judgement
 from auditor.data.cohort import reported_name
 from auditor.design import Cutoff, Design
+from auditor.inference.custom import steady_metrics
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import is_custom
 from auditor.present import findings as words
@@ -128,7 +129,8 @@ class Answers:
 
 @cached
 def _kept_answer(study: Study, question: Question) -> pd.DataFrame:
-    return question.answer(study)
+    with steady_metrics():
+        return question.answer(study)
 
 
 @cached

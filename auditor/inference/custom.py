@@ -1,9 +1,14 @@
 """Draws of a metric that only its own `data_call` can compute, from resampled DataFrames."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
+from auditor.cache import cached
 from auditor.data.cohort import Cohort
 from auditor.data.counting import arrange
 from auditor.data.grouping import Grouping
@@ -20,10 +25,27 @@ Errors = tuple[type[Exception], ...]
 UNDEFINED = (ValueError, ArithmeticError)
 MAX_REPEATED = 1_000_000  # people, for a metric that must be given a row for each
 
+_are_steady = ContextVar("are_steady", default=False)
+
+
+@contextmanager
+def steady_metrics() -> Iterator[None]:
+    """Inside, a metric is trusted to answer as it did before, so its draws can be kept."""
+    token = _are_steady.set(True)
+    try:
+        yield
+    finally:
+        _are_steady.reset(token)
+
 
 def custom_draws(
     metric: AuditorMetric, resampler: Resampler, model: Model, grouping: Grouping
 ) -> Array:
+    draw = cached(_draws) if _are_steady.get() else _draws
+    return draw(resampler, metric, model, grouping)
+
+
+def _draws(resampler: Resampler, metric: AuditorMetric, model: Model, grouping: Grouping) -> Array:
     people = resampler.cohort.people
     _check_people(metric, people)
     inputs = _inputs(metric, resampler.cohort, model)
