@@ -102,7 +102,7 @@ def _raked(given: Array, target: Array, by: Sequence[Array]) -> Array:
 def _measurer(study: Study, watch: Watch, kind: Array, mass: Array) -> Callable[[Array], float]:
     """The measure, as a function of a factor for each kind of row."""
     if watch.share is not None:
-        tally, risks, _ = watch.share
+        tally, risks = watch.share.tally, watch.share.risks
         hits, among = (
             np.bincount(kind, mass * one) for one in (tally.hits, product(risks, tally.among))
         )
