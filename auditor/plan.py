@@ -3,25 +3,27 @@
 import json
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from auditor.constants import MIN_CELL, RATIO_TOLERANCE, TOLERANCE
+from auditor.data.grouping import MISSING, POOLED
 from auditor.data.long_table import StackedModels
 from auditor.data.ranges import Range
 from auditor.data.slices import Slice
-from auditor.design import Design, intersection_name
+from auditor.design import Design, Feature, Intersection, intersection_name
 from auditor.files import ReadOptions
 from auditor.metrics import Formula
 from auditor.metrics.catalogue import RECOMMENDED, named_formula
 from auditor.paperwork import BiasAudit, Cover
 from auditor.parts import Part, explain
 from auditor.saving import save_file
-from auditor.text import listed
+from auditor.text import CROSS, as_text, listed, spelling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PLAN_BYTES = 10_000_000
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -63,7 +65,7 @@ class Plan(Design):
     2000
     """
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     reading: ReadOptions = ReadOptions()
     stacked_models: StackedModels | None = None
     slices: tuple[Slice, ...] = ()  # each makes a column, which can be a feature
@@ -87,7 +89,6 @@ class Plan(Design):
     calibration_bins: int = Field(default=10, ge=1, le=100)
     calibration_strategy: Literal["uniform", "quantile"] = "quantile"
     decision_range: tuple[Share, Share] = (0.01, 0.5)
-    reference_levels: dict[str, str] = {}  # by default, a feature's largest level
     compared_metrics: tuple[str, ...] | None = None  # between groups; see `Audit.compare_groups`
     contrast: Literal["difference", "ratio"] = "difference"
     min_cell: int = Field(default=MIN_CELL, ge=0)  # the smallest count that is shared; 0 for any
@@ -96,6 +97,12 @@ class Plan(Design):
     renamed_columns: dict[str, str] = {}  # a file's name for a column, where it lacks the plan's
     absent_columns: tuple[str, ...] = ()  # whose settings were taken out, as a file lacked them
     expected_levels: dict[str, tuple[str, ...]] = {}  # to name those that have come or gone
+    unused_references: dict[str, str] = {}  # of format 1, for the data check to name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_earlier_formats(cls, settings: Any) -> Any:
+        return _migrated(settings) if isinstance(settings, dict) else settings
 
     @field_validator("renamed_columns")
     @classmethod
@@ -185,10 +192,10 @@ class Plan(Design):
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             cause = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
             raise ValueError(f"This is not a plan: expected JSON with a version{cause}.") from None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"This plan has format version {version!r}, and this release reads version "
-                f"{FORMAT_VERSION}. Upgrade Subgroup Auditor."
+                f"This plan has format version {version!r}, and this release reads up to "
+                f"version {FORMAT_VERSION}. Upgrade Subgroup Auditor."
             )
         if re.search("[\ud800-\udfff]", json.dumps(data, ensure_ascii=False)):
             raise ValueError("This plan is damaged: it holds half of a Unicode surrogate pair.")
@@ -196,3 +203,56 @@ class Plan(Design):
             return cls.model_validate(data)
         except ValidationError as error:
             raise ValueError(f"This plan cannot be used. {explain(error)}") from None
+
+
+class _Format1(Design):
+    """The keys that bear on references. The plan itself checks the others."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    reference_levels: dict[str, str] = {}
+    expected_levels: dict[str, tuple[str, ...]] = {}
+
+    def may_have(self, feature: Feature, level: str) -> bool:
+        """Format 1 kept a reference after its level was gone, as when the bins changed."""
+        levels = self.expected_levels.get(feature.column) if feature.bins is None else None
+        if isinstance(feature.bins, tuple):
+            edges = list(map(as_text, feature.bins))
+            inner = (f"{a} to {sign}{b}" for a, b in pairwise(edges) for sign in ("< ", ""))
+            levels = (f"< {edges[0]}", *inner, f"≥ {edges[-1]}")
+        return not levels or spelling(level) in map(spelling, (*levels, MISSING, POOLED))
+
+
+def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had `reference_levels` for comparing groups, beside each feature's `reference`.
+
+    They become the features' own. In a saved plan, one that a feature has already stays, since
+    findings and the gate went by it. What cannot be kept goes to `unused_references`.
+    """
+    is_saved = settings.get("version") == 1
+    settings = settings | {"version": 2} if is_saved else dict(settings)
+    if "reference_levels" not in settings:
+        return settings
+    old = _Format1.model_validate(settings)
+    features, unused = {one.column: one for one in old.features}, {}
+
+    def takes(name: str, level: str) -> bool:
+        if name not in features or not old.may_have(features[name], level):
+            return False
+        own = features[name].reference
+        return not is_saved or own is None or spelling(own) == spelling(level)
+
+    # A feature's own entry comes before that of an intersection which it is part of.
+    for name in sorted(old.reference_levels, key=lambda name: name not in features):
+        feature, level = old.every_feature.get(name), old.reference_levels[name]
+        names, levels = [name], [level]
+        if isinstance(feature, Intersection):
+            names, levels = list(feature.parts), level.split(CROSS)
+        if len(names) != len(levels) or not all(map(takes, names, levels)):
+            unused[name] = level
+            continue
+        for part, own in zip(names, levels, strict=True):
+            if not is_saved or features[part].reference is None:
+                features[part] = features[part].replacing(reference=own)
+    del settings["reference_levels"]
+    return settings | {"features": list(features.values()), "unused_references": unused}

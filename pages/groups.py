@@ -3,7 +3,7 @@ import streamlit as st
 from auditor.analyses.fairness import Fairness
 from auditor.analyses.impact import Impact
 from auditor.analyses.question import Need
-from auditor.dashboard import follow_up, shell, show, widgets
+from auditor.dashboard import follow_up, roles, shell, show, widgets
 from auditor.dashboard.session import current
 from auditor.metrics.catalogue import built_ins, is_known
 from auditor.sections import case_mix, evidence, figures
@@ -17,14 +17,8 @@ shell.threshold_line(audit)
 by, against, contrast = st.columns(3)
 with by:
     feature = widgets.view("Group by", audit.compared_features)
-grouping, reference = audit.features[feature], audit.reference_level(feature)
-widgets.bound(
-    against.selectbox,
-    "Reference level",
-    reference,
-    lambda level: session.change(reference_levels=plan.reference_levels | {feature: level}),
-    options=grouping.levels,
-)
+with against:
+    roles.choose_reference(audit, feature)
 widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["difference", "ratio"])
 
 if not audit.lacks(*Impact.needs):

@@ -45,7 +45,7 @@ CHANGES = part(
     {
         "scores": st.tuples(score("s"), score("r")),
         "features": st.tuples(
-            part({"pool_below": WHOLE}, column=st.just("g")),
+            part({"pool_below": WHOLE, "reference": LEVELS}, column=st.just("g")),
             part(column=st.just("h")),
             part(column=st.just("id"), bins=BINS),
         ),
@@ -58,7 +58,6 @@ CHANGES = part(
         ),
         "compared_metrics": st.lists(METRICS, max_size=2),
         "resamples": st.none() | st.integers(1, 50),
-        "reference_levels": st.dictionaries(st.just("g"), LEVELS),
         "depth": st.sampled_from([1, 2]),
         "contrast": st.sampled_from(["difference", "ratio"]),
     },

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from auditor import Audit, Plan, Rule, load_table
 from auditor.audit.checks import data_check
+from auditor.audit.edits import with_reference
 from auditor.audit.workspace import Workspace
 from auditor.dashboard import workbench
 from auditor.drafting import absent_columns, with_columns_back, without_columns
@@ -44,7 +45,88 @@ def test_every_saved_format_opens_whole(path):
             return len(now) == len(saved) and all(map(holds, now, saved))
         return now == saved
 
-    assert holds(json.loads(Plan.load(path).to_json()), json.loads(path.read_text("utf-8")))
+    plan, saved = Plan.load(path), json.loads(path.read_text("utf-8"))
+    for name, level in saved.pop("reference_levels", {}).items():
+        if plan.unused_references.get(name) != level:
+            assert " × ".join(plan.every_feature[n].reference for n in name.split(" × ")) == level
+    for feature in saved["features"]:
+        feature["reference"] = (
+            feature.get("reference") or plan.every_feature[feature["column"]].reference
+        )
+    assert holds(json.loads(plan.to_json()), saved | {"version": 2})
+    assert Plan.from_json(plan.to_json()) == plan
+
+
+def test_a_saved_plan_has_every_key_of_this_format():
+    assert json.loads((SAVED / "0.3.0.json").read_text("utf-8")).keys() == Plan.model_fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("own", "entries", "references", "unused"),
+    [
+        (None, {"g": "b"}, ["b", None, None], {}),
+        ("B", {"g": "b"}, ["B", None, None], {}),
+        ("c", {"g": "b"}, ["c", None, None], {"g": "b"}),
+        (None, {"g × h": "b × y"}, ["b", "y", None], {}),
+        ("b", {"g × h": "b × y"}, ["b", "y", None], {}),
+        (None, {"g × h": "b × y", "g": "c"}, ["c", None, None], {"g × h": "b × y"}),
+        (None, {"id": "≥ 50"}, [None, None, "≥ 50"], {}),
+        (None, {"id": "≥ 65", "h": "z", "r": "1"}, [None] * 3, {"id": "≥ 65", "h": "z", "r": "1"}),
+    ],
+)
+def test_the_two_references_of_format_1_become_one(own, entries, references, unused):
+    saved = json.loads(BASIC.to_json()) | {
+        "version": 1,
+        "features": [
+            {"column": "g", "reference": own},
+            {"column": "h"},
+            {"column": "id", "bins": [50]},
+        ],
+        "intersections": [["g", "h"]],
+        "expected_levels": {"h": ["x", "y"]},
+        "reference_levels": entries,
+    }
+    plan = Plan.from_json(json.dumps(saved))
+    assert [feature.reference for feature in plan.features] == references
+    assert plan.unused_references == unused
+    audit = audit_of(cohort()).with_plan(plan)
+    for name in entries.keys() - unused.keys():
+        assert audit.compare_groups(name).metadata["reference"] == entries[name]
+    assert checks(audit).count("That is not in force") == len(unused)
+    assert not audit.lasting_plan().unused_references
+
+
+def test_python_can_still_give_reference_levels():
+    plan = Plan(features=[{"column": "g"}], reference_levels={"g": "a"})
+    assert plan.but(reference_levels={"g": "b"}) == Plan(
+        features=[{"column": "g", "reference": "b"}]
+    )
+
+
+def test_comparisons_and_impact_ratios_share_one_reference_in_any_letter_case():
+    frame = {
+        "g": ["Big"] * 100 + ["Mid"] * 50 + ["Low"] * 40,
+        "h": ["x", "y"] * 95,
+        "s": [1] * 80 + [0] * 20 + [1] * 30 + [0] * 20 + [1] * 12 + [0] * 28,
+    }
+    features = [{"column": "g", "reference": "MID"}, {"column": "h"}]
+    audit = audit_of(
+        frame, outcome=None, flag_means="opportunity", features=features, intersections=[["g", "h"]]
+    )
+
+    def references(audit, name):
+        impact = audit.evaluate_impact().to_numeric_dataframe()
+        compared = audit.compare_groups(name).metadata["reference"]
+        return {compared, *impact.reference[impact.feature == name]}
+
+    assert references(audit, "g") == {"Mid"}
+    low = audit.evaluate_impact().features["g"].levels["Low"]
+    assert low.metrics["impact_ratio"].score == pytest.approx(0.5)
+    crossed = audit.features["g × h"]
+    audit = audit.with_plan(with_reference(audit.plan, "g × h", crossed, "Low × y"))
+    assert references(audit, "g × h") == {"Low × y"} and references(audit, "h") == {"y"}
+    cleared = with_reference(audit.plan, "g × h", crossed, None)
+    assert [feature.reference for feature in cleared.features] == [None, None]
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text())
@@ -58,7 +140,7 @@ def test_thresholds_and_levels_survive_exactly(value, level):
     [
         ("y,s\n1,0.5", "not a plan"),
         ("[" * 100_000, "not a plan"),
-        ('{"version": 2}', "format version 2"),
+        ('{"version": 3}', "format version 3"),
         ('{"version": 1, "metric": []}', "metric: Extra inputs"),
         ('{"version": 1, "inference": {"seed": 1}}', "inference.seed"),
         ('{"version": 1, "scores": [{"column": "s", "threshold": {"value": NaN}}]}', "finite"),

@@ -195,7 +195,7 @@ def test_a_few_rows_left_out_are_in_no_count():
 
 
 def test_each_row_keeps_its_own_threshold_and_a_reference_finds_its_pool():
-    audit = audit_of(from_counts(a=BIG, b=(9, 9, 9, 9), c=TINY), reference_levels={"g": "c"})
+    audit = audit_of(from_counts(a=BIG, b=(9, 9, 9, 9), c=TINY))
     plan = audit.plan.with_threshold(feature="g", levels={"b": 0.05, "c": 0.95})
     audit = audit.with_plan(plan.with_feature("g", reference="c"))
     shared = shareable(audit)

@@ -98,6 +98,12 @@ def level_checks(audit: Workspace) -> Iterator[Check]:
             grouping.find(feature.reference)
         except ValueError as error:
             yield Check("warning", f"A reference level is gone, so there are no findings. {error}")
+    for name, level in audit.plan.unused_references.items():
+        yield Check(
+            "warning",
+            f"For comparing groups alone, the plan named '{level}' as the reference level of "
+            f"'{name}'. That is not in force: a feature has one reference level for everything.",
+        )
 
 
 def scarcity_checks(audit: Workspace) -> Iterator[Check]:
@@ -233,11 +239,6 @@ def _features(audit: Workspace) -> Iterator[Check]:
                 "(Missing).",
             )
         yield from _small_levels(audit, grouping)
-        if (chosen := audit.plan.reference_levels.get(name)) not in (None, *grouping.levels):
-            yield Check(
-                "warning",
-                f"'{name}' has no level '{chosen}', so its largest level is the reference.",
-            )
 
 
 def _small_levels(audit: Workspace, grouping: Grouping) -> Iterator[Check]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from auditor.data.grouping import Grouping
 from auditor.data.outcome import Outcome
-from auditor.design import Scorer
+from auditor.design import Feature, Intersection, Scorer
 from auditor.drafting import clustered_by, without_groups
 from auditor.plan import Plan
 from auditor.proposals import with_stack
@@ -30,3 +31,18 @@ def with_scores(plan: Plan, scores: Sequence[Scorer]) -> Plan:
         plan = plan.but(outcome=None)
     plan = without_groups(plan, new).with_scores(scores)
     return with_stack(plan, stack) if stack and changed - stack.made.keys() else plan
+
+
+def with_reference(plan: Plan, name: str, grouping: Grouping, level: str | None) -> Plan:
+    """An intersection's reference level is the combination of its features' own."""
+    feature = plan.every_feature[name]
+    if not isinstance(feature, Intersection):
+        return plan.with_feature(name, reference=level)
+    features = {one.column: one for one in plan.features}
+    for part, levels in zip(feature.parts, grouping.parents.values(), strict=False):
+        if level is not None:
+            own = features.get(part) or Feature(column=part)
+            features[part] = own.but(reference=levels[grouping.find(level)])
+        elif part in features:
+            features[part] = features[part].but(reference=None)
+    return plan.but(features=list(features.values()))

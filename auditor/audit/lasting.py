@@ -54,7 +54,6 @@ def named_bins(plan: Plan) -> Iterator[tuple[str, list[str], list[Feature]]]:
     """Each feature whose levels a setting names, those levels, and its quantile-binned parts."""
     named = [(score.threshold.feature, list(score.threshold.levels)) for score in plan.scores]
     named += [(one.column, [one.reference]) for one in plan.features if one.reference]
-    named += [(name, [level]) for name, level in plan.reference_levels.items()]
     for name, levels in named:
         if levels and (feature := plan.every_feature.get(name or "")):
             parts = feature.parts if isinstance(feature, Intersection) else [feature.column]

@@ -91,7 +91,7 @@ class Audit:
         >>> audit.lasting_plan().expected_levels["sex"]
         ('Female', 'Male')
         """
-        return with_expected_levels(self._plan_with_edges, self._file)
+        return with_expected_levels(self._plan_with_edges, self._file).but(unused_references={})
 
     def findings(self) -> Findings:
         """`Auditor.findings`, with the plan's tolerances. The command's gate acts on its status.
@@ -235,7 +235,7 @@ class Audit:
     def compare_groups(
         self, feature: str, metrics: Sequence[AuditorMetric] | None = None
     ) -> Result:
-        """`Auditor.compare_groups`, against the plan's reference level or else the largest.
+        """`Auditor.compare_groups`, against the feature's reference level or else the largest.
 
         Parameters
         ----------
@@ -257,7 +257,7 @@ class Audit:
         )
 
     def fairness(self, feature: str) -> Result:
-        """`Auditor.evaluate_fairness`, against the plan's reference level or else the largest.
+        """`Auditor.evaluate_fairness`, against the feature's reference level or else the largest.
 
         Parameters
         ----------
@@ -372,7 +372,9 @@ class Audit:
         return chosen or [AUROC() if self.plan.outcome else SelectionRate()]
 
     def _reference_level(self, feature: str) -> str:
+        """The largest level that matches the references. An intersection's are its features'."""
         grouping = self._study.grouping(feature)
-        chosen = self.plan.reference_levels.get(feature, self._study.references.get(grouping.name))
-        largest = np.argmax(np.where(grouping.is_blank, 0, grouping.masses))
-        return str(chosen if chosen in grouping.levels else grouping.levels[largest])
+        matching = self._study.reference_levels(grouping)
+        masses = np.where(grouping.is_blank, 0, grouping.masses)
+        masses = masses if matching is None else np.where(matching, masses, -1)
+        return grouping.levels[int(np.argmax(masses))]

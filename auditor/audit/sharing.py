@@ -60,7 +60,7 @@ class Twin(Workspace):
         self.unpooled, self.cohort = audit, _pooled_cohort(audit)
         self._file, self._rows = audit._file, _SharedRows(audit.rows, audit.plan)
         self.shared_plan = _without_tuning_counts(audit.plan, self._rows)
-        super().__init__(self._rows.table, self._with_pooled_references(), audit._custom)
+        super().__init__(self._rows.table, self.shared_plan, audit._custom)
         self._study = Study(self.cohort, self.plan)
         if self._rows.uncounted or self.pools:
             self._table = self._rows.table = _without_numbered_notes(self.table)
@@ -134,14 +134,6 @@ class Twin(Workspace):
 
     def _has_room(self, people: int, levels: int) -> bool:
         return bool(pooling.has_room(people, levels, self.cohort.least))
-
-    def _with_pooled_references(self) -> Plan:
-        study = Study(self.cohort, self.shared_plan)
-        references = {
-            name: getattr(study.features.get(name), "homes", {}).get(level, level)
-            for name, level in self.shared_plan.reference_levels.items()
-        }
-        return self.shared_plan.replacing(reference_levels=references)
 
     def _answers_on(self, score: str) -> Answers:
         answers = super()._answers_on(score)

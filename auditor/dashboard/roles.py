@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from auditor.audit.edits import with_reference
+from auditor.audit.workspace import Workspace
 from auditor.dashboard import show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, choice, optional
@@ -57,11 +59,27 @@ def ask_context() -> None:
         )
 
 
+def choose_reference(audit: Workspace, feature: str) -> None:
+    """The same setting as on the Data page."""
+    session, grouping = current(), audit.features[feature]
+    is_set = audit.study.reference_levels(grouping) is not None
+    optional(
+        "Reference level",
+        audit.reference_level(feature) if is_set else None,
+        lambda level: session.adopt(with_reference(session.plan, feature, grouping, level)),
+        grouping.levels,
+        "None chosen",
+        help="Findings and impact ratios follow it too. With none, levels are compared here with "
+        "the largest, and impact ratios with the most favoured. Choosing one for an intersection "
+        "sets those of its features.",
+    )
+
+
 def choose_references() -> None:
     session = current()
     show.aside(
-        "Findings and impact ratios compare each level with its feature's reference. With none, "
-        "they compare it with the rest, or with the best-served levels."
+        "Findings, impact ratios and Compare groups hold each level against its feature's "
+        "reference. With none, findings compare it with the rest, or with the best-served levels."
     )
     try:
         groupings = session.audit.features
