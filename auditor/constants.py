@@ -16,7 +16,7 @@ FEW_CLUSTERS = 30
 
 # In points of a rate, or of AUROC. A default that each audit can change.
 TOLERANCE = 0.05
-# For an error rate, since 4% against 1% is only three points. Also a default.
+# For a rate and for its complement, since 4% against 1% is only three points. Also a default.
 RATIO_TOLERANCE = 1.5
 # For outcomes at the same score, and observed over expected: the inverse of four fifths.
 OUTCOME_RATIO = 1.25

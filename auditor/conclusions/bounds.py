@@ -55,27 +55,24 @@ class Extent(Span):
 
 
 class Bounds(NamedTuple):
-    """A gap matters past either. An error's ratio is `of_complement` for a rate of successes."""
+    """A gap is large past any of the first three, unless it is no more than `floor` points."""
 
     points: float = math.inf
     ratio: float = math.inf
-    of_complement: bool = False
-
-    def sides(self, contrast: Contrast) -> tuple[Span, Span]:
-        own, other = contrast.own, contrast.other
-        return (own.complement, other.complement) if self.of_complement else (own, other)
+    complement_ratio: float = math.inf  # of one minus each rate
+    floor: float = 0.0
 
     def reach(self, contrast: Contrast) -> Extent:
-        by_points = np.array(contrast.gap) / max(self.points, ROUNDING)
-        if math.isinf(self.ratio):
-            return Extent(*by_points)
-        own, other = self.sides(contrast)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(np.array(own.over(other))) / max(math.log(self.ratio), ROUNDING)
-        logs = np.where((own.value == 0) & (other.value == 0), 0, logs)  # no errors on either side
-        value, low, high = -logs[[0, 2, 1]] if self.of_complement else logs
-        larger = np.where(np.abs(value) > np.abs(by_points[0]), value, by_points[0])
-        return Extent(larger, np.minimum(low, by_points[1]), np.maximum(high, by_points[2]))
+        own, other, gap = contrast.own, contrast.other, np.array(contrast.gap)
+        scales = [gap / max(self.points, ROUNDING)]
+        if math.isfinite(self.ratio):
+            scales.append(_log_ratio(own, other, self.ratio))
+        if math.isfinite(self.complement_ratio):
+            scales.append(_log_ratio(other.complement, own.complement, self.complement_ratio))
+        values, lows, highs = np.swapaxes(scales, 0, 1)
+        reach = np.sign(gap[0]) * np.fmax.reduce(np.abs(values)), lows.min(0), highs.max(0)
+        most = np.abs(gap) / self.floor if self.floor else np.inf
+        return Extent(*np.clip(reach, -most, most))
 
     def is_large(self, contrast: Contrast) -> Array:
         return self.reach(contrast).is_large
@@ -85,7 +82,7 @@ class Bounds(NamedTuple):
 
     def growth_to_settle(self, contrast: Contrast, tail: float, tests: int) -> Array:
         """By what factor both sides must grow for a gap of this size to prove real, or small."""
-        own, other = self.sides(contrast)
+        own, other, ratio = self._nearer_ratio(contrast)
         z, z_screened = -ndtri(tail), -ndtri(tail / tests)
         (low, low_error), (high, high_error) = np.take_along_axis(
             np.array([[side.value, (side.high - side.low) / (2 * z)] for side in (own, other)]),
@@ -100,13 +97,26 @@ class Bounds(NamedTuple):
             z - divide(self.points + gap, error)
         )
         if math.isfinite(self.ratio):
-            past = divide(
-                high - self.ratio * low, np.hypot(self.ratio * low_error, high_error) * shrink
-            )
-            short = divide(
-                low - self.ratio * high, np.hypot(low_error, self.ratio * high_error) * shrink
-            )
+            past = divide(high - ratio * low, np.hypot(ratio * low_error, high_error) * shrink)
+            short = divide(low - ratio * high, np.hypot(low_error, ratio * high_error) * shrink)
             large = np.maximum(large, ndtr(past))
             small = np.minimum(small, np.where(high > 0, ndtr(-past - z) - ndtr(z + short), 1))
         settles = np.minimum(real, large) + small.clip(0) >= SETTLING_POWER
         return np.where(settles.any(axis=1), GROWTHS[settles.argmax(axis=1)], np.nan)
+
+    def _nearer_ratio(self, contrast: Contrast) -> tuple[Span, Span, Array]:
+        """The rates and their bound or, where that allows a smaller gap, their complements'."""
+        own, other = contrast.own, contrast.other
+        rate = (own.value + other.value) / 2
+        flips = math.isfinite(self.complement_ratio) & (
+            (1 - rate) * (1 - 1 / self.complement_ratio) < rate * (1 - 1 / self.ratio)
+        )
+        own, other = (Span(*np.where(flips, side.complement, side)) for side in (own, other))
+        return own, other, np.where(flips, self.complement_ratio, self.ratio)[:, None]
+
+
+def _log_ratio(own: Span, other: Span, bound: float) -> Array:
+    """With its interval, in multiples of the bound. Two rates of 0 are alike."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(np.array(own.over(other))) / max(math.log(bound), ROUNDING)
+    return np.where((own.value == 0) & (other.value == 0), 0, logs)

@@ -44,7 +44,7 @@ class Terms:
         if contrast_for(metric) == "ratio":
             bounds = Bounds(ratio=OUTCOME_RATIO)
         elif kind in ("missed_more", "false_alarms"):
-            bounds = Bounds(self.tolerance, self.ratio_tolerance, of_complement=sign < 0)
+            bounds = Bounds(self.tolerance, self.ratio_tolerance, self.ratio_tolerance)
         ideal = getattr(metric, "ideal", None) or 0.0
         return Harm(metric.name, kind, sign, bounds, rests_on(metric), ideal)
 

@@ -41,6 +41,9 @@ class Ranked(NamedTuple):
 class Cohort(Unique):
     """`count` and `weight` name columns. A row whose count is 0 is no row."""
 
+    # If rows were left out for want of a score: the rows with those, and by score which lack it.
+    unscored: "tuple[Cohort, dict[str, Array]] | None" = None
+
     def __init__(
         self,
         frame: pd.DataFrame,
