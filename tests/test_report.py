@@ -1,6 +1,7 @@
 import io
 import re
 import zipfile
+from html import unescape
 
 import altair as alt
 import pytest
@@ -54,6 +55,24 @@ def test_the_report_is_complete_self_contained_and_free_of_rows():
 )
 def test_a_report_is_made_from_whatever_there_is(frame, changes):
     assert f"{len(frame):,} used" in document.render(audit_of(frame, **changes))
+
+
+@pytest.mark.parametrize("use", ["opportunity", "penalty"])
+def test_a_score_with_no_outcome_and_no_threshold_gets_a_report(use):
+    frame = cohort(2000).assign(s=lambda f: f.s.mask(f.g == "a", f.s / 4))
+    audit = audit_of(frame, None, outcome=None, flag_means=use)
+    page = unescape(document.render(audit))
+    assert audit.findings().status == "concern" and audit.findings().headline in page
+    assert "<h2>Impact ratios</h2>" in page and "comparing groups" in page
+
+
+def test_a_part_that_is_refused_is_left_out_with_its_reason():
+    audit = audit_of(cohort(1500), period={"column": "id"})
+    with pytest.raises(ValueError, match="the limit is") as refusal:
+        audit.track()
+    page = unescape(document.render(audit))
+    assert f"Not in this report: over time. {refusal.value}" in page
+    assert "<h2>Calibration</h2>" in page and "<h2>Over time</h2>" not in page
 
 
 def test_excel_holds_text_and_never_formulas_or_links():

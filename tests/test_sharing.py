@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from attack import Attack
-from helpers import from_counts
+from helpers import cohort, from_counts
 from scipy.special import expit
 
 from auditor import Plan, load_table
 from auditor.analyses.distributions import OperatingPoints, ScoreDistribution
+from auditor.analyses.periods import periods_of
 from auditor.audit.checks import data_check
 from auditor.audit.sharing import TooFewToShare, shareable, shared_plan
 from auditor.audit.workspace import Workspace
@@ -263,3 +264,82 @@ def test_a_table_that_is_itself_small_gives_a_status_and_no_figure():
         shareable(audit)
     body = document.render(audit).partition("<body>")[2]
     assert "figures are withheld" in body and not re.search(r"\b(7|337|344)\b", body)
+
+
+BY_ID = {"resampling": "cluster", "cluster": "id"}
+
+
+def stays(patients=900, seed=0):
+    """Synthetic patients with a few stays each, and patient 0 with 60, in a level of her own."""
+    rng = np.random.default_rng(seed)
+    ids = np.repeat(np.arange(patients), np.append(60, rng.integers(1, 5, patients - 1)))
+    risk = np.where(ids == 0, 0.95, rng.uniform(0.05, 0.9, len(ids))) + rng.random(len(ids)) / 99
+    frame = pd.DataFrame({"id": ids, "s": risk, "y": (rng.random(len(ids)) < 0.5) * 1})
+    g, h = (rng.choice(list(levels), patients)[ids] for levels in ("abc", "uvw"))
+    month = np.where(ids == 0, 4, rng.integers(1, 4, len(ids)))
+    return frame.assign(g=np.where(ids == 0, "z", g), h=h, month=month)
+
+
+def are_enough(frame, groups):
+    """Whether the cases and the non-cases of each group are 11 different patients, or none."""
+    return bool((frame.groupby([groups, frame.y]).id.nunique() >= 11).all())
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_one_patients_many_stays_are_one_person(is_named):
+    frame = stays()
+    settings = {"period": {"column": "month"}, "calibration_strategy": "uniform"}
+    settings |= {"inference": BY_ID} if is_named else {}
+    shared = shareable(audit_of(frame, "gh", **settings))
+    cohort, (g, h) = shared.cohort, shared.features.values()
+    edges = shared.calibration().bins.query("feature == 'overall'").bin_lower
+    steps = np.sort(shared.ask(OperatingPoints()).threshold)
+    bars = shared.ask(ScoreDistribution()).query("outcome == 'positive'")
+    groups = {
+        "levels": g.codes,
+        "cells": cohort.crossed("", [g, h]).codes,
+        "periods": periods_of(shared.study).grouping.codes,
+        "bins": np.searchsorted(edges, frame.s, "right"),
+        "steps": np.searchsorted(steps, frame.s, "right"),
+        "bars": np.searchsorted(bars.bin_lower[bars["count"].diff() != 0], frame.s, "right"),
+    }
+    enough = {name: are_enough(frame, codes) for name, codes in groups.items()}
+    assert enough == dict.fromkeys(groups, is_named)
+    assert cohort.may_show((frame.id == 0).to_numpy()) != is_named
+
+
+def test_the_stays_of_one_patient_that_are_left_out_are_in_no_count():
+    frame = stays()
+    audit = audit_of(frame, "h", inference=BY_ID, filters=[{"column": "g", "keep": list("abc")}])
+    assert f"{len(frame) - 60:,} rows read" in words(audit) and "60 rows" not in words(audit)
+
+
+@pytest.mark.parametrize(
+    ("clusters", "features", "is_person"),
+    [
+        (5, ["g", "h"], False),  # hospitals
+        (5, ["g", "region"], False),
+        (60, ["g", "h"], False),  # branches
+        (60, ["g", "rare"], False),
+        (60, ["g", "id"], False),
+        (60, ["g", "region"], True),  # or patients scored every hour, by shift and sex
+        (60, ["g", {"column": "region", "context": True}], False),
+        (60, ["g", "region", {"column": "id", "context": True}], False),
+        (60, [], True),
+        (600, ["g", "h"], True),
+    ],
+)
+def test_a_cluster_is_a_person_unless_it_is_plainly_a_setting(clusters, features, is_person):
+    frame = cohort(6000).assign(id=lambda f: f.index % clusters)
+    frame = frame.assign(region=frame.id % 2, rare=frame.index < 20)
+    features = [one if isinstance(one, dict) else {"column": one} for one in features]
+    audit = audit_of(frame, inference=BY_ID)
+    shared = shareable(audit.with_plan(audit.plan.but(features=features)))
+    assert shared.cohort.person == ("id" if is_person else None)
+    assert ("count as one person" in protection.not_protected(shared)) == is_person
+
+
+def test_a_few_patients_with_many_rows_are_too_few_to_share():
+    frame = cohort(600).assign(id=lambda f: f.index % 8, g=lambda f: f.id % 2)
+    with pytest.raises(TooFewToShare, match="mark it as context"):
+        shareable(audit_of(frame, inference=BY_ID))

@@ -104,6 +104,7 @@ def test_libreoffice_opens_every_sheet(full, tmp_path):
         ({"outcome": None}, "Errors", "an outcome"),
         ({"scores": [{"column": "s"}], "metrics": ["auroc"]}, "Fairness gaps", "a threshold"),
         ({"scores": [{"column": "d", "decision": True}]}, "Net benefit", "a graded score"),
+        ({"outcome": None, "scores": [{"column": "s"}]}, "Group contrasts", "a threshold"),
         ({"features": [], "resamples": None}, "Group contrasts", "a feature"),
         (
             {"flag_means": "help", "count": "n", "weight": "r", "scores": PLAN.scores[:1]},
@@ -117,6 +118,14 @@ def test_a_sheet_is_left_out_with_what_it_needs(changes, absent, need):
     sheets = sheets_of(workbook(audit_of(frame, **changes)))
     assert absent not in sheets
     assert dict(sheets["About"].to_numpy())[f"Left out: {absent}"].startswith(f"It needs {need}")
+
+
+def test_a_sheet_that_is_refused_is_left_out_with_its_reason(monkeypatch):
+    monkeypatch.setattr(spreadsheet, "MAX_ROWS", 60)
+    sheets = sheets_of(workbook(audit_of(cohort(1500), period={"column": "id"})))
+    about = dict(sheets["About"].to_numpy())
+    assert "the limit is" in about["Left out: Changes"] and "Changes" not in sheets
+    assert "Excel holds 60" in about["Left out: Net benefit"] and len(sheets["Metrics"])
 
 
 def test_adjusted_gaps_options_slices_and_periods_are_there_on_request():

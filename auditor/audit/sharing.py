@@ -19,16 +19,18 @@ from auditor.audit.history import Verdict
 from auditor.audit.rows import Rows
 from auditor.audit.withheld import Pool, Reconciled, reconciled
 from auditor.audit.workspace import Workspace
-from auditor.data import pooling
-from auditor.data.cohort import Cohort
+from auditor.data import persons, pooling
+from auditor.data.columns import blank_ids
 from auditor.data.grouping import Grouping
 from auditor.data.levels import Crossing, Division
+from auditor.data.people import at
 from auditor.data.pooled import PooledCohort, has_numbers
 from auditor.design import Origin
 from auditor.files import Table
 from auditor.plan import Plan
 from auditor.present.changes import TOO_FEW_TO_SHOW
 from auditor.results import Findings
+from auditor.text import quoted
 
 # The latest pooling of some rows, for as long as those are kept. It outlasts a change of threshold.
 _POOLED: WeakKeyDictionary[Rows, tuple[object, PooledCohort]] = WeakKeyDictionary()
@@ -58,7 +60,10 @@ class Twin(Workspace):
 
     def __init__(self, audit: Workspace) -> None:
         self.unpooled, self.cohort = audit, _pooled_cohort(audit)
-        self._file, self._rows = audit._file, _SharedRows(audit.rows, audit.plan)
+        self._file, self._rows = (
+            audit._file,
+            _SharedRows(audit.rows, audit.plan, self.cohort.person),
+        )
         self.shared_plan = _without_tuning_counts(audit.plan, self._rows)
         super().__init__(self._rows.table, self.shared_plan, audit._custom)
         self._study = Study(self.cohort, self.plan)
@@ -83,11 +88,20 @@ class Twin(Workspace):
 
     def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
         table = super().ask(question, score)
-        for kind, coarsen in ((ScoreDistribution, _wider_bars), (OperatingPoints, _longer_steps)):
-            if isinstance(question, kind) and len(table):
-                levels = table.groupby("level", sort=False)
-                return pd.concat(coarsen(own, self.cohort.least) for _, own in levels)
-        return table
+        if not (isinstance(question, ScoreDistribution | OperatingPoints) and len(table)):
+            return table
+        scores = self.study.but(audited_score=score or self.plan.score.column).score
+        grouping = self.study.grouping(question.feature, "include")
+
+        def coarser(own: pd.DataFrame) -> pd.DataFrame:
+            level = grouping.levels.index(own["level"].iloc[0])
+            if isinstance(question, OperatingPoints):
+                ranked = self.cohort.ranked(scores, grouping)
+                return _longer_steps(own, self.cohort, ranked.rows[ranked.span(level)])
+            values = scores.risk if question.as_risk else scores.bounded
+            return _wider_bars(own, self.cohort, np.flatnonzero(grouping.codes == level), values)
+
+        return pd.concat(coarser(own) for _, own in table.groupby("level", sort=False))
 
     @cached_property
     def reconciled(self) -> Reconciled:
@@ -105,7 +119,13 @@ class Twin(Workspace):
             members: dict[str, list[str]] = {}
             for level, home in getattr(feature, "homes", {}).items():
                 members.setdefault(home, []).append(level)
-            sizes = dict(zip(feature.levels, feature.sizes, strict=True))
+            sizes = dict(
+                zip(
+                    feature.levels,
+                    self.cohort.tallied(feature.codes, len(feature))[:, 0],
+                    strict=True,
+                )
+            )
             found += [
                 Pool(feature.name, home, own, self._has_room(sizes[home], len(own)))
                 for home, own in members.items()
@@ -132,7 +152,7 @@ class Twin(Workspace):
             if set(pair) not in map(set, self.plan.intersections):
                 yield [self.features[name] for name in pair]
 
-    def _has_room(self, people: int, levels: int) -> bool:
+    def _has_room(self, people: float, levels: int) -> bool:
         return bool(pooling.has_room(people, levels, self.cohort.least))
 
     def _answers_on(self, score: str) -> Answers:
@@ -148,11 +168,13 @@ class Twin(Workspace):
 class _SharedRows(Rows):
     """As if the file never had the rows that were left out a few at a time."""
 
-    def __init__(self, rows: Rows, plan: Plan) -> None:
+    def __init__(self, rows: Rows, plan: Plan, person: str | None) -> None:
         vars(self).update(vars(rows), fingerprint=rows.fingerprint)
         least, table = plan.min_cell, rows.table
         self.uncounted = [
-            why for why, some in rows.left_out.items() if 0 < _people(rows, some, plan) < least
+            why
+            for why, some in rows.left_out.items()
+            if 0 < _people(rows.frame, some, plan.count, person) < least
         ]
         self.notes = [note for note in rows.notes if "not independent" not in note] + [
             re.sub(r"^[\d,]+ values?", "Some values", note)
@@ -180,18 +202,38 @@ class _SharedRows(Rows):
         return ""
 
 
-def _people(rows: Rows, some: Array, plan: Plan) -> float:
-    if plan.count is None:
-        return len(some)
-    return float(pd.to_numeric(rows.frame[plan.count].iloc[some], errors="coerce").fillna(1).sum())
+def _people(frame: pd.DataFrame, rows: Array, count: str | None, person: str | None) -> float:
+    """Among rows that were left out, and so may have faulty cells. A row with no ID is a person."""
+    counts = np.ones(len(rows))
+    if count is not None:
+        counts = pd.to_numeric(frame[count].iloc[rows], errors="coerce").fillna(1).to_numpy()
+    if person is None:
+        return float(counts.sum())
+    ids = frame[person].iloc[rows]
+    is_blank = blank_ids(ids)
+    return float(ids[~is_blank & (counts > 0)].nunique() + counts[is_blank].sum())
+
+
+def _person(study: Study) -> str | None:
+    """The cluster column, unless it is mapped as context or its clusters are plainly settings."""
+    cohort, design, name = study.cohort, study.design, study.design.inference.cluster
+    if name is None or any(one.column == name and one.context for one in design.features):
+        return None
+    protected = [one for one in design.features if not one.context and one.column != name]
+    features = [study.features[one.column] for one in protected]
+    return (
+        None
+        if persons.are_settings(cohort.clusters(name), cohort.people.counts, features)
+        else name
+    )
 
 
 def _pooled_cohort(audit: Workspace) -> PooledCohort:
     plan, cohort = audit.plan, audit.study.cohort
-    _check_whole(cohort, plan.min_cell)
-    key = plan.min_cell, _divisions(plan)
+    key = plan.min_cell, _divisions(plan), _person(audit.study)
     known = _POOLED.get(audit.rows)
     if known is None or known[0] != key:
+        _check_whole(PooledCohort(cohort, plan.min_cell, (), key[2]))
         known = _POOLED[audit.rows] = key, PooledCohort(cohort, *key)
     return known[1]
 
@@ -208,13 +250,24 @@ def _plain(division: Division | Crossing) -> list[Division]:
     return [one for part in division.parts for one in _plain(part)]
 
 
-def _check_whole(cohort: Cohort, least: int) -> None:
-    if not pooling.passes(np.append(cohort.people.total, cohort.classes(cohort.overall)), least):
+def _check_whole(cohort: PooledCohort) -> None:
+    if not pooling.passes(cohort.tallied(cohort.overall.codes, 1), cohort.least).all():
         raise TooFewToShare(
-            f"All rows together have fewer than {least:,} people, cases or non-cases, so no figure "
-            "can be shared without giving a small count away. Audit more rows, or lower the "
-            "smallest count that may be shown (--min-cell; 0 turns protection off)."
+            f"All rows together have fewer than {cohort.least:,} people, cases or non-cases, so no "
+            "figure can be shared without giving a small count away. Audit more rows, or lower the "
+            "smallest count that may be shown (--min-cell; 0 turns protection off). "
+            f"{one_person(cohort)}".strip()
         )
+
+
+def one_person(cohort: PooledCohort) -> str:
+    """How clusters were counted, if as people."""
+    if cohort.person is None:
+        return ""
+    return (
+        f"Rows that share {quoted(cohort.person)} count as one person. If it names a setting, such "
+        "as a hospital, add it as a feature and mark it as context."
+    )
 
 
 def _without_tuning_counts(plan: Plan, rows: _SharedRows) -> Plan:
@@ -244,15 +297,23 @@ def _without_numbered_notes(table: Table) -> Table:
     return replace(table, notes=tuple(notes), parts=parts, joined=table.joined and "Joined.")
 
 
-def _wider_bars(bars: pd.DataFrame, least: int) -> pd.DataFrame:
+def _wider_bars(
+    bars: pd.DataFrame, cohort: PooledCohort, rows: Array, values: Array
+) -> pd.DataFrame:
     """One level's histogram, with thin bars spread evenly over their neighbours."""
-    counts = bars["count"].to_numpy().reshape(bars["outcome"].nunique(), -1)
-    run = np.tile(pooling.runs(np.vstack([counts.sum(axis=0), counts[:2]]).T, least), len(counts))
+    outcomes = bars["outcome"].nunique()
+    edges = bars["bin_lower"].to_numpy()[: len(bars) // outcomes]
+    counts = cohort.tallied(np.searchsorted(edges[1:], values[rows], "right"), len(edges), rows)
+    run = np.tile(pooling.runs(counts, cohort.least), outcomes)
     spread = bars.groupby([bars["outcome"], run])[["count", "share"]].transform("mean")
     return bars.assign(count=spread["count"], share=spread["share"])
 
 
-def _longer_steps(points: pd.DataFrame, least: int) -> pd.DataFrame:
-    """One level's curve, without the points that only a few people set apart."""
-    starts = np.unique(pooling.runs(np.diff(points[["tp", "fp"]], axis=0), least))
-    return points.iloc[[*starts, len(points) - 1]] if len(points) > 1 else points
+def _longer_steps(points: pd.DataFrame, cohort: PooledCohort, rows: Array) -> pd.DataFrame:
+    """One level's curve, without the points that only a few people set apart. `rows` are ranked."""
+    if len(points) < 2:
+        return points
+    mass = at(cohort.people.mass, rows)
+    mass = np.ones(len(rows)) if mass is None else mass
+    cuts = np.searchsorted(np.cumsum(mass) - mass / 2, points["tp"] + points["fp"])
+    return points.iloc[np.unique(cohort.shown_cuts(rows, cuts))]

@@ -11,7 +11,7 @@ import numpy as np
 
 from auditor.arrays import Array
 from auditor.cache import cached
-from auditor.data import pooling
+from auditor.data import persons, pooling
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import MISSING, POOLED, Grouping, intersect
 from auditor.data.levels import Crossing, Division
@@ -47,13 +47,21 @@ class PooledCohort(Cohort):
     """The rows of `cohort`, in groups whose people, cases and non-cases are 0 or at least `least`.
 
     The `features` are pooled so that one cannot be subtracted from another, the finer giving way.
-    Any other column gives way to them all.
+    Any other column gives way to them all. Rows that share a value of `person` count as one.
     """
 
-    def __init__(self, cohort: Cohort, least: int, features: Sequence[Division]) -> None:
+    def __init__(
+        self, cohort: Cohort, least: int, features: Sequence[Division], person: str | None = None
+    ) -> None:
         vars(self).update(vars(cohort))
-        self._source, self.least = cohort, least
+        self._source, self.least, self.person = cohort, least, person
         self._classes = np.where(cohort.known, cohort.truth + np.int8(1), np.int8(0))
+        # What each row adds to the people of a group, and to its cases or non-cases.
+        self._of_people = self._of_class = counts = cohort.people.counts
+        if person is not None:
+            ids = cohort.clusters(person)
+            self._of_people = persons.shares(ids, counts)
+            self._of_class = persons.shares(ids * 3 + self._classes, counts)
         self._features: list[Grouping] = []
         self._unpooled = {one.name: one for one in map(cohort.grouping, features)}
         self._pooled: dict[Division, Grouping] = {}
@@ -62,7 +70,7 @@ class PooledCohort(Cohort):
             self._features.append(self._pooled[one])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PooledCohort, (self._source, self.least, list(self._pooled))
+        return PooledCohort, (self._source, self.least, list(self._pooled), self.person)
 
     @property
     def unpooled(self) -> Cohort:
@@ -77,8 +85,11 @@ class PooledCohort(Cohort):
     def tallied(self, codes: Array, groups: int, rows: Array | slice = slice(None)) -> Array:
         """The people, the non-cases and the cases with each code. The codes are of `rows`."""
         cells = codes.astype(np.int64) * 3 + self._classes[rows]
-        counts = np.bincount(cells, at(self.people.counts, rows), 3 * groups).reshape(groups, 3)
-        return np.column_stack([counts.sum(axis=1), counts[:, 1:]])
+        counts = np.bincount(cells, at(self._of_class, rows), 3 * groups).reshape(groups, 3)
+        people = counts.sum(axis=1)
+        if self.person is not None:  # who may be a case in one row and not in another
+            people = np.bincount(codes, at(self._of_people, rows), groups)
+        return np.column_stack([people, counts[:, 1:]])
 
     def protected(self, grouping: Grouping, ordered: bool = False) -> Grouping:
         """The rows that are in no level are a group too, since the total gives them back."""
@@ -121,10 +132,7 @@ class PooledCohort(Cohort):
 
     def shown_cuts(self, rows: Array, cuts: Array) -> Array:
         own, bins = rows[cuts[0] : cuts[-1]], len(cuts) - 1
-        cells = np.repeat(np.arange(bins) * 3, np.diff(cuts)) + self._classes[own]
-        people = None if self.people.counts is None else self.people.counts[own]
-        counts = np.bincount(cells, people, 3 * bins).reshape(bins, 3)
-        counts[:, 0] = counts.sum(axis=1)
+        counts = self.tallied(np.repeat(np.arange(bins), np.diff(cuts)), bins, own)
         return np.append(pooling.runs(counts, self.least), bins)
 
     def _levels(self, division: Division | Crossing) -> Grouping:

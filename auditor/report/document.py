@@ -21,6 +21,7 @@ from auditor.present.charts.style import title_of
 from auditor.present.legible import legible
 from auditor.progress import stepwise
 from auditor.report import fitting, page_one, tripod
+from auditor.report.attempts import attempted
 from auditor.report.contents import MAX_LEVELS, SECTIONS, in_order
 from auditor.report.methods import methods
 from auditor.report.pictures import chart_archive, image
@@ -83,17 +84,21 @@ def _body(subject: _Uncovered) -> dict[str, Any]:
         terms.update(one for b in blocks if isinstance(b, html.Glossary) for one in b.terms.items())
         return [one for b in blocks if not isinstance(b, html.Glossary) for one in _placed(b)]
 
-    titles, chart = in_order(audit), page_one.chart(audit)
-    briefs = {title: SECTIONS[title].brief(audit) for title in titles}
+    asked = [title for title, one in SECTIONS.items() if one.is_asked(audit)]
+    needs = {title: SECTIONS[title].needs for title in (*in_order(audit), *asked)}
+    sections, left_out = attempted(audit, needs, section)
+    briefs, chart = (
+        {title: SECTIONS[title].brief(audit) for title in sections},
+        page_one.chart(audit),
+    )
     drawn = {
         "chart": chart and _embedded(Figure(chart)),
         "chart_height": chart and chart["height"],
     }
-    asked = (title for title, one in SECTIONS.items() if one.is_asked(audit))
     return {
         "first": page_one.contents(audit, briefs) | drawn,
-        "sections": dict(zip(titles, stepwise(section, titles), strict=True)),
-        "left_out": {t: need.value for t in asked if (need := audit.lacks(*SECTIONS[t].needs))},
+        "sections": sections,
+        "left_out": left_out,
         "glossary": html.glossary(dict(sorted(terms.items(), key=lambda one: one[0].casefold()))),
     }
 

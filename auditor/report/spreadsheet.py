@@ -20,19 +20,22 @@ WIDEST, NUMBER_WIDTH = 90, 9  # in letters
 LINE_HEIGHT, TALLEST = 15, 409  # in points
 
 
+def checked(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    if len(table) > MAX_ROWS:
+        raise ValueError(
+            f"The sheet '{name}' would have {len(table):,} rows, and Excel holds "
+            f"{MAX_ROWS:,}. Pool rare levels, or choose fewer features or metrics."
+        )
+    return table
+
+
 def spreadsheet(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     """Cells show numbers rounded, and hold them in full."""
-    for name, table in sheets.items():
-        if len(table) > MAX_ROWS:
-            raise ValueError(
-                f"The sheet '{name}' would have {len(table):,} rows, and Excel holds "
-                f"{MAX_ROWS:,}. Pool rare levels, or choose fewer features or metrics."
-            )
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"author": AUTHOR})
         for name, table in sheets.items():
-            _fill(book, book.add_worksheet(name), table)
+            _fill(book, book.add_worksheet(name), checked(name, table))
     return file.getvalue()
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from auditor.audit.checks import rows_sentence
-from auditor.audit.sharing import Twin, shareable
+from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace
 from auditor.present.glossary import USE_STATEMENTS
-from auditor.progress import stepwise
+from auditor.report.attempts import attempted
 from auditor.report.methods import methods
 from auditor.report.sheets import SHEETS
-from auditor.report.spreadsheet import spreadsheet
+from auditor.report.spreadsheet import checked, spreadsheet
 from auditor.sections import protection
 from auditor.text import listed
 from auditor.version import __version__
@@ -32,14 +32,12 @@ ADJUSTED = (
 def workbook(audit: Workspace) -> bytes:
     """Raises `TooFewToShare` if even all rows together have a small count."""
     audit = shareable(audit)
-    asked = {name: sheet for name, sheet in SHEETS.items() if sheet.is_asked(audit.plan)}
-    lacking = {name: audit.lacks(*sheet.needs) for name, sheet in asked.items()}
-    names = [name for name in asked if not lacking[name]]
-    tables = dict(zip(names, stepwise(lambda name: asked[name].table(audit), names), strict=True))
+    needs = {name: sheet.needs for name, sheet in SHEETS.items() if sheet.is_asked(audit.plan)}
+    tables, left_out = attempted(
+        audit, needs, lambda name: checked(name, SHEETS[name].table(audit))
+    )
     lines = [*_about(audit), *_guide(audit, tables)]
-    lines += [
-        (f"Left out: {name}", f"It needs {need.value}.") for name, need in lacking.items() if need
-    ]
+    lines += [(f"Left out: {name}", reason) for name, reason in left_out.items()]
     about = pd.DataFrame([line for line in lines if line[1]], columns=["item", "description"])
     return spreadsheet({"About": about} | tables)
 
@@ -58,7 +56,7 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "The new model's threshold", audit.rival_story
     yield "Data", f"{audit.table.name}. {rows_sentence(audit)}"
     yield "Small groups", protection.in_brief(audit)
-    yield "", protection.NOT_PROTECTED * isinstance(audit, Twin)
+    yield "", protection.not_protected(audit)
     yield "Methods", methods(plan)
     yield "Columns", COLUMNS
     if plan.adjust_for:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from auditor.audit.sharing import Twin
+from auditor.audit.sharing import Twin, one_person
 from auditor.audit.withheld import withheld_concerns
 from auditor.audit.workspace import Workspace
 from auditor.present import html
 from auditor.results import Findings
 from auditor.sections.blocks import Aside, Blocks, Heading, Table
-from auditor.text import CROSS, listed
+from auditor.text import CROSS, listed, quoted
 
 MAX_LINES = 60
 OFF = "Small groups are not protected: every count is exact, however small."
@@ -19,8 +19,7 @@ NOT_PROTECTED = (
     "Not protected: that a level exists, and a count of 0; how many in a group that is shown were "
     "flagged, selected or missed, or have no outcome; counts between two scores; thresholds and "
     "extreme scores; combinations of three or more features that are not shown; and what can be "
-    "learnt by comparing this with another report, or with other knowledge of the people. A row "
-    "counts as a person, even if one person has several."
+    "learnt by comparing this with another report, or with other knowledge of the people."
 )
 
 
@@ -34,7 +33,7 @@ def protection(audit: Workspace) -> Blocks:
         "rates and charts do not give those counts back. A pool may hold a larger level, which "
         "hides the small ones. Thin bins and bars of charts were joined with their neighbours."
     )
-    yield Aside(NOT_PROTECTED)
+    yield Aside(not_protected(audit))
     if withheld := audit.reconciled.withheld:
         yield (
             f"The unpooled audit has a concern in {withheld_concerns(withheld, 50)} that the "
@@ -49,6 +48,18 @@ def protection(audit: Workspace) -> Blocks:
             yield Aside(f"And {len(table) - MAX_LINES:,} more." * (len(table) > MAX_LINES))
     if not any(map(len, tables.values())):
         yield "No level needed pooling."
+
+
+def not_protected(audit: Workspace) -> str:
+    if not isinstance(audit, Twin):
+        return ""
+    who, cluster = (
+        "A row counts as a person, even if one person has several.",
+        audit.plan.inference.cluster,
+    )
+    if cluster is not None:
+        who = one_person(audit.cohort) or f"{quoted(cluster)} is taken to name a setting. {who}"
+    return f"{NOT_PROTECTED} {who}"
 
 
 def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
