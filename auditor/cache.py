@@ -4,8 +4,10 @@ import dataclasses
 import sys
 import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping
+from enum import Enum
 from functools import wraps
 from threading import Lock
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cachetools
@@ -88,23 +90,35 @@ def cached(function: Function) -> Function:
     return cast(Function, call)
 
 
-def fingerprint(value: object) -> object:
-    """A snapshot of `value`, equal to that of another only if the two mean the same."""
+def fingerprint(value: object, inside: tuple[int, ...] = ()) -> object:
+    """A snapshot of `value`, equal to that of another only if the two mean the same.
+
+    `inside` has the objects that hold it, to which it may refer back.
+    """
     if value is None or type(value) is str:
         return value
+    if isinstance(value, int | float | Enum | type | ModuleType):
+        return type(value), repr(value)
     if isinstance(value, Unique):
         return weakref.ref(value)
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value.shape, value.dtype.str, value.tobytes()
-    if isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping):
-        return tuple(map(fingerprint, value))
-    if isinstance(value, Mapping):
-        return fingerprint(list(value.items()))
+    if id(value) in inside:
+        return inside.index(id(value))
+    inside = (*inside, id(value))
+    if isinstance(value, Mapping | pd.DataFrame):
+        return fingerprint(list(value.items()), inside)
+    if isinstance(value, pd.Series):
+        return fingerprint([value.name, value.index.to_numpy(), value.to_numpy()], inside)
+    if isinstance(value, Collection) and not isinstance(value, str | bytes):
+        return tuple([fingerprint(part, inside) for part in value])
     if isinstance(value, BaseModel):
-        return type(value), fingerprint(list(vars(value).values()))
+        return type(value), fingerprint(list(vars(value).values()), inside)
     if dataclasses.is_dataclass(value):
-        return type(value), fingerprint([getattr(value, f.name) for f in dataclasses.fields(value)])
-    return type(value), repr(value), repr(getattr(value, "__dict__", None))
+        fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
+        return type(value), fingerprint(fields, inside)
+    # Not the attributes' repr, which leaves out the middle of a long array or table.
+    return type(value), repr(value), fingerprint(getattr(value, "__dict__", None), inside)
 
 
 def _owners(key: object) -> Iterator[weakref.ref[Unique]]:
@@ -122,7 +136,7 @@ def size_of(value: object) -> int:
         return whole.nbytes + (sum(map(sys.getsizeof, value.flat)) if value.dtype == object else 0)
     if isinstance(value, pd.DataFrame):
         return int(value.memory_usage(deep=True).sum()) + 2000 * value.shape[1]
-    if isinstance(value, type):
+    if isinstance(value, type | Cache):  # which are there anyway
         return 0
     if isinstance(declared := getattr(value, "nbytes", None), int):
         return declared

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from auditor.data.columns import columns_in
 from auditor.design import Feature, Scorer, intersection_name
 from auditor.inference.config import InferenceConfig
 from auditor.plan import Filter, Plan
@@ -52,8 +53,9 @@ def without_groups(plan: Plan, columns: Collection[str]) -> Plan:
     )
 
 
-def clustered_by(config: InferenceConfig, column: str | None) -> InferenceConfig:
-    return replace(config, cluster=column, resampling="iid" if column is None else "cluster")
+def clustered_by(config: InferenceConfig, columns: str | Sequence[str] | None) -> InferenceConfig:
+    changes: dict[str, Any] = {"cluster": columns, "resampling": "cluster" if columns else "iid"}
+    return replace(config, **changes)
 
 
 def respelt_columns(plan: Plan, frame: pd.DataFrame) -> dict[str, str]:
@@ -106,7 +108,7 @@ def without_columns(plan: Plan, absent: list[str]) -> Plan:
     return plan.but(
         outcome=None if plan.outcome and plan.outcome.column in gone else plan.outcome,
         filters=[rule for rule in plan.filters if rule.column not in gone],
-        inference=clustered_by(config, None) if config.cluster in gone else config,
+        inference=clustered_by(config, None) if gone & set(columns_in(config.cluster)) else config,
         absent_columns=list(dict.fromkeys([*plan.absent_columns, *absent])),
         bias_audit=plan.bias_audit.but(
             **{key: None for key, name in plan.bias_audit.columns.items() if name in gone}
@@ -145,7 +147,7 @@ def with_columns_back(plan: Plan, whole: Plan) -> Plan:
     for key in COLUMN_LISTS:
         if names := [name for name in getattr(whole, key) or () if name in back]:
             changes[key] = [*(getattr(plan, key) or ()), *names]
-    if plan.inference.cluster is None and whole.inference.cluster in back:
+    if plan.inference.cluster is None and back & set(columns_in(whole.inference.cluster)):
         changes["inference"] = clustered_by(plan.inference, whole.inference.cluster)
     by_level = {one.column: one.threshold for one in whole.scores if one.threshold.feature in back}
     for score in plan.scores:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from auditor.constants import MIN_CELL, RATIO_TOLERANCE, TOLERANCE
+from auditor.data.columns import columns_in
 from auditor.data.grouping import MISSING, POOLED
 from auditor.data.long_table import StackedModels
 from auditor.data.ranges import Range
@@ -140,7 +141,7 @@ class Plan(Design):
         parts = self.outcome, *self.scores, *self.features, *self.filters, self.tune_on, self.period
         names = [part.column for part in parts if part and not isinstance(part, float)]
         names += [name for parts in self.intersections for name in parts]
-        others = [self.inference.cluster, *(score.threshold.feature for score in self.scores)]
+        others = [*columns_in(self.inference.cluster), *(s.threshold.feature for s in self.scores)]
         others += [score.confidence_in for score in self.scores]
         others += [self.count, self.weight, *self.adjust_for, *(self.discover_columns or ())]
         others += self.bias_audit.columns.values()

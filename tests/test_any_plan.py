@@ -107,3 +107,28 @@ def test_a_widget_shows_a_value_beyond_its_usual_range(entry):  # noqa: F811
     visitor.session.change(tune_on=0.996)
     visitor.visit("thresholds")
     assert visitor.app.slider[0].value == 99.6
+
+
+def test_a_saved_tolerance_in_points_is_mended_in_one_click(entry):  # noqa: F811
+    visitor, _ = opened(entry, tolerance=10)
+    assert "0.1 for 10%" in visitor.visit("findings")
+    assert "sa-note error" not in visitor.press("Use 0.1")
+    assert visitor.session.plan.tolerance == 0.1
+
+
+def test_clusters_can_be_numbered_within_another_column(entry):  # noqa: F811
+    visitor, _ = opened(entry, inference={"resampling": "cluster", "cluster": "h"})
+    text = visitor.set("multiselect", "Clusters are numbered within", ["g"])
+    assert "'g × h' are resampled together: 6 clusters" in text
+    visitor.set("multiselect", "Clusters are numbered within", [])
+    assert visitor.session.plan.inference.cluster == "h"
+
+
+def test_compare_groups_sets_the_features_own_reference(entry):  # noqa: F811
+    visitor, _ = opened(entry, intersections=[["g", "h"]])
+    visitor.visit("groups")
+    visitor.set("selectbox", "Reference level", "b")
+    assert [one.reference for one in visitor.session.plan.features] == ["b", None]
+    visitor.set("selectbox", "Group by", "g × h")
+    visitor.set("selectbox", "Reference level", "c × y")
+    assert [one.reference for one in visitor.session.plan.features] == ["c", "y"]

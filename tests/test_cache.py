@@ -1,5 +1,6 @@
 """The cache never gives a wrong answer, and memory has a bound."""
 
+import dataclasses
 import gc
 import tracemalloc
 import weakref
@@ -14,6 +15,7 @@ from auditor.analyses.performance import Performance
 from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace
 from auditor.cache import Cache, Unique, cached, size_of
+from auditor.data.cohort import Cohort
 from auditor.inference import resampler
 from auditor.metrics import ExpectedCost
 from auditor.metrics.catalogue import built_ins
@@ -181,3 +183,35 @@ def test_large_arrays_do_not_push_out_finished_answers():
         for copy in range(3):
             cache.call(np.zeros, size + 10 * copy)
     assert made == [1] and cache.nbytes <= 120_000
+
+
+class Costed:
+    name, label, inputs, ci_eligible = "costed", "Costed", ["_truth"], False
+
+    def __init__(self, costs):
+        self.costs, self.itself = costs, self
+
+    def data_call(self, data):
+        return np.asarray(self.costs).sum()
+
+
+@pytest.mark.parametrize(
+    "kind", [Costed, dataclasses.make_dataclass("D", ["costs"], bases=(Costed,))]
+)
+@pytest.mark.parametrize("holder", [pd.DataFrame, pd.Series, np.array])
+def test_every_cell_that_a_metric_holds_is_part_of_the_question(kind, holder):
+    costs = np.zeros(5000)
+    metric = kind(holder(costs))
+    one = planned(PLAN.but(metrics=["costed"]), [metric])
+    assert overall(one.metrics()) == 0
+    costs[2500] = 7
+    metric.costs = holder(costs)
+    assert overall(one.metrics()) == 7
+
+
+def test_an_entry_does_not_count_the_cache_that_holds_it():
+    whole = Cohort(cohort().assign(n=3), None, count="n")
+    spread, _ = whole.apart([np.full(600, 1), np.full(600, 2)])
+    before = size_of(spread)
+    whole.cache.call(np.zeros, 1_000_000)
+    assert size_of(spread) == before < 300_000

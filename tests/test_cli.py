@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +11,11 @@ import pytest
 from click.testing import CliRunner
 from helpers import AWKWARD, SAMPLES, cohort, measure
 
-from auditor import Audit, Plan, load_table
+from auditor import Audit, InferenceConfig, Plan, load_table
+from auditor.analyses.question import Need
+from auditor.audit.answers import UnmetNeed
 from auditor.cli import main
+from auditor.cli.run import _remedies_as_options
 
 BASIC = "--outcome y --score s --threshold 0.3 --by g"
 
@@ -275,3 +279,78 @@ def test_opening_to_the_network_needs_the_allowed_names():
 def test_imports_stay_light(imports, unwanted):
     script = f"{imports}; import sys; print('{unwanted}' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_two_scores_alone_are_compared_by_their_impact_ratios(run):
+    result = run("--score s --compare r --flag-means opportunity --by g --format json")
+    assert result.exit_code == 0 and "The new model is in no finding" in result.stderr
+    for key, score in (("impact", "s"), ("new_impact", "r")):
+        rates = (cohort()[score] > cohort()[score].median()).groupby(cohort().g).mean()
+        found = pd.DataFrame(json.loads(result.stdout)[key]).query("metric == 'impact_ratio'")
+        assert found.estimate.tolist() == pytest.approx((rates / rates.max()).tolist())
+
+
+@pytest.mark.parametrize("options", ["", "--threshold 50 --above-median"])
+def test_a_score_with_two_values_gets_impact_ratios(run, options):
+    frame = pd.DataFrame({"s": [20] * 80 + [80] * 80 + [20] * 40, "g": ["a"] * 100 + ["b"] * 100})
+    result = run(f"--score s --flag-means penalty --by g --format json {options}", frame)
+    found = pd.DataFrame(json.loads(result.stdout)["impact"]).query("metric == 'impact_ratio'")
+    assert found.estimate.tolist() == [1, 0.5]
+
+
+def test_a_plan_with_no_threshold_measures_what_it_can(run):
+    Plan(outcome={"column": "y"}, scores=[{"column": "s"}]).save("p.json")
+    result = run("--plan p.json --format json")
+    assert rows(result).index.get_level_values(1).tolist()[:2] == ["auroc", "auprc"]
+    assert "Not measured: 'sensitivity', 'specificity', 'precision'" in result.stderr
+    refused = run("--plan p.json --metric auroc --metric f1")
+    assert refused.exit_code == 2 and "Give one with --threshold" in refused.stderr
+
+
+def test_an_adjustment_is_printed_when_there_is_no_finding(run):
+    """Both groups have half flagged, but within each job `b` has 20 points fewer."""
+    cells = [("a", "x", 300, 120), ("a", "y", 100, 80), ("b", "x", 100, 20), ("b", "y", 300, 180)]
+    people = [(g, job, int(i < flagged)) for g, job, n, flagged in cells for i in range(n)]
+    frame = pd.DataFrame(people, columns=["g", "job", "s"])
+    options = "--decision s --flag-means opportunity --by g --adjust-for job"
+    printed = json.loads(run(f"{options} --format json", frame).stdout)
+    [row] = printed["adjusted"]
+    assert not printed["findings"]
+    assert (row["unadjusted"], row["estimate"]) == pytest.approx((0, -0.2))
+    assert "Against g = a, among people alike in 'job'" in run(options, frame).stdout
+
+
+def test_a_remedy_names_an_option_and_no_python(run):
+    Plan(flag_means="help", scores=[{"column": "s"}], features=[{"column": "g"}]).save("p.json")
+    for options in ("--plan p.json --metric auroc", "--outcome y --score s --discover --options"):
+        assert "add_" not in run(options).stderr
+    with (
+        pytest.raises(ValueError, match=r"flags\. Give one with --threshold\.$"),
+        _remedies_as_options(),
+    ):
+        raise UnmetNeed(Need.THRESHOLD)
+
+
+def test_a_tolerance_in_points_is_refused_with_its_share(run):
+    Plan(outcome={"column": "y"}, scores=[{"column": "s"}], tolerance=10).save("p.json")
+    for options in (f"{BASIC} --tolerance 10", "--plan p.json"):
+        result = run(options)
+        assert result.exit_code == 2 and "0.1 for 10%" in result.stderr
+    assert run("--plan p.json --tolerance 0.1").exit_code == 0
+
+
+def test_two_cluster_columns_are_their_combination(run):
+    frame = cohort().assign(stratum=lambda f: f.index % 15, unit=lambda f: f.index % 2 + 1)
+    frame["both"] = frame.index % 30
+    result = run(
+        f"{BASIC} --cluster stratum --cluster unit --format json --save-plan p.json", frame
+    )
+    assert "'stratum × unit' are resampled together: 30 clusters" in result.stderr
+    assert rows(result).equals(rows(run(f"{BASIC} --cluster both --format json", frame)))
+    assert rows(result).equals(rows(run("--plan p.json --format json", frame)))
+    config = InferenceConfig(resampling="cluster", cluster=["stratum", "unit"])
+    assert Plan.load("p.json").inference == config == pickle.loads(pickle.dumps(config))
+    from_python = measure(frame, "auroc", inference=config).lower.iloc[0]
+    assert from_python == rows(result).lower["Overall", "auroc"]
+    blank = run("--plan p.json", frame.assign(unit=frame.unit.mask(frame.index < 3)))
+    assert "'stratum × unit' is blank in 3 rows" in blank.stderr

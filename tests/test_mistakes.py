@@ -84,3 +84,10 @@ def test_youden_says_when_it_flags_everybody_and_why():
     reversed_ = audit(cohort().assign(s=lambda f: -f.s))
     assert "looks reversed" in reversed_.tune_threshold("s", Rule("sensitivity", 0.8)).note[0]
     assert audit(cohort()).tune_threshold("s", Rule()).note[0] == ""
+
+
+def test_a_second_outcome_replaces_the_first_with_a_warning():
+    auditor = audit(cohort(20).assign(z=1), "n_pos")
+    with pytest.warns(UserWarning, match="now 'z', in place of 'y'"):
+        auditor.add_outcome("z")
+    assert rows_of(auditor.evaluate_metrics("s")).estimate.iloc[0] == 20

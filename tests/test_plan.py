@@ -320,3 +320,20 @@ def test_the_settings_of_an_absent_column_go_and_come_back(gone):
     cut = without_columns(whole, [gone])
     assert set(whole.columns) - set(cut.columns) == {gone}
     assert with_columns_back(cut, whole) == whole
+
+
+def test_the_auditor_of_a_plan_has_its_cluster_and_metrics():
+    frame = cohort(100).assign(id=range(100))
+    clustered = {"resampling": "cluster", "cluster": "id"}
+    audit = audit_of(pd.concat([frame] * 20), inference=clustered, metrics=["f1", "auroc"])
+    expected = audit.metrics().to_numeric_dataframe()
+    for auditor in (audit.auditor, audit.auditor.subset(np.ones(2000, bool))):
+        assert auditor.evaluate_metrics("s").to_numeric_dataframe().equals(expected)
+        assert auditor.findings("s").scorecard.equals(audit.findings().scorecard)
+
+
+def test_a_cluster_of_two_columns_goes_and_comes_back_with_either():
+    whole = BASIC.but(inference={"resampling": "cluster", "cluster": ["h", "id"]})
+    assert whole.columns == ["y", "s", "g", "h", "id"]
+    cut = without_columns(whole, ["h"])
+    assert cut.inference.cluster is None and with_columns_back(cut, whole) == whole

@@ -75,7 +75,7 @@ class Builder:
         Parameters
         ----------
         name : str
-            The column.
+            The column. It replaces an earlier outcome, with a warning.
         mapping : dict, optional
             1 or 0 for each of its values. 0/1, true/false and yes/no need none.
         allow_blank : bool, default False
@@ -95,6 +95,12 @@ class Builder:
         mapping = None if mapping is None else dict(mapping)
         if mapping and (odd := [value for value in mapping.values() if value not in (0, 1)]):
             raise ValueError(f"The mapping for '{name}' gives {listed(odd)}. Map to 0 or 1 only.")
+        if (earlier := self._design.outcome) and earlier.column != name:
+            words = (
+                f"The outcome is now '{name}', in place of '{earlier.column}', for every score. "
+                "To audit both, make an Auditor for each."
+            )
+            warnings.warn(words, AuditWarning, stacklevel=2)
         outcome = MappedOutcome.exactly(
             column=name,
             mapping=mapping,
@@ -340,7 +346,7 @@ class Builder:
             scores=tuple(scores),
             audited_score=None,
             resamples=checked_resamples(n_bootstraps) or None,
-            inference=checked_config(inference),
+            inference=self._design.inference if inference is None else checked_config(inference),
         )
         design.check_roles()
         study = Study(self._rows(), design)

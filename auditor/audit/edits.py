@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from auditor.data.columns import columns_in
 from auditor.data.grouping import Grouping
 from auditor.data.outcome import Outcome
 from auditor.design import Feature, Intersection, Scorer
@@ -18,7 +19,7 @@ def with_outcome(plan: Plan, outcome: Outcome | None) -> Plan:
     plan = without_groups(plan, [name])
     if name in [score.column for score in plan.scores]:
         plan = plan.with_scores([score for score in plan.scores if score.column != name])
-    if plan.inference.cluster == name:
+    if name in columns_in(plan.inference.cluster):
         plan = plan.but(inference=clustered_by(plan.inference, None))
     return plan.but(outcome=outcome)
 

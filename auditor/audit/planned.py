@@ -29,6 +29,7 @@ from auditor.audit.rows import Rows
 from auditor.conclusions.discovery import MAX_CONDITIONS
 from auditor.conclusions.gaps import Gaps, Terms, usual_metrics
 from auditor.conclusions.judging import Judgement
+from auditor.constants import TOLERANCE
 from auditor.data.cohort import Cohort
 from auditor.drafting import as_named_by
 from auditor.files import Table
@@ -39,6 +40,24 @@ from auditor.results import Calibration, Findings, Result
 from auditor.text import listed
 
 DECISION_POINTS = 50
+
+
+class ToleranceTooLarge(ValueError):
+    """It would excuse every gap, and was most likely meant as points."""
+
+    def __init__(self, tolerance: float) -> None:
+        self.meant = tolerance / 100 if tolerance < 100 else TOLERANCE
+        super().__init__(
+            f"The tolerance is {tolerance:g}, and no gap in a rate is larger than 1. Give it as a "
+            f"share: {self.meant:g} for {100 * self.meant:g}%."
+        )
+
+
+class _UncutImpact(Impact):
+    """As in the findings, the median parts any score: of two values, it favours the better."""
+
+    def wants(self, study: Study) -> set[Need]:
+        return set(self.needs)
 
 
 class Audit:
@@ -77,8 +96,13 @@ class Audit:
 
     @cached_property
     def auditor(self) -> Auditor:
-        """The `Auditor` that the plan sets up, on the audited rows."""
-        return Auditor._of(self._study)
+        """The `Auditor` that the plan sets up, on the audited rows.
+
+        It has the plan's metrics, and the plan's `inference` wherever a call gives none.
+        """
+        auditor = Auditor._of(self._study)
+        auditor.metrics = self._measurable
+        return auditor
 
     def lasting_plan(self) -> Plan:
         """The plan to save for later files. On this one, it gives the same results.
@@ -155,7 +179,9 @@ class Audit:
         >>> list(as_penalty.evaluate_impact().to_dataframe())
         ['favourable_rate', 'impact_ratio', 'smd']
         """
-        by_median = self.plan.above_median or bool(unmet(self._study, [Need.THRESHOLD]))
+        if unmet(self._study, [Need.THRESHOLD]):
+            return self._answers.result(_UncutImpact(above_median=True))
+        by_median = self.plan.above_median and not self._study.score.is_decision
         return self._answers.result(Impact(by_median))
 
     def metrics(self, metrics: Sequence[AuditorMetric] | None = None) -> Result:
@@ -164,14 +190,14 @@ class Audit:
         Parameters
         ----------
         metrics : sequence of metrics, optional
-            By default, the plan's.
+            By default, the plan's, less any that need a threshold or risks if it has none.
 
         Examples
         --------
         >>> audit.metrics().metadata["rows_read"]
         20225
         """
-        return self._answers.result(Performance(base.checked(metrics or self._metrics)))
+        return self._answers.result(Performance(base.checked(metrics or self._measurable)))
 
     def errors(self) -> Result:
         """`Auditor.evaluate_errors`.
@@ -350,7 +376,15 @@ class Audit:
         return self._named([*shares, *names, "n"])
 
     @property
+    def _measurable(self) -> list[AuditorMetric]:
+        """Of the plan's metrics. If none is, all of them, so that asking says what is lacking."""
+        possible = [one for one in self._metrics if not unmet(self._study, needs_of(one))]
+        return possible or list(self._metrics)
+
+    @property
     def _terms(self) -> Terms:
+        if self.plan.tolerance >= 1:  # not in `Plan`: a saved one must still open
+            raise ToleranceTooLarge(self.plan.tolerance)
         return Terms(self.plan.depth, self.plan.tolerance, self.plan.ratio_tolerance)
 
     @property

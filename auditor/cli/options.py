@@ -15,7 +15,6 @@ from auditor.data.ranges import BOUNDS, Bound
 from auditor.design import Cutoff, Feature, Period, Scorer
 from auditor.drafting import clustered_by, without_groups
 from auditor.files import ReadOptions
-from auditor.metrics.catalogue import RECOMMENDED
 from auditor.paperwork import CATEGORIES
 from auditor.plan import Plan
 from auditor.proposals import with_stack
@@ -58,8 +57,6 @@ def plan_from(saved: Plan | None, options: dict[str, Any]) -> Plan:
     changes["renamed_columns"] = plan.renamed_columns | renamed
     if "metric" in given:
         changes["metrics"] = [name.lower() for name in given["metric"]]
-    elif saved is None and plan.score.threshold.policy is None and not plan.score.decision:
-        changes["metrics"] = RECOMMENDED["Ranking only"]
     if "discover_in" in given:
         changes |= {"discover": True, "discover_columns": given["discover_in"]}
     if "resamples" in given:

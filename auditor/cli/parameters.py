@@ -115,7 +115,10 @@ GROUPS = [
 ]
 JUDGING = [
     option(
-        "--tolerance", "X", "The largest gap that does not matter; 0.05 by default.", type=float
+        "--tolerance",
+        "X",
+        "The largest gap that does not matter; 0.05, five points, by default.",
+        type=float,
     ),
     option("--ratio-tolerance", "X", "The same for a ratio of error rates; 1.5.", type=float),
     option(
@@ -157,7 +160,13 @@ PERIODS = [
     ),
 ]
 ROWS = [
-    option("--cluster", "COL", "An ID whose rows belong together, such as a patient."),
+    option(
+        "--cluster",
+        "COL",
+        "An ID whose rows belong together, such as a patient. Repeat it for a combination, "
+        "such as a stratum and a sampling unit.",
+        multiple=True,
+    ),
     option("--count", "COL", "How many people each row stands for."),
     option("--weight", "COL", "Sampling weights."),
     option("--where", "COL VALUE", "Use only these rows.", type=PAIR, multiple=True),

@@ -1,7 +1,8 @@
 """One audit, from a file to standard output."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 
 from auditor.analyses.impact import Impact
 from auditor.analyses.question import Need, needs_of
+from auditor.audit.answers import UnmetNeed
 from auditor.audit.checks import data_check
 from auditor.audit.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.audit.workspace import Workspace
@@ -35,7 +37,8 @@ from auditor.metrics.catalogue import from_file
 from auditor.plan import Plan
 from auditor.proposals import for_positive_class
 from auditor.report import exports
-from auditor.text import AuditWarning, listed
+from auditor.results import Result
+from auditor.text import AuditWarning, listed, named
 
 REMEDIES: dict[type[Exception], str] = {
     IncompleteRows: "Fill them in, or go on without them with --drop-incomplete.",
@@ -45,9 +48,29 @@ REMEDIES: dict[type[Exception], str] = {
     UnclearDecision: "Use --flagged.",
     UnreadableScore: "For labels, use --order or --decision.",
 }
-OPTIONS = {Need.OUTCOME: "Name it with --outcome.", Need.THRESHOLD: "Give one with --threshold."}
+OPTIONS = {
+    Need.OUTCOME: "Name it with --outcome.",
+    Need.THRESHOLD: "Give one with --threshold.",
+    Need.RISKS: "If it is a risk from 0 to 100, add --percent.",
+    Need.RIVAL: "Name the second with --compare.",
+    Need.GROUPS: "Name one with --by.",
+    Need.PERIODS: "Name it with --period.",
+    Need.USE: "Say so with --flag-means.",
+}
 
 
+@contextmanager
+def _remedies_as_options() -> Iterator[None]:
+    """The library's own remedies name Python's calls."""
+    try:
+        yield
+    except UnmetNeed as error:
+        raise ValueError(f"This needs {_with_remedy(error.need)}") from None
+    except tuple(REMEDIES) as error:
+        raise ValueError(f"{error} {REMEDIES[type(error)]}") from None
+
+
+@_remedies_as_options()
 def run_audit(
     data: Sequence[str],
     join: Path | None,
@@ -89,14 +112,13 @@ def run_audit(
             remedy = "If one was renamed, say so with --renamed OLD NEW."
             raise ValueError(f"{no_such_columns(audit.frame, absent)} {remedy}")
         audit = audit.with_plan(chosen := _repicked(saved, audit, options))
-        _check_setup(audit, audit.named(options["metric"]))
+        _check_setup(audit, audit.named([*options["metric"], *dict(options["formula"])]))
         if save_plan and not plan:  # so that the results name the plan that is saved
             audit = audit.with_plan(audit.lasting_plan())
     with showing_progress("Measuring"):
         result, notes = audit.metrics(), [*map(str, data_check(audit)), audit.threshold_story]
-        impact = None if audit.lacks(*Impact.needs) else audit.evaluate_impact()
-        is_compared = chosen.judge_new_score or (chosen.stacked_models and chosen.outcome)
-        compared = audit.compare_scores() if is_compared and chosen.rival else None
+        notes += _unmeasured(audit)
+        beside = list(_beside_metrics(audit))
     with showing_progress("Screening for gaps"):
         found = audit.findings()
     with showing_progress("Following up"):
@@ -119,11 +141,16 @@ def run_audit(
         write(path, content)
     for note in notes:
         click.echo(printable(note), err=True)
-    beside = {name: one for name, one in {"impact": impact, "comparison": compared}.items() if one}
     if output == "table":
-        click.echo("\n\n".join([table(result), *map(titled_table, beside.values())]))
+        titled = (
+            f"{printable(title)}:\n{table(one)}" if title else titled_table(one)
+            for _, title, one in beside
+        )
+        click.echo("\n\n".join([table(result), *titled]))
     elif output == "json":
-        more = {name: exports.records(one.to_numeric_dataframe()) for name, one in beside.items()}
+        more: dict[str, Any] = {}
+        for key, _, one in beside:
+            more.setdefault(key, []).extend(exports.records(one.to_numeric_dataframe()))
         more |= {key: value for one in further for key, value in one.data.items()}
         click.echo(exports.as_json(result, **exports.conclusions(found), **more), nl=False)
     else:
@@ -155,20 +182,53 @@ def _repicked(saved: Plan | None, audit: Workspace, options: dict[str, Any]) -> 
     return plan_from(for_positive_class(answered, audit.frame), options)
 
 
-def _check_setup(audit: Workspace, named: Sequence[AuditorMetric]) -> None:
+def _check_setup(audit: Workspace, asked: Sequence[AuditorMetric]) -> None:
     """The errors whose remedy is an option."""
     if audit.plan.outcome is None and audit.plan.flag_means is None:
         raise ValueError(
             "Name what happened with --outcome. If there is no outcome, say what a flag does "
             "with --flag-means: opportunity (a job, an approval) or penalty (a refusal)."
         )
-    try:
-        audit.rows  # noqa: B018
-    except tuple(REMEDIES) as error:
-        raise ValueError(f"{error} {REMEDIES[type(error)]}") from None
-    for need, remedy in OPTIONS.items():
-        lacking = {
-            one.name: None for one in (*named, *audit.chosen_metrics) if need in needs_of(one)
-        }
-        if lacking and audit.lacks(need):
-            raise ValueError(f"{listed(lacking)} cannot be measured without {need.value}. {remedy}")
+    audit.rows  # noqa: B018
+    for metric in asked:
+        if need := audit.lacks(*needs_of(metric)):
+            alike = {one.name: None for one in asked if need in needs_of(one)}
+            raise ValueError(f"{listed(alike)} cannot be measured without {_with_remedy(need)}")
+
+
+def _unmeasured(audit: Workspace) -> Iterator[str]:
+    """What was asked for, and is in no table or finding."""
+    lacking = {one.name: audit.lacks(*needs_of(one)) for one in audit.chosen_metrics}
+    for need in filter(None, dict.fromkeys(lacking.values())):
+        names = listed([name for name in lacking if lacking[name] is need], most=20)
+        yield f"Not measured: {names}. That needs {_with_remedy(need)}"
+    if audit.plan.judge_new_score and audit.lacks(Need.OUTCOME):
+        yield f"The new model is in no finding. That needs {_with_remedy(Need.OUTCOME)}"
+    if audit.plan.adjust_for and (lack := audit.lacks(Need.THRESHOLD, Need.GROUPS)):
+        yield f"No table is adjusted for case mix. That needs {_with_remedy(lack)}"
+
+
+def _beside_metrics(audit: Workspace) -> Iterator[tuple[str, str, Result]]:
+    """The other tables: each one's key in JSON, a title if it needs its own, and its result."""
+    plan, has_impact = audit.plan, not audit.lacks(*Impact.needs)
+    if has_impact:
+        yield "impact", "", audit.evaluate_impact()
+    if plan.rival and (plan.judge_new_score or (plan.stacked_models and plan.outcome)):
+        if audit.usable(audit.comparable(Need.RIVAL), Need.RIVAL):
+            yield "comparison", "", audit.compare_scores()
+        elif has_impact:  # scores alone have nothing else to be compared by
+            new = audit.with_plan(plan.but(audited_score=plan.rival.column, new_score=None))
+            yield "new_impact", f"The same for {plan.rival.column}", new.evaluate_impact()
+    if plan.adjust_for and not audit.lacks(Need.THRESHOLD):
+        from auditor.sections.evidence import compared_metrics  # a plain run need not wait for it
+
+        metrics = audit.usable(compared_metrics(audit))
+        for feature in audit.compared_features if metrics else ():
+            if others := [name for name in plan.adjust_for if name != feature]:
+                reference = named(feature, audit.reference_level(feature))
+                title = f"Against {reference}, among people alike in {listed(others)}"
+                yield "adjusted", title, audit.compare_groups(feature, metrics)
+
+
+def _with_remedy(need: Need) -> str:
+    return f"{need.value}. {OPTIONS.get(need, '')}".strip()

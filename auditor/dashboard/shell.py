@@ -1,12 +1,15 @@
 """What surrounds every page: which data is showing, messages, and what to do next."""
 
+from functools import partial
 from typing import NoReturn
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from auditor.analyses.question import Need
+from auditor.audit.answers import UnmetNeed
 from auditor.audit.checks import column_checks, scarcity_checks, threshold_checks
+from auditor.audit.planned import ToleranceTooLarge
 from auditor.audit.sampling import whom_rows_stand_for
 from auditor.audit.workspace import Workspace
 from auditor.dashboard import admission, show, widgets
@@ -54,6 +57,11 @@ def _surround(page: StreamlitPage) -> None:
         uncertainty_settings()
     try:
         page.run()
+    except UnmetNeed as error:  # whose own remedy names Python's calls
+        show.note("info", WHY_NOT[error.need])
+    except ToleranceTooLarge as error:  # its box comes after the findings that it stops
+        show.note("error", str(error))
+        widgets.button(f"Use {error.meant:g}", partial(session.change, tolerance=error.meant))
     except ValueError as error:
         show.note("error", str(error))
 

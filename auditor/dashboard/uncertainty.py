@@ -9,6 +9,8 @@ import streamlit as st
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, choice
+from auditor.data.columns import columns_in
+from auditor.drafting import clustered_by
 
 
 def uncertainty_settings() -> None:
@@ -66,6 +68,21 @@ def uncertainty_settings() -> None:
                 help="Stratify if the numbers of cases and non-cases were fixed by design. "
                 "Clusters are set on the Data page.",
                 **choice({"iid": "Independent", "stratified": "Stratified"}),
+            )
+        else:
+            *outer, inner = columns_in(config.cluster)
+            bound(
+                st.multiselect,
+                "Clusters are numbered within",
+                outer,
+                lambda names: session.change(
+                    inference=clustered_by(session.plan.inference, [*names, inner])
+                ),
+                options=[name for name in session.audit.table.frame if name != inner],
+                select_all=False,
+                placeholder="Nothing: each has its own ID",
+                help="Such as a survey's strata, if the sampling units of each are numbered from "
+                "1. Each combination is then a cluster.",
             )
         option(
             st.number_input,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array, in_threads
-from auditor.cache import Cache, Unique, cached
+from auditor.cache import Cache, Unique, cached, size_of
 from auditor.constants import ANSWER_BYTES, CACHE_BYTES, CACHE_BYTES_PER_ROW
 from auditor.data.cells import Reading
 from auditor.data.columns import blank_ids, column, refuse_blanks
@@ -65,6 +65,11 @@ class Cohort(Unique):
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def nbytes(self) -> int:
+        """Without the cache and the whole cohort, which a part only shares."""
+        return size_of([self.frame, self.people, self.is_counted, self._whole and self._whole[1]])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies and pickles leave the cache behind."""
@@ -212,7 +217,9 @@ class Cohort(Unique):
         if missing == "error":
             rows = self.frame.index.to_series(name=division.column)
             blank = np.isin(grouping.codes, grouping.blank)
-            refuse_blanks(rows, blank, "a missing value", "Use missing='include' or 'exclude'.")
+            refuse_blanks(
+                rows, blank, "a missing value", "Set `missing` to 'include' or 'exclude'."
+            )
         return self._without_blanks(grouping)
 
     @cached

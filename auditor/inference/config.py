@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from auditor.data.columns import Combination
 from auditor.text import listed
 
 Method = Literal["auto", "bootstrap"]
@@ -12,6 +15,22 @@ Resampling = Literal["iid", "stratified", "cluster"]
 Missing = Literal["include", "exclude", "error"]
 
 MAX_RESAMPLES = 100_000
+
+
+def _as_name(cluster: object) -> object:
+    if not isinstance(cluster, list | tuple):
+        return cluster
+    columns = list(dict.fromkeys(cluster))
+    return Combination(*columns) if columns[1:] else next(iter(columns), None)
+
+
+# In a plan, a column or a list of columns.
+Cluster = Annotated[
+    str,
+    PlainValidator(lambda given: _as_name(_NAMES.validate_python(given))),
+    PlainSerializer(lambda name: list(name.columns) if isinstance(name, Combination) else name),
+]
+_NAMES: TypeAdapter[str | list[str]] = TypeAdapter(str | list[str])
 
 
 @dataclass(frozen=True)
@@ -28,8 +47,9 @@ class InferenceConfig:
     resampling : {"iid", "stratified", "cluster"}, default "iid"
         "stratified" holds each class's total fixed. "cluster" keeps the rows that share a value
         of `cluster` together.
-    cluster : str, optional
-        A column of IDs.
+    cluster : str or sequence of str, optional
+        A column of IDs. Of several, such as a stratum and a sampling unit that is numbered within
+        it, each combination is a cluster.
     random_state : int, default 0
     missing : {"include", "exclude", "error"}, default "include"
         What becomes of blank feature values.
@@ -48,7 +68,7 @@ class InferenceConfig:
     method: Method = "auto"
     rate_interval: RateInterval = "wilson"
     resampling: Resampling = "iid"
-    cluster: str | None = None
+    cluster: Cluster | None = None
     random_state: int = 0
     missing: Missing = "include"
 
@@ -68,6 +88,7 @@ class InferenceConfig:
             )
         if not (isinstance(self.random_state, Integral) and self.random_state >= 0):
             raise ValueError(f"random_state is {self.random_state!r}. Give a whole number from 0.")
+        object.__setattr__(self, "cluster", _as_name(self.cluster))
         if (self.resampling == "cluster") != (self.cluster is not None):
             raise ValueError(
                 "resampling='cluster' and a cluster column go together. Give both or neither."
