@@ -30,21 +30,15 @@ class Mix(NamedTuple):
     after: float = np.nan
 
 
-class Sides(NamedTuple):
-    """Masks of rows."""
-
-    earlier: Array
-    later: Array
-    outside: Array  # all that the change does not touch
-
-
-def mix_part(study: Study, watch: Watch, groups: Sequence[Sides], change: float) -> Mix:
-    """Of the change in one group or, with two, in the gap between them."""
+def mix_part(
+    study: Study, watch: Watch, groups: Sequence[Array], spans: Array, change: float
+) -> Mix:
+    """Of one group's change from the earlier rows to the later or, with two, of their gap's."""
     features = [one for one in followed_groupings(study) if len(one) > 1 and not one.parents]
     if not features:
         return Mix()
     kind, levels = _kinds(study.cohort, features)
-    own, *others = (_Standard(study, watch, sides, kind, levels) for sides in groups)
+    own, *others = (_Standard(study, watch, rows, spans, kind, levels) for rows in groups)
 
     def part(by: Sequence[Array]) -> float:
         return own.part(by) - sum(one.part(by) for one in others)
@@ -64,14 +58,15 @@ class _Standard:
     """One group's rows outside the change, which can be weighted to either mix."""
 
     def __init__(
-        self, study: Study, watch: Watch, sides: Sides, kind: Array, levels: Array
+        self, study: Study, watch: Watch, rows: Array, spans: Array, kind: Array, levels: Array
     ) -> None:
-        cohort = study.cohort
+        cohort, (earlier, later) = study.cohort, rows & spans
+        others = rows & ~later
         mass = product(cohort.people.mass, (cohort.known | (not watch.needs_outcome)).astype(float))
-        *self.mixes, outside = (np.bincount(kind, mass * rows) for rows in sides)
+        *self.mixes, outside = (np.bincount(kind, mass * one) for one in (earlier, later, others))
         # A level that is new in the later rows can only speak for itself.
         is_new = np.any([np.bincount(of, outside)[of] < MIN_PEOPLE for of in levels], axis=0)
-        donors = mass * (sides.outside | (sides.later & is_new[kind]))
+        donors = mass * (others | (later & is_new[kind]))
         self.given, self.value = np.bincount(kind, donors), _measurer(study, watch, kind, donors)
 
     def part(self, by: Sequence[Array]) -> float:

@@ -17,8 +17,9 @@ from auditor.constants import LATE_PART, LATE_SHARES, MAX_TRACKED_CELLS, SHORT_P
 from auditor.data.cohort import Cohort
 from auditor.data.columns import column
 from auditor.data.dates import GRAINS, UnclearDates, read_dates
-from auditor.data.grouping import POOLED, Grouping
+from auditor.data.grouping import MISSING, POOLED, Grouping
 from auditor.data.levels import by_value
+from auditor.data.pooled import Pooled
 from auditor.design import Period
 from auditor.inference.intervals import wilson_at
 from auditor.text import CROSS, counted, listed, spelling
@@ -158,7 +159,7 @@ def _periods(cohort: Cohort, period: Period) -> Periods:
         grouping = _by_own_values(cohort, period)
     if not len(grouping):
         raise ValueError(f"'{period.column}' is blank in every row, so there are no periods.")
-    grouping = cohort.protected(grouping, True)
+    grouping = _unbroken(grouping, cohort.protected(grouping, True))
     notes = list(grouping.notes)
     if undated := cohort.people.total - grouping.sizes.sum():
         notes.append(
@@ -166,6 +167,25 @@ def _periods(cohort: Cohort, period: Period) -> Periods:
         )
     grouping = replace(grouping, notes=tuple(notes))
     return Periods(grouping, _are_short(grouping, days))
+
+
+def _unbroken(whole: Grouping, shown: Grouping) -> Grouping:
+    """A pool takes in the periods between its own, as where a feature pools January with April."""
+    if not isinstance(shown, Pooled):
+        return shown
+    places, pools = np.arange(len(whole)), [shown.find(level) for level in whole.levels]
+    last = dict(zip(pools, places, strict=True))
+    ends = np.flatnonzero(np.maximum.accumulate([last[pool] for pool in pools]) == places)
+    if len(ends) == len(shown):
+        return shown
+    run_of, names = np.full(len(shown) + 1, len(ends)), []
+    for run, members in enumerate(np.split(places, ends[:-1] + 1)):
+        run_of[own := np.unique(np.take(pools, members))] = run
+        name = f"{whole.levels[members[0]]} + … + {whole.levels[members[-1]]}"
+        name += f" + {MISSING}" * bool(shown.sizes[own].sum() > whole.sizes[members].sum())
+        names.append(name if len(own) > 1 else shown.levels[own[0]])
+    homes = {level: names[run_of[pool]] for level, pool in zip(whole.levels, pools, strict=True)}
+    return replace(shown, levels=tuple(names), codes=run_of[shown.codes], homes=homes)
 
 
 def _by_calendar(cohort: Cohort, period: Period, days: Array) -> Grouping:

@@ -200,7 +200,8 @@ def _cautions(study: Study, every: list[Cells]) -> Iterator[str]:
     if behind:
         yield (
             f"In some periods, outcomes are unusually few where {listed(behind, quote=False)}. "
-            "A fall there is listed only if it holds however the missing outcomes turn out."
+            "A fall there is listed only if it holds however the missing outcomes turn out, and "
+            "those rows are left out where other groups are set against theirs."
         )
 
 

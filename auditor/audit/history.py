@@ -136,6 +136,7 @@ def verdict_of(
     unit = words.unit_of(periods.attrs.pop("column"), periods)
     changes = found[found["is_shown"]].reset_index(drop=True)
     changes = changes.assign(unit=unit, rest=changes["estimate"] - changes["mix_part"])
+    changes = changes.assign(**words.periods_of_figures(changes, periods, unit))
     changes["sentence"] = pd.array(list(map(words.sentence, changes.to_dict("records"))), "str")
     status = status_of(changes, periods, reach)
     headline = words.headline(status, changes, periods, reach, unit)

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from auditor.analyses.periods import Timeline, timeline_of
 from auditor.analyses.study import Study
 from auditor.analyses.trends import OverTime
+from auditor.analyses.watching import AT_EACH_END, CALIBRATION
 from auditor.arrays import divide
 from auditor.conclusions.gaps import Terms
 from auditor.conclusions.late import sure_falls
@@ -21,18 +22,16 @@ from auditor.inference.series import Episode, Limits, value_of
 from auditor.text import named
 
 ORDER = (
-    IMPACT, *RANKED, "observed_over_expected", "share", "prevalence", "selection_rate",
+    IMPACT, *RANKED, CALIBRATION, *AT_EACH_END, "share", "prevalence", "selection_rate",
     "above_median", "score_shape",
 )  # fmt: skip
-TEXTS = (
-    "period", "feature", "level", "kind", "metric", "until", "course", "reference", "cut", "within",
-    "measured_from", "recent_from", "mix_feature", "mix_level",
-)  # fmt: skip
+TEXTS = ("period", "feature", "level", "kind", "metric", "until", "course", "reference", "cut")
 NUMBERS = (*Sizes._fields, "psi", "recent", "at_most", "mix_part", "mix_before", "mix_after")
 COLUMNS = {
-    **dict.fromkeys(TEXTS, "str"),
+    **dict.fromkeys((*TEXTS, "mix_feature", "mix_level"), "str"),
     **dict.fromkeys(NUMBERS, "float"),
-    **dict.fromkeys(("is_worse", "is_general", "against_baseline", "is_shown"), "bool"),
+    **dict.fromkeys(("is_worse", "is_general", "is_shown"), "bool"),
+    **dict.fromkeys(("earlier", "later", "latest"), "object"),
     "rank": "int",
 }
 FOLLOW_UP = -ndtri(FOLLOW_UP_ALPHA / 2)
@@ -64,14 +63,14 @@ class Changes(OverTime):
             series = sum(int(track.series.is_judged.sum()) for track in tracks)
             limits = Limits.of(2 * study.design.inference.tail, series, len(timeline.later))
             shifts = [
-                Shift(study, timeline, track, episode)
+                Shift(study, timeline, self.terms, track, episode)
                 for track in tracks
                 for episode in track.series.episodes(limits, track.matters)
             ]
             for track in tracks:
                 shifts += sure_falls(study, timeline, track, limits, self.terms)
             rows = list(_ranked(self._distinct(shifts)))
-            reach = _reach(study, timeline, tracks, limits, self.terms.tolerance)
+            reach = _reach(study, timeline, tracks, limits, self.terms)
         table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
         table.attrs["reach"] = reach
         return table
@@ -115,14 +114,13 @@ class Changes(OverTime):
             return True
         # Or it opened because a group's scores moved, which cost that group on another measure.
         gains = [one for one in alike if one.episode.sign > 0 and not one.is_of_all]
-        losses = [one for one in at_once if one.is_worse]
+        losses = [one for one in at_once if one.is_fall]
         if shift.is_gap and any(_go_together(gain, loss) for gain in gains for loss in losses):
             return True
         causes = [one for one in alike if one.episode.sign == episode.sign]
-        if not (shift.is_of_all or shift.is_gap or shift.stands_out):
-            # A move of everybody's may be too small to list, but a change of mix must not hide it.
-            is_small = not is_large(self.terms, track.metric, *shift.at_one_mix)
-            return bool(causes) or (shift.is_general and is_small)
+        if not (shift.is_of_all or shift.is_gap or shift.stands_out()):
+            # Where everybody moves a little, some level will seem to move much.
+            return bool(causes) or (shift.is_general and not shift.is_surely_large)
         if not (groups := [one.subject.rows for one in causes if not one.is_of_all]):
             return False
         outside = ~np.any(groups, axis=0)
@@ -159,7 +157,7 @@ def _precedence(shift: Shift) -> tuple[float, ...]:
         return 0, bool(feature.parents), strength, feature.masses[episode.series]
     if shift.is_gap:
         return 1 if track.metric == IMPACT else 5, episode.sign, strength
-    return 3 if shift.is_of_all else 2 if shift.stands_out else 4, 0, strength
+    return 3 if shift.is_of_all else 2 if shift.stands_out() else 4, 0, strength
 
 
 def _carries_on(late: Shift, listed: Shift) -> bool:
@@ -208,7 +206,7 @@ def _go_together(first: Shift, other: Shift) -> bool:
 
 
 def _reach(
-    study: Study, timeline: Timeline, tracks: list[Track], limits: Limits, least: float
+    study: Study, timeline: Timeline, tracks: list[Track], limits: Limits, terms: Terms
 ) -> Reach:
     for metric in (*RANKED, IMPACT):
         own = [
@@ -230,13 +228,12 @@ def _reach(
 
     def error_from(start: int) -> float:
         episode = Episode(series, steps >= start, steps < start, -1, limits.lasting, False, True)
-        sizes = Shift(study, timeline, track, episode).sizes
+        sizes = Shift(study, timeline, terms, track, episode).sizes
         return float((sizes.upper - sizes.lower) / (2 * -ndtri(study.design.inference.tail)))
 
     def unseen(error: float) -> float:
-        return float(
-            np.maximum(error * -ndtri(limits.lasting / 2), least) + error * ndtri(SETTLING_POWER)
-        )
+        least = np.maximum(error * -ndtri(limits.lasting / 2), terms.tolerance)
+        return float(least + error * ndtri(SETTLING_POWER))
 
     thin = (
         named(one.cells.feature.name, one.cells.feature.levels[level])

@@ -26,7 +26,7 @@ def sure_falls(
     best = seen.by_period.with_hits(_room(study, track) * is_late).in_steps(timeline.steps)
     for found in best.episodes(limits, track.matters):
         late = timeline.steps @ is_late[found.series]
-        if found.sign > 0 or not (found.inside & late).any():
+        if found.sign > 0 or not (found.inside & late) @ best.sums[0, 0, found.series]:
             continue
         # That a late period could turn out well is no sign of a recovery.
         judged = track.series.sums[0, 0, found.series] > 0
@@ -38,7 +38,7 @@ def sure_falls(
             recent=0,
         )
         at_most = best.values(found.series, found.inside)
-        shift = Shift(study, timeline, seen, episode, at_most[0])
+        shift = Shift(study, timeline, terms, seen, episode, at_most[0])
         before = seen.series.values(found.series, shift.reference)
         if at_most < before and is_large(terms, track.metric, before, at_most):
             yield shift

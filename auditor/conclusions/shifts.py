@@ -7,17 +7,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.analyses.mix import Mix, Sides, mix_part
+from auditor.analyses.mix import Mix, mix_part
 from auditor.analyses.periods import Timeline
 from auditor.analyses.study import Study
-from auditor.analyses.watching import Move, move, stability
+from auditor.analyses.tradeoff import OPPOSITE, outcome_lead, tradeoff
+from auditor.analyses.watching import CALIBRATION, Move, move, stability, z_score
 from auditor.arrays import Array, divide
 from auditor.conclusions.bounds import too_few
-from auditor.conclusions.tracks import IMPACT, Subject, Track
+from auditor.conclusions.gaps import Terms
+from auditor.conclusions.tracks import IMPACT, Subject, Track, is_large
 from auditor.constants import ACCOUNTED_SHARE, FOLLOW_UP_ALPHA
 from auditor.inference.series import Episode, Series
 
-SURE = 37.0  # standard errors, beyond which a p-value is 0 in floating point
+FOLLOWED = -ndtri(0.05)  # one-sided: how often scores that moved alone may pass for a right model's
 
 
 class Sizes(NamedTuple):
@@ -34,6 +36,7 @@ class Sizes(NamedTuple):
 class Shift:
     study: Study
     timeline: Timeline
+    terms: Terms
     track: Track
     episode: Episode
     at_most: float = np.nan  # where outcomes are late: its value if they all turn out well
@@ -50,25 +53,24 @@ class Shift:
     def is_of_all(self) -> bool:
         return len(self.track.cells.feature) == 1
 
-    @cached_property
-    def stands_out(self) -> bool:
+    def stands_out(self, alpha: float = 0.0) -> bool:
         """Whether its level moved further than the rest of the feature did."""
-        episode, levels = self.episode, len(self.track.cells.feature)
+        episode, alpha = self.episode, alpha or FOLLOW_UP_ALPHA / len(self.track.cells.feature)
         lead = self._with_rest.statistic(episode.series, episode.before, episode.inside)
-        return bool(lead * episode.sign > -ndtri(FOLLOW_UP_ALPHA / levels / 2))
+        return bool(lead * episode.sign > -ndtri(alpha / 2))
 
     @property
     def is_general(self) -> bool:
         """Whether the rest of the feature made much of the same move."""
-        own, rest = self._both(self.episode.inside) - self._both(self.episode.before)
+        episode, both = self.episode, self._with_rest.values
+        own, rest = both(episode.series, episode.inside) - both(episode.series, episode.before)
         return bool(divide(rest, own) >= ACCOUNTED_SHARE)
 
     @property
-    def at_one_mix(self) -> tuple[Array, Array]:
-        """The value over all rows, before and after, had its level kept its share of them."""
-        weights = self._with_rest.sums[:, 0, self.episode.series] @ self.reference
-        shares = divide(weights, weights.sum())
-        return shares @ self._both(self.reference), shares @ self._both(self.episode.inside)
+    def is_surely_large(self) -> bool:
+        """Whether all of its interval is past the bounds."""
+        before, nearest = np.array(self.sizes.before), min(self.sizes[3:5], key=abs)
+        return bool(is_large(self.terms, self.track.metric, before, before + nearest))
 
     @property
     def is_bounded(self) -> bool:
@@ -88,15 +90,7 @@ class Shift:
         found = [self.moved(earlier, rows & among) for rows in self._sides[: 1 + is_of_gap]]
         if any(too_few(one.counts, self.subject.watch.rests_on).any() for one in found):
             return np.nan
-        leads, errors = [], []
-        for own, other, statistic, p in (one.contrast for one in found):
-            leads.append(np.sign(statistic) * np.minimum(-ndtri(p / 2), SURE))
-            width = np.hypot(own.high - own.low, other.high - other.low)
-            errors.append(
-                divide(width, own.value + other.value if self.track.series.is_ratio else 1)
-            )
-        moves = np.nan_to_num(np.multiply(leads, errors))[:, 0]
-        return self.episode.sign * float(divide(moves[0] - moves[1:].sum(), np.linalg.norm(errors)))
+        return self.episode.sign * z_score(found, is_ratio=self.track.series.is_ratio)
 
     def moved(self, earlier: Array, rows: Array) -> Move:
         first, second = (rows & self._rows(steps) for steps in (earlier, self.episode.inside))
@@ -110,7 +104,7 @@ class Shift:
 
     @cached_property
     def sizes(self) -> Sizes:
-        own, *others = (one.contrast for one in self._moves)
+        own, *others = (self.moved(self.reference, rows).contrast for rows in self._sides)
         rest = [(one.other.value[0], one.own.value[0]) for one in others]
         before, after = own.other, own.own
         if self.is_gap:
@@ -120,38 +114,56 @@ class Shift:
         return Sizes(before.value[0], after.value[0], *change, *(rest[0] if rest else ()))
 
     @property
-    def is_worse(self) -> bool:
-        if self.track.metric == "observed_over_expected":  # further from 1, as a ratio
+    def is_fall(self) -> bool:
+        if self.track.metric.startswith(CALIBRATION):  # further from 1, as a ratio
             before, after = np.abs(np.log(np.maximum(self.sizes[:2], np.finfo(float).tiny)))
             return bool(after > before)
         return self.track.kind in ("performance", "gap") and self.episode.sign < 0
 
+    @property
+    def is_worse(self) -> bool:
+        return self.is_fall and not self.is_tradeoff
+
+    @cached_property
+    def is_tradeoff(self) -> bool:
+        """Whether it is what a right model shows when those who are scored have other risks."""
+        metric, own = self.track.metric, self.subject.rows
+        if metric not in OPPOSITE or self.is_gap or self.is_bounded:
+            return False
+        about, runs = (self.study, self.timeline, metric), filter(None, (self, self._recent))
+        found = [tradeoff(*about, *(own & run._spans)) for run in runs]
+        if any(is_large(self.terms, metric, one.expected, one.observed) for one in found):
+            return False
+        # A level that moves with the rest may be too small to show its own outcome rate's move.
+        rows = own if self.stands_out(self.episode.limit) else np.any(self._sides, axis=0)
+        lead = outcome_lead(*about, rows & self._rows(self.episode.before), rows & self._spans[1])
+        return bool(found[0].share >= ACCOUNTED_SHARE and lead * self.episode.sign > FOLLOWED)
+
     def row(self) -> dict[str, Any]:
         track, episode, timeline = self.track, self.episode, self.timeline
         names, masses = np.array(timeline.periods.levels, object), track.masses
+        recent = self._recent
         earlier, later = (steps @ timeline.steps for steps in (self.reference, episode.inside))
-        recent, cluster = self._recent, self.study.design.inference.cluster
         return {
             "period": names[timeline.later[episode.began - 1]],
             "feature": track.cells.feature.name,
             "level": self.subject.level,
-            "kind": track.kind,
+            "kind": "population" if self.is_tradeoff else track.kind,
             "metric": track.metric,
             **self.sizes._asdict(),
             "is_worse": self.is_worse,
             "until": names[later][-1],
-            "course": self._course,
+            "course": episode.course,
             "psi": np.nan if masses is None else stability(masses @ earlier, masses @ later)[()],
             **{f"mix_{name}": value for name, value in self.mix._asdict().items()},
-            "reference": track.reference,
-            "measured_from": names[later][0],
-            "recent_from": names[timeline.later[episode.recent - 1]] if recent else "",
+            "reference": self.subject.reference,
+            "earlier": self._periods(self.reference),
+            "later": self._periods(episode.inside),
+            "latest": recent._periods(recent.episode.inside) if recent else [],
             "recent": recent.sizes.after if recent else np.nan,
             "at_most": self.at_most,
             "is_general": track.kind == "performance" and self.is_general,
-            "against_baseline": episode.against_baseline,
-            "within": cluster if self._moves[0].is_within_clusters else "",
-            "cut": self.subject.cut,
+            "cut": self.subject.watch.cut,
             "is_shown": self._may_show and (not recent or recent._may_show),
         }
 
@@ -165,15 +177,8 @@ class Shift:
     def mix(self) -> Mix:
         if self.track.kind == "population" or self.track.metric == IMPACT:
             return Mix()
-        earlier, later = (self._rows(steps) for steps in (self.reference, self.episode.inside))
-        spans = (
-            earlier,
-            later,
-            self.timeline.rows(np.ones(len(self.timeline.periods), bool)) & ~later,
-        )
         groups = self._sides[: 1 + self.is_gap]
-        sides = [Sides(*(rows & span for span in spans)) for rows in groups]
-        return mix_part(self.study, self.subject.watch, sides, self.sizes.estimate)
+        return mix_part(self.study, self.subject.watch, groups, self._spans, self.sizes.estimate)
 
     @property
     def _may_show(self) -> bool:
@@ -186,31 +191,25 @@ class Shift:
         for feature in self.study.features.values():
             if feature.name == self.mix.feature:
                 groups.append(groups[0] & (feature.codes == feature.find(self.mix.level)))
-        spans = [self._rows(steps) for steps in (self.reference, self.episode.inside)]
-        return all(cohort.may_show(rows & span, [span]) for rows in groups for span in spans)
+        return all(cohort.may_show(rows & span, [span]) for rows in groups for span in self._spans)
 
     @cached_property
     def _with_rest(self) -> Series:
         return self.track.series.against(np.ones(len(self.track.cells.feature), bool))
 
-    def _both(self, steps: Array) -> Array:
-        return self._with_rest.values(self.episode.series, steps)
-
-    @property
-    def _course(self) -> str:
-        episode = self.episode
-        if episode.is_lasting:
-            return "gradual" if episode.is_gradual else "lasting"
-        return "over" if episode.is_over else "unclear"
+    @cached_property
+    def _spans(self) -> Array:
+        return np.array([self._rows(steps) for steps in (self.reference, self.episode.inside)])
 
     @property
     def _sides(self) -> list[Array]:
-        others = None if self.is_of_all else self.subject.others
-        return [self.subject.rows, *([] if others is None else [others])]
-
-    @cached_property
-    def _moves(self) -> list[Move]:
-        return [self.moved(self.reference, rows) for rows in self._sides]
+        rows, others = self.subject.rows, self.subject.others
+        return [rows] if self.is_of_all or others is None else [rows, others]
 
     def _rows(self, steps: Array) -> Array:
         return self.timeline.rows(steps @ self.timeline.steps)
+
+    def _periods(self, steps: Array) -> list[int]:
+        """Those that a figure is of: the steps, less where the level awaits outcomes."""
+        is_used = steps @ self.timeline.steps & ~self.subject.awaits
+        return [int(period) for period in np.flatnonzero(is_used)]

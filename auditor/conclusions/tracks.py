@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from auditor.analyses.impact import favoured_by, favoured_rows
 from auditor.analyses.periods import Cells, Timeline, cells_of
@@ -13,10 +14,13 @@ from auditor.analyses.question import Need, unmet
 from auditor.analyses.study import Study
 from auditor.analyses.trends import reference_of
 from auditor.analyses.watching import (
+    CALIBRATION,
     Watch,
-    baseline_cuts,
+    baseline_edges,
+    baseline_median,
     in_cells,
     score_masses,
+    share_from,
     share_of,
     stability,
     watches,
@@ -28,7 +32,6 @@ from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO, PSI_LIMIT
 from auditor.inference.evidence import Contrast, Span
 from auditor.inference.series import Matters, Series, sums_of
 from auditor.metrics import AUROC, Sensitivity, Specificity
-from auditor.text import quoted
 
 IMPACT = "impact_ratio"
 RANKED = {one.name: one for one in (Sensitivity(), AUROC(), Specificity())}  # higher is better
@@ -41,7 +44,8 @@ class Subject(NamedTuple):
     watch: Watch
     rows: Array
     others: Array | None = None  # the rest of its feature, or for a gap its reference
-    cut: str = ""  # such as "above 0.2", where the share beyond a score is followed
+    awaits: Array | np.bool = np.False_  # the periods whose rows are left out, for late outcomes
+    reference: str = "the rest"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,6 @@ class Track:
     matters: Matters
     subject: Callable[[int], Subject]
     masses: Array | None = None  # by bin and period, where there is a stability index
-    reference: str = ""
     by_period: Series | None = None  # the levels' own sums, before the baseline's are joined
 
 
@@ -64,13 +67,12 @@ def tracks_of(study: Study, timeline: Timeline, terms: Terms) -> Iterator[Track]
     features = [cells for cells in features if len(cells.feature) > 1]
     for cells in features:
         yield _population(timeline, cells, terms)
-    followed = watches(study, timeline)
-    for watch in followed:
+    for watch in watches(study, timeline):
         for cells in (overall, *features):
             own = levels_of(study, timeline, watch, cells, terms)
             yield own
             if watch.name in RANKED and cells is not overall:
-                yield _gaps(study, timeline, own, partial(_gap_matters, terms))
+                yield _gaps(study, timeline, own, partial(_gap_matters, terms, watch.name))
     if not study.score.is_decision:
         yield _score_shape(study, timeline, overall)
     if not unmet(study, [Need.FAVOUR]):
@@ -84,17 +86,14 @@ def tracks_of(study: Study, timeline: Timeline, terms: Terms) -> Iterator[Track]
 def _favoured(study: Study, timeline: Timeline) -> Array:
     if study.model.flagged is not None:
         return favoured_rows(study)
-    return favoured_by(study, baseline_cuts(study, timeline, 2)[0])
+    return favoured_by(study, baseline_median(study, timeline))
 
 
 def is_large(terms: Terms, metric: str, before: Array, after: Array) -> Array:
     """On the terms that a gap between groups is judged by."""
-    bounds = {
-        "prevalence": Bounds(terms.tolerance, OUTCOME_RATIO),
-        "observed_over_expected": Bounds(ratio=OUTCOME_RATIO),
-    }.get(metric, Bounds(terms.tolerance, terms.ratio_tolerance))
-    if metric in RANKED:
-        bounds = terms.harm(RANKED[metric]).bounds
+    bounds = terms.harm(RANKED.get(metric, Sensitivity())).bounds
+    if metric == "prevalence" or metric.startswith(CALIBRATION):
+        bounds = Bounds(terms.tolerance if metric == "prevalence" else np.inf, OUTCOME_RATIO)
     return bounds.is_large(Contrast(Span(*[after] * 3), Span(*[before] * 3), after, after))
 
 
@@ -112,7 +111,7 @@ def levels_of(
 
     def subject(level: int) -> Subject:
         used, own = np.append(is_used, False)[cells.grouping.codes], cells.feature.codes == level
-        return Subject(cells.feature.levels[level], watch, used & own, used & ~own)
+        return Subject(cells.feature.levels[level], watch, used & own, used & ~own, ~is_used[level])
 
     def matters(before: Array, after: Array) -> Array:
         return is_large(terms, watch.name, before[0], after[0])
@@ -128,19 +127,24 @@ def _gaps(study: Study, timeline: Timeline, own: Track, matters: Matters) -> Tra
 
     def subject(level: int) -> Subject:
         found, in_pool = own.subject(level), np.append(pool, False)[own.cells.feature.codes]
-        return found._replace(others=found.others & in_pool)
+        return (
+            found if pool[level] else found._replace(others=found.others & in_pool, reference=name)
+        )
 
     sides = own.by_period.against(pool, is_ratio=own.metric == IMPACT)
     series = sides.balanced().in_steps(timeline.steps)
-    return Track(own.metric, "gap", own.cells, series, matters, subject, reference=name)
+    return Track(own.metric, "gap", own.cells, series, matters, subject)
 
 
-def _gap_matters(terms: Terms, before: Array, after: Array) -> Array:
+def _gap_matters(terms: Terms, metric: str, before: Array, after: Array) -> Array:
     """Only for the level that is behind, or was. The other side's gap is its mirror."""
     was, now = before[0] - before[1], after[0] - after[1]
-    return np.asarray(
-        np.minimum(np.abs(now - was), -np.minimum(was, now)) > terms.tolerance + ROUNDING
-    )
+    is_behind = [(own < rest) & is_large(terms, metric, rest, own) for own, rest in (before, after)]
+    with np.errstate(invalid="ignore"):  # where it would be, had its odds moved with the others'
+        in_step = expit(logit(before[0]) + logit(after[1]) - logit(before[1]))
+    is_far = np.abs(now - was) > terms.tolerance + ROUNDING
+    is_far |= is_large(terms, metric, in_step, after[0]) & ((after[0] > in_step) == (now > was))
+    return np.asarray(is_far & np.any(is_behind, axis=0))
 
 
 def _impact_matters(terms: Terms, before: Array, after: Array) -> Array:
@@ -169,16 +173,11 @@ def _population(timeline: Timeline, cells: Cells, terms: Terms) -> Track:
 
 def _score_shape(study: Study, timeline: Timeline, overall: Cells) -> Track:
     """The share of scores beyond each tenth of the baseline's."""
-    cuts, masses, score = baseline_cuts(study, timeline), score_masses(study, timeline), study.score
+    edges, masses = baseline_edges(study, timeline), score_masses(study, timeline)
 
     def subject(place: int) -> Subject:
-        watch = share_of("score_shape", "scores", score.values > cuts[place])
-        everybody = np.ones(len(study.cohort), bool)
-        side, order = "below" if score.sign < 0 else "above", score.scale.order
-        cut = (
-            quoted(order[int(abs(cuts[place])) - 1]) if order else f"{score.sign * cuts[place]:.4g}"
-        )
-        return Subject(overall.feature.levels[0], watch, everybody, cut=f"{side} {cut}")
+        watch = share_from(study.score, float(edges[place]))
+        return Subject(overall.feature.levels[0], watch, np.ones(len(study.cohort), bool))
 
     def matters(before: Array, after: Array) -> Array:
         bins = (-np.diff(one[0], axis=0, prepend=1, append=0) for one in (before, after))

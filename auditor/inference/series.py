@@ -66,6 +66,12 @@ class Episode(NamedTuple):
     def sign(self) -> int:
         return 1 if self.statistic > 0 else -1
 
+    @property
+    def course(self) -> str:
+        if self.is_lasting:
+            return "gradual" if self.is_gradual else "lasting"
+        return "over" if self.is_over else "unclear"
+
     def lies_in(self, other: "Episode") -> bool:
         return bool(2 * (self.inside & other.inside).sum() >= self.inside.sum())
 
@@ -92,9 +98,10 @@ class Series:
         return self._move(before[..., :-1], before[..., -1:] - before[..., :-1])[1]
 
     def against(self, pool: Array, *, is_ratio: bool = False) -> Self:
-        """The gap between each series and the others of `pool`."""
-        pooled = self.sums[0] * pool[:, None]
-        others = pooled.sum(axis=1, keepdims=True) - pooled
+        """The gap between each series and those of `pool`; for those, to all the rest."""
+        own = self.sums[0]
+        rest, pooled = own.sum(axis=1, keepdims=True) - own, own[:, pool].sum(axis=1, keepdims=True)
+        others = np.where(pool[:, None], rest, pooled)
         return replace(self, sums=np.stack([self.sums[0], others]), is_ratio=is_ratio)
 
     def balanced(self) -> Self:
@@ -138,7 +145,7 @@ class Series:
             )
             for series in first + np.flatnonzero((np.abs(statistics) > least).any(axis=1)):
                 found: list[Episode] = []
-                free = np.asarray(self.sums[:, 0, series].all(axis=0))
+                free = np.ones(self._steps, bool)
                 for _ in range(MAX_EPISODES):
                     if not (one := self._strongest(int(series), free, limits, matters)):
                         break
@@ -158,7 +165,8 @@ class Series:
         self, series: int, free: Array, limits: Limits, matters: Matters
     ) -> Episode | None:
         steps, sums = np.arange(self._steps), self.sums * free
-        starts, ends = (one[free[self._runs[0]] & free[self._runs[1] - 1]] for one in self._runs)
+        known = np.asarray(sums[:, 0, series].all(axis=0))  # a run starts and ends on a figure
+        starts, ends = (one[known[self._runs[0]] & known[self._runs[1] - 1]] for one in self._runs)
         lasts = ends == ends.max(initial=0)
         limit = np.where(lasts, *limits)
         before, inside = _around(sums[:, :, series], starts, ends)
@@ -222,7 +230,7 @@ class Series:
 
     def _with_recent(self, episode: Episode) -> Episode:
         """An average over a long run would hide a second fall in its last period."""
-        steps = np.flatnonzero(episode.inside)
+        steps = np.flatnonzero(episode.inside & self.sums[:, 0, episode.series].all(axis=0))
         if not episode.is_lasting or len(steps) < 2:
             return episode
         own = self.sums[:, :, episode.series] * episode.inside

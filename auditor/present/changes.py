@@ -1,10 +1,14 @@
 """Changes over time in plain sentences. Every number and verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
+from auditor.analyses.tradeoff import OPPOSITE
+from auditor.analyses.watching import AT_EACH_END
+from auditor.arrays import Array
 from auditor.conclusions.changes import Reach, is_blind, is_mostly_late
 from auditor.constants import ACCOUNTED_SHARE, TOLERANCE
 from auditor.data.grouping import OVERALL
@@ -16,13 +20,16 @@ MEASURES = {
     "specificity": "specificity",
     "auroc": "AUROC",
     "observed_over_expected": "observed over expected",
+    "observed_over_expected_low": "observed over expected among low risks",
+    "observed_over_expected_high": "observed over expected among high risks",
     "prevalence": "the outcome rate",
     "selection_rate": "the share flagged",
     "above_median": "the share past the baseline's median score",
     "impact_ratio": "the impact ratio",
     "share": "the share of those scored",
 }
-AS_NUMBERS = ("auroc", "observed_over_expected", "impact_ratio")
+AS_NUMBERS = ("auroc", "observed_over_expected", *AT_EACH_END, "impact_ratio")
+REWEIGHTED = "By reweighting the other periods, the mix of groups"
 TOO_FEW_TO_SHOW = "There is a change for the worse, among too few people to show here."
 KIND_LABELS = {
     "population": "Who is scored",
@@ -35,12 +42,12 @@ KIND_LABELS = {
 
 def sentence(row: Row) -> str:
     """The change with its interval, how it went on, and what lies behind it."""
-    within = row["within"] and f", comparing within each {row['within']}"
     index = "" if math.isnan(row["psi"]) else f"; population stability index {row['psi']:.2f}"
     low, high = _signed(row, "lower"), _signed(row, "upper")
     change = f"{_signed(row, 'estimate')}{_unit(row)}; {low} to {high}"
-    first = f"{capitalised(claim(row))}{within} ({change}{index})."
-    return " ".join(filter(None, [first, _at_most(row), _course(row), _others(row), _mix(row)]))
+    first = f"{capitalised(claim(row))} ({change}{index})."
+    rest = (part(row) for part in (_at_most, _course, _others, _tradeoff, _mix))
+    return " ".join(filter(None, [first, *rest]))
 
 
 def claim(row: Row) -> str:
@@ -53,17 +60,39 @@ def claim(row: Row) -> str:
         place, what = "", f"{what} with {group}"
     elif metric == "score_shape":
         place, what = "", f"the share of scores {row['cut']}"
+    elif metric in AT_EACH_END:
+        what = f"observed over expected among risks {row['cut']}"
     elif metric == "impact_ratio":
         what += f" to {row['reference']}"
     elif row["kind"] == "gap":
         what, verb = f"the gap in {what} to {row['reference']}", "went"
-    earlier = "in the baseline" if row["against_baseline"] else "before"
-    later = span(row["unit"], row["measured_from"], row["until"])
+    began, later = row["unit"] + row["period"], row["later"]
     when, after = {
-        "gradual": (f"gradually since about {row['unit']}{row['period']}", f"{after} over {later}"),
-        "lasting": (f"from {row['unit']}{row['period']} on", after),
+        "gradual": (f"gradually since about {began}", f"{after} over {later}"),
+        "lasting": (f"from {began} on{row['left_out']}", after),
     }.get(row["course"], (f"in {later}", after))
-    return f"{when}, {place}{what} {verb} from {before} {earlier} to {after}"
+    return f"{when}, {place}{what} {verb} from {before} {row['earlier']} to {after}"
+
+
+def periods_of_figures(
+    changes: pd.DataFrame, periods: pd.DataFrame, unit: str
+) -> dict[str, list[str]]:
+    """Each change's periods in words, so that its figures can be recounted."""
+    baseline = np.flatnonzero(periods["is_baseline"]).tolist()
+
+    def runs(places: Sequence[int]) -> str:
+        return _runs(periods, places, unit)
+
+    gaps = (sorted(set(range(own[0], len(periods))) - set(own)) for own in changes["later"])
+    return {
+        "earlier": [
+            "in the baseline" if own == baseline else f"before ({runs(own)})"
+            for own in changes["earlier"]
+        ],
+        "later": list(map(runs, changes["later"])),
+        "latest": list(map(runs, changes["latest"])),
+        "left_out": [f", leaving out {runs(own)}" if own else "" for own in gaps],
+    }
 
 
 def group_of(row: Row) -> str:
@@ -77,15 +106,15 @@ def unit_of(column: str, periods: pd.DataFrame) -> str:
     return f"{column} " if is_bare else ""
 
 
-def span(unit: str, first: str, last: str) -> str:
-    return unit + (first if first == last else f"{first} to {last}")
+def _runs(periods: pd.DataFrame, places: Sequence[int] | Array, unit: str) -> str:
+    """Such as "batch 29 to 40 and 44 to 55"."""
+    names = periods["period"].to_numpy()
+    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
+    return unit + " and ".join(" to ".join(dict.fromkeys(names[run[[0, -1]]])) for run in runs)
 
 
 def _some(periods: pd.DataFrame, chosen: pd.Series, unit: str) -> str:
-    names = periods["period"][chosen]
-    if names.index[-1] - names.index[0] + 1 == len(names):
-        return span(unit, names.iloc[0], names.iloc[-1])
-    return unit + listed(names, quote=False)
+    return _runs(periods, np.flatnonzero(chosen), unit)
 
 
 def headline(
@@ -181,9 +210,8 @@ def _at_most(row: Row) -> str:
 
 
 def _course(row: Row) -> str:
-    if row["recent_from"]:
-        recent = span(row["unit"], row["recent_from"], row["until"])
-        return f"Most recently, in {recent}, it was {_level(row, 'recent')}."
+    if not math.isnan(row["recent"]):
+        return f"Most recently, in {row['latest']}, it was {_level(row, 'recent')}."
     return {
         "over": "It then moved back.",
         "unclear": "The periods after that do not show whether it lasted.",
@@ -200,7 +228,16 @@ def _others(row: Row) -> str:
         return ""
     before, after = (_value(row, row[name]) for name in ("others_before", "others_after"))
     moved = f"stayed at {after}" if before == after else f"went from {before} to {after}"
-    return f"Elsewhere it {moved}."
+    return f"In the other groups by {row['feature']}, it {moved}."
+
+
+def _tradeoff(row: Row) -> str:
+    if row["kind"] != "population" or row["metric"] not in OPPOSITE:
+        return ""
+    return (
+        f"This trades against {OPPOSITE[row['metric']]}, and the outcome rate moved with the "
+        "scores: it is a change in who is scored."
+    )
 
 
 def _mix(row: Row) -> str:
@@ -210,10 +247,9 @@ def _mix(row: Row) -> str:
         return ""
     if share < ACCOUNTED_SHARE:
         part = "almost none" if share < 0.1 else f"about {share:.0%}"
-        words = f"The mix of groups accounts for {part} of it"
-        if row["kind"] == "performance":
-            words += ", so look to the model, or to something that is not mapped"
-        return words + "."
+        words = f"{REWEIGHTED} accounts for {part} of it."
+        is_fault = bool(row["kind"] == "performance" and row["is_worse"])
+        return words + " Check whether the model, its inputs or practice changed." * is_fault
     part = (
         "nearly all"
         if 0.9 <= share <= 1.1
@@ -223,8 +259,8 @@ def _mix(row: Row) -> str:
     )
     group = named(row["mix_feature"], row["mix_level"])
     return (
-        f"The people changed: the mix of groups accounts for {part} of it, chiefly {group}, which "
-        f"went from {percent(row['mix_before'])} of them to {percent(row['mix_after'])}."
+        f"{REWEIGHTED} accounts for {part} of it, chiefly {group}, which "
+        f"went from {percent(row['mix_before'])} of those scored to {percent(row['mix_after'])}."
     )
 
 
