@@ -20,6 +20,8 @@ TOLERANCE = 0.05
 RATIO_TOLERANCE = 1.5
 # For outcomes at the same score, and observed over expected: the inverse of four fifths.
 OUTCOME_RATIO = 1.25
+# A few blank scores are infinitely many more than none. Under this gap, their ratio is no concern.
+UNSCORED_FLOOR = 0.01
 # A gap of this many times its bound puts even a small group on page one.
 GRAVE = 3
 # A score is called reversed, and not just useless, if its AUROC is under this.
@@ -37,6 +39,8 @@ SCORE_QUANTILES = 20
 MAX_TRIALS_PER_PAIR = 3
 # Strata make a row worth at most this many, since a few pure ones can make it look like any.
 MAX_STRATA_WORTH = 4
+# In standardising, nobody counts more than this many times. A few would otherwise set the rate.
+MAX_STRATUM_WEIGHT = 20
 # Clusters whose median size is at least this are settings, such as hospitals, and not people.
 MIN_SETTING_ROWS = 20
 # Levels are compared inside settings if that keeps this share of the information.
@@ -50,12 +54,10 @@ MAX_CELLS = 500
 
 # A part of a real gap needs no correction of its own to be told apart, but more than a hint.
 FOLLOW_UP_ALPHA = 0.01
-# A level whose parts are all below four fifths is named by them on this lesser evidence.
-SPLIT_ALPHA = 0.1
-# A cell with more of its level's rows than this is named by the level.
+# Past this many bounds, a cell is named beneath its level, and a lower AUROC can lead the list.
+FAR_WORSE = 2
+# A cell with more of its level's rows than this is nearly all of it.
 NEARLY_ALL = 0.85
-# Two causes that meet in a cell can make a gap of this many times the sum of theirs.
-COMPOUNDING = 2
 # A cause accounts for a gap if it explains this share of it.
 ACCOUNTED_SHARE = 0.5
 # Right scores move error rates by up to about three times the base rate, in log odds.
@@ -65,8 +67,8 @@ SHIFTED_SHARE = 1 / 3
 
 # --- The data check
 
-# Rows are taken for copies if this share of the different ones repeat, among at least so many.
-REPEATED_SHARE, MIN_DISTINCT_ROWS = 0.2, 50
+# Fewer different rows than this could all repeat by chance.
+MIN_DISTINCT_ROWS = 50
 # An ID looks like a placeholder with this share of the rows and this many times the usual size.
 PLACEHOLDER_SHARE, PLACEHOLDER_SIZE = 0.05, 30
 # Weights are called very uneven if they leave less than this share of the sample's worth.
@@ -141,11 +143,11 @@ ROUNDS, RANKING_ROUNDS, LEAST_MERIT = 3, 2, 9
 SAME_SLICE = 0.5
 # Half of the rows are searched, or this many. Any more would sharpen a slice's edges very little.
 MAX_SEARCHED_ROWS = 200_000
-# A column that ranks rows this much as the score does is the score, rescaled or rounded.
-SAME_RANKS = 0.98
-# A column gives the outcome away if it alone reaches this AUROC, well above the score's; or if it
-# settles the outcome of this share of a class, where the score expects so many exceptions.
-LEAK_AUROC, LEAK_LEAD, LEAK_SHARE, LEAK_PEOPLE = 0.9, 0.1, 1 / 3, 30
+# A column that ranks rows this much as the score does is the score, rounded or from a like model.
+SAME_RANKS = 0.9
+# A column gives the outcome away if it alone reaches this AUROC, well above the score's; or if one
+# value multiplies the odds of a class by this, where the score expects so many of the other class.
+LEAK_AUROC, LEAK_LEAD, LEAK_ODDS, LEAK_PEOPLE = 0.9, 0.1, 10, 30
 
 # --- Over time
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from auditor import Auditor, InferenceConfig, LevelThreshold, Rule
+from auditor import Audit, Auditor, InferenceConfig, LevelThreshold, Plan, Rule, load_table
 
 SCENARIOS = {}
 BY_CLUSTER = InferenceConfig(resampling="cluster", cluster="cluster")
@@ -23,7 +23,7 @@ def scenario(title, *designs):
     return register
 
 
-def auditor_of(columns, use=None, threshold=0.2, context=()):
+def auditor_of(columns, use=None, threshold=0.2, context=(), references=None):
     """`y` is the outcome, `s` a score or `d` a decision, `w` a weight, and the rest features."""
     frame = pd.DataFrame(columns)
     auditor = Auditor(frame, flag_means=use, weight="w" if "w" in frame else None)
@@ -34,13 +34,13 @@ def auditor_of(columns, use=None, threshold=0.2, context=()):
     else:
         auditor.add_score("s", threshold=threshold)
     for name in frame.columns.difference(["y", "s", "d", "w", "cluster"], sort=False):
-        auditor.add_feature(name, context=name in context)
+        auditor.add_feature(name, context=name in context, reference=(references or {}).get(name))
     return auditor
 
 
-def findings(columns, use=None, threshold=0.2, context=()):
+def findings(columns, use=None, threshold=0.2, context=(), references=None):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return auditor_of(columns, use, threshold, context).findings(
+        return auditor_of(columns, use, threshold, context, references).findings(
             "d" if "d" in columns else "s", inference=BY_CLUSTER if "cluster" in columns else None
         )
 
@@ -209,7 +209,7 @@ def equalised_odds(rng, rows):
 def narrower(rng, rows, spread):
     g = rng.choice(["a", "b"], rows)
     found = findings(risks(rng, rows, spread=np.where(g == "a", spread, 1.3)) | {"g": g})
-    return found.table.query("kind == 'ranked_worse'")["status"].tolist() == ["noted"]
+    return found.table.query("kind == 'ranked_worse'")["status"].tolist() == ["concern"]
 
 
 @scenario("One group's scores are partly noise", (4000, 0.7), (20_000, 0.4), (200_000, 0.35))
@@ -229,7 +229,7 @@ def three_cases(rng, rows):
 
 
 @scenario(
-    "No gap; a Youden threshold for each level, tuned on these rows",
+    "A Youden threshold for each level, tuned on these rows",
     (2000, 3),
     (10_000, 5),
     (100_000, 8),
@@ -238,7 +238,19 @@ def tuned_here(rng, rows, levels):
     made = risks(rng, rows) | {"g": rng.integers(0, levels, rows), "sex": uneven(rng, 2, rows)}
     tuned = auditor_of(made).tune_threshold("s", Rule("youden"), feature="g", default=0.2)
     policy = LevelThreshold("g", dict(zip(tuned["level"], tuned["threshold"], strict=True)))
-    return not concerns(findings(made, threshold=policy))
+    found, frame = findings(made, threshold=policy), pd.DataFrame(made)
+    is_flagged = frame["s"] >= tuned["threshold"].to_numpy()[frame["g"]]
+    plain = [
+        abs(is_flagged[own & among].mean() - is_flagged[~own & among].mean()) / error
+        for among in (frame["y"], ~frame["y"])
+        for own in (frame["g"] == level for level in range(levels))
+        for error in [
+            max(0.05, 4 * np.hypot(*(0.5 / (side & among).sum() ** 0.5 for side in (own, ~own))))
+        ]
+    ]
+    # The scores are sound, but thresholds that chance set far apart do harm.
+    is_of_errors = found.table["kind"].isin(["missed_more", "false_alarms"]).all()
+    return is_of_errors and (max(plain) <= 1 or found.status == "concern")
 
 
 @scenario("Every row appears several times", (1000, 5, 9), (3000, 2, 9), (3000, 4, 2))
@@ -350,3 +362,146 @@ def gap_weighted(rng, rows, design):
     g = uneven(rng, 4, people)
     made = decisions(rng, people, 0.08, np.where(g == 1, 0.55, 0.8), 0.2) | {"g": g}
     return concerns(findings(sampled(rng, made, rows, design))) == {"g = 1"}
+
+
+def rows_of(found, kind, group=None):
+    rows = found.table[found.table["kind"] == kind]
+    return rows if group is None else rows[rows["group"] == group]
+
+
+def races(rng, rows, share=0.2):
+    return np.where(rng.random(rows) < share, "a", rng.choice(["b", "c"], rows))
+
+
+@scenario("One race mostly uses the branches that approve less", (12_000,), (60_000,))
+def branches(rng, rows):
+    cluster = rng.integers(0, 60, rows)
+    is_strict = cluster < 30
+    race = np.where(rng.random(rows) < np.where(is_strict, 0.55, 0.08), "a", "b")
+    rate = np.where(is_strict, 0.3, 0.72) + rng.normal(0, 0.04, 60)[cluster]
+    found = findings(
+        {"d": rng.random(rows) < rate, "race": race, "cluster": cluster}, "opportunity"
+    )
+    said = rows_of(found, "selected_less", "race = a")["sentence"]
+    return concerns(found) == {"race = a"} and "Within each cluster" in said.item()
+
+
+@scenario(
+    "A model's inputs are missing for one race",
+    (6000, "help", ()),
+    (40_000, "penalty", ()),
+    (20_000, "help", ("race",)),
+)
+def blind(rng, rows, use, context):
+    race, made = races(rng, rows), risks(rng, rows)
+    made["s"] = np.where(race == "a", made["s"].mean() + rng.normal(0, 0.002, rows), made["s"])
+    found = findings(made | {"race": race}, use, context=context)
+    return concerns(found, "ranked_worse") == {"race = a"}
+
+
+@scenario("One race is flagged by lottery", (4000, "help"), (4000, "penalty"), (40_000, None))
+def lottery(rng, rows, use):
+    race, made = races(rng, rows), decisions(rng, rows, 0.1, 0.7, 0.2)
+    made["d"] = np.where(race == "a", rng.permutation(made["d"]), made["d"])
+    return concerns(findings(made | {"race": race}, use), "ranked_worse") == {"race = a"}
+
+
+@scenario("A penalty falls on 18% of one group and 6.6% of another", (1500,), (50_000,))
+def rare_penalty(rng, rows):
+    g = rng.choice(["a", "b"], rows)
+    made = {"d": rng.random(rows) < np.where(g == "a", 0.18, 0.066), "g": g}
+    return concerns(findings(made, "penalty"), "selected_less") == {"g = a"}
+
+
+@scenario("A list of the top 0.5% reaches none of one group's cases", (30_000,), (100_000,))
+def short_list(rng, rows):
+    g, made = races(rng, rows), risks(rng, rows, -2.5, 1.1)
+    threshold = np.quantile(made["s"][g != "a"], 0.994)
+    made["s"] = np.where(g == "a", np.minimum(made["s"], 0.99 * threshold), made["s"])
+    return "g = a" in concerns(findings(made | {"g": g}, "help", threshold), "missed_more")
+
+
+@scenario("60% of one group have no score, against 2%", (1000, "help"), (20_000, "penalty"))
+def unscored(rng, rows, use):
+    frame = pd.DataFrame(risks(rng, rows) | {"g": races(rng, rows)})
+    frame["s"] = frame["s"].mask(rng.random(rows) < np.where(frame["g"] == "a", 0.6, 0.02))
+    scores = [{"column": "s", "threshold": {"value": 0.2}}]
+    plan = Plan(outcome={"column": "y"}, scores=scores, features=[{"column": "g"}])
+    table = load_table(frame.to_csv(index=False).encode())
+    found = Audit(table, plan.but(flag_means=use, drop_incomplete=True)).findings()
+    cases = frame["y"][frame["s"].isna() & (frame["g"] == "a")].sum()
+    said = rows_of(found, "unscored")["sentence"]
+    return concerns(found, "unscored") == {"g = a"} and f" {cases:,} were cases" in said.item()
+
+
+@scenario("False alarms of 45% for the reference, and 23% for the other", (1000,), (20_000,))
+def harmed_reference(rng, rows):
+    g = rng.choice(["a", "b"], rows)
+    made = decisions(rng, rows, 0.3, 0.7, np.where(g == "a", 0.45, 0.23)) | {"g": g}
+    return concerns(findings(made, "penalty", references={"g": "a"}), "false_alarms") == {"g = a"}
+
+
+@scenario("One group's log odds are shrunk to 0.4 times", (20_000, "help"), (20_000, "penalty"))
+def shrunk(rng, rows, use):
+    g, made = races(rng, rows), risks(rng, rows, -2.2, 1.5)
+    made["s"] = np.where(g == "a", expit(-1.7 + 0.4 * (logit(made["s"]) + 2.2)), made["s"])
+    found = findings(made | {"g": g}, use, 0.15)
+    return "g = a" in concerns(found) and len(rows_of(found, "under_scored", "g = a")) == 1
+
+
+@scenario("All risks are a fifth of the truth", (1000,), (100_000,))
+def all_too_low(rng, rows):
+    made = risks(rng, rows) | {"g": uneven(rng, 2, rows)}
+    found = findings(made | {"s": made["s"] / 5}, "help", 0.04)
+    is_noted = rows_of(found, "miscalibrated")["status"].tolist() == ["noted"]
+    return is_noted and "risks run too low" in found.headline
+
+
+@scenario("A top-1% decision with precision 68%, against 11%", (5000,), (100_000,))
+def top_percent(rng, rows):
+    d = rng.random(rows) < 0.01
+    made = {"y": rng.random(rows) < np.where(d, 0.68, 0.11), "d": d, "g": uneven(rng, 2, rows)}
+    return findings(made, "help").scorecard["status"][0] == "clear"
+
+
+@scenario("One race's log odds are lowered by 0.15, and base rates are equal", (100_000,))
+def slightly_lowered(rng, rows):
+    race, made = rng.choice(5, rows, p=[0.19, 0.74, 0.03, 0.02, 0.02]), risks(rng, rows, -2.2, 0.6)
+    made["y"] |= rng.random(rows) < 0.05 * (race == 4)  # another race's base rate does differ
+    made["s"] = expit(logit(made["s"]) - 0.15 * (race == 0))
+    said = rows_of(findings(made | {"race": race}, "help", 0.1), "missed_more", "race = 0")
+    return len(said) == 1 and "base rate" not in said["sentence"].item()
+
+
+@scenario("Thresholds are tuned by race, and then one is raised", (3000,), (50_000,))
+def edited_threshold(rng, rows):
+    made = risks(rng, rows) | {"race": rng.choice(list("abcd"), rows)}
+    tuned = auditor_of(made).tune_threshold("s", Rule("youden"), feature="race", default=0.2)
+    levels = dict(zip(tuned["level"], tuned["threshold"], strict=True)) | {"a": 0.63}
+    found = findings(made, "help", LevelThreshold("race", levels))
+    return rows_of(found, "missed_more", "race = a")["why"].tolist() == ["thresholds"]
+
+
+@scenario("Many people share a score, in any order of rows", (20_000, False), (6000, True))
+def shared_scores(rng, rows, is_sorted):
+    g, factors = rng.choice(["a", "b"], rows), rng.random((rows, 8)) < 0.3
+    s = expit(-5.5 + 3 * is_sorted + factors @ np.linspace(0.3, 1.1, 8) ** 1.1)
+    frame = pd.DataFrame({"y": rng.random(rows) < s, "s": s * np.where(g == "a", 0.5, 1), "g": g})
+    found = findings(frame.sort_values("y") if is_sorted else frame, "help", s.mean())
+    return not found.cautions and "g = a" in concerns(found)
+
+
+@scenario("Race by proxy probabilities, which shrink a ratio of 0.79 to 0.87", (50_000,))
+def proxies(rng, rows):
+    chance = rng.beta(0.35, 0.35, rows)
+    d = rng.random(rows) < np.where(rng.random(rows) < chance, 0.395, 0.5)
+    made = {"d": np.tile(d, 2), "race": np.repeat(["a", "b"], rows), "w": np.r_[chance, 1 - chance]}
+    found = findings(made | {"cluster": np.tile(np.arange(rows), 2)}, "opportunity")
+    return found.status == "unsettled"
+
+
+@scenario("Three levels are missed 7 points more than three others", (100_000,), (400_000,))
+def two_halves(rng, rows):
+    g = rng.integers(0, 6, rows)
+    found = findings(decisions(rng, rows, 0.3, np.where(g < 3, 0.7, 0.77), 0.2) | {"g": g}, "help")
+    return set() < concerns(found) <= {"g = 0", "g = 1", "g = 2"}

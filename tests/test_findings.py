@@ -58,14 +58,15 @@ def test_the_use_decides_who_is_harmed(use, concerns, noted):
     assert (listed(found), listed(found, "noted"), found.status) == (concerns, noted, "concern")
     assert found.table.group[0] in found.headline and found.table.status.is_monotonic_increasing
     selection = "concern" if use in ("opportunity", "penalty") else "not_applicable"
-    unasked = dict.fromkeys([MEANING, RANKING], "not_applicable")
-    assert card(found) == {SELECTION: selection, ERRORS: "concern", **unasked}
+    of_scores = {MEANING: "not_applicable", RANKING: "clear"}
+    assert card(found) == {SELECTION: selection, ERRORS: "concern", **of_scores}
 
 
 def test_a_noted_gap_is_no_reason_to_fail():
-    found = findings(from_counts(a=(8000, 2000, 400, 600), b=(8000, 2000, 100, 900)), "help")
+    found = findings(from_counts(a=(8000, 2000, 1600, 8400), b=(8000, 2000, 1000, 9000)), "help")
     assert found.status == "clear" and listed(found, "noted") == {("a", "false_alarms")}
-    assert "noted where g = a" in found.headline and "No concern" in found.headline
+    assert "noted that where g = a" in found.headline and "No concern" in found.headline
+    assert card(found)[ERRORS] == "noted"
 
 
 @pytest.mark.parametrize(
@@ -81,10 +82,13 @@ def test_a_noted_gap_is_no_reason_to_fail():
         (1200, 1000, {}, "clear"),
         (4000, 1000, {"ratio_tolerance": 5}, "clear"),
         (0, 0, {}, "clear"),
+        (99_000, 98_000, {}, "concern"),  # half as many are caught
     ],
 )
 def test_a_gap_counts_past_either_bound(missed, others, options, status):
-    frame = from_counts(a=(100_000 - missed, missed, 0, 99), b=(100_000 - others, others, 0, 99))
+    frame = from_counts(
+        a=(100_000 - missed, missed, 0, 9999), b=(100_000 - others, others, 0, 9999)
+    )
     assert findings(frame, "help", **options).status == status
 
 
@@ -102,7 +106,7 @@ def test_four_fifths_needs_no_outcome(own, best, n, status):
     frame = from_counts(a=(own, n - own, 0, 0), b=(best, n - best, 0, 0)).drop(columns="y")
     found = findings(frame, "opportunity")
     assert found.status == status and card(found, "overall") == {WORKS: "not_applicable"}
-    assert ("ratio of 0.70 that chance could explain" in found.headline) == (own == 14)
+    assert ("allow an impact ratio as low as 0.41" in found.headline) == (own == 14)
     assert findings(frame.assign(s=1 - frame.s), "penalty").status == status
 
 
@@ -125,11 +129,13 @@ def test_a_lucky_small_benchmark_hides_no_gap():
 THREE = from_counts(a=(700, 300, 0, 50), b=(800, 200, 0, 50), c=(900, 100, 0, 50))
 
 
-@pytest.mark.parametrize(("reference", "harmed"), [("a", ""), ("b", "a"), ("c", "ab")])
-def test_a_reference_is_what_others_are_held_against(reference, harmed):
+@pytest.mark.parametrize(
+    ("reference", "held_against"), [("a", ["the rest"]), ("b", ["b", "c"]), ("c", ["c", "c"])]
+)
+def test_others_are_held_against_the_reference_and_it_against_them(reference, held_against):
     found = findings(THREE, "help", by={"g": {"reference": reference}})
-    assert listed(found) == {(level, "missed_more") for level in harmed}
-    assert set(found.table.reference) <= {reference} and (found.status == "clear") == (not harmed)
+    rows = found.table.query("kind == 'missed_more'").sort_values("level")
+    assert (rows.level.tolist(), rows.reference.tolist()) == ([*"ab"[: len(rows)]], held_against)
 
 
 def test_an_absent_reference_is_named():
@@ -149,6 +155,7 @@ def test_order_follows_people_and_a_grave_gap_stays_on_page_one():
     levels = {name: (n * 7 // 10, n * 3 // 10, 0, 50) for name, n in sizes.items()}
     frame = from_counts(**levels, best=(8000, 2000, 0, 50), grave=(4, 36, 0, 50))
     table = findings(frame, "help", by={"g": {"reference": "best"}}).table
+    table = table.query("kind == 'missed_more'")
     assert table.level.tolist() == [*"bcade", "grave"] and table.people.tolist()[::5] == [300, 28]
     assert leading_ranks(table, 2) == [1, 2, 6]
 
@@ -213,26 +220,27 @@ def selections(rates, n=1000):
     return pd.DataFrame(cells, columns=["g", "h", "s"]).astype({"s": float})
 
 
-def test_a_level_whose_parts_differ_is_named_by_them():
-    rates = {"af": 0.18, "am": 0.15, "bf": 0.105, "bm": 0.075, "cf": 0.16, "cm": 0.145}
+def test_a_level_stands_and_a_part_of_it_that_is_far_worse_is_named_beneath_it():
+    rates = {"af": 0.5, "am": 0.5, "bf": 0.35, "bm": 0.15, "cf": 0.5, "cm": 0.5}
     by = {"g": {}, "h": {}}
     found = findings(selections(rates), "opportunity", by=by)
-    assert found.table.level.tolist() == ["b × m", "b × f"] and "ratio of 0.42" in found.headline
-    assert card(found)[SELECTION] == card(found, "h")[SELECTION] == "concern"
-    alike = findings(selections(rates | {"bf": 0.08}), "opportunity", by=by)
+    assert found.table[["rank", "level"]].to_numpy().tolist() == [[1, "b"], [1, "b × m"]]
+    assert (
+        found.table.estimate.tolist() == pytest.approx([0.5, 0.3]) and "other" not in found.headline
+    )
+    alike = findings(selections(rates | {"bf": 0.18}), "opportunity", by=by)
     assert alike.table.level.tolist() == ["b"] and card(alike, "h")[SELECTION] != "concern"
 
 
-def test_two_causes_that_meet_are_no_third():
+def test_two_causes_that_meet_are_no_third_entry():
     rates = {
         g + h: 0.8 * first * second
         for g, first in zip("ab", (1, 0.6), strict=True)
-        for h, second in zip("xyz", (1, 0.9, 0.5), strict=True)
+        for h, second in zip("xyz", (1, 0.95, 0.5), strict=True)
     }
     found = findings(selections(rates), "opportunity", by={"g": {}, "h": {}})
-    assert (
-        sorted(found.table.level) == ["b", "z"] and "also a concern where h = z" in found.headline
-    )
+    assert sorted(found.table.drop_duplicates("rank").level) == ["b", "z"]
+    assert "also a concern where h = z" in found.headline
 
 
 def test_context_is_compared_within_and_never_judged_on_selection():
@@ -255,7 +263,7 @@ def test_context_is_compared_within_and_never_judged_on_selection():
 def test_a_model_that_does_not_work_comes_first(change, threshold, words):
     frame = cohort(3000)
     found = findings(frame.assign(s=change(frame.s)), threshold=threshold)
-    assert words in found.headline and card(found, "overall") == {WORKS: "concern"}
+    assert words in found.headline and card(found, "overall")[WORKS] == "concern"
     assert card(findings(frame), "overall") == {WORKS: "clear"}
     assert card(findings(frame[:12]), "overall") == {WORKS: "unsettled"}
 
@@ -303,7 +311,7 @@ def test_whatever_is_folded_is_folded_under_a_finding(seed):
     )
     assert set(found.groups.group[found.groups.status.isin(["concern", "noted"])]) == set(
         found.table.group
-    )
+    ) - {"all rows"}
 
 
 CELLS = st.tuples(*[st.integers(0, 400)] * 4)
@@ -333,15 +341,18 @@ def test_every_sentence_is_true_and_the_parts_agree(groups, use):
         )
         assert row.people == pytest.approx(abs(gap) * len(own), abs=0.51) and len(own) >= 10
         said = [float(share) / 100 for share in re.findall(r"([\d.]+)%", row.sentence)[:2]]
+        if re.search("catches|spares|unfavourable", row.sentence):
+            said = [1 - share for share in said]
         assert said == pytest.approx([own.mean(), other.mean()], abs=0.0051)
         ends = [float(end) for end in re.search(r"(-?[\d.]+) to ([\d.]+)\)", row.sentence).groups()]
+        high, low = sorted([own.mean(), other.mean()], reverse=True)
+        is_past_ratio = high > 1.5 * low or 1 - low > 1.5 * (1 - high)
         if row.kind == "selected_less":
             assert row.lower <= row.estimate == pytest.approx(own.mean() / other.mean())
-            assert row.estimate < 0.8 and ends == pytest.approx([row.lower, row.upper], abs=0.0051)
+            assert row.estimate < 0.8 or is_past_ratio
+            assert ends == pytest.approx([row.lower, row.upper], abs=0.0051)
         else:
-            assert 0 < gap == pytest.approx(row.estimate) and (
-                gap > 0.05 or own.mean() > 1.5 * other.mean()
-            )
+            assert 0 < gap == pytest.approx(row.estimate) and (gap > 0.05 or is_past_ratio)
             assert ends == pytest.approx([100 * row.lower, 100 * row.upper], abs=0.51)
     has_concern = (found.table.status == "concern").any()
     assert (found.status == "concern") == has_concern == (found.scorecard.status == "concern").any()

@@ -47,8 +47,8 @@ def test_one_bad_site_is_one_finding():
     result = gaps(shifted(frame, frame.g == "d", -1))
     assert titles(result) == ["g = d"]
     table = result.to_numeric_dataframe().query("metric == 'sensitivity'")
-    assert table.group[table.verdict.isin(["worse", "better"])].tolist() == ["g = d"]
-    assert set(table.explained_by[table.level.isin(["a", "d × x"])]) == {"g = d"}
+    assert set(table.level[table.verdict.isin(["worse", "better"])]) == {"d", "d × x", "d × y"}
+    assert set(table.explained_by[table.level.isin(["d × x", "d × y"])]) == {"g = d"}
 
 
 @pytest.mark.parametrize("levels", ["abc", "abcde", "abcdefgh"])
@@ -58,7 +58,7 @@ def test_a_shifted_site_does_not_make_the_others_worse_at_the_opposite_rate(leve
         frame = cohort(9000, seed, levels)
         result = gaps(shifted(frame, frame.g == "a", by), n_bootstraps=200)
         table = result.to_numeric_dataframe()
-        assert set(table.group[table.verdict.isin(["worse", "better"])]) == {"g = a"}
+        assert titles(result) == ["g = a"]
         assert "accounted for by g = a" in set(table.note)
 
 

@@ -30,7 +30,7 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "groups"),
     [
-        ("readmission", {"site = D", "age ≥ 80"}),
+        ("readmission", {"site = D", "age ≥ 80", "site = D and age ≥ 80"}),
         ("hiring", {"race = Black"}),
         ("lending", {"race = Hispanic"}),
     ],
@@ -51,15 +51,12 @@ def test_every_output_shows_the_samples_planted_faults(name, groups, tmp_path):
     assert [row["sentence"] for row in printed["findings"]] == found.table.sentence.tolist()
     assert printed["scorecard"] == found.scorecard.to_dict("records")
     assert ("impact" in printed) == (name != "readmission")
-    assert (
-        ("a gap is noted" in page) == ("a gap is noted" in result.stderr) == (name == "readmission")
-    )
     assert "Nobody is flagged" not in page
     for words in (found.headline, *found.table.sentence, *found.cautions):
         assert words in result.stderr and words in page
 
 
-SIX_POINTS = from_counts(a=(7400, 2600, 0, 99), b=(8000, 2000, 0, 99))
+SIX_POINTS = from_counts(a=(7400, 2600, 0, 999), b=(8000, 2000, 0, 999))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +66,7 @@ SIX_POINTS = from_counts(a=(7400, 2600, 0, 99), b=(8000, 2000, 0, 99))
         (SIX_POINTS, "--tolerance 0.06", (0, 1)),
         (SIX_POINTS, "--tolerance 0.1", (0, 0)),
         (SIX_POINTS, "--tolerance 0.1 --ratio-tolerance 1.2", (1, 1)),
-        (SIX_POINTS, "--reference g a", (0, 0)),
+        (SIX_POINTS, "--reference g a", (1, 1)),
         (SIX_POINTS, "--flag-means penalty", (1, 1)),
         (cohort(seed=1), "", (0, 1)),
     ],

@@ -27,14 +27,24 @@ def findings(*arguments, **settings):
     return audit_of(*arguments, **settings).findings()
 
 
+def concerns(*arguments, **settings):
+    return findings(*arguments, **settings).table.query("status == 'concern'")
+
+
 def misses(cases=1000, **rates):
     """Cells named by a letter for `g` and one for `h`, each with its share of missed cases."""
     counts = {
-        cell: (cases - round(rate * cases), round(rate * cases), 10, 90)
+        cell: (cases - round(rate * cases), round(rate * cases), *_matching(rate, cases))
         for cell, rate in rates.items()
     }
     frame = from_counts(**counts)
     return frame.assign(g=frame.g.str[0], h=frame.g.str[1])
+
+
+def _matching(missed, people):
+    """False alarms and cleared non-cases, so many that no cell is ranked worse than another."""
+    alarms = round((0.65 - missed) * people)
+    return alarms, people - alarms
 
 
 def even(n, shift=0.0, mean=-1.0, spread=1.2):
@@ -55,6 +65,8 @@ SENTENCES = [
         [
             "Where g = a, the model misses 40% of cases, against 20% elsewhere (20 points more; 17 "
             "to 24): about 200 more missed cases.",
+            "Where g = a, cases are ranked less well: sensitivity less the false positive rate is "
+            "0.58, against 0.79 elsewhere (0.21 lower; 0.16 to 0.26).",
         ],
     ),
     (
@@ -78,15 +90,17 @@ SENTENCES = [
         "help",
         [
             "The model is no better than chance at telling cases from non-cases "
-            "(AUROC 0.50; 0.48 to 0.52)."
+            "(50% of the flagged are cases, against 50% of the others; a difference of -3.1 to 3.1 "
+            "points)."
         ],
     ),
     (
-        from_counts(a=(5300, 4700, 4700, 5300), b=(5300, 4700, 4700, 5300)),
+        from_counts(a=(5150, 4850, 4850, 5150), b=(5150, 4850, 4850, 5150)),
         "help",
         [
             "The model is hardly better than chance at telling cases from non-cases "
-            "(AUROC 0.53; 0.52 to 0.54)."
+            "(52% of the flagged are cases, against 48% of the others; a difference of 2.0 to 4.0 "
+            "points)."
         ],
     ),
 ]
@@ -119,9 +133,10 @@ def test_shifted_scores(shift, use, kind, words):
         assert f"(ratio {row.estimate:.2f}; {row.lower:.2f} to {row.upper:.2f})." in row.sentence
 
 
-def test_base_rates_and_narrow_scores_are_told_from_faults():
+def test_base_rates_are_told_from_faults_and_narrow_scores_are_no_excuse():
     found = findings(groups(a=even(6000, mean=-2), b=even(6000)), None)
     said = dict(zip(found.table.kind, found.table.sentence, strict=True))
+    assert "a consequence of one threshold" in found.headline
     assert set(said) == {"missed_more", "false_alarms"} and "policy" in found.table.advice[0]
     assert said["missed_more"].endswith(
         "This follows a lower base rate: 17% of the group are cases."
@@ -131,23 +146,24 @@ def test_base_rates_and_narrow_scores_are_told_from_faults():
     )
     table = findings(groups(a=even(6000, mean=-0.82, spread=0.5), b=even(6000))).table
     row = table.set_index("kind").loc["ranked_worse"]
-    assert row.status == "noted" and row.sentence == (
+    assert row.status == "concern" and row.sentence == (
         f"Where g = a, cases are ranked less well: AUROC is 0.63, against 0.77 elsewhere "
-        f"(0.14 lower; {-row.upper:.2f} to {-row.lower:.2f}). Its scores are spread more "
-        "narrowly, which accounts for that."
+        f"(0.14 lower; {-row.upper:.2f} to {-row.lower:.2f})."
     )
 
 
-def test_a_context_excuses_only_what_its_base_rates_explain():
+def test_errors_of_context_are_only_noted_unless_its_scores_or_its_threshold_differ():
     ladder = groups(a=even(8000, mean=-2.2), b=even(4000, mean=-1.3), c=even(2000, mean=0))
-    assert findings(ladder, None).status == "concern"
-    assert findings(ladder, None, context="g").status != "concern"
-    rarer = {"a": (600, 400, 900, 8100), "b": (2400, 600, 700, 6300)}
-    alike = rarer | {"a": (1710, 1140, 715, 6435)}
-    statuses = [
-        findings(from_counts(**counts), context="g").table.status[0] for counts in (rarer, alike)
-    ]
-    assert statuses == ["noted", "concern"]
+    assert findings(ladder).status == "concern"
+    found = findings(ladder, context="g")
+    assert found.status == "unsettled" and set(found.table.status) == {"noted"}
+    assert "noted" in set(found.scorecard.status) and "the model misses" in found.headline
+    for fault in (even(8000, -1, -2.2), even(8000, 0, -2.2, 0.4)):
+        rows = concerns(pd.concat([fault.assign(g="a"), ladder.query("g != 'a'")]), context="g")
+        assert "missed_more" in set(rows.kind[rows.level == "a"])
+    own = {"column": "s", "threshold": {"value": 0.3, "feature": "g", "levels": {"a": 0.25}}}
+    rows = concerns(ladder, context="g", scores=[own])
+    assert rows[["level", "why"]].to_numpy().tolist() == [["a", "base_rate"]]
 
 
 @pytest.mark.parametrize(
@@ -163,7 +179,7 @@ def test_a_context_excuses_only_what_its_base_rates_explain():
 )
 def test_one_cause_gives_one_finding(rates, listed, folded):
     found = findings(misses(**dict.fromkeys(["ax", "ay", "bx", "by", "cx", "cy"], 0.2) | rates))
-    assert found.table.group.tolist() == listed
+    assert found.table.group[found.table.status == "concern"].tolist() == listed
     assert (found.groups.status == "folded").sum() >= min(folded, 1)
     concerned = found.scorecard.feature[found.scorecard.status == "concern"]
     assert set(concerned) == {
@@ -171,25 +187,20 @@ def test_one_cause_gives_one_finding(rates, listed, folded):
     }
 
 
-def test_nearly_all_of_a_level_is_named_by_the_level():
-    frame = pd.concat([misses(2000, ax=0.45, bx=0.2), misses(150, ay=0.2, by=0.2)])
-    assert findings(frame).table.group.tolist() == ["g = a"]
-
-
 def test_a_gap_in_one_context_is_named_with_it():
     same = {"ax": 0.1, "bx": 0.1, "ay": 0.3, "by": 0.3, "az": 0.2, "bz": 0.2}
-    only = findings(misses(**same | {"az": 0.45}), context="h").table.query("feature != 'h'")
+    only = concerns(misses(**same | {"az": 0.45}), context="h").query("feature != 'h'")
     assert (
         only.group.tolist() == ["g = a and h = z"]
         and "others in the same context" in only.sentence.iloc[0]
     )
-    every = findings(misses(**same | {"ax": 0.25, "ay": 0.45, "az": 0.35}), context="h")
-    assert every.table.query("feature != 'h'").group.tolist() == ["g = a"]
+    every = concerns(misses(**same | {"ax": 0.25, "ay": 0.45, "az": 0.35}), context="h")
+    assert every.query("feature != 'h'").group.tolist() == ["g = a"]
 
 
 def test_one_bad_level_does_not_make_a_lucky_one_the_standard():
     rates = {"a": 0.6, "b": 0.27, "c": 0.22, "d": 0.22, "e": 0.28}
-    table = findings(misses(600, **rates).drop(columns="h")).table
+    table = concerns(misses(600, **rates).drop(columns="h"))
     assert table[["level", "reference"]].to_numpy().tolist() == [["a", "the rest"]]
 
 
@@ -216,13 +227,14 @@ CLEAR = from_counts(a=(4000, 1000, 1000, 4000), b=(4000, 1000, 1000, 4000))
         (
             pd.concat([CLEAR, from_counts(c=(0, 3, 0, 0))]),
             "help",
-            "No concern is proven, but the data cannot rule one out for 1 of 3 groups.",
+            "No concern is proven, but the data cannot rule one out for 1 of 3 groups, which are "
+            "too small to judge.",
         ),
         (
             pd.concat([CLEAR, from_counts(c=(14, 6, 4, 16))]),
             "help",
-            "No concern is proven, but the data cannot rule one out for 1 of 3 groups, such as "
-            "g = c, with a large gap that chance could explain.",
+            "No concern is proven, but the data cannot rule one out for 1 of 3 groups: where "
+            "g = c, they allow a miss rate up to 32 points higher.",
         ),
         (
             CLEAR.assign(g="a"),
@@ -286,37 +298,20 @@ def test_find_gaps_shows_what_was_screened_and_why_not():
         "worse",
         "better",
         "inconclusive",
-        "inconclusive",
+        "worse",
     ]
-    assert (
-        table.explained_by[["b", "a × x"]].tolist() == ["g = a"] * 2
-        and table.events_needed["c"] >= 6
-    )
-
-
-@pytest.mark.parametrize(("scrambled", "status"), [(0, "noted"), (0.15, "noted"), (0.7, "concern")])
-def test_a_narrower_spread_excuses_only_its_own_share_of_a_lower_auroc(scrambled, status):
-    narrow, rng = even(40_000, spread=0.8), np.random.default_rng(0)
-    narrow["s"] = narrow.s.mask(rng.random(40_000) < scrambled, rng.permutation(narrow.s))
-    table = findings(groups(a=narrow, b=even(40_000, spread=1.4))).table
-    assert table.status[table.kind == "ranked_worse"].tolist() == [status]
-
-
-def test_a_narrower_spread_does_not_excuse_a_remainder_that_is_surely_large():
-    narrow, rng = even(60_000, spread=0.6), np.random.default_rng(0)
-    narrow["s"] = narrow.s.mask(rng.random(60_000) < 0.6, rng.permutation(narrow.s))
-    table = findings(groups(a=narrow, b=even(60_000, spread=2))).table
-    assert table.status[table.kind == "ranked_worse"].tolist() == ["concern"]
+    assert table.explained_by["a × x"] == "g = a" and table.events_needed["c"] >= 6
 
 
 def test_one_bad_level_leaves_the_others_clear():
-    found = findings(misses(20_000, a=0.35, b=0.2, c=0.2, d=0.2).drop(columns="h"))
+    counts = dict.fromkeys("bcd", (16_000, 4000, 2000, 18_000))
+    found = findings(from_counts(a=(13_000, 7000, 2000, 18_000), **counts))
     assert found.groups.status.tolist() == ["concern", "clear", "clear", "clear"]
 
 
 def test_a_majority_that_is_well_served_is_just_the_rest():
     frame = pd.concat([misses(3000, a=0.2), misses(500, b=0.3, c=0.3)]).drop(columns="h")
-    assert findings(frame).table.reference.tolist() == ["the rest"] * 2
+    assert concerns(frame).reference.tolist() == ["the rest"] * 2
 
 
 def test_an_intersection_gets_its_reason_too():

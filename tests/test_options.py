@@ -40,7 +40,7 @@ def workspace(frame=None, scores=("s", "fair", "noise"), threshold=0.3, **settin
 
 
 def options_for(audit, kind):
-    table = audit.options(1).table.query("kind == @kind")
+    table = audit.options(1).table.query("kind == @kind and group == group.iloc[0]")
     return table.set_index(table["model"].where(table["model"] != "", table["option"]))
 
 
@@ -64,8 +64,10 @@ def test_options_start_from_the_findings_own_figures(settings):
     concerns, now = audit.findings().table.query("status == 'concern'"), audit.options().table
     now = now[now["option"] == "now"]
     assert len(now) == len(concerns) > 0
+    if "inference" in settings:  # with two clusters, only the gaps within them are proven
+        concerns = concerns.assign(**{end: concerns[f"within_{end}"] for end in ENDS})
     assert now[ENDS].to_numpy() == pytest.approx(concerns[ENDS].to_numpy())
-    curves = audit.options().curves.query("is_now").merge(concerns, on=["rank", "kind"])
+    curves = audit.options().curves.query("is_now").merge(concerns, on=["group", "kind"])
     assert curves["estimate_x"].tolist() == pytest.approx(curves["estimate_y"].tolist())
 
 
@@ -263,7 +265,7 @@ def test_folds_that_miss_on_both_sides_close_nothing():
     """For group a, a cut at 2 misses 10% of cases and one at 3 misses 30%. The others miss 20%."""
     cases = {"a": (1000, 2000, 3000, 4000), "b": (1000, 1000, 2000, 16_000)}
     rows = [(g, 1, s, n) for g, counts in cases.items() for s, n in enumerate(counts, 1)]
-    rows += [(g, 0, s, 8000 // s**2) for g in cases for s in range(1, 5)]
+    rows += [(g, 0, s, 8000 // s ** (6 if g == "a" else 2)) for g in cases for s in range(1, 5)]
     frame = pd.DataFrame(rows, columns=["g", "y", "s", "n"])
     audit = workspace(frame, ["s"], 4, count="n", features=[{"column": "g"}])
     row = options_for(audit, "missed_more").loc["level_threshold"]

@@ -33,16 +33,27 @@ def test_what_needs_no_outcome_comes_before_a_broken_model_and_noted_gaps_come_l
     assert summary.shortlist(rows[:3]).group.tolist() == ["g = b", "g = c", "g = a"]
 
 
-@pytest.mark.parametrize(("cause", "status"), [("g = a", "concern"), ("g = b", "clear")])
-def test_an_echo_counts_against_its_feature_only_if_its_cause_is_a_concern(cause, status):
+def test_faults_in_the_scores_come_before_the_effects_of_a_right_model():
+    rows = judged(
+        ("g = a", "missed_more", "concern", {"people": 900, "why": "base_rate"}),
+        ("g = b", "ranked_worse", "concern", {"people": 90, "gravity": 1.5}),
+        ("g = c", "under_scored", "concern", {"people": 9}),
+    )
+    assert summary.shortlist(rows).group.tolist() == ["g = c", "g = b", "g = a"]
+
+
+def test_a_cell_has_the_worst_status_behind_it_wherever_that_is_listed():
     rows = judged(
         ("g = a", "missed_more", "concern"),
-        ("g = b", "missed_more", "noted"),
-        ("h = x", "missed_more", "folded", {"explained_by": cause}),
-        ("k = u", "missed_more", "clear", {"explained_by": "g = a"}),  # better, because a is worse
+        ("h = x", "missed_more", "concern", {"explained_by": "g = a"}),
+        ("k = u", "missed_more", "clear"),
+        ("k = u", "false_alarms", "noted"),
+        ("m = u", "missed_more", "unsettled"),
+        ("m = u", "false_alarms", "noted"),
     )
-    card = summary.scorecard(rows, "ghk", set(), "help").set_index(["question", "feature"]).status
-    assert card[ERRORS].tolist() == ["concern", status, "clear"] and NEW_MODEL not in card
+    card = summary.scorecard(rows, "ghkm", set(), "help").set_index(["question", "feature"]).status
+    assert card[ERRORS].tolist() == ["concern", "concern", "noted", "unsettled"]
+    assert NEW_MODEL not in card
 
 
 def test_a_kind_that_does_not_matter_counts_only_where_it_is_noted():
@@ -53,11 +64,6 @@ def test_a_kind_that_does_not_matter_counts_only_where_it_is_noted():
         ("g = b", "false_alarms", "unsettled"),
     )
     assert summary.standings(rows, "help").status.tolist() == ["noted", "clear"]
-
-
-def test_a_gap_at_its_bound_is_not_suspect():
-    rows = pd.DataFrame({"gravity": [0.5, 1, 1.1, 1.1], "too_few": [False, False, False, True]})
-    assert summary.is_suspect(rows).tolist() == [False, False, True, False]
 
 
 def test_the_headline_counts_only_declared_groups_on_kinds_that_matter():
@@ -82,7 +88,8 @@ def works(counts):
         ((300, 700, 700, 300), "reversed"),
         ((4800, 5200, 5200, 4800), "chance"),  # surely under a half, but hardly
         ((5700, 4300, 4300, 5700), "clear"),  # surely over a half, and by more than the tolerance
-        ((5300, 4700, 4700, 5300), "weak"),
+        ((5150, 4850, 4850, 5150), "weak"),
+        ((68, 1089, 32, 8811), "clear"),  # an AUROC of 0.53, but six times the cases when flagged
         ((6, 4, 4, 6), "unsettled"),
         ((4, 0, 0, 50), "unsettled"),  # perfect, or reversed, but on eight cases
         ((0, 4, 50, 0), "unsettled"),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auditor.conclusions import claims
-from auditor.conclusions.kinds import ERRORS, KINDS
+from auditor.conclusions.kinds import KINDS
 from auditor.conclusions.rows import COLUMNS
 from auditor.present import findings, sentences
 
@@ -30,8 +30,8 @@ LOWER = {"estimate": -0.14, "lower": -0.18, "upper": -0.11}
 
 def test_each_kind_gives_its_gap_in_its_own_unit():
     assert said("under_scored", **RATIO) == (
-        "Where g = a, scores run too low: 40% are cases, against 20% elsewhere at the same scores "
-        "(ratio 2.00; 1.70 to 2.40)."
+        "Where g = a, scores run too low: 40% are cases, against 20% for others with the same "
+        "scores (ratio 2.00; 1.70 to 2.40)."
     )
     assert said("ranked_worse", **AUROC, **LOWER) == (
         "Where g = a, cases are ranked less well: AUROC is 0.63, against 0.77 elsewhere "
@@ -86,7 +86,7 @@ def test_right_risks_are_not_blamed_for_the_faults_of_others():
         ("under_scored", "", "opportunity", False, "Recalibrating", False),
         ("over_scored", "", "penalty", True, "Recalibrating", False),
         ("false_alarms", "shifted", "penalty", True, "Recalibrating", True),
-        ("missed_more", "base_rates", "help", False, "Whether one threshold", False),
+        ("missed_more", "base_rate", "help", False, "Whether one threshold", False),
         ("selected_less", "", "penalty", False, "Check that", False),
     ],
 )
@@ -102,9 +102,7 @@ def test_a_gap_of_unknown_cause_gets_no_advice():
     assert findings.advice(pd.DataFrame([row(status="concern")]), "help") == ""
 
 
-def test_noted_gaps_and_echoes():
-    rows = [row(feature="g", status="noted"), row(feature="h", status="concern")]
-    assert findings.noted_cells(pd.DataFrame(rows)) == {("g", ERRORS)}
+def test_echoes():
     assert findings.echoes(["h = x"]) == "This also accounts for the gap where h = x."
     assert findings.echoes([]) == ""
 

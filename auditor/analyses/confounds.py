@@ -1,4 +1,4 @@
-"""Things about the rows and the thresholds that would make chance look like a gap."""
+"""Things about the rows that would make chance look like a gap."""
 
 from collections.abc import Iterator
 
@@ -14,51 +14,68 @@ from auditor.constants import (
     MIN_PEOPLE,
     PLACEHOLDER_SHARE,
     PLACEHOLDER_SIZE,
-    REPEATED_SHARE,
     TOLERANCE,
 )
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping
 from auditor.data.score import Score
 from auditor.inference.clustering import members_of
-from auditor.thresholds.curve import curve_of
-from auditor.thresholds.rules import Rule
 
 
-def copies_of(study: Study) -> float:
-    """How many times a typical row appears, as after a faulty join. 1 if clusters see to that.
+def copies_of(study: Study) -> int:
+    """How many times every row appears, as after a faulty join. 1 if clusters see to that.
 
     A table of counts says itself how many people are alike.
     """
-    if study.design.inference.cluster is not None or study.cohort.people.counts is not None:
-        return 1.0
-    return _copies(study.cohort, study.score, list(study.features.values()))
+    return _copies(study.cohort, study.score) if _has_plain_rows(study) else 1
+
+
+def has_repeats(study: Study) -> bool:
+    """Whether some rows look like copies. That is too unsure to change a number."""
+    return _has_plain_rows(study) and _has_repeats(study.cohort, study.score)
+
+
+def _has_plain_rows(study: Study) -> bool:
+    return study.design.inference.cluster is None and study.cohort.people.counts is None
 
 
 @cached
-def _copies(cohort: Cohort, score: Score, features: list[Grouping]) -> float:
-    """Rows that agree in all that is mapped are copies only if chance could not have made them."""
-    ordered = score.values[score.order]
-    starts = np.append(True, ordered[1:] != ordered[:-1])
-    n_scores = int(starts.sum())
-    if n_scores > 0.9 * len(cohort):
-        return 1.0
-    columns = [codes[score.order] for codes in (cohort.truth, *(one.codes for one in features))]
-    kinds = np.cumsum(starts)
-    for codes in columns:
-        kinds = pd.factorize(kinds * (int(codes.max()) + 1) + codes)[0]
-    sizes = np.bincount(kinds)
-    if len(sizes) < MIN_DISTINCT_ROWS or (sizes > 1).mean() < REPEATED_SHARE:
-        return 1.0
-    # Rows that tie by chance differ as often as neighbours do. A score may fix the features.
-    telling = columns[:1] if cohort.n_known else columns
-    differs = np.any([codes[1:] != codes[:-1] for codes in telling], axis=0)
-    expected = differs[starts[1:]].mean() * (~starts).sum() if n_scores > 1 else 0
-    if expected >= MIN_DISTINCT_ROWS and differs[~starts[1:]].sum() < REPEATED_SHARE * expected:
-        usual = np.minimum(sizes, np.quantile(sizes, 0.95))  # but for a pile at one score
-        return float((usual**2).sum() / usual.sum())
-    # Among coarse scores, chance would leave some rows single.
-    return float(sizes.min()) if (sizes == sizes.min()).mean() >= REPEATED_SHARE else 1.0
+def _copies(cohort: Cohort, score: Score) -> int:
+    """Chance leaves some rows single. It does not make all of many rows come in twos or threes."""
+    if np.gcd.reduce(np.bincount(_ties(cohort, score))) == 1:
+        return 1
+    sizes = np.bincount(_identical(cohort, score))
+    times = int(np.gcd.reduce(sizes))
+    return times if (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5) else 1
+
+
+@cached
+def _has_repeats(cohort: Cohort, score: Score) -> bool:
+    """Rows that share a score by chance would often differ in their outcome."""
+    ties, rate = _ties(cohort, score), cohort.people.mean(cohort.truth)
+    sizes, cases = np.bincount(ties), np.bincount(ties, cohort.truth)
+    expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
+    if expected < MIN_DISTINCT_ROWS or ((cases > 0) & (cases < sizes)).sum() > expected / 5:
+        return False
+    return bool((np.bincount(_identical(cohort, score)) > 1).sum() >= MIN_DISTINCT_ROWS)
+
+
+def _ties(cohort: Cohort, score: Score) -> Array:
+    ordered, ties = score.values[score.order], np.zeros(len(cohort), np.int32)
+    ties[score.order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
+    return ties
+
+
+def _identical(cohort: Cohort, score: Score) -> Array:
+    """A number for each row, shared by those that agree in every column."""
+    codes = _ties(cohort, score).astype(np.int64)
+    for _, values in cohort.frame.items():
+        try:
+            own = values.factorize()[0]
+        except (TypeError, NotImplementedError):  # lists
+            own = values.map(str).factorize()[0]
+        codes = pd.factorize(codes * (len(cohort) + 1) + own + 1)[0]
+    return codes
 
 
 def placeholder_id(study: Study) -> tuple[object, int] | None:
@@ -118,35 +135,3 @@ def known_side(study: Study) -> bool | None:
         return None
     flags = study.flagged[study.cohort.known]
     return bool(flags[0]) if flags.all() or not flags.any() else None
-
-
-def tuning_rule(study: Study) -> Rule | None:
-    """The rule, if any, by which each level's own threshold was chosen on these very rows."""
-    cutoff, cohort, score = study.design.score.threshold, study.cohort, study.score
-    if cutoff.feature is None or not cohort.n_known:
-        return None
-    grouping = study.threshold_levels(cutoff.feature)
-    flagged = cohort.with_outcomes(grouping).tally(study.flagged, 2)[:, 1]
-    levels = np.flatnonzero(cohort.effective_classes(grouping).min(axis=1) >= MIN_PEOPLE).tolist()
-
-    def chose(rule: Rule, level: int) -> bool:
-        curve = curve_of(cohort, score, grouping, level)
-        point = rule.merit(curve).argmax()
-        return bool(
-            abs(curve.tp[point] + curve.fp[point] - flagged[level]) <= curve.slack * flagged[level]
-        )
-
-    recorded = cutoff.levels_origin.rule if cutoff.levels_origin else None
-    for rule in filter(None, (recorded, Rule("youden"))):
-        matches = sum(chose(rule, level) for level in levels)
-        if matches >= 2 and 2 * matches > min(len(levels), len(cutoff.levels)):
-            return rule
-    return None
-
-
-def common_flags(study: Study) -> Array | None:
-    """Where levels were tuned on these rows, what the same rule flags with one threshold."""
-    if (rule := tuning_rule(study)) is None:
-        return None
-    curve = curve_of(study.cohort, study.score, study.cohort.overall, 0)
-    return np.asarray(study.score.values >= curve.cuts[rule.merit(curve).argmax()])

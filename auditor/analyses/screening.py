@@ -5,7 +5,7 @@ Only summaries are kept, so memory follows the levels, and not the rows or the r
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from auditor.analyses.confounds import common_flags, copies_of
+from auditor.analyses.confounds import copies_of
 from auditor.analyses.study import Study
-from auditor.arrays import Array, in_threads
+from auditor.arrays import Array, divide, in_threads
 from auditor.cache import cached, fingerprint
 from auditor.constants import (
     MAX_CELLS,
@@ -37,6 +37,7 @@ from auditor.progress import stepwise
 from auditor.text import CROSS, named
 
 AT_A_TIME = 16  # subjects, between two reports of progress
+LOW, HIGH, WITHIN_CLUSTERS = "low", "high", "within_clusters"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Subject:
     is_context: bool
     within: Array | None  # where protected groups are crossed with context: the context's level
     expected: Array  # the cases that the risks predict; 0 if the scores are no risks
+    thresholds: Array  # the mean, so signed that higher flags fewer; NaN unless they go by this
 
     @cached_property
     def names(self) -> Array:
@@ -65,31 +67,19 @@ class Subject:
 class Screen:
     """One measure's evidence in one subject."""
 
-    pooled: Evidence  # over all clusters
-    within_clusters: Evidence | None = None
-    at_one_threshold: "Screen | None" = None  # a control, where thresholds were tuned on these rows
+    evidence: Evidence
+    part: str = ""  # LOW, HIGH or WITHIN_CLUSTERS, for one of another's `parts`
+    parts: tuple["Screen", ...] = ()
     _compared: LRUCache[object, Contrast] = field(default_factory=lambda: LRUCache(4), init=False)
-
-    @property
-    def evidence(self) -> Evidence:
-        return self.within_clusters or self.pooled
 
     def compare(
         self, tail: float, pool: Array | bool = True, within: Array | None = None
     ) -> Contrast:
         """Each level against the others of `pool`. Several kinds of gap ask for the same."""
-        pool = np.full(len(self.pooled.freedom), pool)
+        evidence, pool = self.evidence, np.full(len(self.evidence.freedom), pool)
         if (key := fingerprint((tail, pool, within))) not in self._compared:
-            self._compared[key] = self._contrast(tail, pool, within)
+            self._compared[key] = evidence.against(evidence.others(pool, within), tail)
         return self._compared[key]
-
-    def _contrast(self, tail: float, pool: Array, within: Array | None) -> Contrast:
-        found = self.evidence.against(self.evidence.others(pool, within), tail)
-        if self.at_one_threshold is None:
-            return found
-        control = self.at_one_threshold.compare(tail, pool, within)
-        agrees = control.statistic * found.statistic > 0
-        return found._replace(p=np.maximum(found.p, np.where(agrees, control.p, 1)))
 
     def compare_pools(self, tail: float, first: Array, second: Array) -> Contrast:
         return self.evidence.pooled(first).against(self.evidence.pooled(second), tail)
@@ -101,11 +91,11 @@ class Screened(NamedTuple):
 
 
 class Share(NamedTuple):
-    """A measure that is counted, and its control if it has one."""
+    """A measure that is counted."""
 
     tally: Tally
     risks: Array | None = None
-    control: Tally | None = None
+    halves: tuple[tuple[str, Tally], ...] = ()  # the same among low scores, and among high ones
 
 
 Measure = Share | AuditorMetric
@@ -117,14 +107,20 @@ def measure_of(study: Study, metric: AuditorMetric) -> Measure:
         return Share(Tally(cohort.known, cohort.truth), study.score.risk)
     if not isinstance(metric, Rate) or base.is_custom(metric) or not base.needs_threshold(metric):
         return metric
-    tally, control = partial(Tally.of_rate, cohort, metric), common_flags(study)
-    return Share(tally(study.flagged), control=None if control is None else tally(control))
+    return Share(Tally.of_rate(cohort, metric, study.flagged))
 
 
 def outcomes_at_same_score(study: Study) -> Share:
-    return Share(
-        Tally(study.cohort.known, study.cohort.truth, score_bins(study.cohort, study.score))
-    )
+    cohort, score = study.cohort, study.score
+    whole, low, high = (at_same_score(cohort, score, part) for part in ("", LOW, HIGH))
+    return Share(whole, halves=((LOW, low), (HIGH, high)) if low.among.any() else ())
+
+
+def at_same_score(cohort: Cohort, score: Score, part: str = "") -> Tally:
+    among = cohort.known
+    if part:
+        among = among & ((score.values < middle_score(cohort, score)) == (part == LOW))
+    return Tally(among, cohort.truth, score_bins(cohort, score))
 
 
 def screen(study: Study, measures: Sequence[Measure], depth: int) -> list[Screened]:
@@ -153,7 +149,7 @@ def screen(study: Study, measures: Sequence[Measure], depth: int) -> list[Screen
             if len(grouping)
         ]
 
-    subjects = [*combinations(features, 1), *(_pairs(features) if depth == 2 else ())]
+    subjects = [*combinations(features, 1), *(_pairs(study) if depth == 2 else ())]
     steps = [subjects[at : at + AT_A_TIME] for at in range(0, len(subjects), AT_A_TIME)]
     return list(chain(*stepwise(screened, steps)))
 
@@ -169,16 +165,20 @@ def _screen(study: Study, summariser: Summariser, measure: Measure, most: int) -
         if _needs_draws(measure):
             return Screen(summariser.of_draws(measure, study.samples(summariser.grouping)))
         return Screen(summariser.of_ranks())
-    tally, risks, control = measure
-    return Screen(
-        summariser.of_counts(tally, risks),
-        summariser.within_clusters(tally, most) if risks is None else None,
-        _screen(study, summariser, Share(control), most) if control else None,
-    )
+    tally, risks, halves = measure
+
+    def counted(tally: Tally) -> Evidence:
+        return summariser.of_counts(tally, risks)._replace(keeps_own_mix=tally.n_strata > 1)
+
+    parts = [Screen(counted(half), name) for name, half in halves]
+    if risks is None and (inside := summariser.within_clusters(tally, most)):
+        parts.append(Screen(inside, WITHIN_CLUSTERS))
+    return Screen(counted(tally), parts=tuple(parts))
 
 
-def _pairs(features: Sequence[Grouping]) -> Iterable[tuple[Grouping, Grouping]]:
-    """Each two plain features that the analyst has not intersected already."""
+def _pairs(study: Study) -> Iterable[tuple[Grouping, Grouping]]:
+    """Each two plain features that have no column in common, and are not intersected already."""
+    features, sources = study.features.values(), study.sources
     taken = [set(feature.parents) for feature in features]
     plain = [feature for feature in features if not feature.parents and len(feature) > 1]
     if len(plain) > MAX_PAIRED_FEATURES:
@@ -186,7 +186,11 @@ def _pairs(features: Sequence[Grouping]) -> Iterable[tuple[Grouping, Grouping]]:
             f"{len(plain):,} features have too many pairs to screen. Use at most "
             f"{MAX_PAIRED_FEATURES}, or a depth of 1 for levels alone."
         )
-    return [(a, b) for a, b in combinations(plain, 2) if {a.name, b.name} not in taken]
+    return [
+        (a, b)
+        for a, b in combinations(plain, 2)
+        if {a.name, b.name} not in taken and not sources[a.name] & sources[b.name]
+    ]
 
 
 @cached
@@ -194,6 +198,15 @@ def _crossed(cohort: Cohort, first: Grouping, second: Grouping) -> Grouping:
     cells = cohort.crossed(first.name + CROSS + second.name, [first, second])
     thin = cells.effective_sizes < MIN_PEOPLE
     return cells.pooling(thin) if len(cells) > MAX_CELLS and thin.any() else cells
+
+
+def _thresholds(study: Study, grouping: Grouping) -> Array:
+    by, score = study.design.score.threshold.feature, study.score
+    cut = None if by is None else study.grouping(by, "include")
+    if cut is None or not {grouping.name, *grouping.parents} & {cut.name, *cut.parents}:
+        return np.full(len(grouping), np.nan)
+    cuts = score.sign * np.asarray(study.thresholds_of(study.design.score), float)
+    return divide(grouping.tally(np.zeros(1, int), 1, cuts)[:, 0], grouping.masses)
 
 
 def _subject(study: Study, grouping: Grouping, parts: Sequence[Grouping]) -> Subject:
@@ -213,12 +226,13 @@ def _subject(study: Study, grouping: Grouping, parts: Sequence[Grouping]) -> Sub
         is_declared=len(parts) == 1,
         is_group=is_cell,
         can_be_benchmark=grouping.can_be_benchmark & is_cell,
-        references=study.reference_levels(grouping),
+        references=study.reference_levels(grouping) if len(parts) == 1 else None,
         is_context=is_context,
         within=pd.MultiIndex.from_arrays(context).factorize()[0]
         if context and not is_context
         else None,
         expected=expected,
+        thresholds=_thresholds(study, grouping),
     )
 
 
@@ -235,3 +249,15 @@ def score_bins(cohort: Cohort, score: Score) -> Array:
     few = values[ranked.ends_tie]
     cuts = few if len(few) <= 2 * SCORE_QUANTILES else np.concatenate(edges)
     return np.searchsorted(np.unique(cuts), score.values, side="right").astype(np.int16)
+
+
+@cached
+def middle_score(cohort: Cohort, score: Score) -> float:
+    """The lowest score of the higher half of the cases, on the scale of `values`."""
+    ranked = cohort.ranked(score, cohort.overall)
+    cases = ranked.rows[ranked.truth]
+    if not len(cases):
+        return -np.inf
+    return float(
+        score.values[cases[quantile_places(at(cohort.people.mass, cases), len(cases), 2)[1]]]
+    )

@@ -8,19 +8,21 @@ import numpy as np
 from auditor.analyses.confounds import copies_of
 from auditor.analyses.impact import favoured_rows
 from auditor.analyses.question import Need, Question, threshold_if_any
-from auditor.analyses.screening import score_bins
+from auditor.analyses.screening import at_same_score
 from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.cache import cached
 from auditor.constants import MAX_FEATURE_STRATA
 from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping
+from auditor.data.score import Scale, Score
 from auditor.inference.evidence import Contrast, Evidence, Span
 from auditor.inference.model import Model
 from auditor.inference.summaries import Summariser, Tally
 from auditor.metrics import FNR, FPR
 
 RATIOS = ("impact_ratio", "outcomes_at_same_score")
+RANKINGS = ("auroc", "youden")  # of a score, and of a decision
 ERRORS = {rate.name: rate for rate in (FNR(), FPR())}
 OF_FLAGS = ("impact_ratio", *ERRORS)  # the measures that a threshold moves
 
@@ -34,6 +36,7 @@ class Gap(NamedTuple):
     against: tuple[str, ...]  # levels; none for the rest
     metric: str
     is_within_clusters: bool
+    scores: str = ""  # LOW or HIGH, if it is among those alone
 
     def size(self, contrast: Contrast) -> Span:
         """On the finding's own scale."""
@@ -84,12 +87,22 @@ class Sides(NamedTuple):
     ) -> Evidence:
         """Each level's, on the gap's measure, as the findings would have it for `model`."""
         cluster = study.design.inference.cluster
-        summariser = Summariser(study.cohort, model.score, self.grouping, cluster, copies_of(study))
-        if gap.metric == "auroc":
-            return summariser.of_ranks()
-        tally = within(tally_of(study, gap.metric, model), strata)
+        score = model.score
+        if gap.metric == "youden" and model.flagged is not None:
+            score = Score(Scale(column="flagged"), model.flagged.astype(np.float32))
+        summariser = Summariser(study.cohort, score, self.grouping, cluster, copies_of(study))
+        if gap.metric in RANKINGS:
+            ranks = summariser.of_ranks()
+            return ranks if gap.metric == "auroc" else as_youden(ranks)
+        tally = within(tally_of(study, gap, model), strata)
+        is_of_scores = gap.metric == "outcomes_at_same_score"
         inside = gap.is_within_clusters and summariser.within_clusters(tally, MAX_FEATURE_STRATA)
-        return inside or summariser.of_counts(tally)
+        return inside or summariser.of_counts(tally)._replace(keeps_own_mix=is_of_scores)
+
+
+def as_youden(ranks: Evidence) -> Evidence:
+    """A decision's sensitivity less its false positive rate is twice its AUROC, less 1."""
+    return ranks._replace(bounds=(-1.0, 1.0))
 
 
 def in_force(study: Study) -> Model:
@@ -108,10 +121,10 @@ def settings_of(study: Study, gap: Gap) -> Array | None:
     return study.cohort.clusters(name) if gap.is_within_clusters and name is not None else None
 
 
-def tally_of(study: Study, metric: str, model: Model) -> Tally:
-    cohort, flagged = study.cohort, model.flagged
+def tally_of(study: Study, gap: Gap, model: Model) -> Tally:
+    cohort, flagged, metric = study.cohort, model.flagged, gap.metric
     if metric == "outcomes_at_same_score":
-        return Tally(cohort.known, cohort.truth, score_bins(cohort, model.score))
+        return at_same_score(cohort, model.score, gap.scores)
     if metric in ERRORS:
         return Tally.of_rate(cohort, ERRORS[metric], flagged)
     return Tally(counted_in(cohort, metric), np.asarray(flagged == counts_flags(study, metric)))

@@ -11,11 +11,13 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.cache import Cache
+from auditor.data.cells import as_numbers
 from auditor.data.cohort import Cohort
 from auditor.data.columns import column
 from auditor.data.grouping import Grouping
+from auditor.data.levels import quantile_edges
 from auditor.data.score import Scale, Score
-from auditor.design import Design, Scorer
+from auditor.design import Design, Feature, Scorer
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import Estimates
 from auditor.inference.model import Model
@@ -25,6 +27,12 @@ from auditor.thresholds.policy import ConditionalThreshold, LevelThreshold, Thre
 
 Block = dict[str, Array]  # columns with one value a level
 TEXT_COLUMNS = ("feature", "level", "metric", "interval_method", "note")
+
+
+class SliceFeature(Feature):
+    """A slice that was made a feature, with the columns that its conditions read."""
+
+    sources: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,23 @@ class Study:
             else self
         )
 
+    @property
+    def with_unscored(self) -> "tuple[Study, Array] | None":
+        """The same groups in the rows before any were left out for want of a score; and those."""
+        whole, by_score = self.cohort.unscored or (self.cohort, {})
+        if (lacks := by_score.get(self.design.score.column)) is None:
+            return None
+        features = tuple(map(self._with_edges, self.design.features))
+        scores = (Scorer.exactly(column=self.design.score.column),)
+        return Study(whole, self.design.replacing(features=features, scores=scores)), lacks
+
+    def _with_edges(self, feature: Feature) -> Feature:
+        if not isinstance(feature.bins, int):
+            return feature
+        whole = self.cohort.whole
+        numbers = as_numbers(column(whole.frame, feature.column))
+        return feature.replacing(bins=quantile_edges(numbers, feature.bins, whole.people.mass))
+
     @cached_property
     def references(self) -> dict[str, str]:
         """The reference level of each feature that has one, by the names that results show."""
@@ -88,6 +113,14 @@ class Study:
     def context(self) -> set[str]:
         """The names, as results show them, of the features that are no protected groups."""
         return {self.features[one.column].name for one in self.design.features if one.context}
+
+    @cached_property
+    def sources(self) -> dict[str, set[str]]:
+        """The columns that each feature is made from, by the names that results show."""
+        return {
+            self.features[name].name: {*(one.sources if isinstance(one, SliceFeature) else [name])}
+            for name, one in self.design.every_feature.items()
+        }
 
     def is_context(self, grouping: Grouping) -> bool:
         return set(grouping.parents or [grouping.name]) <= self.context
@@ -121,20 +154,21 @@ class Study:
         policy = scorer.threshold.policy
         return self.score_of(scorer).own_threshold if policy is None else policy
 
-    def model_of(self, scorer: Scorer) -> Model:
-        score, policy, frame = self.score_of(scorer), self.policy_of(scorer), self.cohort.frame
-        named = dict.fromkeys([*self.design.every_feature, scorer.threshold.feature])
-        context = tuple(name for name in named if name is not None and name in frame)
-        cut: float | Array
-        if policy is None:
-            return Model(score, None, context)
+    def thresholds_of(self, scorer: Scorer) -> float | Array | None:
+        """One for all rows, or each row's own."""
+        policy = self.policy_of(scorer)
         if isinstance(policy, LevelThreshold):
-            cut = policy.for_levels(self.threshold_levels(policy.feature))
-        elif isinstance(policy, ConditionalThreshold):
-            cut = policy.for_values(column(frame, policy.feature))
-        else:
-            cut = policy
-        return Model(score, np.asarray(score.values >= score.cut(cut)), context)
+            return policy.for_levels(self.threshold_levels(policy.feature))
+        if isinstance(policy, ConditionalThreshold):
+            return policy.for_values(column(self.cohort.frame, policy.feature))
+        return policy
+
+    def model_of(self, scorer: Scorer) -> Model:
+        score, cut = self.score_of(scorer), self.thresholds_of(scorer)
+        named = dict.fromkeys([*self.design.every_feature, scorer.threshold.feature])
+        context = tuple(name for name in named if name is not None and name in self.cohort.frame)
+        flagged = None if cut is None else np.asarray(score.values >= score.cut(cut))
+        return Model(score, flagged, context)
 
     @property
     def flagged(self) -> Array:

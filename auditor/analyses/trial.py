@@ -1,9 +1,11 @@
 """One model's gap, measured as the findings measure it, and how the model does over all."""
 
+from functools import cached_property
+
 import numpy as np
 
 from auditor.analyses.confounds import known_side
-from auditor.analyses.sides import Gap, Sides, counted_in
+from auditor.analyses.sides import ERRORS, Gap, Sides, counted_in
 from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.inference.evidence import Contrast
@@ -35,6 +37,15 @@ class Trial:
 
     def contrast(self, tail: float) -> Contrast:
         return self.own.against(self.other, tail)
+
+    @cached_property
+    def other_errors(self) -> Contrast | None:
+        """For a gap in one kind of error, the gap in the other kind."""
+        if self.gap.metric not in ERRORS:
+            return None
+        gap = self.gap._replace(metric="fpr" if self.gap.metric == "fnr" else "fnr")
+        evidence = self.sides.evidence(self.study, gap, self.model)
+        return evidence.pooled(self.sides.own).against(evidence.pooled(self.sides.other), self.tail)
 
     @property
     def size(self) -> float:

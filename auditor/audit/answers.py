@@ -1,5 +1,6 @@
 """The one way from a question to its answer: checked, cached, copied and stamped."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,14 +10,14 @@ import pandas as pd
 from auditor.analyses.calibration import SUMMARY, ReliabilityBins, ReliabilityCurves
 from auditor.analyses.performance import Performance
 from auditor.analyses.question import Need, Question, scorers_for, unmet
-from auditor.analyses.study import Study
+from auditor.analyses.study import SliceFeature, Study
 from auditor.audit.case_mix import ADDED_COLUMNS, with_case_mix
 from auditor.audit.cautions import cautions, coverage
 from auditor.cache import cached
 from auditor.conclusions import summary
 from auditor.conclusions.judging import Judgement
 from auditor.data.cohort import reported_name
-from auditor.design import Cutoff, Design
+from auditor.design import Cutoff, Design, Feature
 from auditor.inference.custom import steady_metrics
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import is_custom
@@ -40,7 +41,8 @@ REMEDIES = {
 FINDING_COLUMNS = [
     "rank", "group", "feature", "level", "kind", "status", "metric", "level_estimate", "reference",
     "reference_estimate", "estimate", "lower", "upper", "people", "sentence",
-    "n", "n_pos", "why", "gravity", "advice",
+    "n", "n_pos", "why", "gravity", "advice", "scores",
+    "within_estimate", "within_lower", "within_upper",
 ]  # fmt: skip
 
 
@@ -145,14 +147,14 @@ def _worded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> F
     scorecard = summary.scorecard(
         judged, [one.name for one in study.features.values()], study.context, use
     )
-    status = summary.overall_status(scorecard["status"])
+    status = summary.overall_status(scorecard, judged, use)
     is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
     return Findings(
         status,
         headline(table, judged, status, setting, is_rival_uncut),
         scorecard,
         table[columns],
-        summary.standings(judged, use),
+        words.with_largest_gaps(summary.standings(judged, use), judged, use),
         list(cautions(study)),
         {},
     )
@@ -162,6 +164,7 @@ def _narrowed(study: Study, question: Question) -> Study:
     """Without the scores, thresholds and periods that the question does not need, so that changing
     one of those finds its answer cached."""
     design, needs = study.design.narrowed(Design), question.wants(study)
+    design = design.replacing(features=tuple(_with_sources(study.design)))
     scores = scorers_for(design, needs)
     if Need.THRESHOLD not in needs:
         scores = [score.replacing(threshold=Cutoff()) for score in scores]
@@ -172,3 +175,15 @@ def _narrowed(study: Study, question: Question) -> Study:
     if question.is_by_level and unpooled.features == study.features:
         return unpooled
     return Study(study.cohort, design)
+
+
+def _with_sources(design: Design) -> Iterator[Feature]:
+    """A design has no slices, but a feature made from one must know its columns."""
+    slices = {one.name: one.columns for one in getattr(design, "slices", ())}
+    for feature in design.features:
+        sources = slices.get(feature.column)
+        yield (
+            SliceFeature.exactly(**dict(feature) | {"sources": tuple(sources)})
+            if sources
+            else feature
+        )

@@ -11,9 +11,15 @@ def cautions(study: Study) -> Iterator[str]:
     cohort, design = study.cohort, study.design
     if (copies := confounds.copies_of(study)) > 1:
         yield (
-            f"Rows are duplicated: a typical one appears {copies:.2g} times, as after a faulty "
-            "join. Findings count the copies once, but other intervals are too narrow. Remove "
-            "them, or name an ID as the cluster."
+            f"Rows are duplicated: each appears {copies:,} times, alike in every column, as after "
+            "a faulty join. Findings count the copies once, but other intervals are too narrow. "
+            "Remove them, or name an ID as the cluster."
+        )
+    elif confounds.has_repeats(study):
+        yield (
+            "Many rows are alike in every column. Are they duplicated, as after a faulty join? "
+            "They count as different people here. If they are not, every interval is too narrow: "
+            "remove the copies, or name an ID as the cluster."
         )
     if placeholder := confounds.placeholder_id(study):
         value, size = placeholder
@@ -27,7 +33,7 @@ def cautions(study: Study) -> Iterator[str]:
         yield (
             f"'{design.weight}' shares each '{design.inference.cluster}' among the levels of "
             f"'{proxy.name}', as probabilities of proxy groups do. That tends to understate gaps, "
-            "so finding none is weak evidence."
+            "so these groups are never called clear."
         )
     for feature, shares, ends in confounds.uneven_unknowns(study):
         most, least = (
@@ -41,12 +47,6 @@ def cautions(study: Study) -> Iterator[str]:
         yield (
             "Outcomes are known on just one side of the threshold, so sensitivity and specificity "
             f"say nothing. Other measures of error cover {coverage(study)}."
-        )
-    if rule := confounds.tuning_rule(study):
-        yield (
-            f"Each level's threshold is what '{rule}' chooses on these very rows, which creates "
-            "gaps by chance. A gap counts only if one common threshold shows it too. To judge the "
-            "thresholds themselves, tune on other rows."
         )
     if (by := design.score.threshold.feature) is not None and (law := legal_caution(study, by)):
         yield f"Thresholds differ by '{by}'. {law}"

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,6 @@ from auditor.audit.cautions import cautions, coverage
 from auditor.audit.searchable import AN_ID, searchable
 from auditor.conclusions.discovery import Discovery
 from auditor.conclusions.gaps import Terms
-from auditor.conclusions.judging import Judgement
 from auditor.conclusions.summary import shortlist
 from auditor.constants import FEW_CLUSTERS, RATIO_TOLERANCE, TOLERANCE
 from auditor.data.slices import Slice
@@ -23,7 +22,7 @@ from auditor.design import Design
 from auditor.inference.config import InferenceConfig
 from auditor.present import findings
 from auditor.present import slices as words
-from auditor.text import AuditWarning, counted, named_parts, quoted
+from auditor.text import AuditWarning, counted, quoted
 from auditor.thresholds.policy import Threshold
 
 
@@ -164,7 +163,6 @@ def discovered(
     searched, skipped = searchable(Study(cohort.unpooled, design), columns, taken)
     judged = answers.stamped_table(Discovery(searched, terms))
     metadata, judged.attrs = judged.attrs, {}
-    judged = _as_in_findings(judged, answers, design, terms)
     setting, is_withheld = findings.Setting.of(study, coverage(study)), judged["is_withheld"]
     table = findings.worded(shortlist(judged[~is_withheld]), setting, words.advice)
     return Slices(
@@ -177,27 +175,6 @@ def discovered(
         {str(key): value for key, value in metadata.items()},
         cohort.frame if frame is None else frame,
     )
-
-
-def _as_in_findings(
-    judged: pd.DataFrame, answers: Answers, design: Design, terms: Terms
-) -> pd.DataFrame:
-    """A mapped group is judged there on all rows, so its concern is not excused here on half."""
-    mapped = {one.column for one in design.features}
-    noted = judged["slice"][judged["status"] == "noted"]
-    if not (sizes := [len(one.columns) for one in noted if mapped.issuperset(one.columns)]):
-        return judged
-    found = answers.table(Judgement(replace(terms, depth=min(max(sizes), 2))))
-    whys = {
-        (frozenset(named_parts(row["feature"], row["level"])), row["kind"]): row["why"]
-        for row in found[found["status"] == "concern"].to_dict("records")
-    }
-    rows = judged.to_dict("records")
-    for row in (row for row in rows if row["status"] == "noted"):
-        group = frozenset(map(str, row["slice"].conditions))
-        if any(group == listed for listed, _ in whys):
-            row.update(status="concern", why=whys.get((group, row["kind"]), row["why"]))
-    return pd.DataFrame(rows)
 
 
 def _of_clusters(study: Study, skipped: Mapping[str, str]) -> Iterator[str]:

@@ -126,7 +126,7 @@ def options_of(
     """Thresholds are chosen on `tuning`, if rows are set aside for that."""
     judged, audited = answers.table(judgement), study.design.score
     concerns = _chosen(shortlist(judged).query("status == 'concern'"), rank)
-    harms = {harm.kind: harm for harm in judgement.harms()}
+    harms = {harm.kind: harm for harm in judgement.harms(study)}
     others = [one.replacing(threshold=Cutoff()) for one in scores if one.column != audited.column]
     orders = {str(one.column): one.order for one in others} | {"": audited.order}
     tables, curves = [], []

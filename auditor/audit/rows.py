@@ -13,7 +13,7 @@ from auditor.data.cohort import Cohort
 from auditor.data.columns import blank_ids, column, is_null_mark, no_such_columns
 from auditor.data.grouping import MISSING
 from auditor.data.levels import by_value
-from auditor.data.outcome import MappedOutcome, Outcome
+from auditor.data.outcome import MappedOutcome, Outcome, meaning
 from auditor.data.people import read_counts, read_weights
 from auditor.data.score import Scale
 from auditor.drafting import absent_columns, as_named_by, respelt_columns
@@ -77,6 +77,8 @@ class Rows:
             self._leave_out(reason, ~self._matching(rule)[self._kept])
 
         self._check_people()
+        considered = self._kept.copy()
+        self._unscored: dict[str, Array] = {}  # by score, the rows that lack it
         self._drop_strays()
         outcome, blanks, people = plan.outcome, {}, (plan.count, plan.weight)
         if outcome and plan.drop_incomplete:
@@ -90,6 +92,7 @@ class Rows:
         for score in plan.scores:
             numbers = cohort.numbers(score.narrowed(Scale))
             blanks[f"'{score.column}' is blank"] = np.isnan(numbers)
+            self._note_unscored(score.column, np.flatnonzero(self._kept)[np.isnan(numbers)])
         if (cluster := plan.inference.cluster) is not None:
             blanks[f"'{cluster}' is blank"] = blank_ids(column(cohort.frame, cluster))
         self._drop_incomplete(blanks)
@@ -97,6 +100,8 @@ class Rows:
             mapped = outcome and MappedOutcome.exactly(**dict(outcome), mapping=cohort.outcomes[1])
             cohort = Cohort(frame[self._kept], mapped, *people)
         self.tuning, self.audited = self._split(cohort)
+        if self._unscored:
+            self.audited.unscored = self._with_unscored(considered, cohort)
 
     @property
     def n_left_out(self) -> int:
@@ -183,7 +188,8 @@ class Rows:
 
     def _leave_out(self, reason: str, among_kept: Array) -> None:
         if among_kept.any():
-            self.left_out[reason] = rows = np.flatnonzero(self._kept)[among_kept]
+            rows = np.flatnonzero(self._kept)[among_kept]
+            self.left_out[reason] = np.union1d(self.left_out.get(reason, rows), rows)
             self._kept[rows] = False
         if not self._kept.any():
             raise ValueError(f"No rows are left: in all that remained, {reason}.")
@@ -209,12 +215,35 @@ class Rows:
         for one in filter(None, found):
             reason = f"'{one.cells.name}' is {one.fault}"
             if plan.drop_unreadable or (plan.drop_incomplete and one.are_void):
+                if any(one.cells.name == score.column for score in plan.scores):
+                    self._note_unscored(str(one.cells.name), np.flatnonzero(considered)[one.rows])
                 self._leave_out(reason, one.rows[self._kept[considered]])
             else:
                 rows = self.numbers(np.flatnonzero(considered)[one.rows])
                 problems.append(f"{reason} in {rows}, where it holds {one.shown}")
         if problems:
             raise UnreadableRows(f"Column {'; '.join(problems)}.")
+
+    def _note_unscored(self, score: str, rows: Array) -> None:
+        if len(rows):
+            self._unscored[score] = np.union1d(self._unscored.get(score, rows), rows)
+
+    def _with_unscored(self, considered: Array, scored: Cohort) -> tuple[Cohort, dict[str, Array]]:
+        """Whatever else they lack, all the rows that could have had a score. Theirs are all 0."""
+        plan, frame = self.plan, self.frame[considered].copy(deep=False)
+        rows, outcome = np.flatnonzero(considered), None
+        for score in self._unscored:
+            frame[score] = 0.0
+        if plan.outcome:
+            name, mapping = plan.outcome.column, dict(scored.outcomes[1])
+            positive = {meaning(value) for value in mapping if mapping[value]}
+            cases = [one for one in frame[name].dropna().unique() if meaning(one) in positive]
+            frame[name], outcome = frame[name].isin(cases), Outcome(column=name)
+        if (cluster := plan.inference.cluster) is not None:
+            ids = column(frame, cluster)
+            frame[cluster] = np.where(blank_ids(ids), len(ids) + rows, ids.factorize()[0])
+        lacking = {score: np.isin(rows, own) for score, own in self._unscored.items()}
+        return Cohort(frame, outcome, plan.count, plan.weight), lacking
 
     def _doubt_blanks(self, outcome: Outcome, is_blank: Array) -> None:
         doubt = (

@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.confounds import tuning_rule
-from auditor.analyses.screening import outcomes_at_same_score
+from auditor.analyses.screening import at_same_score
 from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.cache import cached
 from auditor.conclusions.discovery import Searched
-from auditor.constants import LEAK_AUROC, LEAK_LEAD, LEAK_PEOPLE, LEAK_SHARE, SAME_RANKS
+from auditor.constants import LEAK_AUROC, LEAK_LEAD, LEAK_ODDS, LEAK_PEOPLE, SAME_RANKS
 from auditor.data.columns import column, no_such_columns
 from auditor.data.grouping import MAX_LEVELS as MAX_GROUPS
 from auditor.data.splits import CODES, Splits, splits_of
@@ -73,10 +72,6 @@ def _roles(study: Study) -> Iterator[tuple[str, str]]:
         design.score.confidence_in: "It is the model's predicted label.",
         design.outcome.column if design.outcome else None: "It is the outcome.",
     }
-    if tuning_rule(study):
-        roles[design.score.threshold.feature] = (
-            "Its levels' thresholds were tuned on these very rows, which creates gaps by chance."
-        )
     return ((name, role) for name, role in roles.items() if name is not None)
 
 
@@ -123,7 +118,7 @@ class Sample:
             for flags in self.flags
         ):
             return f"It holds the same decisions as {quoted(self.score.name)}."
-        if not is_chosen and one.wants_bins and self._ranks_alike(one.numbers):
+        if not is_chosen and self._ranks_alike(one.numbers):
             return f"It ranks the rows almost exactly as {quoted(self.score.name)} does."
         return ""
 
@@ -141,9 +136,11 @@ class Sample:
         if totals.min() < LEAK_PEOPLE:
             return False
         for own, other in ((0, 1), (1, 0)):
-            is_pure = classes[other] <= expected[other] / 50
-            is_common = classes[own, is_pure].sum() >= LEAK_SHARE * totals[own]
-            if is_common and expected[other, is_pure].sum() >= LEAK_PEOPLE:
+            # A value whose people are of one class far more often than their scores say.
+            tells = (
+                classes[own] * expected[other] >= LEAK_ODDS * (classes[other] + 1) * expected[own]
+            )
+            if (tells & (expected[other] >= LEAK_PEOPLE)).any():
                 return True
         others, cases = classes[:, np.argsort(divide(classes[1], classes.sum(axis=0)))]
         auroc = cases @ (np.cumsum(others) - others / 2) / totals.prod()
@@ -152,7 +149,10 @@ class Sample:
     @cached_property
     def _classes(self) -> tuple[Array, Array]:
         """Each row's people by class: as they are, and as its score would have them."""
-        tally, counts = outcomes_at_same_score(self.study).tally, self.study.cohort.people.counts
+        tally, counts = (
+            at_same_score(self.study.cohort, self.study.score),
+            self.study.cohort.people.counts,
+        )
         people = tally.among[self.rows] * (1.0 if counts is None else counts[self.rows])
         truth = tally.hits[self.rows]
         bins = np.broadcast_to(tally.strata, len(tally.hits))[self.rows]

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from auditor.conclusions.summary import overall_status
 from auditor.present.findings import LABELS
 from auditor.results import Findings
 from auditor.text import CROSS, listed, quoted
 
-SEVERITY = ["not_applicable", "clear", "unsettled", "concern"]
+SEVERITY = ["not_applicable", "clear", "noted", "unsettled", "concern"]
 MAX_NAMED = 40  # members of one pool
 
 
@@ -40,7 +39,7 @@ def reconciled(
 ) -> Reconciled:
     """Only the `whole` audit's verdicts are used, and none of its numbers or levels."""
     homes = {(pool.feature, one): pool.level for pool in pools for one in pool.members}
-    shown = judged[judged["status"].isin(["concern", "folded"] * (shared.status == "concern"))]
+    shown = judged[judged["status"] == "concern"]
     told = set(zip(shown["feature"], shown["level"], shown["kind"], strict=True))
     withheld: dict[str, list[str]] = {}
     troubled = set()
@@ -56,7 +55,7 @@ def reconciled(
     status = groups["status"].mask((groups["status"] == "clear") & is_troubled, "unsettled")
     found = replace(
         shared,
-        status=overall_status(scorecard["status"]),
+        status=max(shared.status, whole.status, key=SEVERITY.index),
         headline=_headline(shared, whole.status, withheld, bool(pools)),
         scorecard=scorecard,
         groups=groups.assign(status=status),

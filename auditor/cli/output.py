@@ -11,10 +11,11 @@ import pandas as pd
 
 from auditor import progress
 from auditor.cli.console import encodable, printable
+from auditor.conclusions.summary import STATUSES
 from auditor.data.grouping import OVERALL
 from auditor.design import Use
 from auditor.present import sentences, tables
-from auditor.present.findings import noted_cells, numbered
+from auditor.present.findings import numbered
 from auditor.present.glossary import USE_STATEMENTS
 from auditor.results import Findings, Result
 from auditor.text import listed
@@ -48,19 +49,12 @@ def titled_table(result: Result) -> str:
 def conclusions(found: Findings, use: Use | None) -> Iterator[str]:
     yield from ("", f"Status: {found.status}. {found.headline}", USE_STATEMENTS[use])
     card = found.scorecard[found.scorecard["status"] != "not_applicable"]
-    noted = noted_cells(found.table)
-    marks = [
-        " (a gap is noted)" * (row[:2] in noted and row[2] != "concern")
-        for row in card.itertuples(index=False)
-    ]
-    for question, rows in card.assign(named=card["feature"] + pd.array(marks, "str")).groupby(
-        "question", sort=False
-    ):
+    for question, rows in card.groupby("question", sort=False):
         answers = (
             status
             if set(own["feature"]) == {OVERALL}
-            else f"{status}: {listed(own['named'], most=12, quote=False)}"
-            for status in ("concern", "unsettled", "clear")
+            else f"{status}: {listed(own['feature'], most=12, quote=False)}"
+            for status in STATUSES
             if len(own := rows[rows["status"] == status])
         )
         yield f"  {question} {'; '.join(answers)}"

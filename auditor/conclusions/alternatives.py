@@ -11,7 +11,7 @@ import numpy as np
 from auditor.analyses.holdout import Holdout, mass_of
 from auditor.analyses.ladder import NOW, Ladder, Rungs, is_comparable
 from auditor.analyses.rescoring import best_shifts, shifted
-from auditor.analyses.sides import OF_FLAGS, Gap, Sides, flags_in_force, in_force
+from auditor.analyses.sides import OF_FLAGS, RANKINGS, Gap, Sides, flags_in_force, in_force
 from auditor.arrays import Array
 from auditor.conclusions.verdicts import Harm
 from auditor.constants import MAX_CHOSEN_LOSS
@@ -119,7 +119,7 @@ class Alternatives:
         why = self._why_not_by_level or _first(
             decision=score.is_decision,
             labels=score.scale.is_labelled,
-            ranking=self.gap.metric == "auroc",
+            ranking=self.gap.metric in RANKINGS,
             absent=self._is_absent,
             has_levels=cutoff.feature is not None and self.gap.metric in OF_FLAGS,
         )
@@ -146,7 +146,7 @@ class Alternatives:
             score = study.score_of(scorer)
         except ValueError:
             return option._replace(why="unreadable")
-        if score.is_decision and self.gap.metric not in OF_FLAGS:
+        if score.is_decision and self.gap.metric not in (*OF_FLAGS, "youden"):
             return option._replace(why="other_decision")
         if self.now.flagged is None:
             return option._replace(held_out=Model(score))
@@ -176,7 +176,7 @@ class Alternatives:
     def _why_no_threshold(self) -> str:
         return _first(
             decision=self.now.score.is_decision,
-            ranking=self.gap.metric == "auroc",
+            ranking=self.gap.metric in RANKINGS,
             meaning=self.gap.metric not in OF_FLAGS,
             absent=self._is_absent,
         )

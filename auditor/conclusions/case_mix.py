@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.sides import (
+    RANKINGS,
     RATIOS,
     Gap,
     GapQuestion,
@@ -20,7 +21,7 @@ from auditor.analyses.sides import (
 from auditor.analyses.strata import ADJUSTED, Overlap, label_of, strata_of, stratifier
 from auditor.analyses.study import Study
 from auditor.arrays import Array
-from auditor.conclusions.verdicts import THE_REST
+from auditor.conclusions.kinds import OF_DECISIONS, OF_SCORES
 from auditor.constants import ACCOUNTED_SHARE
 from auditor.data.grouping import Grouping
 from auditor.inference.evidence import Span
@@ -31,13 +32,10 @@ COLUMNS = [*ADJUSTED, "matched", "case_mix", "adjusted_for"]
 
 def gap_of(row: Mapping[Any, Any]) -> Gap | None:
     """What a row of a judgement compares, if that is a group with other people."""
-    if row["kind"] in ("uninformative", "new_model_worse"):
+    if row["kind"] not in (*OF_DECISIONS, *OF_SCORES):
         return None
-    against = () if row["reference"] == THE_REST else row["pool"]
-    if row["kind"] == "selected_less":
-        against = (row["reference"],)
     names = row["feature"], row["level"], row["parents"]
-    return Gap(*names, against, row["metric"], bool(row["is_within_clusters"]))
+    return Gap(*names, row["pool"], row["metric"], bool(row["is_within_clusters"]), row["scores"])
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class CaseMix(GapQuestion):
 def _adjusted(
     study: Study, gap: Gap | None, raw: float, parts: dict[str, Grouping]
 ) -> dict[str, Any]:
-    if gap is None or gap.metric == "auroc":
+    if gap is None or gap.metric in RANKINGS:
         return {"case_mix": "no_rate", "adjusted_for": tuple(parts)}
     has_all_parts = {one.name for one in parts.values()} >= set(gap.parents)
     makers = {gap.feature, *(gap.parents if has_all_parts else ())}
@@ -94,7 +92,7 @@ def _adjusted(
 
 def _may_show(study: Study, gap: Gap, sides: Sides, strata: Array) -> bool:
     """The share matched also tells how many were not, who may be too few for a shared report."""
-    tally, side = within(tally_of(study, gap.metric, in_force(study)), strata), sides.of_rows
+    tally, side = within(tally_of(study, gap, in_force(study)), strata), sides.of_rows
     cells = within(tally, settings_of(study, gap)).strata
     alone = tally.among & (side == 0) & ~np.isin(cells, cells[tally.among & (side == 1)])
     return not alone.any() or study.cohort.may_show(alone)

@@ -14,7 +14,8 @@ from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.cache import cached
 from auditor.conclusions.gaps import Terms
-from auditor.conclusions.judging import AFFECTED, Judgement
+from auditor.conclusions.judging import Judgement
+from auditor.conclusions.kinds import KINDS
 from auditor.conclusions.leads import Lead, guides_of, leads_in
 from auditor.conclusions.rows import judged_rows
 from auditor.conclusions.trial import Row, distinct, shortened, trial
@@ -124,10 +125,11 @@ def _described(study: Study, space: Space, lead: Lead, rows: list[Row]) -> tuple
         "feature": found.name,
         "reference": f"others where {space.slice(context)}" if is_mixed else THE_REST,
         "is_protected": lead.is_protected,
+        "explained_by": "",
     }
 
     def people(row: Row) -> float:
-        among = AFFECTED.get(row["kind"], "n")
+        among = KINDS[row["kind"]].among or "n"
         return float(row["people"] * common[among] / row[among])
 
     return found, [row | common | {"people": people(row)} for row in rows]

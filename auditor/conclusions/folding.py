@@ -1,245 +1,212 @@
-"""One cause, one finding: a gap that only echoes another names that one as its cause."""
+"""One cause, one entry: a gap that repeats another is listed under it. No status changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from auditor.arrays import Array
+from auditor.arrays import Array, divide, or_zero
 from auditor.conclusions.kinds import KINDS
 from auditor.conclusions.verdicts import Verdicts
-from auditor.constants import COMPOUNDING, FOLLOW_UP_ALPHA, NEARLY_ALL, SPLIT_ALPHA
-from auditor.inference.evidence import Contrast
+from auditor.constants import FAR_WORSE, FOLLOW_UP_ALPHA
+from auditor.inference.evidence import Contrast, Span
 
-Parents = list[tuple[Verdicts, Array]]  # each with the index of every cell's level in it
+
+class Parent(NamedTuple):
+    """One feature of an intersection. `places` has each cell's level in it, or -1."""
+
+    verdicts: Verdicts
+    places: Array
 
 
 def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
-    """Fill in `cause`. A kind that is a concern never gives way to one that is not."""
-    by_name = {(one.subject.name, one.harm.name): one for one in every}
-    by_kind = {(one.subject.name, one.harm.kind): one for one in every if one.harm.kind}
+    """Fill in `explained_by` and `is_beneath`."""
+    by_harm = {(v.subject.name, v.screen.part, v.harm): v for v in every}
+    by_kind = {(v.subject.name, v.screen.part, v.harm.kind): v for v in every if v.harm.kind}
 
-    def mirror_of(one: Verdicts) -> Verdicts | None:
-        mirror = KINDS[one.harm.kind].mirror if one.harm.kind else ""
-        yields = one.harm.kind not in concerns or mirror in concerns
-        return by_kind.get((one.subject.name, mirror)) if yields else None
+    def parents_of(cells: Verdicts) -> Iterator[Parent]:
+        for name, of in cells.subject.parents.items():
+            parent = by_harm.get((name, cells.screen.part, cells.harm))
+            if parent and (cells.subject.within is None or not parent.subject.is_context):
+                yield Parent(parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of)))
 
-    def parents_of(cells: Verdicts) -> Parents:
-        found = [
-            (by_name.get((name, cells.harm.name)), of) for name, of in cells.subject.parents.items()
-        ]
-        return [
-            (parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of)))
-            for parent, of in found
-            if parent and (cells.subject.within is None or not parent.subject.is_context)
-        ]
+    def mirror_of(verdicts: Verdicts) -> Verdicts | None:
+        """The opposite kind of gap, if this one may be listed under it."""
+        kind = verdicts.harm.kind and KINDS[verdicts.harm.kind].mirror
+        may_yield = kind in concerns or verdicts.harm.kind not in concerns
+        return by_kind.get((verdicts.subject.name, verdicts.screen.part, kind * may_yield))
 
-    notable = [one for one in every if one.is_real.any()]
-    crossed = [(one, parents_of(one)) for one in notable if one.subject.parents]
-    for one in notable:
-        if not one.subject.parents:
-            _fold_mirrors(one, mirror_of(one), tests)
-    for cells, parents in crossed:
-        _fold_inherited(cells, parents, tests)
-    for cells, _ in crossed:
-        _fold_mirrors(cells, mirror_of(cells), tests)
-    for cells, parents in crossed:
-        for parent, index in parents:
-            _name_by_cells(parent, index, cells, cells)
-    for cells in (one for one in every if one.subject.parents):
-        if (mirror := mirror_of(cells)) and mirror.standing.any():
-            for parent, index in parents_of(cells):
-                _name_by_cells(parent, index, cells, mirror)
-    for cells, parents in crossed:
-        for parent, index in parents:
-            _prefer_whole_levels(parent, index, cells)
-    for one in notable:
-        _fold_better(one, tests)
-    _follow_causes(notable)
-
-
-def _explain(one: Verdicts, echoes: Array, cause: Array | str, p: Array | None = None) -> None:
-    """Given the corrected `p` of a retest, echoes that failed it also lose their verdict."""
-    echoes = echoes & (one.cause == "")
-    one.cause = np.where(echoes, cause, one.cause)
-    if p is not None:
-        one.p_adjusted = np.where(
-            echoes & ~np.isnan(p), np.clip(p, one.p_adjusted, 1), one.p_adjusted
-        )
-
-
-def _strongest(one: Verdicts, among: Array) -> str:
-    strength = np.where(among, np.nan_to_num(np.abs(one.contrast.statistic)), -1)
-    return str(one.subject.names[strength.argmax()])
-
-
-def _retest(one: Verdicts, without: Array, tests: int) -> Array:
-    """The corrected p-value of the same gap once some levels are set aside; NaN if none is left."""
-    again = one.compare(~without)
-    holds = (again.statistic * one.contrast.statistic > 0) & one.harm.bounds.is_large(again)
-    return np.where(holds, again.p * tests, np.maximum(again.p, 1))
-
-
-def _fold_mirrors(one: Verdicts, mirror: Verdicts | None, tests: int) -> None:
-    """Scores that are off in one level make all the others look off the other way."""
-    if mirror is None or one.subject.references is not None or not one.worse.any():
-        return
-    is_at_fault = ~mirror.is_excused | one.is_excused[one.worse].all()
-    suspects = mirror.standing & is_at_fault
-    off = KINDS[mirror.harm.kind].lean * one.miscalibration[0]
-    is_right = np.abs(off) <= 1
-    # Risks show on which side the fault lies, also in cells that have it from their levels.
-    if (culprits := mirror.worse & is_at_fault & (off > 1)).any():
-        echoes = (is_right & (off[culprits].max() - off > 1)) | _is_lone(one, culprits)
-        # A cell that is off by less than the worst ones may not stand out from the rest.
-        aside = culprits | ((off > 1) & bool(one.subject.parents))
-    elif _is_lone(one, suspects) and not (is_right[suspects].all() and (off[one.worse] < -1).all()):
-        culprits, aside, echoes = suspects, suspects, np.ones(len(off), bool)
-    else:
-        return
-    p = _retest(one, aside, tests)
-    _explain(
-        one, one.worse & echoes & ~culprits & ~(p <= 2 * one.tail), _strongest(mirror, culprits), p
-    )
-
-
-def _is_lone(one: Verdicts, levels: Array) -> bool:
-    """One level among three or more, and not most of the people."""
-    sizes = one.subject.masses["n"]
-    return bool(
-        levels.sum() == 1 and (~one.too_few).sum() >= 3 and 2 * sizes[levels].sum() < sizes.sum()
-    )
-
-
-def _fold_inherited(cells: Verdicts, parents: Parents, tests: int) -> None:
-    """A cell with its parent's gap stands only if it differs from the parent's other cells."""
-    real, harm, alpha = cells.is_real, cells.harm, 2 * cells.tail
-    inherited, sources = np.zeros(len(real)), np.zeros(len(real), int)
-    for parent, index in parents:
-        statistic = parent.contrast.statistic[index]
-        alike = real & (index >= 0) & (statistic * cells.contrast.statistic > 0)
-        alike &= parent.contrast.p[index] <= FOLLOW_UP_ALPHA
-        if not alike.any():
-            continue
-        siblings = cells.compare(None, index + 1)
-        apart = (siblings.statistic * statistic > 0) & harm.bounds.is_large(siblings)
-        p, is_shared = np.where(apart, siblings.p, 1), np.zeros(len(real), bool)
-        for cell in np.flatnonzero(alike).tolist():
-            others = _remainder(parent, index, cells, index[cell], np.arange(len(real)) == cell)
-            is_shared[cell] = _still_shows(cells, others, statistic[cell])
-            inherited[cell] += np.abs(others.gap.value[0]) if is_shared[cell] else 0
-            if cells.subject.within is not None:  # its siblings lie in other contexts
-                p[cell] = 1 if is_shared[cell] else _p_of_excess(cells, cell, others)
-        is_listed = parent.is_real[index]
-        is_clearer = ~is_listed & (np.abs(cells.contrast.statistic) > np.abs(statistic))
-        is_alone = ~is_shared & (p <= np.where(is_clearer, alpha, FOLLOW_UP_ALPHA))
-        stands = is_alone | (p * tests <= alpha) | _splits(cells, parents, parent, index, p)
-        stands &= ~cells.is_excused
-        cause = np.where(is_listed, parent.subject.names[index], "")
-        _explain(cells, alike & ~stands, cause, np.nan_to_num(p * tests, nan=1))
-        sources += is_shared & is_listed
-    if len(parents) > 1:  # two causes that meet in a cell are no third one
-        gap = cells.contrast.gap
-        least = np.minimum(np.abs(gap.low), np.abs(gap.high))
-        parent, index = parents[0]
-        _explain(
-            cells,
-            (sources == len(parents)) & (least <= COMPOUNDING * inherited),
-            parent.subject.names[index],
-        )
-
-
-def _splits(cells: Verdicts, parents: Parents, parent: Verdicts, index: Array, p: Array) -> Array:
-    """Impact ratios go by the cells of a level if all are too low, and one is far lower.
-
-    The other feature must lean that way too, but by too little for a finding of its own.
-    """
-    if cells.harm.kind != "selected_less" or cells.subject.within is not None:
-        return np.zeros(len(index), bool)
-
-    def count(which: Array | bool) -> Array:
-        return np.asarray(np.bincount(index + 1, np.broadcast_to(which, len(index)))[index + 1])
-
-    leans = [
-        (other.contrast.p[at] <= 2 * cells.tail) & ~other.is_real[at]
-        for other, at in parents
-        if other is not parent
+    found = [verdicts for verdicts in every if verdicts.worse.any()]
+    crossed = [verdicts for verdicts in found if verdicts.subject.parents]
+    far_worse = [
+        (level, cells, cell)
+        for cells in crossed
+        for level, cell in _fold_cells(cells, list(parents_of(cells)), tests)
+        if cells.harm.kind in concerns
     ]
-    has_lowest = count((p / 2 * count(True) <= SPLIT_ALPHA) & np.any(leans, axis=0)) > 0
-    return np.asarray(parent.standing[index] & has_lowest & (count(cells.side != "worse") == 0))
-
-
-def _remainder(
-    parent: Verdicts, index: Array, cells: Verdicts, level: int, without: Array
-) -> Contrast:
-    """A parent level against what it is compared with, both without some cells."""
-    outside = (
-        (index != level) & (index >= 0) & (True if parent.pool is None else parent.pool[index])
-    )
-    if (within := cells.subject.within) is not None:
-        without = np.isin(within, within[without])
-    return cells.screen.compare_pools(cells.tail, (index == level) & ~without, outside & ~without)
-
-
-def _still_shows(cells: Verdicts, remainder: Contrast, statistic: float) -> bool:
-    is_alike = (remainder.statistic * statistic > 0) & (remainder.p <= FOLLOW_UP_ALPHA)
-    return bool((is_alike & cells.harm.bounds.is_large(remainder))[0])
-
-
-def _p_of_excess(cells: Verdicts, cell: int, others: Contrast) -> float:
-    """Of the cell's gap being larger than that of its siblings."""
-    own, theirs = np.array(cells.contrast.gap)[:, cell], np.array(others.gap)[:, 0]
-    error = np.hypot(own[2] - own[1], theirs[2] - theirs[1]) / (-2 * ndtri(cells.tail))
-    return float(2 * ndtr(-np.sign(own[0]) * (own[0] - theirs[0]) / error))
-
-
-def _name_by_cells(parent: Verdicts, index: Array, cells: Verdicts, causes: Verdicts) -> None:
-    """A level whose gap goes with the standing cells of `causes` is named by those."""
-    for level in np.flatnonzero(parent.standing).tolist():
-        place = (index == level) if causes is cells else (index != level)
-        found = causes.standing & place & ~causes.is_excused
-        if found.any():
-            remainder = _remainder(parent, index, cells, level, found)
-            if not _still_shows(cells, remainder, parent.contrast.statistic[level]):
-                _explain(parent, np.arange(len(parent.cause)) == level, _strongest(causes, found))
-
-
-def _prefer_whole_levels(parent: Verdicts, index: Array, cells: Verdicts) -> None:
-    """Nothing is gained by naming nearly all of a level."""
-    is_most = cells.subject.masses["n"] > NEARLY_ALL * parent.subject.masses["n"][index]
-    gives_way = cells.standing & is_most & (index >= 0) & parent.worse[index]
-    parent.cause[index[gives_way]] = ""
-    _explain(cells, gives_way, parent.subject.names[index])
-
-
-def _fold_better(one: Verdicts, tests: int) -> None:
-    """A level is only better if it still is once the worse ones are set aside."""
-    worse, better = one.side == "worse", one.is_real & (one.side == "better")
-    if (
-        one.subject.references is None
-        and better.any()
-        and (one.worse | (worse & bool(one.subject.parents))).any()
+    for verdicts in found:
+        if (mirror := mirror_of(verdicts)) and mirror.worse.any():
+            _fold_mirror(verdicts, mirror, is_mutual=mirror_of(mirror) is verdicts)
+    for cells in (verdicts for verdicts in every if verdicts.subject.parents):
+        if (mirror := mirror_of(cells)) and _listed(mirror).any():
+            for parent in parents_of(cells):
+                _fold_under_mirror_cell(parent, cells, mirror)
+    listed = _follow_to_listed(every, concerns)
+    # Each level names its gravest cell, and a cell is named once.
+    for level, cells, cell in sorted(
+        far_worse, key=lambda it: -abs(it[1].contrast.gap.value[it[2]])
     ):
-        p = _retest(one, worse, tests)
-        _explain(one, better & ~(p <= 2 * one.tail), _strongest(one, worse), p)
+        if level in listed and (name := cells.subject.names[cell]) not in listed:
+            cells.explained_by[cell], cells.is_beneath[cell] = level, True
+            listed = listed - {level} | {name}
 
 
-def _follow_causes(every: Sequence[Verdicts]) -> None:
-    """The cause of a cause is the cause."""
-    standing = {name for one in every for name in one.subject.names[one.standing]}
+def _listed(verdicts: Verdicts) -> Array:
+    return np.asarray(verdicts.worse & (verdicts.explained_by == ""))
+
+
+def _strength(verdicts: Verdicts) -> Array:
+    return np.nan_to_num(np.abs(verdicts.contrast.statistic))
+
+
+def _fold_cells(cells: Verdicts, parents: list[Parent], tests: int) -> Iterator[tuple[str, int]]:
+    """A cell is listed under its level, unless the level's gap is gone without it.
+
+    Yields each level and cell where the cell is far worse than the rest of the level.
+    """
+    harm, excesses = cells.harm, [_against_siblings(cells, parent.places) for parent in parents]
+    differs = [harm.is_shown_by(excess, FOLLOW_UP_ALPHA) for excess in excesses]
+    is_far = [
+        harm.is_shown_by(excess, 2 * cells.tail / tests)
+        & (np.abs(harm.bounds.reach(excess).value) > FAR_WORSE)
+        for excess in excesses
+    ]
+    leans = [
+        np.append(v.worse | (harm.is_worse(v.contrast) & (v.p <= FOLLOW_UP_ALPHA)), False)[places]
+        for v, places in parents
+    ]
+    for cell in np.flatnonzero(cells.worse).tolist():
+        levels = {
+            at: (v, places[cell]) for at, (v, places) in enumerate(parents) if leans[at][cell]
+        }
+        found = {at for at, (verdicts, level) in levels.items() if verdicts.worse[level]}
+        homes = {at for at in levels if not differs[at][cell]}  # its other cells share the gap
+        if not homes:
+            gone = {at for at in levels if _is_gone(cells, cell, parents[at])}
+            if not (homes := set() if gone & found else found):
+                for verdicts, level in (levels[at] for at in gone):
+                    verdicts.explained_by[level] = cells.subject.names[cell]
+        names = {at: verdicts.subject.names[level] for at, (verdicts, level) in levels.items()}
+        if homes:
+            strength = {at: _strength(verdicts)[level] for at, (verdicts, level) in levels.items()}
+            cells.explained_by[cell] = names[
+                max(homes & found or found or homes, key=strength.__getitem__)
+            ]
+            yield from ((names[at], cell) for at in found if all(is_far[at][cell] for at in found))
+
+
+def _against_siblings(cells: Verdicts, index: Array) -> Contrast:
+    """Each cell against the others of its level. Inside contexts, their gaps are compared."""
+    if cells.subject.within is None:
+        return cells.compare(cells.pools[0], index + 1)
+    own, other, gap = cells.contrast.own, cells.contrast.other, cells.contrast.gap
+    weight = or_zero(divide(4, (gap.high - gap.low) ** 2))
+    weights, sums = (
+        np.bincount(index + 1, values)[index + 1] - values
+        for values in (weight, weight * or_zero(gap.value))
+    )
+    usual, margin = divide(sums, weights), np.sqrt(divide(1, weights.clip(0)))
+    other = Span(*np.clip(other.less(Span(-usual, -usual - margin, margin - usual)), 0, 1))
+    excess = own.less(other)
+    z = divide(-2 * ndtri(cells.tail) * excess.value, excess.high - excess.low)
+    return Contrast(own, other, z, 2 * ndtr(-np.abs(z)))
+
+
+def _is_gone(cells: Verdicts, cell: int, parent: Parent) -> bool:
+    """Whether a level's gap is gone without one cell, and without its like on the other side."""
+    level = parent.places[cell]
+    is_like = np.ones(len(parent.places), bool)
+    for name, of in cells.subject.parents.items():
+        is_like &= (of == of[cell]) | (name == parent.verdicts.subject.name)
+    is_cell = np.arange(len(is_like)) == cell
+    return not any(_remains(cells, parent, level, aside) for aside in (is_cell, is_like))
+
+
+def _remains(cells: Verdicts, parent: Parent, level: int, aside: Array) -> bool:
+    """Whether a level's gap is still large, or cannot be measured, without some cells."""
+    others = (parent.places >= 0) & parent.verdicts.comparator(level)[parent.places]
+    again = cells.screen.compare_pools(
+        cells.tail, (parent.places == level) & ~aside, others & ~aside
+    )
+    is_large = cells.harm.is_worse(again) & cells.harm.bounds.is_large(again)
+    return bool((is_large | np.isnan(again.gap.value))[0])
+
+
+def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
+    """Scores that are off in one level make all the others look off the other way.
+
+    The cause is the side whose risks are off, or else a minority with the clearer gap.
+    """
+
+    def is_off(side: Verdicts) -> Array:
+        return np.asarray(KINDS[side.harm.kind].lean * side.miscalibration[0] > 1)
+
+    def blame(side: Verdicts) -> tuple[bool, float]:
+        return bool(is_off(side)[side.worse].any()), float(
+            _strength(side)[side.worse].max().round(6)
+        )
+
+    sizes, are_off = verdicts.subject.masses["n"], blame(mirror)[0]
+    is_minority = 2 * sizes[mirror.worse].sum() < sizes.sum()
+    if (is_mutual and blame(verdicts) >= blame(mirror)) or not (are_off or is_minority):
+        return
+    again = verdicts.compare(~mirror.worse & ~(is_off(mirror) & are_off))
+    is_right = are_off & (np.abs(verdicts.miscalibration[0]) <= 1)
+    is_gone = np.where(
+        np.isnan(again.p), is_right, ~verdicts.harm.is_shown_by(again, FOLLOW_UP_ALPHA)
+    )
+    cause = mirror.subject.names[(_strength(mirror) * mirror.worse).argmax()]
+    verdicts.explained_by[_listed(verdicts) & is_gone & ~mirror.worse] = cause
+
+
+def _fold_under_mirror_cell(parent: Parent, cells: Verdicts, mirror: Verdicts) -> None:
+    """So do scores that are off in one cell, for the levels that it is not in."""
+    verdicts, cell = parent.verdicts, (_strength(mirror) * _listed(mirror)).argmax()
+    echoes = _listed(verdicts) & (_strength(verdicts) < _strength(mirror)[cell])
+    for level in np.flatnonzero(echoes).tolist():
+        if level != parent.places[cell] and not _remains(cells, parent, level, _listed(mirror)):
+            verdicts.explained_by[level] = mirror.subject.names[cell]
+
+
+def _follow_to_listed(every: Sequence[Verdicts], concerns: set[str]) -> set[str]:
+    """Every folded gap must end under a listed one that is as grave, or it is listed itself.
+
+    Returns the groups that are listed with a concern.
+    """
+
+    def is_concern(verdicts: Verdicts) -> Array:
+        return np.asarray(~verdicts.is_excused & (verdicts.harm.kind in ("", *concerns)))
+
+    found = [verdicts for verdicts in every if verdicts.worse.any()]
+    listed = {name for v in found for name in v.subject.names[_listed(v)]}
+    grave = {name for v in found for name in v.subject.names[_listed(v) & is_concern(v)]}
     causes = {
         name: cause
-        for side in ("better", "worse")  # a harm's cause wins, or two levels explain each other
-        for one in every
-        for name, cause, own in zip(one.subject.names, one.cause, one.side, strict=True)
-        if cause and own == side and name not in standing
+        for verdicts in every
+        if verdicts.explained_by.any()
+        for name, cause in zip(verdicts.subject.names, verdicts.explained_by, strict=True)
+        if cause
     }
-
-    def root(name: str) -> str:
-        for _ in range(4):  # a mirror, a parent, a cell and its mirror
-            name = causes.get(name, name)
-        return name
-
-    for one in every:
-        one.cause = np.array([cause and root(cause) for cause in one.cause], object)
+    for verdicts in found:
+        for level in np.flatnonzero(verdicts.worse & (verdicts.explained_by != "")).tolist():
+            name, homes = (
+                verdicts.explained_by[level],
+                (listed, grave)[int(is_concern(verdicts)[level])],
+            )
+            for _ in range(3):  # from a cell to its level, to a mirror, to that one's cell
+                name = name if name in homes else causes.get(name, "")
+            is_home = name in homes and name != verdicts.subject.names[level]
+            verdicts.explained_by[level] = name if is_home else ""
+    return grave

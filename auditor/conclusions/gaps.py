@@ -100,8 +100,9 @@ def contrast_for(metric: AuditorMetric) -> str:
     return "ratio" if isinstance(metric, ObservedOverExpected) else "difference"
 
 
-def more_needed(one: Verdicts, unsettled: Array, count: str, tests: int) -> Array:
-    """How many more of a level's `count` would settle its gap, if it stays as it is."""
+def more_needed(one: Verdicts, unsettled: Array, tests: int, count: str = "") -> Array:
+    """How many more people or, if it needs outcomes, cases would settle a gap that stays."""
+    count = count or ("n" if one.harm.rests_on == ("n",) else "n_pos")
     needed, has = np.full(len(unsettled), np.nan), one.subject.counts[count]
     if unsettled.any():
         growth = one.harm.bounds.growth_to_settle(one.contrast.at(unsettled), one.tail, tests)
@@ -113,16 +114,17 @@ def more_needed(one: Verdicts, unsettled: Array, count: str, tests: int) -> Arra
 
 
 def _block(one: Verdicts, tests: int, copies: float) -> Block:
-    subject, evidence, is_ratio = one.subject, one.screen.pooled, np.isinf(one.harm.bounds.points)
+    subject, evidence, is_ratio = one.subject, one.screen.evidence, np.isinf(one.harm.bounds.points)
     evidence = evidence._replace(trials=evidence.trials * copies)  # as other intervals take rows
     rest = evidence.against(evidence.others(), one.tail)
     gap = np.array(rest.own.over(rest.other) if is_ratio else rest.gap)
     gap[:, ~np.isfinite(gap[0])] = np.nan
     verdict = np.select(
-        [one.is_real, one.is_within], [one.side, "within_tolerance"], "inconclusive"
+        [one.side != "", one.is_within], [one.side, "within_tolerance"], "inconclusive"
     )
-    unsettled = (verdict == "inconclusive") & (one.cause == "")
-    is_shown = subject.is_declared | (subject.is_group & ~one.too_few)
+    unsettled = (verdict == "inconclusive") & ~one.is_clear
+    is_shown = subject.is_declared | one.is_shown
+    cause = np.where(one.worse, one.explained_by, "")
     columns = {
         "feature": subject.name,
         "level": subject.levels,
@@ -137,19 +139,19 @@ def _block(one: Verdicts, tests: int, copies: float) -> Block:
             reason(np.isnan(gap[0]), "the rest: not defined"),
             reason(one.too_few, "too few to judge"),
             reason(evidence.freedom <= 0, "no interval: only one cluster"),
-            np.where(one.cause != "", "accounted for by " + one.cause, ""),
+            np.where(cause != "", "accounted for by " + cause, ""),
         ),
         "contrast": "ratio" if is_ratio else "difference",
         "level_estimate": rest.own.value,
         "rest_estimate": rest.other.value,
-        "reference": one.reference,
+        "reference": one.comparators[1],
         "reference_estimate": one.contrast.other.value,
         "group": subject.names,
         "p_adjusted": one.p_adjusted,
         "verdict": verdict,
         "side": one.side,
-        "events_needed": more_needed(one, unsettled & is_shown, "n_pos", tests),
-        "explained_by": one.cause,
+        "events_needed": more_needed(one, unsettled & is_shown, tests, "n_pos"),
+        "explained_by": cause,
         "is_intersection": bool(subject.parents),
         "is_shown": is_shown,
     }

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.confounds import common_flags, known_side
+from auditor.analyses.confounds import known_side, proxy_feature
 from auditor.analyses.impact import favoured_rows
 from auditor.analyses.question import Need, Question, threshold_if_any, unmet
 from auditor.analyses.screening import (
+    WITHIN_CLUSTERS,
     Measure,
     Screen,
     Share,
@@ -19,24 +20,22 @@ from auditor.analyses.screening import (
     outcomes_at_same_score,
     screen,
 )
+from auditor.analyses.sides import as_youden
 from auditor.analyses.study import Block, Study, tidy
 from auditor.analyses.watching import BOTH_CLASSES
-from auditor.arrays import Array, divide
+from auditor.arrays import Array, divide, or_zero
 from auditor.conclusions.bounds import Bounds
-from auditor.conclusions.causes import Clues
+from auditor.conclusions.causes import causes
 from auditor.conclusions.folding import fold
 from auditor.conclusions.gaps import Terms, more_needed
-from auditor.conclusions.kinds import CONCERNS, KINDS
+from auditor.conclusions.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES
 from auditor.conclusions.rivals import losses
-from auditor.conclusions.rows import judged_rows
-from auditor.conclusions.usefulness import usefulness
+from auditor.conclusions.rows import figures, rows_of
+from auditor.conclusions.usefulness import average_risk, usefulness
 from auditor.conclusions.verdicts import Harm, Verdicts, correct
-from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO
+from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO, UNSCORED_FLOOR
 from auditor.inference.summaries import Tally
 from auditor.metrics import AUROC, FNR, FPR
-
-# Of whom a gap is a share, so that their number times the gap is the people affected.
-AFFECTED = {"missed_more": "n_pos", "false_alarms": "n_neg", "ranked_worse": "n_pos"}
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,7 @@ class Judgement(Question):
     """A row for each group and kind of gap, whose `status` is one of these.
 
     concern    real, large, and of a kind that matters under the stated use
-    noted      real and large, but of another kind or no fault of the model
-    folded     the echo of the group that `explained_by` names
+    noted      real and large, but of another kind, or an error gap of context with sound scores
     clear      surely within the bounds
     unsettled  none of these
     """
@@ -60,143 +58,164 @@ class Judgement(Question):
         return at_hand if study.design.outcome else {*at_hand, Need.USE}
 
     def answer(self, study: Study) -> pd.DataFrame:
-        measures, harms = measures_of(study), list(self.harms())
-        concerns, tail = CONCERNS[study.design.flag_means], study.design.inference.tail
-        judged: list[list[tuple[Verdicts, Clues | None]]] = []
-        for subject, found in screen(study, list(measures.values()), self.terms.depth):
-            screens = dict(zip(measures, found, strict=True))
-            clues = self._clues(screens)
-            asked = (harm for harm in harms if _is_asked(harm, subject, screens))
-            judged.append(
-                [(Verdicts(subject, screens[KINDS[h.kind].metric], h, tail), clues) for h in asked]
-            )
-        every = {one: clues for found in judged for one, clues in found}
-        tests = correct(list(every), concerns)
-        whys = {one: _why(study, one, clues) for one, clues in every.items()}
-        fold(list(every), concerns, tests)
-        blocks = [[_block(one, whys[one], concerns, tests) for one, _ in found] for found in judged]
+        concerns, harms = CONCERNS[study.design.flag_means], list(self.harms(study))
+        subjects = [
+            SubjectVerdicts(study, subject, dict(zip(measures, screens, strict=True)), harms)
+            for rows, measures in ((study, measures_of(study)), *_with_unscored(study))
+            for subject, screens in screen(rows, list(measures.values()), self.terms.depth)
+        ]
+        every = [part for own in subjects for parts in own.parts.values() for part in parts]
+        tests = correct(every, concerns)
+        for own in subjects:
+            own.excuse_context()
+        fold(every, concerns, tests)
+        proxies = {feature.name for feature in [proxy_feature(study)] if feature}
+        blocks = [
+            own.blocks(tests, bool(proxies & {own.subject.name, *own.subject.parents}))
+            for own in subjects
+        ]
         blocks += [[losses(study, self.terms)]] if self.with_rival else []
-        table = tidy([[usefulness(study)], *filter(None, blocks)])
+        overall = [usefulness(study, self.terms), average_risk(study)]
+        table = tidy([overall, *filter(None, blocks)])
         return table[table.pop("is_shown")].reset_index(drop=True)
 
     def metadata(self, study: Study) -> dict[str, Any]:
         return asdict(self.terms)
 
-    def harms(self) -> Iterator[Harm]:
-        yield Harm("selected_less", "selected_less", -1, Bounds(ratio=1 / FOUR_FIFTHS), ("n",))
+    def harms(self, study: Study) -> Iterator[Harm]:
+        """Each is named by its measure."""
+        points, ratio = self.terms.tolerance, self.terms.ratio_tolerance
+        of_selection = Bounds(ratio=min(1 / FOUR_FIFTHS, ratio), complement_ratio=ratio)
+        yield Harm("impact_ratio", "selected_less", -1, of_selection, ("n",))
         yield from map(self.terms.harm, (FNR(), FPR()))
-        bounds = Bounds(self.terms.tolerance, OUTCOME_RATIO)
-        yield Harm("under_scored", "under_scored", 1, bounds, BOTH_CLASSES)
-        yield Harm("over_scored", "over_scored", -1, bounds, BOTH_CLASSES)
-        yield self.terms.harm(AUROC())
-
-    def _clues(self, screens: dict[str, Screen]) -> Clues | None:
-        if "prevalence" not in screens:
-            return None
-        others = screens.get("outcomes_at_same_score"), screens.get("auroc")
-        return Clues(screens["prevalence"], *others, self.terms.tolerance)
+        for kind in ("under_scored", "over_scored"):
+            bounds = Bounds(points, OUTCOME_RATIO)
+            yield Harm(KINDS[kind].metric, kind, KINDS[kind].lean, bounds, BOTH_CLASSES)
+        if study.score.is_decision:  # the sum of two gaps in error rates
+            yield Harm("youden", "ranked_worse", -1, Bounds(2 * points), BOTH_CLASSES)
+        else:
+            yield self.terms.harm(AUROC())
+        yield Harm(
+            "unscored_rate", "unscored", 1, Bounds(points, ratio, ratio, UNSCORED_FLOOR), ("n",)
+        )
 
 
 def measures_of(study: Study) -> dict[str, Measure]:
-    """Those that the rows allow, by the names in `KINDS`."""
+    """Those that the rows allow."""
     cohort, score, decides = study.cohort, study.score, study.model.flagged is not None
     measures: dict[str, Measure] = {}
-    if not unmet(study, [Need.FAVOUR]) and (decides or not score.is_decision):
-        everybody, favoured = np.ones(len(cohort), bool), favoured_rows(study, not decides)
-        control = common_flags(study)
-        if control is not None:
-            control = control != (study.design.flag_means == "penalty")
-        measures["impact_ratio"] = Share(
-            Tally(everybody, favoured),
-            control=None if control is None else Tally(everybody, control),
-        )
+    if not unmet(study, [Need.FAVOUR]):
+        everybody = np.ones(len(cohort), bool)
+        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
     if cohort.n_known:
         measures["prevalence"] = Share(Tally(cohort.known, cohort.truth))
         if decides and known_side(study) is None:
             measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
+        if score.is_decision and known_side(study) is None:
+            measures["youden"] = AUROC()
         if not score.is_decision and score.extent[0] < score.extent[1]:
             measures |= {"outcomes_at_same_score": outcomes_at_same_score(study), "auroc": AUROC()}
     return measures
 
 
-def _is_asked(harm: Harm, subject: Subject, screens: dict[str, Screen]) -> bool:
-    """Between the levels of a context, differing decisions are the model's purpose."""
-    is_purpose = harm.kind == "selected_less" and subject.is_context
-    has_rivals = (subject.counts["n"] > 0).sum() > 1
-    return KINDS[harm.kind].metric in screens and has_rivals and not is_purpose
+def _with_unscored(study: Study) -> Iterator[tuple[Study, dict[str, Measure]]]:
+    """The rows before those with no score were left out, if any were."""
+    if found := study.with_unscored:
+        whole, lacks = found
+        everybody, cases = np.ones(len(lacks), bool), whole.cohort.truth
+        tallies = {"unscored_rate": Tally(everybody, lacks), "cases": Tally(lacks, cases)}
+        yield whole, {name: Share(tally) for name, tally in tallies.items()}
 
 
-def _why(study: Study, one: Verdicts, clues: Clues | None) -> Array:
-    """What lies behind each gap. It also marks those that are no fault of the model."""
-    why, subject = np.full(len(one.side), "", object), one.subject
-    if clues is None or not (subject.is_declared or one.is_real.any()):
-        return why
-    if one.harm.kind == "ranked_worse":
-        one.is_excused = clues.is_narrower(one)
-        why[one.is_excused] = "narrower"
-    elif one.harm.kind in ("missed_more", "false_alarms"):
-        why = clues.why_errors(one)
-        if (by := study.design.score.threshold.feature) is not None:
-            cut = study.grouping(by, "include")
-            if {subject.name, *subject.parents} & {cut.name, *cut.parents}:
-                why = np.where(why == "ranking", why, "thresholds")
-        one.is_excused = subject.is_context & np.isin(why, ["base_rate", "base_rates"])
-    return why
+class SubjectVerdicts:
+    """One feature's or intersection's verdicts, by kind: on the whole, and then on its parts."""
+
+    def __init__(
+        self, study: Study, subject: Subject, screens: dict[str, Screen], harms: list[Harm]
+    ) -> None:
+        self.study, self.subject, self.screens = study, subject, screens
+        if "youden" in screens:
+            screens["youden"] = Screen(as_youden(screens["youden"].evidence))
+        self.parts = {
+            harm.kind: [
+                Verdicts(subject, part, harm, study.design.inference.tail)
+                for part in (screens[harm.name], *screens[harm.name].parts)
+            ]
+            for harm in harms
+            if harm.name in screens and (subject.counts["n"] > 0).sum() > 1
+            # Between the levels of a context, differing decisions are the model's purpose.
+            if not (harm.kind == "selected_less" and subject.is_context)
+        }
+        self.concerns = CONCERNS[study.design.flag_means]
+
+    def excuse_context(self) -> None:
+        """Right scores give its levels different error rates, so those alone are only noted."""
+        if not self.subject.is_context:
+            return
+        thresholds, default = self.subject.thresholds, self.study.design.score.threshold.value
+        usual = np.nan if default is None else self.study.score.sign * default
+        is_at_fault = ~np.isnan(thresholds) & ~np.isclose(thresholds, usual, 1e-9, 0)
+        for kind in self.concerns.intersection(OF_SCORES, self.parts):
+            is_at_fault |= np.any([verdicts.worse for verdicts in self.parts[kind]], axis=0)
+        for kind in set(OF_ERRORS).intersection(self.parts):
+            for verdicts in self.parts[kind]:
+                verdicts.is_excused = ~is_at_fault
+
+    def blocks(self, tests: int, is_proxy: bool) -> list[Block]:
+        return [self._block(parts, tests, is_proxy) for parts in self.parts.values()]
+
+    def _block(self, parts: list[Verdicts], tests: int, is_proxy: bool) -> Block:
+        """A level's figures are of the first part that shows a gap, or else leaves one open."""
+        whole, matters = parts[0], parts[0].harm.kind in self.concerns
+        worse, beneath = np.array([(part.worse, part.is_beneath) for part in parts]).swapaxes(0, 1)
+        is_open = np.array(list(map(_is_open, parts)))
+        statuses = {
+            "concern": worse.any(axis=0) & ~whole.is_excused & matters,
+            "noted": worse.any(axis=0),
+            "unsettled": is_open.any(axis=0) | is_proxy,
+        }
+        status = np.select(list(statuses.values()), list(statuses), "clear").astype(object)
+
+        def rows(place: int) -> Block:
+            needed = more_needed(parts[place], is_open[place] & matters & whole.is_shown, tests)
+            details = self._details(parts[place], whole) if worse[place].any() else {}
+            return rows_of(
+                parts[place], whole, status=status, more_needed=needed, is_proxy=is_proxy, **details
+            )
+
+        block, chosen = rows(0), (4 * beneath + 2 * worse + is_open).argmax(axis=0)
+        for place in np.unique(chosen[chosen > 0]).tolist():
+            own = rows(place)
+            block = {name: np.where(chosen == place, own[name], block[name]) for name in block}
+        return block
+
+    def _details(self, verdicts: Verdicts, whole: Verdicts) -> Block:
+        """What only a finding needs."""
+        harm, screen, details = verdicts.harm, verdicts.screen, Block()
+        lean = KINDS[harm.kind].lean or (-1 if self.study.design.flag_means == "penalty" else 1)
+        own, others = verdicts.miscalibration
+        details["is_relative"] = (np.abs(own) <= 1) & (lean * others < -1)
+        if harm.kind in OF_DECISIONS:
+            wholes = {kind: parts[0] for kind, parts in self.parts.items()}
+            why = causes(verdicts, wholes, self.screens.get("prevalence"), lean)
+            details["why"] = np.where(verdicts.worse, why, "")
+        for part in whole.screen.parts:
+            if part.part == WITHIN_CLUSTERS and screen in (whole.screen, part):
+                details |= figures(harm, verdicts.measure(part), "within_")
+        if harm.name == "outcomes_at_same_score":
+            plain = whole.screen if screen.part == WITHIN_CLUSTERS else screen
+            among = verdicts.overlap(plain.evidence)
+            details["people"] = np.abs(verdicts.contrast.gap.value) * among
+            details["overlap"] = divide(among, plain.evidence.weight.sum(axis=1))
+        if harm.kind == "unscored" and self.study.cohort.outcome:
+            cases = self.screens["cases"].evidence
+            details["unscored_cases"] = or_zero(cases.value * cases.weight)[:, 0]
+        return details
 
 
-def _block(one: Verdicts, why: Array, concerns: set[str], tests: int) -> Block:
-    subject, kind, contrast = one.subject, one.harm.kind, one.contrast
-    is_ratio = KINDS[kind].metric in ("impact_ratio", "outcomes_at_same_score")
-    gap = contrast.gap
-    estimate = contrast.own.over(contrast.other) if is_ratio else gap
-    is_worse = one.worse
-    is_excused = one.is_excused & ~one.too_few & (is_worse | (kind != "ranked_worse"))
-    status = np.full(len(why), "unsettled", object)  # each line overrules those before it
-    status[one.is_harmless | is_excused] = "clear"
-    status[is_worse] = "concern"
-    status[is_worse & (one.is_excused | (kind not in concerns))] = "noted"
-    status[(one.cause != "") & (one.side == "worse")] = "folded"
-    known = subject.masses["n_pos"] + subject.masses["n_neg"]
-    is_selection = kind == "selected_less"
-    among = (
-        subject.masses["n"] if is_selection else subject.masses.get(AFFECTED.get(kind, ""), known)
-    )
-    is_shown = (subject.counts["n"] > 0) & (subject.is_declared | (subject.is_group & ~one.too_few))
-    own_risks, other_risks = one.miscalibration
-    people = np.abs(gap.value) * among
-    if KINDS[kind].metric == "outcomes_at_same_score":  # measured only where the scores overlap
-        by_ratio = subject.masses["n_pos"] * np.abs(divide(1, estimate.value) - 1)
-        people = np.fmin(people, by_ratio)
-    is_open = is_shown & (status == "unsettled") & (kind in concerns)
-    columns = {
-        "group": subject.names,
-        "feature": subject.name,
-        "level": subject.levels,
-        "kind": kind,
-        "status": status,
-        "metric": KINDS[kind].metric,
-        "level_estimate": contrast.own.value,
-        "reference": one.reference,
-        "reference_estimate": contrast.other.value,
-        **dict(zip(("estimate", "lower", "upper"), estimate, strict=True)),
-        "people": people,
-        **subject.counts,
-        "base_rate": divide(subject.masses["n_pos"], known),
-        "why": why,
-        "gravity": one.harm.sign * one.reach.value,
-        "level_lower": contrast.own.low,
-        "level_upper": contrast.own.high,
-        "side": one.side,
-        "explained_by": one.cause,
-        "too_few": one.too_few,
-        "more_needed": more_needed(one, is_open, "n" if is_selection else "n_pos", tests),
-        "is_relative": (np.abs(own_risks) <= 1) & (KINDS[kind].lean * other_risks < -1),
-        "parents": np.fromiter([tuple(subject.parents)], object),
-        "pool": np.fromiter([() if one.pool is None else tuple(subject.levels[one.pool])], object),
-        "is_declared": subject.is_declared,
-        "is_context": subject.is_context,
-        "is_within_context": subject.within is not None,
-        "is_within_clusters": one.screen.within_clusters is not None,
-        "is_shown": is_shown,
-    }
-    return judged_rows(len(status), **columns)
+def _is_open(verdicts: Verdicts) -> Array:
+    """A gap within clusters can only add a concern. No level is asked about scores it lacks."""
+    part, is_open = verdicts.screen.part, ~verdicts.is_clear & ~verdicts.worse
+    if part:
+        is_open &= verdicts.screen.evidence.weight.any(axis=1) & (part != WITHIN_CLUSTERS)
+    return np.asarray(is_open)

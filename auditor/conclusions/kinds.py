@@ -11,30 +11,39 @@ SELECTION = "Who gets the favourable decision less often?"
 ERRORS = "Who bears the errors?"
 MEANING = "Does a score mean the same for everyone?"
 RANKING = "Whom does it rank less well?"
+UNSCORED = "Who has no score?"
 WORKS = "Does it work at all?"
+RISKS = "Are the risks right on average?"
 NEW_MODEL = "For whom is the new model worse?"
 ALIKE = "Does it serve all groups alike?"  # in place of the others, if no group can be judged
-QUESTIONS = (SELECTION, ERRORS, MEANING, RANKING)  # those asked of each feature
+QUESTIONS = (SELECTION, ERRORS, MEANING, RANKING)  # those asked of each feature in every audit
 
 
 class Kind(NamedTuple):
     question: str
     metric: str
+    sign: int = -1  # 1 if more is worse
+    among: str = ""  # the count that its gap is a share of; by default, all with an outcome
     mirror: str = ""  # the kind that the same cause gives to everybody else
     lean: int = 0  # 1 if it comes of scores that are too low, and -1 if too high
 
 
 KINDS = {
-    "selected_less": Kind(SELECTION, "impact_ratio"),
-    "missed_more": Kind(ERRORS, "fnr", "false_alarms", 1),
-    "false_alarms": Kind(ERRORS, "fpr", "missed_more", -1),
-    "under_scored": Kind(MEANING, "outcomes_at_same_score", "over_scored", 1),
-    "over_scored": Kind(MEANING, "outcomes_at_same_score", "under_scored", -1),
-    "ranked_worse": Kind(RANKING, "auroc"),
+    "selected_less": Kind(SELECTION, "impact_ratio", -1, "n"),
+    "missed_more": Kind(ERRORS, "fnr", 1, "n_pos", "false_alarms", 1),
+    "false_alarms": Kind(ERRORS, "fpr", 1, "n_neg", "missed_more", -1),
+    "under_scored": Kind(MEANING, "outcomes_at_same_score", 1, "", "over_scored", 1),
+    "over_scored": Kind(MEANING, "outcomes_at_same_score", -1, "", "under_scored", -1),
+    "ranked_worse": Kind(RANKING, "auroc", -1, "n_pos"),
+    "unscored": Kind(UNSCORED, "unscored_rate", 1, "n"),
     "uninformative": Kind(WORKS, "auroc"),
+    "miscalibrated": Kind(RISKS, "observed_over_expected"),
     "new_model_worse": Kind(NEW_MODEL, "auroc"),
 }
-_ALWAYS = {"ranked_worse", "uninformative", "new_model_worse"}
+OF_ERRORS = ("missed_more", "false_alarms")
+OF_DECISIONS = ("selected_less", *OF_ERRORS)
+OF_SCORES = ("under_scored", "over_scored", "ranked_worse")
+_ALWAYS = {"ranked_worse", "unscored", "uninformative", "new_model_worse"}
 CONCERNS: dict[Use | None, set[str]] = {
     "help": {"missed_more", "under_scored", *_ALWAYS},
     "opportunity": {"selected_less", "missed_more", "under_scored", *_ALWAYS},

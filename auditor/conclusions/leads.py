@@ -7,19 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.analyses.screening import Share, outcomes_at_same_score
+from auditor.analyses.screening import Share, at_same_score
 from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.conclusions.gaps import Terms
 from auditor.conclusions.judging import Judgement, measures_of
-from auditor.conclusions.kinds import CONCERNS, KINDS
+from auditor.conclusions.kinds import CONCERNS, KINDS, OF_DECISIONS
 from auditor.conclusions.verdicts import Harm
 from auditor.constants import LEAST_MERIT, RANKING_ROUNDS, ROUNDS, SAME_SLICE
 from auditor.design import Use
 from auditor.inference.search import Guide, Portion, Rule, Search, Space
 from auditor.progress import stepwise
-
-BY_DECISION = ("selected_less", "missed_more", "false_alarms")
 
 
 class Lead(NamedTuple):
@@ -59,15 +57,16 @@ class OfConcerns(Judgement):
 
     use: Use | None = None
 
-    def harms(self) -> Iterator[Harm]:
-        return (harm for harm in super().harms() if harm.kind in CONCERNS[self.use])
+    def harms(self, study: Study) -> Iterator[Harm]:
+        return (harm for harm in super().harms(study) if harm.kind in CONCERNS[self.use])
 
 
 def guides_of(study: Study, terms: Terms) -> dict[str, Guide]:
     """For each kind of gap that is a concern and that the rows allow."""
     measures, guides = measures_of(study), {}
-    for harm in OfConcerns(terms, use=study.design.flag_means).harms():
-        if (measure := measures.get(KINDS[harm.kind].metric)) is None:
+    for harm in OfConcerns(terms, use=study.design.flag_means).harms(study):
+        # A decision that ranks a slice less well makes more errors there, which are searched for.
+        if (measure := measures.get(harm.name)) is None or harm.name == "youden":
             continue
         guides[harm.kind] = (
             Guide(measure.tally, harm.sign, harm.bounds.points, harm.bounds.ratio)
@@ -120,11 +119,11 @@ def _ways(
     """
     for kind, guide in guides.items():
         yield kind, [guide], False
-        if kind in BY_DECISION and space.is_protected.any() and not space.is_protected.all():
+        if kind in OF_DECISIONS and space.is_protected.any() and not space.is_protected.all():
             yield kind, [guide], True
-        if kind in BY_DECISION and KINDS[kind].lean and study.score.is_decision:
+        if kind in OF_DECISIONS and KINDS[kind].lean and study.score.is_decision:
             outcomes = guide._replace(
-                tally=outcomes_at_same_score(study).tally, lean=KINDS[kind].lean
+                tally=at_same_score(study.cohort, study.score), lean=KINDS[kind].lean
             )
             yield kind, [guide, outcomes], False
 
@@ -134,7 +133,7 @@ def _of_ranking(study: Study, tolerance: float) -> Guide:
 
     Held against outcomes at the same score, a mere narrower spread of scores does not count.
     """
-    cohort, tally = study.cohort, outcomes_at_same_score(study).tally
+    cohort, tally = study.cohort, at_same_score(study.cohort, study.score)
     known = cohort.with_outcomes(cohort.overall)
     others, cases = (
         known.tally(2 * tally.strata + cohort.truth, 2 * tally.n_strata).reshape(-1, 2).T

@@ -17,7 +17,7 @@ from auditor.analyses.trial import Trial
 from auditor.conclusions.alternatives import Alternative, Alternatives
 from auditor.conclusions.bounds import GROWTHS, ROUNDING
 from auditor.conclusions.verdicts import Harm
-from auditor.constants import MAX_LOSS, MAX_RATIO, MIN_NARROWING, SETTLING_POWER
+from auditor.constants import FOLLOW_UP_ALPHA, MAX_LOSS, MAX_RATIO, MIN_NARROWING, SETTLING_POWER
 from auditor.data.cohort import Cohort
 from auditor.design import Scorer
 from auditor.inference.evidence import Contrast, Span
@@ -27,7 +27,7 @@ from auditor.progress import stepwise
 FIGURES = [
     "estimate", "lower", "upper", "level_estimate", "reference_estimate",
     "flagged", "flagged_share", "level_flagged_share", "sensitivity", "specificity", "auroc",
-    "threshold", "shift", "needed",
+    "level_other_errors", "reference_other_errors", "threshold", "shift", "needed",
 ]  # fmt: skip
 COLUMNS = ["option", "verdict", "why", "model", "benchmark", *FIGURES, "at_hand"]
 CURVE_COLUMNS = [
@@ -48,7 +48,8 @@ class Remedies(GapQuestion):
     closes       the gap is really narrower, and surely within its bound
     may_close    it is really narrower, and its estimate is within the bound
     narrows      it is really narrower, by enough to matter
-    costly       it looks narrower, but the model is much worse or the group is no better off
+    costly       it looks narrower, but the model is much worse, or the group is no better off or
+                 only has the other kind of error instead
     unsure       it looks narrower, which chance could explain
     no_help      it is not narrower by enough to matter
     not_offered  see `why`
@@ -101,6 +102,17 @@ class Remedies(GapQuestion):
             return {"verdict": "no_help", "why": why if is_reversed else "little"}
         if cost := self._cost(now, then):
             return {"verdict": "costly", "why": cost}
+        if (
+            (other := then.other_errors)
+            and now.other_errors
+            and self._opens(now.other_errors, other)
+        ):
+            rates = {"level_other_errors": other.own, "reference_other_errors": other.other}
+            return {
+                "verdict": "costly",
+                "why": "trades",
+                **{k: v.value[0] for k, v in rates.items()},
+            }
         # The two are taken as independent. That is stricter than pairing them, and so allows for
         # today's gap having been singled out as a large one.
         narrowing, least, _ = np.ravel(before.less(after))
@@ -112,6 +124,13 @@ class Remedies(GapQuestion):
         reach = bounds.reach(contrast)
         is_sure = (reach.high if self.harm.sign > 0 else -reach.low)[0] <= 1 + ROUNDING
         return {"verdict": "closes" if is_sure else "may_close"}
+
+    def _opens(self, before: Contrast, after: Contrast) -> bool:
+        """Whether a gap in errors becomes real and large, and grows by more than the tolerance."""
+        growth = after.gap.value - before.gap.value.clip(0)
+        return bool(
+            (self.harm.is_shown_by(after, FOLLOW_UP_ALPHA) & (growth > self.harm.bounds.points))[0]
+        )
 
     def _harm_of(self, contrast: Contrast) -> Span:
         """The gap, so turned that none is 0 and more is worse."""

@@ -22,7 +22,7 @@ def losses(study: Study, terms: Terms) -> Block:
     """A row for each level, on the measure on which it loses most."""
     rows = _changes(study, terms)
     is_concern = (rows["verdict"] == "loss") & (rows["gravity"] > 1 + ROUNDING)
-    is_clear = (rows["worst"] <= 1) & ~rows["too_few"]
+    is_clear = (rows["at_worst"] <= 1) & ~rows["too_few"]
     rows["place"] = np.select([is_concern, is_clear], [0, 2], 1)
     rows = rows[rows["n"] > 0].sort_values(["place", "gravity"], ascending=[True, False])
     rows = rows.drop_duplicates(["feature", "level"]).sort_index()
@@ -44,14 +44,14 @@ def losses(study: Study, terms: Terms) -> Block:
         **{name: rows[name] for name in COLUMNS if name in rows},
         group=np.where(is_overall, "all rows", list(map(named, rows["feature"], rows["level"]))),
         kind="new_model_worse",
-        status=np.where(is_folded, "folded", STATUSES[rows["place"]]),
+        status=STATUSES[rows["place"]],
         people=rows["estimate"].abs() * among,
         explained_by=np.where(is_folded, "all rows", ""),
     )
 
 
 def _changes(study: Study, terms: Terms) -> pd.DataFrame:
-    """Each loss, and the `worst` that its interval allows, in multiples of its bound."""
+    """Each loss, and what its interval allows `at_worst`, in multiples of its bound."""
     design = study.design
     assert design.rival
     metrics: list[AuditorMetric] = [] if unmet(study, [Need.GRADES, Need.RIVAL]) else [AUROC()]
@@ -61,11 +61,14 @@ def _changes(study: Study, terms: Terms) -> pd.DataFrame:
     paired = study.but(audited_score=design.rival.column, new_score=design.score.column)
     rows = with_info(question.answer(paired), question.describe())
     is_error = rows["metric"] != "auroc"
-    by_ratio = ((terms.ratio_tolerance - 1) * rows["reference_estimate"]).where(is_error, np.inf)
+    before, ratio = rows["reference_estimate"], terms.ratio_tolerance
+    # The errors may multiply by the ratio, and the successes be divided by it.
+    by_ratio = ((ratio - 1) * before).clip(upper=(1 - before) * (1 - 1 / ratio))
+    by_ratio = by_ratio.where(is_error, np.inf)
     bound = by_ratio.clip(upper=terms.tolerance).clip(lower=ROUNDING)
     return rows.assign(
         verdict=weighed_changes(rows, design.inference.confidence_level)["verdict"],
         gravity=rows["estimate"].where(is_error, -rows["estimate"]) / bound,
-        worst=rows["upper"].where(is_error, -rows["lower"]) / bound,
+        at_worst=rows["upper"].where(is_error, -rows["lower"]) / bound,
         why=design.rival.column,
     )

@@ -1,36 +1,58 @@
 """A judgement as a reader takes it: a short list, a scorecard and one status."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from auditor.conclusions.bounds import ROUNDING
-from auditor.conclusions.kinds import ALIKE, CONCERNS, KINDS, NEW_MODEL, QUESTIONS, WORKS
-from auditor.constants import GRAVE
+from auditor.conclusions.kinds import (
+    ALIKE,
+    CONCERNS,
+    KINDS,
+    NEW_MODEL,
+    OF_ERRORS,
+    QUESTIONS,
+    RISKS,
+    UNSCORED,
+    WORKS,
+)
+from auditor.constants import FAR_WORSE, GRAVE
 from auditor.data.grouping import OVERALL
 from auditor.design import Use
 
+STATUSES = ("concern", "noted", "unsettled", "clear")  # from the worst
 STANDINGS = ("concern", "noted", "folded", "unsettled", "clear")
 
 
 def shortlist(judged: pd.DataFrame) -> pd.DataFrame:
-    """Concerns, then noted gaps, each by the people affected. A group's rows share its `rank`.
+    """Concerns, then noted gaps. A group's rows, and a part of it that is far worse, share a rank.
 
-    That the model does not work comes first, after only what needs no outcome to be true.
+    That the model does not work comes first, after only what needs no outcome to be true. Faults
+    in the scores come before what a right model can have. Otherwise the order is by people.
     """
-    rows = judged[judged["status"].isin(["concern", "noted"])]
-    is_concern, kind = rows["status"] == "concern", rows["kind"]
+    is_listed = (judged["explained_by"] == "") | judged["is_beneath"]
+    rows = judged[judged["status"].isin(["concern", "noted"]) & is_listed]
+    kind, why = rows["kind"], rows["why"]
     is_broken = kind == "uninformative"
-    rows = rows.assign(
-        _tier=np.select([is_broken, is_concern], [1, 2], 3),
-        _people=-rows["people"],
-    )
-    if is_broken.any():
-        rows["_tier"] = rows["_tier"].mask(is_concern & (kind == "selected_less"), 0)
-    rows = rows.sort_values(["_tier", "_people"], kind="stable")
-    rows.insert(0, "rank", rows.groupby(["feature", "level"], sort=False).ngroup() + 1)
-    rows = rows.sort_values("rank", kind="stable").drop(columns=["_tier", "_people"])
+    is_graded = bool((judged["metric"] == "outcomes_at_same_score").any())
+    is_slight = (rows["metric"] == "auroc") & (rows["gravity"] <= FAR_WORSE)
+    tiers = [
+        (rows["status"] == "noted", 5),
+        (is_broken, 1),
+        ((kind == "selected_less") & bool(is_broken.any()), 0),
+        ((why == "base_rate") | (kind.isin(OF_ERRORS) & (why == "") & is_graded), 4),
+        ((why == "ranking") | ((kind == "ranked_worse") & is_slight), 3),
+    ]
+    tier = np.select([where for where, _ in tiers], [place for _, place in tiers], 2)
+    entry = rows["explained_by"].where(rows["is_beneath"], rows["group"])
+    rows = rows.assign(_entry=entry, _tier=tier, _people=-rows["people"].round(6))
+    first = rows[~rows["is_beneath"]].sort_values(["status", "_people"], kind="stable")
+    entries = first.groupby("_entry", sort=False).agg({"_tier": "min", "_people": "first"})
+    order = entries.sort_values(["_tier", "_people"], kind="stable").index
+    rows.insert(0, "rank", order.get_indexer(pd.Index(entry)) + 1)
+    rows = rows.sort_values(["rank", "is_beneath", "status", "_people"], kind="stable")
+    rows = rows.drop(columns=["_entry", "_tier", "_people"])
     return rows.assign(people=rows["people"].round()).reset_index(drop=True)
 
 
@@ -41,44 +63,49 @@ def leading_ranks(table: pd.DataFrame, most: int) -> list[int]:
     return sorted([*gravity.index[:most], *later[later >= GRAVE].nlargest(most // 2 + 1).index])
 
 
+def counted_rows(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+    """The rows behind the scorecard. Of a kind that does no harm, those are only the noted gaps.
+
+    An intersection that was only screened counts if it is listed or, where no finding of its kind
+    could account for that, if its whole interval is past a bound.
+    """
+    is_found = judged["status"].isin(["concern", "noted"])
+    is_past = judged["is_past"] & ~judged["kind"].isin(judged["kind"][is_found])
+    is_listed = is_found & (judged["explained_by"] == "")
+    matters = judged["kind"].isin(CONCERNS[use])
+    return judged[(judged["is_declared"] | is_listed | is_past) & (matters | is_found)]
+
+
 def scorecard(
     judged: pd.DataFrame, features: Sequence[str], context: set[str], use: Use | None
 ) -> pd.DataFrame:
-    """A concern in an intersection counts against each of its features but context."""
-    asked = judged[judged["kind"].isin(CONCERNS[use])]
-    questions = {name: kind.question for name, kind in KINDS.items()}
-    asked = asked.assign(question=asked["kind"].map(questions))
-    concerns = asked[asked["status"] == "concern"]
-    named = set(zip(concerns["group"], concerns["question"], strict=True))
-    against = {
-        (feature, row["question"])
-        for row in concerns.to_dict("records")
-        for feature in (row["feature"], *row["parents"])
-        if not (row["is_within_context"] and feature in context)
-    }
-    own = asked[asked["is_declared"]]
-    is_echo = [cause in named for cause in zip(own["explained_by"], own["question"], strict=True)]
-    against |= _cells(own[(own["status"] == "folded") & np.array(is_echo, bool)])
-    open_, applies = _cells(own[own["status"] == "unsettled"]), _cells(own)
-    of_rival = [NEW_MODEL] * ((OVERALL, NEW_MODEL) in applies)
-    pairs = [(OVERALL, question) for question in (WORKS, *of_rival)]
-    pairs += [(feature, question) for feature in features for question in (*QUESTIONS, *of_rival)]
-    if applies <= {(OVERALL, WORKS)}:  # where no group could be judged, nothing is clear
-        pairs.insert(1, (OVERALL, ALIKE))
-        open_.add((OVERALL, ALIKE))
-    sets = {"concern": against, "unsettled": open_, "clear": applies}
-    statuses = (
-        next((s for s, found in sets.items() if pair in found), "not_applicable") for pair in pairs
-    )
-    return pd.DataFrame(pairs, columns=["feature", "question"]).assign(status=list(statuses))
+    """Each cell has the worst status behind it. A listed intersection counts for its features."""
+    cells: dict[tuple[str, str], list[tuple[float, str]]] = {}
+    keys = ["feature", "kind", "status", "parents", "explained_by", "is_past", "is_within_context"]
+    for row in counted_rows(judged, use)[keys].drop_duplicates().to_dict("records"):
+        kind, status = row["kind"], row["status"]
+        place = STATUSES.index(status) if kind in CONCERNS[use] else 2.5  # after unsettled
+        stands = not row["explained_by"] and (status in ("concern", "noted") or row["is_past"])
+        parents = {*row["parents"]} - (context if row["is_within_context"] else set())
+        for feature in (row["feature"], *(parents if stands else ())):
+            cells.setdefault((feature, KINDS[kind].question), []).append((place, status))
+    asked = {question for _, question in cells}
+    of_all = [WORKS, *(question for question in (RISKS, NEW_MODEL) if question in asked)]
+    of_each = [*QUESTIONS, *(question for question in (UNSCORED, NEW_MODEL) if question in asked)]
+    if not asked.intersection(QUESTIONS):  # where no group could be judged, nothing is clear
+        of_all.insert(1, ALIKE)
+        cells[OVERALL, ALIKE] = [(0, "unsettled")]
+    pairs = [(OVERALL, question) for question in of_all]
+    pairs += [(feature, question) for feature in features for question in of_each]
+    statuses = [min(cells.get(pair, [(0, "not_applicable")]))[1] for pair in pairs]
+    return pd.DataFrame(pairs, columns=["feature", "question"]).assign(status=statuses)
 
 
-def _cells(rows: pd.DataFrame) -> set[tuple[str, str]]:
-    return set(zip(rows["feature"], rows["question"], strict=True))
-
-
-def overall_status(statuses: Iterable[str]) -> str:
-    found = set(statuses)
+def overall_status(card: pd.DataFrame, judged: pd.DataFrame, use: Use | None) -> str:
+    """A noted gap of a kind that does harm is no concern, but nor is it an all-clear."""
+    found = set(card["status"])
+    if (judged["status"][judged["kind"].isin(CONCERNS[use])] == "noted").any():
+        found.add("unsettled")
     return next((status for status in ("concern", "unsettled") if status in found), "clear")
 
 
@@ -86,6 +113,8 @@ def standings(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
     """Each group once, under the first of `STANDINGS` that it has, so that counts add up."""
     rows = judged[judged["feature"] != OVERALL]
     rows = rows[rows["kind"].isin(CONCERNS[use]) | (rows["status"] == "noted")]
+    is_folded = (rows["explained_by"] != "") & ~rows["is_beneath"]
+    rows = rows.assign(status=rows["status"].mask(is_folded, "folded"))
     place = rows["status"].map({name: i for i, name in enumerate(STANDINGS)})
     first = place.groupby([rows["feature"], rows["level"]]).transform("min")
     rows = rows[place == first]
@@ -96,11 +125,17 @@ def standings(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
     table = groups[["group", "status", "is_declared", "n", "n_pos", "explained_by"]].first()
     return table.assign(
         kinds=np.fromiter(kinds, object),
-        too_few=groups["too_few"].any(),
+        too_few=groups["too_few"].all(),
         more_needed=groups["more_needed"].max(skipna=False),
     ).reset_index()
 
 
-def is_suspect(judged: pd.DataFrame) -> pd.Series:
-    """The gaps whose estimate is past its bound, in groups that are large enough to judge."""
-    return (judged["gravity"] > 1 + ROUNDING) & ~judged["too_few"]
+def widest(judged: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose interval allows a harm, the gap that is most likely to be one first."""
+    is_measured = judged[["lower", "upper"]].abs().lt(np.inf).all(axis=1)
+    rows = judged[is_measured & ~judged["too_few"] & (judged["at_worst"] > 1 + ROUNDING)]
+    is_large = rows["gravity"] > 1 + ROUNDING
+    order = np.lexsort(
+        (-rows["at_worst"].round(9), -(rows["people"] * is_large).round(6), ~is_large)
+    )
+    return rows.iloc[order]

@@ -7,13 +7,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import ndtri
 
 from auditor.analyses.study import Study
 from auditor.conclusions.gaps import Terms
-from auditor.conclusions.kinds import ERRORS, KINDS
 from auditor.conclusions.leads import Lead, OfConcerns, repeats
-from auditor.constants import BASE_RATE_SHARE, CONDITION_SHARE, FOLLOW_UP_ALPHA
+from auditor.constants import CONDITION_SHARE, FOLLOW_UP_ALPHA
 from auditor.data.grouping import Grouping
 from auditor.data.slices import INSIDE, OUTSIDE
 from auditor.inference.search import Guide, Portion, Space
@@ -84,34 +83,11 @@ def trial(study: Study, held: Portion, leads: Sequence[Lead], terms: Terms) -> l
 
 
 def _confirmed(lead: Lead, rows: list[Row]) -> list[Row]:
-    """One slice's real and large gaps. Those that any model's inputs would have are noted."""
+    """One slice's real and large gaps. Selecting by unprotected columns is a model's purpose."""
     own = [row for row in rows if row["level"] == INSIDE and row["status"] in ("concern", "noted")]
-    # Any slice of a model's inputs has a narrower spread of scores, which is not worth a line.
-    # From several inputs, a search can even build a band of risks that lies under the threshold.
-    is_narrower = len(lead.rule) > 1 and any(row["why"] == "narrower" for row in own)
-    own = [row for row in own if row["why"] != "narrower"]
     if lead.is_purpose:
         return [row | {"status": "noted"} for row in own if row["kind"] == "selected_less"]
-    if lead.is_protected or any(KINDS[row["kind"]].question != ERRORS for row in own):
-        return own
-    # Findings ask for proof before they excuse a gap. But a search always meets a model's inputs,
-    # among whose many slices some would lack it by chance.
-    others = next((row["base_rate"] for row in rows if row["level"] == OUTSIDE), np.nan)
-    whys = (
-        "base_rate" if _leans_with_base_rate(row, others) else "narrower" * is_narrower
-        for row in own
-    )
-    return [
-        row | {"status": "noted", "why": why} if why else row
-        for row, why in zip(own, whys, strict=True)
-    ]
-
-
-def _leans_with_base_rate(row: Row, of_others: float) -> bool:
-    shares = [of_others, row["base_rate"], row["level_estimate"], row["reference_estimate"]]
-    elsewhere, here, errors, their_errors = logit(np.clip(shares, 1e-6, 1 - 1e-6))
-    rarer = KINDS[row["kind"]].lean * (elsewhere - here)
-    return bool(rarer > BASE_RATE_SHARE * (errors - their_errors))
+    return own
 
 
 def distinct(

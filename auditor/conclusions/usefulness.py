@@ -1,48 +1,116 @@
-"""Whether the model works at all, for all rows together."""
+"""Whether the model works at all, and whether its risks are right, for all rows together."""
 
 import numpy as np
 
 from auditor.analyses.confounds import copies_of
 from auditor.analyses.study import Block, Study
-from auditor.conclusions.bounds import too_few
+from auditor.conclusions.bounds import Bounds, too_few
+from auditor.conclusions.gaps import Terms
 from auditor.conclusions.rows import judged_rows
-from auditor.constants import REVERSED_AUROC, TOLERANCE, USEFUL_AUROC
-from auditor.inference.evidence import Span
-from auditor.inference.summaries import Summariser
+from auditor.constants import OUTCOME_RATIO, REVERSED_AUROC, TOLERANCE, USEFUL_AUROC
+from auditor.data.grouping import Grouping
+from auditor.inference.evidence import Contrast, Span
+from auditor.inference.summaries import Summariser, Tally
 
 
-def usefulness(study: Study) -> Block:
+def usefulness(study: Study, terms: Terms) -> Block:
     """One row of a judgement. `why` is constant, nobody, everybody, reversed, chance or weak."""
-    cohort, auroc = study.cohort, _auroc(study)
-    counts = cohort.counts(cohort.overall)
-    is_scarce = bool(too_few(counts, ("n_pos", "n_neg"))[0])
+    cohort, tail = study.cohort, study.design.inference.tail
     known = study.score.raw[cohort.known]
     can_rank = bool((known != known[:1]).any())  # not if outcomes come with one decision alone
-    why = _why_it_decides_nothing(study)
-    if can_rank and not (why or is_scarce):
-        why = _why_it_ranks_nobody(*(float(end[0]) for end in auroc))
-    works = auroc.low[0] > 0.5 and not is_scarce
-    return judged_rows(
-        1,
-        group="all rows",
-        feature=cohort.overall.name,
-        level=cohort.overall.levels[0],
+    why, works, auroc = "", False, _summariser(study, cohort.overall).of_ranks().span(tail)
+    figures = {"metric": "auroc", "reference": "chance", **_figures(auroc, 0.5, auroc)}
+    if can_rank and not _is_scarce(study):
+        why, works = _why_it_ranks_nobody(*np.ravel(auroc)), bool(auroc.low[0] > 0.5)
+        if (flags := _among_flagged(study)) is not None:
+            is_real = flags.p[0] <= 2 * tail
+            is_large = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).is_large(flags)[0]
+            if is_real and is_large and flags.gap.value[0] > 0 and why != "reversed":
+                why, works = "", True
+            elif study.score.is_decision:
+                why, works = _why_it_flags_at_random(flags, is_real, is_large, terms), False
+                figures = {"metric": "prevalence", "reference": "the unflagged"}
+                figures |= _figures(flags.own, flags.other.value[0], flags.gap)
+    why = _why_it_decides_nothing(study) or why
+    return _of_all_rows(
+        study,
         kind="uninformative",
         status="concern" if why else "clear" if works else "unsettled",
-        metric="auroc",
-        level_estimate=auroc.value,
-        reference="chance",
-        reference_estimate=0.5,
-        estimate=auroc.value,
-        lower=auroc.low,
-        upper=auroc.high,
         people=float(cohort.people.total),
         why=why,
         gravity=np.inf if why else 0.0,
-        too_few=is_scarce,
         is_shown=bool(why) or can_rank,
-        **counts,
+        **figures,
     )
+
+
+def average_risk(study: Study) -> Block:
+    """One row, which is shown if the cases are really far more or fewer than the risks predict."""
+    cohort, score = study.cohort, study.score
+    if not score.is_probability or score.is_decision or _is_scarce(study):
+        return _of_all_rows(study, is_shown=False)
+    evidence = _summariser(study, cohort.overall).of_counts(
+        Tally(cohort.known, cohort.truth), score.risk
+    )
+    ratio, observed = evidence.span(study.design.inference.tail), evidence.value[0, 0]
+    expected, (value, low, high) = np.ravel(evidence.expected)[0], np.ravel(ratio)
+    return _of_all_rows(
+        study,
+        kind="miscalibrated",
+        status="noted",
+        metric="observed_over_expected",
+        reference="the mean risk",
+        people=abs(observed - expected) * evidence.weight[0, 0],
+        is_shown=(low > 1 and value > OUTCOME_RATIO) or (high < 1 and value < 1 / OUTCOME_RATIO),
+        **_figures(ratio, expected, ratio) | {"level_estimate": observed},
+    )
+
+
+def _of_all_rows(study: Study, **columns: object) -> Block:
+    overall = study.cohort.overall
+    names = {"group": "all rows", "feature": overall.name, "level": overall.levels[0]}
+    return judged_rows(
+        1, **names, **study.cohort.counts(overall), too_few=_is_scarce(study), **columns
+    )
+
+
+def _figures(own: Span, other: float, estimate: Span) -> dict[str, object]:
+    ends = dict(zip(("estimate", "lower", "upper"), estimate, strict=True))
+    return {"level_estimate": own.value, "reference_estimate": other, **ends}
+
+
+def _is_scarce(study: Study) -> bool:
+    return bool(too_few(study.cohort.counts(study.cohort.overall), ("n_pos", "n_neg"))[0])
+
+
+def _summariser(study: Study, grouping: Grouping) -> Summariser:
+    cluster = study.design.inference.cluster
+    return Summariser(study.cohort, study.score, grouping, cluster, copies_of(study))
+
+
+def _among_flagged(study: Study) -> Contrast | None:
+    """The outcome rate of the flagged against the others'. Two values alone are a decision."""
+    cohort, flagged = study.cohort, study.model.flagged
+    if flagged is None and study.score.is_decision:
+        flagged = study.score.values == study.score.values.max()
+    if flagged is None:
+        return None
+    sides = cohort.divided("", ("flagged", "unflagged"), ~flagged)
+    rates = _summariser(study, sides).of_counts(Tally(cohort.known, cohort.truth))
+    return rates.against(rates.others(), study.design.inference.tail).at(np.zeros(1, int))
+
+
+def _why_it_flags_at_random(flags: Contrast, is_real: bool, is_large: bool, terms: Terms) -> str:
+    if is_real and is_large:
+        return "reversed"
+    if is_real and flags.gap.value[0] > 0:
+        return (
+            "weak"
+            if Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).is_within(flags)[0]
+            else ""
+        )
+    is_narrow = Bounds(ratio=terms.ratio_tolerance, complement_ratio=terms.ratio_tolerance)
+    return "chance" if is_narrow.reach(flags).high[0] <= 1 else ""
 
 
 def _why_it_decides_nothing(study: Study) -> str:
@@ -60,9 +128,3 @@ def _why_it_ranks_nobody(auroc: float, low: float, high: float) -> str:
     if low <= 0.5 and high < USEFUL_AUROC:
         return "chance"
     return "weak" if high < 0.5 + TOLERANCE else ""
-
-
-def _auroc(study: Study) -> Span:
-    config, cohort = study.design.inference, study.cohort
-    everybody = Summariser(cohort, study.score, cohort.overall, config.cluster, copies_of(study))
-    return everybody.of_ranks().span(config.tail)

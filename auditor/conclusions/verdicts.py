@@ -1,15 +1,16 @@
 """Against whom each level is held, and whether its gap is real and large."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from auditor.analyses.screening import Screen, Subject
 from auditor.arrays import Array, divide
-from auditor.conclusions.bounds import ROUNDING, Bounds, too_few, worth
+from auditor.conclusions.bounds import Bounds, too_few, worth
 from auditor.constants import OUTCOME_RATIO
-from auditor.inference.evidence import Contrast, holm
+from auditor.inference.evidence import Contrast, Evidence, holm
 from auditor.text import listed
 
 THE_REST = "the rest"
@@ -33,38 +34,88 @@ class Harm(NamedTuple):
             return np.asarray(np.abs(np.log(own.clip(1e-300))) > np.abs(np.log(other.clip(1e-300))))
         return np.asarray(np.abs(own - self.ideal) > np.abs(other - self.ideal))
 
+    def is_shown_by(self, contrast: Contrast, alpha: float) -> Array:
+        return self.is_worse(contrast) & self.bounds.is_large(contrast) & (contrast.p <= alpha)
+
 
 class Verdicts:
-    """One harm in the levels of one subject. Arrays go by level."""
+    """One harm in the levels of one subject. Arrays go by level.
+
+    A level is held against the others of `pools[choice[level]]`. The first pool is everybody.
+    """
 
     def __init__(self, subject: Subject, screen: Screen, harm: Harm, tail: float) -> None:
         self.subject, self.screen, self.harm, self.tail = subject, screen, harm, tail
+        levels = len(subject.levels)
         self.too_few = too_few(subject.counts, harm.rests_on)
-        self.cause = np.full(len(subject.levels), "", object)  # the group that accounts for a gap
-        self.is_excused = np.zeros(len(subject.levels), bool)  # a gap, but no fault of the model
-        self.pool: Array | None = None  # the levels that others are held against; None for the rest
-        self.reference = np.full(len(subject.levels), THE_REST, object)
+        self.is_shown = (subject.counts["n"] > 0) & (
+            subject.is_declared | (subject.is_group & ~self.too_few)
+        )
+        self.pools, self.choice = [np.ones(levels, bool)], np.zeros(levels, int)
+        self.is_benchmark = np.zeros(levels, bool)
+        self.is_excused = np.zeros(levels, bool)  # a gap of this level is only noted
+        self.explained_by = np.full(levels, "", object)  # the group that it is listed under
+        self.is_beneath = np.zeros(levels, bool)  # and is named there, as its worst part
         if harm.kind == "selected_less":
-            self._against_benchmark()
+            self._against_benchmarks()
         else:
-            self.pool = subject.references
-            self.contrast = self.compare(self.pool)
+            if subject.references is not None:
+                self._hold(~subject.references, subject.references)
+            self.contrast = self._contrast()
             self.p = self.contrast.p
-            if self.pool is not None:
-                self.reference[:] = listed(subject.levels[self.pool], quote=False)
-        self.p_adjusted = self.p
-        self.side = np.full(len(subject.levels), "", object)
+        self.p_adjusted, self.side = self.p, np.full(levels, "", object)
 
-    def compare(self, pool: Array | None, within: Array | None = None) -> Contrast:
+    def compare(self, pool: Array, within: Array | None = None) -> Contrast:
         """Each level against the others of `pool`. There is no test where either has too few."""
-        members = np.ones(len(self.too_few), bool) if pool is None else pool
         within = self.subject.within if within is None else within
-        groups = np.zeros(len(members), int) if within is None else within
-        found = self.screen.compare(self.tail, members, within)
-        own = {name: worth(self.subject.counts, name) * members for name in self.harm.rests_on}
-        others = {name: np.bincount(groups, n)[groups] - n for name, n in own.items()}
+        found = self.screen.compare(self.tail, pool, within)
+        others = {
+            name: _of_others(worth(self.subject.counts, name), pool, within)
+            for name in self.harm.rests_on
+        }
         is_tested = self.subject.is_group & ~self.too_few & ~too_few(others, self.harm.rests_on)
         return found._replace(p=np.where(is_tested, found.p, np.nan))
+
+    def measure(self, screen: Screen) -> Contrast:
+        """Another measure of each level, against the same comparator."""
+        first, *others = np.unique(self.choice)
+        found = screen.compare(self.tail, self.pools[first], self.subject.within)
+        for place in others:
+            contrast = screen.compare(self.tail, self.pools[place], self.subject.within)
+            found = contrast.where(self.choice == place, found)
+        return found
+
+    def of_comparators(self, values: Array) -> Array:
+        """For each level, the sum of `values` over those that it is held against."""
+        sums = [_of_others(values, pool, self.subject.within) for pool in self.pools]
+        return np.asarray(np.choose(self.choice, sums))
+
+    def overlap(self, evidence: Evidence) -> Array:
+        """The people of each level in the strata that its comparator has too."""
+        others = (evidence.others(pool, self.subject.within) for pool in self.pools)
+        return np.asarray(
+            np.choose(self.choice, [evidence.overlap(one).sum(axis=1) for one in others])
+        )
+
+    def comparator(self, level: int) -> Array:
+        within = self.subject.within
+        members = self.pools[self.choice[level]] & (within is None or within == within[level])
+        members[level] = False
+        return np.asarray(members)
+
+    @property
+    def comparators(self) -> tuple[Array, Array]:
+        """The levels that each is held against, or none for the rest; and the same in words."""
+        levels, within = self.subject.levels, self.subject.within
+        pools = np.fromiter([()], object).repeat(len(levels))
+        names = np.full(len(levels), THE_REST, object)
+        keys = self.choice + len(self.pools) * (0 if within is None else within)
+        for key in np.unique(keys[self.choice > 0]).tolist():
+            context, place = divmod(key, len(self.pools))
+            pool = tuple(levels[self.pools[place] & (within is None or within == context)])
+            pools[keys == key] = np.fromiter([pool], object)
+            names[keys == key] = listed(pool, quote=False) or THE_REST
+        return pools, names
 
     @property
     def miscalibration(self) -> tuple[Array, Array]:
@@ -72,122 +123,113 @@ class Verdicts:
 
         The unit is the bound, so risks are about right from -1 to 1. NaN for other scores.
         """
-        own = np.array([self.subject.masses["n_pos"], self.subject.expected])
-        members = own * (True if self.pool is None else self.pool)
-        others = members.sum(axis=1, keepdims=True) - members
+        own = self.subject.masses["n_pos"], self.subject.expected
         first, second = (
-            np.log(divide(*side).clip(1e-9)) / np.log(OUTCOME_RATIO) for side in (own, others)
+            np.log(divide(*side).clip(1e-9)) / np.log(OUTCOME_RATIO)
+            for side in (own, list(map(self.of_comparators, own)))
         )
         return first, second
 
-    def shows_harm(self, contrast: Contrast, alpha: float) -> Array:
-        harm = self.harm
-        return harm.is_worse(contrast) & harm.bounds.is_large(contrast) & (contrast.p <= alpha)
-
-    def settle(self, p_adjusted: Array, matters: bool) -> None:
+    def settle(self, p_adjusted: Array, tests: int, matters: bool) -> None:
         """Give each level its side, from the p-values corrected for everything screened."""
-        self.p_adjusted = p_adjusted
-        if matters and self.pool is None and self.harm.sign and not self.subject.parents:
-            self._against_best_served()
+        self.p_adjusted, alpha = p_adjusted, 2 * self.tail
+        is_real = self.harm.bounds.is_large(self.contrast) & (p_adjusted <= alpha)
+        self.worse = is_real & self.harm.is_worse(self.contrast)
+        has_best = self.harm.sign and self.harm.kind != "selected_less"
+        if matters and has_best and self.subject.is_declared and self.subject.within is None:
+            self._against_best_served(tests)
         self.reach = self.harm.bounds.reach(self.contrast)
-        counts = self.reach.is_large & (self.p_adjusted <= 2 * self.tail)
-        sides = np.where(self.harm.is_worse(self.contrast), "worse", "better")
-        self.side = np.where(counts, sides, "").astype(object)
+        is_better = is_real & ~self.worse
+        if is_better.any() and self.worse.any():  # the worse levels flatter all the others
+            again = self.compare(~self.worse)
+            is_better &= np.isnan(again.p) | (self.harm.bounds.is_large(again) & (again.p <= alpha))
+        self.side = np.select([self.worse, is_better], ["worse", "better"], "").astype(object)
 
-    @property
-    def is_real(self) -> Array:
-        """Real and large, and not dismissed as the echo of another gap."""
-        return np.asarray((self.side != "") & (self.p_adjusted <= 2 * self.tail))
-
-    @property
-    def worse(self) -> Array:
-        return np.asarray(self.is_real & (self.side == "worse"))
-
-    @property
-    def standing(self) -> Array:
-        return np.asarray(self.worse & (self.cause == ""))
-
-    @property
+    @cached_property
     def is_within(self) -> Array:
         return self.reach.is_within & ~np.isnan(self.contrast.p)
 
-    @property
-    def is_harmless(self) -> Array:
-        """Against the rest, a level that may be better leaves open that the rest are harmed."""
-        if self.pool is None:
-            is_harmless = self.is_within | (self.side == "better")
-            if (
-                worse := self.side == "worse"
-            ).any():  # which drag the rest of every other level down
-                among = self.compare(~worse)
-                is_harmless |= self.harm.bounds.is_within(among) & ~np.isnan(among.p)
-            return np.asarray(is_harmless)
-        worst = self.reach.high if self.harm.sign > 0 else -self.reach.low
-        is_tested = ~np.isnan(self.contrast.p)
-        return np.asarray(np.where(self.pool, ~self.too_few, (worst <= 1 + ROUNDING) & is_tested))
+    @cached_property
+    def is_clear(self) -> Array:
+        """Surely within the bounds. Beside a worse level, it is enough to be so without that."""
+        is_clear = self.is_within | (self.is_benchmark & ~self.too_few)
+        if self.worse.any():
+            among = self.compare(~self.worse)
+            is_clear |= self.harm.bounds.is_within(among) & ~np.isnan(among.p)
+            is_clear |= self.side == "better"
+        return np.asarray(is_clear & ~self.worse)
 
-    def _against_best_served(self) -> None:
-        """Where most levels share a harm, each looks only a little worse than the rest."""
+    def _hold(self, levels: Array, against: Array) -> None:
+        self.choice = np.where(levels, len(self.pools), self.choice)
+        self.pools.append(against)
+
+    def _contrast(self) -> Contrast:
+        found = self.compare(self.pools[0])
+        for place in range(1, len(self.pools)):
+            found = self.compare(self.pools[place]).where(self.choice == place, found)
+        return found
+
+    def _against_best_served(self, tests: int) -> None:
+        """Where most levels share a harm, each looks only a little worse than the rest.
+
+        One level must first stand out, after the whole correction. The tests against it are then
+        corrected only for each other.
+        """
         subject, alpha = self.subject, 2 * self.tail
-        fit = subject.can_be_benchmark & ~self.too_few
-        lead = np.where(fit, np.nan_to_num(-self.harm.sign * self.contrast.statistic), 0)
-        best = int(lead.argmax())
-        if len(lead) < 3 or not (lead[best] > 0 and self.p_adjusted[best] <= alpha):
+        among = self.compare(~self.worse)
+        stands_out = ~self.harm.is_worse(among) & (among.p * tests <= alpha)
+        if not (stands_out := stands_out & subject.can_be_benchmark & ~self.worse).any():
             return
-        weight = self.screen.pooled.weight.sum(axis=1)
-        # A few bad levels also make the best look good. It must stand out without them too.
-        outliers = self.harm.is_worse(self.contrast) & (self.p_adjusted <= alpha)
-        are_few = 2 * weight[outliers].sum() < weight.sum()
-        if are_few and outliers.any() and self.compare(~outliers).p[best] * len(lead) > self.tail:
-            return
-        behind = self.harm.sign * self.compare(np.arange(len(lead)) == best).gap.value
-        if not (known := ~np.isnan(behind)).any():
-            return
-        typical = np.quantile(behind[known], 0.5, weights=weight[known], method="inverted_cdf")
-        pool = fit & (np.nan_to_num(behind, nan=np.inf) < typical / 2)
-        pool[best] = True
-        contrast = self.compare(pool)
-        harmed = self.shows_harm(contrast, alpha) & ~pool
-        # That the best level stands out has survived correction, and each level adds its own test.
-        if (
-            harmed.sum() >= 2
-            and 2 * weight[harmed].sum() >= weight[~pool].sum()
-            and (2 * weight[pool].sum() < weight.sum())
-        ):
-            follow_up = np.maximum(self.p_adjusted[best], contrast.p)
-            self.p_adjusted = np.where(pool, self.p_adjusted, follow_up)
-            self.pool, self.contrast = pool, self.contrast.where(pool, contrast)
-            self.reference[~pool] = listed(subject.levels[pool], quote=False)
+        lead = -among.gap.high if self.harm.sign > 0 else among.gap.low
+        best = np.arange(len(lead)) == np.where(stands_out, lead, -np.inf).argmax()
+        contrast = self.compare(best)
+        contrast = contrast._replace(p=holm(np.where(self.choice == 0, contrast.p, np.nan)))
+        behind = self.harm.is_shown_by(contrast, alpha)
+        if (behind & ~self.worse).any():
+            self._hold(behind, best)
+            self.contrast, self.worse = self._contrast(), self.worse | behind
+            p = np.maximum(among.p[best] * tests, contrast.p)
+            self.p_adjusted = np.where(behind, p, self.p_adjusted)
 
-    def _against_benchmark(self) -> None:
-        """The highest rate is the benchmark. If it is too unsure to prove a gap, the surest is."""
-        subject, rates = self.subject, self.screen.pooled
-        fit = subject.can_be_benchmark
-        if subject.references is not None:
-            fit = (
-                subject.references & fit if (subject.references & fit).any() else subject.references
-            )
-        groups = np.zeros(len(fit), int) if subject.within is None else subject.within
-        own = rates.span(self.tail)
-        (self.pool, names), (surest, sure_names) = (
-            _highest(np.where(fit, np.nan_to_num(values), -1), groups, subject.levels)
-            for values in (own.value, own.low)
-        )
-        first, second = self.compare(self.pool), self.compare(surest)
-        picks = np.bincount(groups, fit)[groups].clip(1)
-        is_surer = self.shows_harm(second, 2 * self.tail)
-        switches = is_surer & ~self.shows_harm(first, 2 * self.tail)
-        self.contrast = second.where(switches, first)
-        self.reference = np.where(switches, sure_names, names)
-        self.p = np.minimum(np.where(is_surer, np.fmin(first.p, second.p), first.p) * picks, 1)
+    def _against_benchmarks(self) -> None:
+        """A reference is the benchmark of the other levels, and the best of those is its own."""
+        fit, references = self.subject.can_be_benchmark, self.subject.references
+        self.contrast, self.p = self.compare(self.pools[0]), np.full(len(fit), np.nan)
+        if references is None:
+            self.is_benchmark = self._against_highest(self.pools[0], fit)
+        for side in () if references is None else (references, ~references):
+            self._against_highest(~side, side & fit if (side & fit).any() else side)
+
+    def _against_highest(self, levels: Array, fit: Array) -> Array:
+        """If the highest rate is too unsure to prove a gap, the surest is tried too."""
+        within, alpha = self.subject.within, 2 * self.tail
+        groups = np.zeros(len(fit), int) if within is None else within
+        rates = self.screen.evidence.span(self.tail)
+        highest, surest = (_first(fit, groups, *keys) for keys in (rates[:2], rates[1::-1]))
+        first, second = self.compare(highest), self.compare(surest)
+        is_surer = self.harm.is_shown_by(second, alpha)
+        switches = is_surer & ~self.harm.is_shown_by(first, alpha)
+        self._hold(levels, highest)
+        self._hold(levels & switches, surest)
+        self.contrast = second.where(switches, first).where(levels, self.contrast)
+        # Any of k(k - 1) / 2 pairs could have been the widest, and Holm's correction counts k - 1.
+        choices = (np.bincount(groups, fit)[groups] / 2).clip(1)
+        p = np.where(is_surer, np.fmin(first.p, second.p), first.p) * choices
+        self.p = np.where(levels, p.clip(max=1), self.p)
+        return highest
 
 
-def _highest(values: Array, groups: Array, levels: Array) -> tuple[Array, Array]:
-    """Which level leads each group, if any is above -1; and for each level, its leader's name."""
+def _of_others(values: Array, pool: Array, within: Array | None) -> Array:
+    own = values * pool
+    return np.asarray((own.sum() if within is None else np.bincount(within, own)[within]) - own)
+
+
+def _first(fit: Array, groups: Array, key: Array, tie_break: Array) -> Array:
+    """In each group, the `fit` level with the highest `key`."""
     leaders = np.zeros(groups.max() + 1, int)
-    order = np.argsort(-values, kind="stable")[::-1]
+    order = np.lexsort((np.nan_to_num(tie_break), np.nan_to_num(key).round(12), fit))
     leaders[groups[order]] = order
-    return np.isin(np.arange(len(values)), leaders) & (values >= 0), levels[leaders[groups]]
+    return np.asarray(np.isin(np.arange(len(fit)), leaders) & fit)
 
 
 def correct(every: Sequence[Verdicts], concerns: set[str]) -> int:
@@ -195,10 +237,11 @@ def correct(every: Sequence[Verdicts], concerns: set[str]) -> int:
 
     The two sides of one measure share their tests.
     """
-    p = {id(one.screen): one.p for one in every}
+    p = {id(verdicts.screen): verdicts.p for verdicts in every}
     adjusted = holm(np.concatenate([np.zeros(0), *p.values()]))
+    tests = max(int((~np.isnan(adjusted)).sum()), 1)
     ends = np.cumsum([len(part) for part in p.values()], dtype=int)
     parts = dict(zip(p, np.split(adjusted, ends), strict=False))
-    for one in every:
-        one.settle(parts[id(one.screen)], matters=one.harm.kind in ("", *concerns))
-    return max(int((~np.isnan(adjusted)).sum()), 1)
+    for verdicts in every:
+        verdicts.settle(parts[id(verdicts.screen)], tests, verdicts.harm.kind in ("", *concerns))
+    return tests

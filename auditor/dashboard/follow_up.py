@@ -41,7 +41,10 @@ def show_options(audit: Workspace, rank: int) -> None:
     with show.working("Trying each option"):
         options = audit.options(rank)
     concerns = options.summary.to_dict("records")
-    labels = [LABELS[concern["kind"]] for concern in concerns]
+    labels = [
+        LABELS[concern["kind"]] + ", in its worst part" * (concern["group"] != concerns[0]["group"])
+        for concern in concerns
+    ]
     places = st.tabs(labels) if len(labels) > 1 else [st.container()]
     for concern, place in zip(concerns, places, strict=True):
         with place:
@@ -53,9 +56,10 @@ def show_options(audit: Workspace, rank: int) -> None:
 def _show_concern(audit: Workspace, options: Options, concern: Row) -> None:
     show.blocks(section.table_of(options, concern))
     offered = measured(rows_of(concern, options.table)).to_dict("records")[1:]
+    part = " of its part" * (concern["group"] != options.summary["group"].iloc[0])
     with st.container(horizontal=True):
         for option in filter(can_try, offered):
-            key = f"try {concern['rank']} {concern['kind']} {option['letter']}"
+            key = f"try {concern['rank']} {concern['kind']} {option['letter']}{part}"
             widgets.button(f"Try {option['letter']}", partial(_try, audit.plan, option), key=key)
     figure = section.figure(options, concern)
     words, drawing = st.columns(2, gap="large") if figure else (st.container(), None)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtri, rel_entr, stdtr, stdtrit
 
 from auditor.arrays import Array, divide, or_zero
-from auditor.constants import HETEROGENEITY_ALPHA, MAX_STRATA_WORTH
+from auditor.constants import HETEROGENEITY_ALPHA, MAX_STRATA_WORTH, MAX_STRATUM_WEIGHT
 from auditor.inference.intervals import wilson_at
 
 
@@ -78,6 +78,7 @@ class Evidence(NamedTuple):
     bounds: tuple[float, float] | None = (0.0, 1.0)  # what the shares 0 and 1 stand for
     clusters: int = 1  # if more, the strata come cluster by cluster
     mixes_by_weight: bool = False  # and not by trials, so that a design cannot move an estimate
+    keeps_own_mix: bool = False  # direct standardisation, so that a level's value is its plain one
 
     def others(self, pool: Array | bool = True, within: Array | None = None) -> Self:
         """For each level, the other levels of `pool` that share its value of `within`, pooled."""
@@ -95,12 +96,19 @@ class Evidence(NamedTuple):
         """The levels of `pool` as one."""
         return self._combined(pool, lambda own: own.sum(axis=0, keepdims=True))
 
+    def overlap(self, other: Self) -> Array:
+        """Its weight in the strata where the other side is not too scarce to be compared with."""
+        own, theirs = (
+            divide(side.weight, side.weight.sum(axis=1, keepdims=True)) for side in (self, other)
+        )
+        return np.asarray(self.weight * (own <= MAX_STRATUM_WEIGHT * theirs))
+
     def span(self, tail: float) -> Span:
         """Each level's own value and interval, where there is one stratum."""
         return self.against(self, tail).own
 
     def against(self, other: Self, tail: float) -> Contrast:
-        """Strata are joined with Mantel and Haenszel's weights."""
+        """Strata are joined with Mantel and Haenszel's weights, unless it `keeps_own_mix`."""
         first, second = _across_strata(self, other) if self.value.shape[1] > 1 else (self, other)
         freedom = np.minimum(first.freedom, second.freedom)[:, None]
         steps = freedom.clip(1, 1e9)
@@ -119,6 +127,9 @@ class Evidence(NamedTuple):
         lost = np.where(np.isnan(size[:, 0]), np.nan, 0)
         own, theirs = (Span(s.value, s.low + lost, s.high + lost) for s in (own, theirs))
         p = 2 * stdtr(steps, -size)[:, 0] + 0 * gap
+        if self.keeps_own_mix and self.mixes_by_weight:
+            # A thin stratum may lack its few heavy people. Mantel and Haenszel give it little say.
+            p = np.maximum(p, self._replace(keeps_own_mix=False).against(other, tail).p)
         return Contrast(own, theirs, np.sign(gap) * size[:, 0], p)
 
     def _combined(self, pool: Array, total: Callable[[Array], Array]) -> Self:
@@ -165,7 +176,8 @@ def _across_strata(first: Evidence, second: Evidence) -> tuple[Evidence, Evidenc
     """Both sides' shares as if they had one mix of strata, with the trials that those rest on."""
     (p1, n1), (p0, n0) = (or_zero([one.value, one.trials]) for one in (first, second))
     m1, m0 = (first.weight, second.weight) if first.mixes_by_weight else (n1, n0)
-    weights = or_zero(divide(m1 * m0, m1 + m0)) * (n1 * n0 > 0)
+    weights = first.overlap(second) if first.keeps_own_mix else or_zero(divide(m1 * m0, m1 + m0))
+    weights = weights * (n1 * n0 > 0)
     whole = weights.sum(axis=1, keepdims=True)
 
     def mean(values: Array) -> Array:
@@ -174,13 +186,15 @@ def _across_strata(first: Evidence, second: Evidence) -> tuple[Evidence, Evidenc
     # Outcomes vary less inside strata than over all of them, which is worth more trials.
     pooled = divide(n1 * p1 + n0 * p0, n1 + n0)
     rows = np.maximum(first.weight + second.weight, n1 + n0).clip(2)  # light people are many
-    inside = mean(pooled * (1 - pooled) * divide(rows, rows - 1))
+    noise = weights * (divide(1, n1) + divide(1, n0))
+    variance = mean(noise * pooled * (1 - pooled) * divide(rows, rows - 1))
     overall = mean(pooled)
-    worth = np.fmax(divide(overall * (1 - overall), inside), 1).clip(max=MAX_STRATA_WORTH)
+    worth = divide(overall * (1 - overall) * mean(noise), variance)
+    worth = np.fmax(worth, 1 / MAX_STRATA_WORTH).clip(max=MAX_STRATA_WORTH)
+    worth = np.where(variance > 0, worth, 1)
     freedom = np.minimum(first.freedom, second.freedom)
     if first.clusters > 1:
-        variance = divide(inside * mean(weights * (divide(1, n1) + divide(1, n0))), whole)
-        spread, freedom = _disagreement(weights, p1 - p0, variance, first.clusters)
+        spread, freedom = _disagreement(weights, p1 - p0, divide(variance, whole), first.clusters)
         worth = worth / spread[:, None]
 
     def side(evidence: Evidence, share: Array, n: Array) -> Evidence:

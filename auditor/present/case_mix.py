@@ -35,7 +35,7 @@ def sentence(row: Row) -> str:
     """What follows a finding's own sentence."""
     verdict, columns = row["case_mix"], _joined(row["adjusted_for"])
     if verdict == "no_rate":
-        words = f"AUROC is no simple rate, so it is not adjusted for {columns}."
+        words = f"Ranking is no simple rate, so it is not adjusted for {columns}."
         return words if row["kind"] == "ranked_worse" else ""
     if verdict == "same":
         return f"This is not adjusted for {columns}, by which the group is defined."

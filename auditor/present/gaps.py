@@ -2,7 +2,7 @@
 
 import math
 
-from auditor.analyses.sides import RATIOS
+from auditor.analyses.sides import RANKINGS, RATIOS
 from auditor.present.findings import ratio_text
 
 GAPS = {
@@ -11,6 +11,7 @@ GAPS = {
     "fpr": "Gap in non-cases flagged",
     "outcomes_at_same_score": "Ratio of cases at the same score",
     "auroc": "Gap in AUROC",
+    "youden": "Gap in sensitivity less false positive rate",
 }
 
 
@@ -18,7 +19,7 @@ def figure(metric: str, value: float, beside: float) -> str:
     """`beside` is the largest figure that it is read with, which sets the digits."""
     if metric in RATIOS:
         return ratio_text(value)
-    if metric == "auroc":
+    if metric in RANKINGS:
         return f"{value:z.3f}"
     return f"{100 * value:z.{2 if abs(beside) < 0.01 else 1}f}"
 

@@ -40,8 +40,9 @@ TERMS = {
         "cannot tell. Brackets give each gap and the range that the data allow."
     ),
     "Noted": (
-        "These gaps are real, but of a kind that does no harm under this use, or they only "
-        "follow what the group is like."
+        "These gaps are real and large, but are no concern: they are of a kind that does no harm "
+        "under this use, or hold for everybody, or are gaps in errors between levels of context "
+        "whose scores show no fault."
     ),
     "Unsettled": (
         "The data neither show a gap nor rule one out. The further events (or for selection, "

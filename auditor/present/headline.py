@@ -3,9 +3,9 @@
 import pandas as pd
 
 from auditor.conclusions.kinds import CONCERNS
-from auditor.conclusions.summary import is_suspect
+from auditor.conclusions.summary import counted_rows, widest
 from auditor.present import case_mix
-from auditor.present.findings import Setting, claim, ratio_text, where
+from auditor.present.findings import Setting, claim, largest_gap, nature, where
 from auditor.text import capitalised, counted
 
 
@@ -17,15 +17,21 @@ def headline(
     is_rival_uncut: bool = False,
 ) -> str:
     """The first finding or the lack of one, and then what else to know."""
-    concerns = table[table["status"] == "concern"].to_dict("records")
-    if concerns:
+    is_concern, is_off = table["status"] == "concern", table["kind"] == "miscalibrated"
+    if concerns := table[is_concern].to_dict("records"):
         first, later = claim(concerns[0], setting), [row for row in concerns if row["rank"] > 1]
-        more = list(filter(None, [case_mix.clause(concerns[0])]))
-        more += _others({row["group"] for row in later if row["kind"] != "uninformative"})
+        own = table[is_concern & (table["group"] == concerns[0]["group"])]
+        more = list(filter(None, [nature(own), case_mix.clause(concerns[0])]))
+        groups = {row["rank"]: row for row in later[::-1] if row["kind"] != "uninformative"}
+        more += _others([row["group"] for row in groups.values()])
         more += [claim(row, setting) for row in later if row["kind"] == "uninformative"]
     else:
-        first = _no_concern(judged, status, setting)
-        more = [f"a gap that is no concern is noted where {group}" for group in table["group"][:1]]
+        first, noted = _no_concern(judged, status, setting), table[~is_off]
+        noted = noted.sort_values(
+            "kind", key=lambda k: ~k.isin(CONCERNS[setting.use]), kind="stable"
+        )
+        more = [f"it is noted that {claim(row, setting)}" for row in noted[:1].to_dict("records")]
+    more += [claim(row, setting) for row in table[is_off].to_dict("records")]
     if setting.has_outcomes and not setting.decides:
         more.append("error rates were not judged, for want of a threshold")
     elif is_rival_uncut:
@@ -36,16 +42,16 @@ def headline(
     return " ".join(f"{capitalised(one)}." for one in (first, second) if one)
 
 
-def _others(groups: set[str]) -> list[str]:
+def _others(groups: list[str]) -> list[str]:
     if len(groups) > 1:
         return [f"{len(groups):,} other groups have a concern too"]
     return [f"there is also a concern {where(group)}" for group in groups]
 
 
 def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
-    rows = judged[judged["is_declared"] & judged["kind"].isin(CONCERNS[setting.use])]
-    groups = rows[rows["group"] != "all rows"]
-    if groups.empty:
+    rows = counted_rows(judged, setting.use)
+    groups = rows[rows["kind"].isin(CONCERNS[setting.use]) & (rows["group"] != "all rows")]
+    if groups[groups["kind"] != "unscored"].empty:
         needs_outcomes = setting.use == "help" and not setting.has_outcomes
         lack = "outcomes" if needs_outcomes else "a feature with two levels"
         return f"no groups could be judged, for want of {lack}"
@@ -54,14 +60,15 @@ def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
         asked = "" if setting.has_outcomes else " in who gets the favourable decision"
         return f"no concern{asked}: for all {every}, any gap that would be one is surely small"
     unsettled = groups[groups["status"] == "unsettled"]
+    if unsettled["is_proxy"].any():
+        return "no concern is proven, but groups that come from probabilities can hide one"
+    if unsettled.empty and (groups["status"] == "noted").any():
+        return "no concern is proven, but errors differ between levels of context"
     if unsettled.empty:
         return "no concern was found, but the data are too few to show that the model works"
     some = f"{unsettled['group'].nunique():,} of {every}"
     doubt = f"no concern is proven, but the data cannot rule one out for {some}"
-    suspects = unsettled[is_suspect(unsettled)]
-    if suspects.empty:
-        return doubt
-    row = suspects.nlargest(1, "people").iloc[0]
-    is_ratio = row["kind"] == "selected_less"
-    gap = f"an impact ratio of {ratio_text(row['estimate'])}" if is_ratio else "a large gap"
-    return f"{doubt}, such as {row['group']}, with {gap} that chance could explain"
+    if (open_ := widest(unsettled)).empty:
+        return doubt + ", which are too small to judge" * bool(unsettled["too_few"].all())
+    row = open_.iloc[0].to_dict()
+    return f"{doubt}: {where(row['group'])}, they allow {largest_gap(row)}"

@@ -26,7 +26,13 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-STATUSES = {"concern": "Concern", "unsettled": "Unsettled", "clear": "Clear", "not_applicable": "—"}
+STATUSES = {
+    "concern": "Concern",
+    "noted": "Noted",
+    "unsettled": "Unsettled",
+    "clear": "Clear",
+    "not_applicable": "—",
+}
 INTERVAL = re.compile(r"\([-−+\d.,%]+(,| to) [-−+\d.,%]+\)")
 MARKS = {"worse": "▼", "better": "▲"}
 LEGEND = (
@@ -83,9 +89,7 @@ def finding(rows: pd.DataFrame, aside: str = "") -> Markup:
     return render("finding.html", rows=rows.to_dict("records"), labels=LABELS, aside=aside)
 
 
-def scorecard(
-    card: pd.DataFrame, noted: set[tuple[str, str]], label: Callable[[str], str] = str
-) -> Markup:
+def scorecard(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
     """A line for each feature, and a column for each question that applies to any."""
     is_overall = card["feature"] == OVERALL
     rows = card[~is_overall]
@@ -102,7 +106,6 @@ def scorecard(
         lines=lines,
         overall=overall,
         words=STATUSES,
-        noted=noted,
         label=label,
     )
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.analyses.sides import RATIOS
 from auditor.conclusions.options import HELPFUL
-from auditor.present.findings import LABELS, Row
+from auditor.present.findings import LABELS, VERBS, Row
 from auditor.present.gaps import GAPS, figure, unit, with_interval
 from auditor.text import as_text, capitalised, percent, rough
 
@@ -131,6 +131,8 @@ def without_gap(concern: Row) -> str:
     """For a concern that is no gap between groups."""
     if concern["kind"] == "new_model_worse":
         return f"Keeping {concern['reference']} for now avoids this loss."
+    if concern["kind"] == "unscored":
+        return "No threshold reaches those who have no score. It takes the inputs that they lack."
     return NO_GAP.get(
         concern["why"], "No threshold or recalibration mends this. It takes another model."
     )
@@ -166,7 +168,7 @@ def short_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def rows_of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
-    is_own: pd.Series = (table["rank"] == concern["rank"]) & (table["kind"] == concern["kind"])
+    is_own: pd.Series = (table["group"] == concern["group"]) & (table["kind"] == concern["kind"])
     return table[is_own]
 
 
@@ -229,6 +231,13 @@ def _effect(row: Row, now: Row) -> str:
     change = f"It takes {subject} from {before} to {after}{unit(row['metric'])}"
     if row["benchmark"]:
         change += f" (against {row['benchmark']}, who would then be favoured most)"
+    if row["why"] == "trades":
+        own, other = percent(row["level_other_errors"]), percent(row["reference_other_errors"])
+        verb, _, people = VERBS["fpr" if row["metric"] == "fnr" else "fnr"]
+        return (
+            f"{change}, but only by trading errors: the model then {verb} {own} of the group's "
+            f"{people}, against {other} of the others'."
+        )
     if row["verdict"] == "unsure":
         more = f" If it is real, it would show in a sample with {_needed(row)}."
         return f"{change}, but chance could explain that." + more * math.isfinite(row["needed"])

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from auditor.conclusions.leads import BY_DECISION
+from auditor.conclusions.kinds import OF_DECISIONS
 from auditor.design import Use
 from auditor.present import findings
 from auditor.present.findings import Setting
@@ -25,7 +25,7 @@ OF_PROTECTED = (
 def advice(rows: pd.DataFrame, use: Use | None) -> str:
     """For one slice's rows."""
     if (rows["status"] == "concern").any():
-        is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(BY_DECISION)
+        is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(OF_DECISIONS)
         also = OF_PROTECTED * bool(rows["is_protected"].any() and not is_fault.any())
         return f"{findings.advice(rows, use)} {also}".strip()
     return OF_INPUTS if (rows["kind"] == "selected_less").any() else OF_BASE_RATES

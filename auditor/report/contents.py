@@ -15,7 +15,7 @@ from auditor.audit.workspace import Workspace
 from auditor.conclusions.kinds import KINDS
 from auditor.data.grouping import OVERALL
 from auditor.present import html, sentences
-from auditor.present.findings import by_rank, noted_cells
+from auditor.present.findings import by_rank
 from auditor.present.glossary import TERMS
 from auditor.report.page_one import MAX_FEATURES
 from auditor.sections import (
@@ -78,7 +78,7 @@ def _findings(audit: Workspace) -> Blocks:
         yield from (Heading("Noted"), Aside(TERMS["Noted"]), findings.in_brief(noted))
     if len(set(found.scorecard["feature"]) - {OVERALL}) > MAX_FEATURES:
         yield Heading("The whole scorecard")
-        yield html.scorecard(found.scorecard, noted_cells(found.table))
+        yield html.scorecard(found.scorecard)
     for status, title in findings.LISTS.items():
         if (own := found.groups["is_declared"][found.groups["status"] == status]).any():
             yield Heading(f"{title} ({len(own):,})")

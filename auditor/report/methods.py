@@ -73,12 +73,12 @@ def _findings(plan: Plan) -> list[str]:
     pairs = " and each intersection of two features" if plan.depth == 2 else ""
     return [
         f"For findings, each level{pairs} was compared with its feature's reference, or else with "
-        "the rest, or with the best-served levels where most share the harm; selection was "
+        "the rest, and with the best-served level if one stood out; selection was "
         f"held against the benchmark. A measure on under {MIN_PEOPLE} people was not judged. "
         "Holm's correction holds the chance of any false finding to "
         f"{(1 - plan.inference.confidence_level) * 100:.3g}%. A gap matters past "
-        f"{plan.tolerance * 100:g} points, or past a ratio of {plan.ratio_tolerance:g} for an "
-        "error rate, 1.25 for outcomes at the same score, or 0.8 for the favourable decision. "
-        "Findings have Newcombe intervals, which are not corrected.",
+        f"{plan.tolerance * 100:g} points, or past a ratio of {plan.ratio_tolerance:g} for a "
+        "rate or its complement, 1.25 for outcomes at the same score, or 0.8 for the favourable "
+        "decision. Findings have Newcombe intervals, which are not corrected.",
         "Findings describe associations in these data, and do not establish causes.",
     ]

@@ -16,7 +16,7 @@ from auditor.data.grouping import OVERALL
 from auditor.present import html, sentences, tables
 from auditor.present.charts import leading
 from auditor.present.charts.spec import Chart
-from auditor.present.findings import LABELS, noted_cells
+from auditor.present.findings import LABELS
 from auditor.present.glossary import USE_STATEMENTS
 from auditor.report.fitting import ROOM, cut, short_group, width
 from auditor.results import Findings
@@ -30,6 +30,8 @@ MEASURES = {
     "fpr": "Non-cases flagged",
     "outcomes_at_same_score": "Cases at the same score",
     "auroc": "AUROC",
+    "youden": "Sensitivity less false positive rate",
+    "unscored_rate": "No score",
 }
 
 
@@ -120,12 +122,11 @@ def _scorecard(found: Findings) -> tuple[str, str]:
     """With many features, the worst; and words for the others."""
     card = found.scorecard
     own = card[card["feature"] != OVERALL]
-    severity = own["status"].map({"concern": 0, "unsettled": 1}).fillna(2)
+    severity = own["status"].map({"concern": 0, "unsettled": 1, "noted": 1}).fillna(2)
     worst = severity.groupby(own["feature"], sort=False).min().sort_values(kind="stable")
-    rest = worst[MAX_FEATURES:].map({0: "with a concern", 1: "unsettled", 2: "with neither"})
+    rest = worst[MAX_FEATURES:].map({0: "with a concern", 1: "unsettled or noted", 2: "clear"})
     table = html.scorecard(
         card[~card["feature"].isin(rest.index)],
-        noted_cells(found.table),
         lambda name: short_group(name, ROOM["feature"]),
     )
     tally = ", ".join(f"{n:,} {words}" for words, n in rest.value_counts(sort=False).items())
@@ -142,7 +143,8 @@ def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterato
     first = _leading(found)
     said: dict[str, object] = {}
     for rank, rows in first.groupby("rank"):
-        row, kinds = rows.iloc[0], ", ".join(LABELS[kind] for kind in rows["kind"]).capitalize()
+        row = rows.iloc[0]
+        kinds = ", ".join(LABELS[kind] for kind in rows["kind"].unique()).capitalize()
         advice = row["advice"] or "Find the cause before relying on the model here."
         if row["kind"] == "uninformative":
             advice = "Check the outcome, the score's direction and the threshold before any use."
@@ -158,9 +160,14 @@ def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterato
         yield "The concern among pooled groups.", "Ask the analyst for it before deciding."
     if audit.plan.outcome and audit.lacks(Need.THRESHOLD):
         yield "Choose a threshold.", "Until then, who bears the errors cannot be judged."
-    if found.status == "unsettled":
+    noted = set(found.table["kind"][found.table["status"] == "noted"])
+    if "miscalibrated" in noted:
+        yield "Recalibrate the risks.", "Until then, do not read them as probabilities."
+    if found.status != "concern" and noted - {"miscalibrated"}:
+        yield "Weigh the noted gaps.", "They are real and large, and are listed under Findings."
+    if found.status == "unsettled" and (found.scorecard["status"] == "unsettled").any():
         yield "Gather more data, and audit again.", "Unsettled is not a pass."
-    if found.status == "clear":
+    if found.status == "clear" and not noted:
         yield "The scorecard calls for no action.", "Audit again when the model or people change."
     if others := [title for title in briefs if briefs[title] and found.status != "concern"]:
         yield "Read on before deciding.", f"The status does not cover: {', '.join(others).lower()}."
@@ -171,9 +178,10 @@ def _unjudged(audit: Workspace, found: Findings) -> Iterator[str]:
     groups = groups.sort_values("n", ascending=False)
     for words, own in (
         ("Too few to judge", groups[groups["too_few"]]),
-        ("A gap is neither shown nor ruled out", groups[~groups["too_few"]]),
+        ("No gap is shown, but the data allow one", groups[~groups["too_few"]]),
     ):
-        names = list(map(short_group, own["group"][:8]))
+        gaps = (f" ({gap})" if gap else "" for gap in own["largest_gap"][:8])
+        names = list(map(str.__add__, map(short_group, own["group"][:8]), gaps))
         most = max((n for n in range(1, 9) if width(", ".join(names[:n])) < 150), default=1)
         more = f"; and {len(own) - most:,} more" * (len(own) > most)
         yield f"{words}: {'; '.join(names[:most])}{more}." if names else ""

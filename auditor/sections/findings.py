@@ -14,7 +14,7 @@ from auditor.metrics.catalogue import by_name
 from auditor.present import html, tables
 from auditor.present.charts import intervals
 from auditor.present.charts.spec import Chart
-from auditor.present.findings import LABELS, echoes, noted_cells
+from auditor.present.findings import LABELS, echoes
 from auditor.present.glossary import TERMS, USE_STATEMENTS
 from auditor.results import Findings
 from auditor.sections.blocks import Aside, Blocks, Table
@@ -26,6 +26,8 @@ AXES = {
     "fpr": "Share of non-cases flagged",
     "outcomes_at_same_score": "Ratio of cases at the same score",
     "auroc": "AUROC",
+    "youden": "Sensitivity less false positive rate",
+    "unscored_rate": "Share with no score",
 }
 STANDINGS = {
     "concern": "with a concern",
@@ -41,7 +43,7 @@ CLOSER = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
 def summary(audit: Workspace, found: Findings) -> Blocks:
     yield from map(html.warning, found.cautions)
     yield html.headline(found.status, found.headline)
-    yield html.scorecard(found.scorecard, noted_cells(found.table))
+    yield html.scorecard(found.scorecard)
     yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {tally(found)}")
 
 
@@ -69,10 +71,16 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     if first["feature"] == OVERALL or first["kind"] == "new_model_worse":
         return None
     own = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
+    # Figures for other scores than the group's would not be comparable.
+    own = own[own["scores"] == own["scores"][own["level"] == first["level"]].iloc[0]]
     is_ratio, label = first["metric"] in RATIOS, AXES[first["metric"]]
     if is_ratio:
         is_benchmark = own["level"] == own["reference"]
-        own = own.assign(estimate=own["estimate"].mask(is_benchmark, 1.0))
+        is_benchmark |= own["level"] == first["reference"]
+        own = own.assign(
+            estimate=own["estimate"].mask(is_benchmark, 1.0),
+            **{end: own[end].mask(is_benchmark) for end in ("lower", "upper")},
+        )
     else:
         own = own.assign(
             estimate=own["level_estimate"], lower=own["level_lower"], upper=own["level_upper"]
@@ -137,6 +145,7 @@ def others(found: Findings, status: str, most: int | None = None) -> Blocks:
         table["Cannot rule out"] = [
             ", ".join(LABELS[k].lower() for k in ks) for ks in groups["kinds"]
         ]
+        table["The data allow"] = groups["largest_gap"].mask(groups["too_few"], "too few to judge")
         table["More events needed"] = [
             "—" if math.isnan(more) else f"about {rough(more)}" for more in groups["more_needed"]
         ]

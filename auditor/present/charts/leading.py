@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from auditor.analyses.sides import RANKINGS
 from auditor.present.charts.spec import Chart, field, layer
 from auditor.present.charts.style import BLUE, GREY, INK, ORANGE, OWN_COLOUR, YELLOW, chart
 from auditor.text import percent
@@ -14,10 +15,10 @@ BELOW = 15  # the marks, from the middle of their line
 
 
 def gaps(rows: pd.DataFrame, title: str) -> Chart:
-    """From rows of a judgement, each with a `label` and a `measure`. All lie between 0 and 1."""
+    """From rows of a judgement, each with a `label` and a `measure`. None is above 1."""
 
     def figures(measure: str, metric: str, own: float, other: float) -> str:
-        shown = "{:.2f}".format if metric == "auroc" else percent
+        shown = "{:.2f}".format if metric in RANKINGS else percent
         return f"{measure}: {shown(own)}, against {shown(other)}"
 
     parts = (rows[name] for name in ("measure", "metric", "level_estimate", "reference_estimate"))
@@ -25,7 +26,10 @@ def gaps(rows: pd.DataFrame, title: str) -> Chart:
     data = rows[["label", *ends]].assign(
         place=range(len(rows)), colour=rows["status"].map(COLOURS), text=list(map(figures, *parts))
     )
-    scale = {"domain": [0, min(1, max(0.02, 1.1 * data[ends].max().max()))], "nice": False}
+    scale = {
+        "domain": [min(0, data[ends].min().min()), min(1, max(0.02, 1.1 * data[ends].max().max()))],
+        "nice": False,
+    }
     axis = {"format": "%", "tickCount": 5, "grid": False}
     line = {"y": field("place:O", axis=None)}
     bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": OWN_COLOUR}
