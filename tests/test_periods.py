@@ -13,8 +13,10 @@ from auditor.data.dates import UnclearDates, read_dates
 from auditor.files.several import stack
 
 FORMATS = [
-    "%Y-%m-%d", "%Y/%m/%d %H:%M", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d-%m-%y",
+    "%Y-%m-%d", "%Y/%m/%d %H:%M", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d-%m-%Y",
     "%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%d%b%Y:%H:%M:%S", "%A, %d %B %Y", "%Y-%m-%dT23:30-10:00",
+    "%a %d/%m/%Y", "%d. %m. %Y", "%d.%m.%Y.", "%Y%m%d%H%M%S", "%Y. %m. %d.",
+    "%dth of %B %Y at 3 PM",
 ]  # fmt: skip
 
 
@@ -72,6 +74,15 @@ def test_a_row_is_in_the_month_that_its_own_cell_names(cells):
         ["wave 2", "wave 10"],
         ["before", "after"],
         ["2", "10"],
+        ["Dec-98", "Jan-99", "Jan-00"],
+        ["Q3 FY24", "Q4 FY24", "Q1 FY25"],
+        ["FY24 Q4", "FY25 Q1"],
+        ["H2 2024", "H1 2025"],
+        ["Week 52 2024", "Week 1 2025", "Week 10 2025"],
+        ["2024.9", "2024.10", "2025.1"],
+        ["2023/24", "2024/25"],
+        ["wave 0", "wave 1"],
+        ["baseline", "after 3 months", "after 12 months"],
     ],
 )
 @pytest.mark.parametrize("dtype", ["str", "category"])
@@ -79,15 +90,75 @@ def test_text_sorts_in_time(in_order, dtype):
     assert periods(pd.Series(in_order[::-1], dtype=dtype)) == in_order
 
 
-def test_an_order_that_is_guessed_is_stated_and_a_declared_one_is_kept():
-    assert "taken to be 'autumn', 'spring'" in history(["spring", "autumn"]).cautions[0]
-    declared = pd.Categorical(["autumn", "spring"], ["spring", "summer", "autumn"], ordered=True)
-    assert periods(declared) == ["spring", "autumn"]
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Spring 2024", "Fall 2024"],
+        ["Nov", "Dec", "Jan"],
+        ["Q4", "Q1"],
+        ["Apr FY24", "Jan FY24"],
+        ["2023/24 Apr", "2023/24 Jan"],
+        ["week 51", "week 52", "week 1"],
+        ["12/24", "01/25"],
+        ["old", "baseline"],
+        [2024.1, 2024.2, 2024.9],
+    ],
+)
+def test_no_verdict_is_given_on_an_order_that_is_not_known(names):
+    frame = pd.DataFrame({"when": np.repeat(names, 400), "y": [0, 1] * 200 * len(names)})
+    frame["s"] = np.where(frame["when"] == names[-1], 1 - frame["y"], frame["y"])
+
+    def tracked(rows):
+        auditor = Auditor(rows)
+        auditor.add_outcome("y")
+        auditor.add_score("s", threshold=0.5)
+        auditor.add_period("when")
+        return auditor.track("s", n_bootstraps=None)
+
+    found = tracked(frame)
+    assert found.status == "unjudged" and found.changes.empty and "order" in found.headline
+    declared = pd.Categorical(frame["when"], names, ordered=True)
+    assert tracked(frame.assign(when=declared)).status == "worse"
 
 
-def test_stacked_files_keep_the_order_in_which_they_were_given():
-    tables = [load_table(f"s\n{n}\n".encode(), name=f"{name}.csv") for n, name in enumerate("zma")]
-    assert periods(stack(tables).frame["file"]) == ["z.csv", "m.csv", "a.csv"]
+@pytest.mark.parametrize(
+    ("written", "in_order"),
+    [
+        ("2024.10 2024.9", None),
+        ("2025.1 2024.12 2025.2 2024.9 2024.10", "2024.9 2024.10 2024.12 2025.1 2025.2"),
+        ("2024.11 2024.10 2024.1 2024.9", "2024.1 2024.9 2024.10 2024.11"),
+        ("2024.11 2024.09", None),
+        ("2025.1 2024.4", None),
+    ],
+)
+def test_years_and_months_that_look_like_numbers(written, in_order):
+    cells = load_table("\n".join(["when,s", *(f"{one},1" for one in written.split())]).encode())
+    assert periods(cells.frame["when"]) == (in_order.split() if in_order else written.split()[::-1])
+
+
+@pytest.mark.parametrize(
+    ("given", "in_order"),
+    [
+        ("z m a", "z m a"),
+        ("dec jan feb", "dec jan feb"),
+        ("apr feb jan", "jan feb apr"),
+        ("s_Feb_2025 s_Jan_2025 s_Nov_2024", "s_Nov_2024 s_Jan_2025 s_Feb_2025"),
+        ("batch1 batch10 batch2", "batch1 batch2 batch10"),
+        ("run_2024-01-31 run_2024-02-01", "run_2024-01-31 run_2024-02-01"),
+        ("scores_after scores_before", "scores_before scores_after"),
+        ("dec feb jan", None),
+        ("autumn spring summer", None),
+    ],
+)
+def test_stacked_files_keep_their_order_unless_a_wildcard_may_have_made_it(given, in_order):
+    names = [f"{name}.csv" for name in given.split()]
+    tables = [load_table(f"s\n{n}\n".encode(), name=name) for n, name in enumerate(names)]
+    auditor = Auditor(stack(tables).frame)
+    auditor.add_score("s", threshold=0.5)
+    auditor.add_period("file")
+    found = auditor.track("s", n_bootstraps=None).periods
+    assert found["is_judged"].any() == bool(in_order)
+    assert found["period"].tolist() == [f"{name}.csv" for name in (in_order or given).split()]
 
 
 def test_weeks_are_those_of_the_iso_calendar():
@@ -106,6 +177,20 @@ def test_dates_that_could_be_either_way_round_are_asked_about():
     assert periods(cells, "month", day_first=False) == ["2024-01"]
 
 
+@pytest.mark.parametrize("form", ["{}. 4. 2024", "{:02}.04.2024.", "Wed {:02}/04/2024", "{}/4/24"])
+def test_one_column_has_one_order(form):
+    assert periods([form.format(3), form.format(13)], "month", day_first=True) == ["2024-04"]
+
+
+def test_a_year_of_two_digits_may_come_first():
+    cells = pd.Series(["25/11/30", "24/01/05"], name="when")
+    with pytest.raises(UnclearDates, match="the day or the year first"):
+        read_dates(cells)
+    assert read_dates(cells, "year").days.astype(str).tolist() == ["2025-11-30", "2024-01-05"]
+    days = pd.date_range("2024-01-01", "2024-02-15")
+    assert (read_dates(pd.Series(days.strftime("%d/%m/%y"))).days == days).all()
+
+
 @pytest.mark.parametrize(
     ("cells", "options", "words"),
     [
@@ -115,6 +200,8 @@ def test_dates_that_could_be_either_way_round_are_asked_about():
         (["2024-01-01", "2024-02-30"], {}, "'2024-02-30', which is no date"),
         (["3 March"], {}, "no date"),
         ([1, 2], {}, "no date"),
+        ([23390, 23421], {}, "no date"),  # Stata's days, which would be 1964 as Excel's
+        ([2024.9, 2024.1], {}, "no date"),
         (["2024-Q1", "2024-Q2"], {}, "only the quarter"),
         ([2023, 2024], {}, "only the year"),
         ([None, None], {}, "blank in every row"),

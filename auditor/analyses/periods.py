@@ -1,8 +1,6 @@
 """The periods of an audit: their order, the baseline, and where outcomes are still to come."""
 
-import calendar
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,6 +12,7 @@ from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.cache import cached
 from auditor.constants import LATE_PART, LATE_SHARES, MAX_TRACKED_CELLS, SHORT_PERIOD
+from auditor.data.chronology import are_months, as_months, file_order, time_order
 from auditor.data.cohort import Cohort
 from auditor.data.columns import column
 from auditor.data.dates import GRAINS, UnclearDates, read_dates
@@ -21,18 +20,13 @@ from auditor.data.grouping import MISSING, POOLED, Grouping
 from auditor.data.levels import by_value
 from auditor.data.pooled import Pooled
 from auditor.design import Period
+from auditor.files.several import FILE
 from auditor.inference.intervals import wilson_at
-from auditor.text import CROSS, counted, listed, spelling
+from auditor.text import CROSS, counted, listed
 
 MAX_PERIODS = 400  # a year of days, or seven of weeks
 
 LABELS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q", "year": "%Y"}
-MONTHS = {
-    spelling(name): number
-    for names in (calendar.month_name, calendar.month_abbr)
-    for number, name in enumerate(names)
-} | {"sept": 9}
-COME_FIRST = ("before", "pre", "baseline", "reference", "old", "previous", "train", "training")
 
 
 class Periods(NamedTuple):
@@ -40,6 +34,7 @@ class Periods(NamedTuple):
 
     grouping: Grouping
     is_short: Array
+    is_ordered: bool  # or else their order is not known
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +42,13 @@ class Timeline:
     periods: Grouping
     is_short: Array
     in_baseline: Array
+    is_ordered: bool
 
     @property
     def later(self) -> Array:
         """The periods that are held against the baseline: those after it begins."""
-        return np.flatnonzero(np.logical_or.accumulate(self.in_baseline) & ~self.in_baseline)
+        is_later = np.logical_or.accumulate(self.in_baseline) & ~self.in_baseline
+        return np.flatnonzero(is_later & self.is_ordered)
 
     @property
     def steps(self) -> Array:
@@ -80,15 +77,21 @@ def periods_of(study: Study) -> Periods:
         raise UnclearDates(doubt.question, remedy) from None
 
 
+def first_part(period: Period) -> str | None:
+    """What its dates in figures start with, if that was stated."""
+    return {True: "day", False: "month", None: None}[period.day_first]
+
+
 def timeline_of(study: Study, baseline: Sequence[object] = ()) -> Timeline:
     """By default the baseline is the first period, and the next too if the first is short."""
-    periods, is_short = periods_of(study)
+    periods, is_short, is_ordered = periods_of(study)
     try:
         chosen = periods.find_all(baseline)
     except ValueError as error:
         raise ValueError(str(error).replace("no level", "no period", 1)) from None
     usual = range(1 + bool(is_short[0] and len(periods) > 2))
-    return Timeline(periods, is_short, np.isin(np.arange(len(periods)), chosen or usual))
+    in_baseline = np.isin(np.arange(len(periods)), chosen or usual)
+    return Timeline(periods, is_short, in_baseline, is_ordered)
 
 
 def followed_groupings(study: Study) -> list[Grouping]:
@@ -146,9 +149,9 @@ def _cells(
 
 @cached
 def _periods(cohort: Cohort, period: Period) -> Periods:
-    values, days = column(cohort.frame, period.column), None
+    values, days, is_ordered = column(cohort.frame, period.column), None, True
     if period.every or values.dtype.kind == "M":
-        days, grain = read_dates(values, period.day_first)
+        days, grain = read_dates(values, first_part(period))
         if GRAINS.index(period.every or grain) < GRAINS.index(grain):
             raise ValueError(
                 f"'{period.column}' gives only the {grain}, so it cannot be split by "
@@ -156,7 +159,7 @@ def _periods(cohort: Cohort, period: Period) -> Periods:
             )
         grouping = _by_calendar(cohort, period, days)
     else:
-        grouping = _by_own_values(cohort, period)
+        grouping, is_ordered = _by_own_values(cohort, period)
     if not len(grouping):
         raise ValueError(f"'{period.column}' is blank in every row, so there are no periods.")
     grouping = _unbroken(grouping, cohort.protected(grouping, True))
@@ -166,7 +169,7 @@ def _periods(cohort: Cohort, period: Period) -> Periods:
             f"'{period.column}' is blank for {cohort.people.named(undated)}, left out here."
         )
     grouping = replace(grouping, notes=tuple(notes))
-    return Periods(grouping, _are_short(grouping, days))
+    return Periods(grouping, _are_short(grouping, days) & is_ordered, is_ordered)
 
 
 def _unbroken(whole: Grouping, shown: Grouping) -> Grouping:
@@ -205,47 +208,44 @@ def _by_calendar(cohort: Cohort, period: Period, days: Array) -> Grouping:
     return grouping
 
 
-def _by_own_values(cohort: Cohort, period: Period) -> Grouping:
-    values, has_order = column(cohort.frame, period.column), False
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        has_order, names = bool(values.cat.ordered), values.cat.categories
-        if not has_order and names.is_monotonic_increasing:  # pandas sorted them, not the analyst
-            values = values.astype(object).infer_objects()
-    has_order |= pd.api.types.is_numeric_dtype(values)
-    if not has_order and (days := _days_if_any(values, period)) is not None:
-        return _by_calendar(cohort, period, days)
+def _by_own_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
+    """With whether they are in the order of time."""
+    values = column(cohort.frame, period.column)
+    is_declared = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.cat.ordered)
+    if isinstance(values.dtype, pd.CategoricalDtype) and not is_declared:
+        values = values.astype(object).infer_objects()
+    is_text = not (is_declared or pd.api.types.is_numeric_dtype(values))
+    if is_text and (days := _days_if_any(values, period)) is not None:
+        return _by_calendar(cohort, period, days), True
     _check_number(period, values.nunique())
     levels = by_value(values, True, cohort.people)
     levels = levels.keeping(~levels.is_blank & (levels.sizes > 0))
-    if has_order:
-        return levels
-    order, notes = _order_in_time(levels.levels, period.column)
+    if is_declared and str(period.column).partition(" (")[0] == FILE:
+        order = file_order(levels.levels)
+    elif values.dtype.kind == "f" and are_months(levels.levels):
+        levels = replace(levels, levels=(months := as_months(levels.levels)) or levels.levels)
+        order = time_order(months) if months else None
+    elif is_text:
+        order = time_order(levels.levels)
+    else:
+        return levels, True
+    if order is None:
+        return levels, len(levels) < 2
+    names = [levels.levels[place] for place in order]
     codes = np.append(np.argsort(order), len(order))[levels.codes]
-    grouping = cohort.divided(period.column, [levels.levels[i] for i in order], codes)
-    return replace(grouping, notes=notes)
+    notes = (f"The order of '{period.column}' is taken to be {listed(names)}.",)
+    return replace(cohort.divided(period.column, names, codes), notes=notes), True
 
 
 def _days_if_any(values: pd.Series, period: Period) -> Array | None:
     """Months and quarters keep the names that they were written with."""
     try:
-        days, grain = read_dates(values, period.day_first)
+        days, grain = read_dates(values, first_part(period))
     except UnclearDates:
         raise
     except ValueError:
         return None
     return days if grain == "day" else None
-
-
-def _order_in_time(names: Sequence[str], name: str) -> tuple[Array, tuple[str, ...]]:
-    """Of text in natural order. Where it is no date, the order is a guess, and a note says so."""
-    with suppress(ValueError):
-        return np.argsort(read_dates(pd.Series(names, dtype="str")).days, kind="stable"), ()
-    words = list(map(spelling, names))
-    are_months = all(word in MONTHS for word in words)
-    keys = [MONTHS[word] if are_months else word not in COME_FIRST for word in words]
-    order = np.argsort(keys, kind="stable")
-    taken = listed([names[i] for i in order])
-    return order, (f"'{name}' is not all dates, so its order is taken to be {taken}.",)
 
 
 def _check_number(period: Period, number: int) -> None:

@@ -66,6 +66,7 @@ class PeriodList(OverTime):
         undated = 1 - periods.sizes.sum() / study.cohort.people.total
         cautions = [*periods.notes, *_cautions(study, cells)]
         table.attrs.update(column=periods.name, undated=undated, cautions=cautions)
+        table.attrs["is_ordered"] = timeline.is_ordered
         return table
 
 

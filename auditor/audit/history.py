@@ -133,7 +133,8 @@ def verdict_of(
 ) -> Verdict:
     periods, found = ask(PeriodList(baseline)), ask(Changes(baseline, replace(terms, depth=1)))
     reach, notes = found.attrs.pop("reach"), periods.attrs.pop("cautions")
-    unit = words.unit_of(periods.attrs.pop("column"), periods)
+    column, is_ordered = periods.attrs.pop("column"), periods.attrs.pop("is_ordered")
+    unit = words.unit_of(column, periods)
     changes = found[found["is_shown"]].reset_index(drop=True)
     changes = changes.assign(unit=unit, rest=changes["estimate"] - changes["mix_part"])
     changes = changes.assign(**words.periods_of_figures(changes, periods, unit))
@@ -141,6 +142,8 @@ def verdict_of(
     status = status_of(changes, periods, reach)
     headline = words.headline(status, changes, periods, reach, unit)
     headline += words.left_out(periods.attrs.pop("undated"))
+    if not is_ordered:
+        return Verdict(status, words.unordered(column, periods), changes, periods, notes)
     return Verdict(
         status, headline, changes, periods, [*notes, *words.cautions(periods, reach, unit)]
     )

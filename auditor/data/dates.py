@@ -1,6 +1,7 @@
 """Reading a column as dates, however people and programs write them."""
 
-import re
+import calendar
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,32 +12,42 @@ from auditor.data.columns import blank_ids
 from auditor.text import as_text, quoted
 
 DAY = "datetime64[D]"
+NO_DAY, EARLIEST = np.array(["NaT", "1000"], DAY)
 GRAINS = ("day", "week", "month", "quarter", "year")
-EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
+EXCEL_DAYS = (29_221, 80_000)  # 1980 to 2119. Below lie today's dates as Stata and SAS count them
 UNIX_SECONDS = (3e8, 5e9)  # 1979 to 2128
 FIRST_FEW = 20
-TIME = r"(?:T\d\d.*|[ ,:]+(?:at )?\d{1,2}:\d\d.*)$"
+TIME = r"(?:T\d\d.*|[ ,:]+(?:at )?\d{1,2}(?::\d\d| ?[AaPp][Mm]\b).*)$"
 YEAR = r"(?:19|20)\d\d"
-# What pandas cannot read or would misread, and how to write it so that it can.
-RESPELT = (
-    (r"^q([1-4])[ /-]*(\d{4})$", r"\2Q\1"),
-    (r"^(\d{4})[ /-]*q([1-4])$", r"\1Q\2"),
-    (r"^q([1-4])[ '/-]+(\d\d)$", r"20\2Q\1"),
-    (r"^([a-z]{3,9})[ '-]+(\d\d)$", r"\1 20\2"),  # Excel's Jan-24
-    (rf"^({YEAR})m?(0[1-9]|1[0-2])$", r"\1-\2"),
-    (rf"^({YEAR})m(\d)$", r"\1-\2"),
+# A date is brought down to its parts, with a space between them.
+PLAIN = (
+    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", ""),
+    (r"(\d)(?:st|nd|rd|th)\b(?: of\b)?", r"\1"),
+    (r"([a-z]+|\d+)[^a-z\d]*", r"\1 "),
+    (r"^[^a-z\d]+| $", ""),
+    *((rf"\b{name.lower()}\b", name[:3]) for name in (*calendar.month_name[1:], "Sept")),
+    (rf"^({YEAR})(\d\d)(\d\d)(?:\d{{4}}|\d{{6}})?$", r"\1 \2 \3"),
+    (rf"^({YEAR})(?: m )?(0[1-9]|1[0-2])$|^({YEAR}) m (\d)$", r"\1\3 \2\4"),
+    # The library has no code for a quarter, and reads a week only with one of its days.
+    *((rf"\bq {quarter}\b", f"q{3 * quarter - 2}") for quarter in range(1, 5)),
+    (r"^(\d{4} w \d\d?)$", r"\1 1"),
 )
-GRAIN_OF = {
-    "year": r"\d{4}",
-    "quarter": r"\d{4}Q\d",
-    "month": r"\d{4}[ /-](?:\d\d?|[a-z]+)|(?:\d\d?|[a-z]+)[ ,./-]+\d{4}",
-    "week": r"\d{4}[ -]?w\d\d?",
+# By grain, the formats that no cell can be read by in two ways.
+FORMATS = {
+    "day": ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"),
+    "week": ("%G w %V %u",),
+    "month": ("%Y %m", "%Y %b", "%m %Y", "%b %Y", "%b %y"),
+    "quarter": ("%Y q%m", "q%m %Y", "q%m %y"),
+    "year": ("%Y",),
 }
-IN_FIGURES = r"^(\d\d?)([./ -])(\d\d?)[./ -](?:\d{4}|\d\d)$"
+# By what comes first, those of which a column may have only one.
+ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y"), "year": ("%y %m %d",)}
+IN_FIGURES = r"\d\d? \d\d? (?:\d{4}|\d\d)"
+MONTH_DAYS = 28  # a part with so many values is the day, and no year of two digits
 
 
 class UnclearDates(ValueError):
-    """The analyst must say whether the day or the month comes first."""
+    """The analyst must say whether the day, the month or the year comes first."""
 
     def __init__(self, question: str, remedy: str = "Write its dates as 2024-12-31.") -> None:
         super().__init__(f"{question} {remedy}")
@@ -48,22 +59,25 @@ class Dates(NamedTuple):
     grain: str = "day"  # "month" for Jan 2024, which is read as its first day
 
 
-def read_dates(values: pd.Series, day_first: bool | None = None) -> Dates:
+def read_dates(values: pd.Series, first: str | None = None) -> Dates:
+    """`first` is the part that dates in figures start with: "day", "month" or "year"."""
     if values.dtype.kind == "M":
         return Dates(np.asarray(values.dt.tz_localize(None), DAY))
     codes, cells = values.mask(blank_ids(values)).factorize()
     if cells.dtype.kind in "iuf" and (counted := _from_epoch(np.asarray(cells, float))) is not None:
         return Dates(_spread(counted, codes))
+    if cells.dtype.kind == "f" and (fractions := cells[np.asarray(cells, float) % 1 > 0]).size:
+        raise _no_date(values.name, fractions[0])  # 2024.1 may have been 2024.10
     # Times go first, so that the slow reading below is of each day once.
     text = pd.Series(map(as_text, cells) if cells.dtype.kind == "f" else cells).astype("str")
     text = text.str.strip().str.replace(TIME, "", regex=True)
     again, written = text.mask(blank_ids(text)).factorize()
-    days, grain = _read(pd.Series(written, name=values.name, dtype="str"), day_first)
+    days, grain = _read(pd.Series(written, name=values.name, dtype="str"), first)
     return Dates(_spread(_spread(days, again), codes), grain)
 
 
 def _spread(days: Array, codes: Array) -> Array:
-    return np.asarray(np.append(days, np.array("NaT", DAY))[codes])
+    return np.asarray(np.append(days, NO_DAY)[codes])
 
 
 def _from_epoch(numbers: Array) -> Array | None:
@@ -78,66 +92,64 @@ def _from_epoch(numbers: Array) -> Array | None:
     return None
 
 
-def _read(written: pd.Series, day_first: bool | None) -> Dates:
-    text = written.str.lower()
-    for pattern, plain in RESPELT:
-        text = text.str.replace(pattern, plain, regex=True)
-    grain = "day" if text.empty else _grain(text)
-    for quarter, month in enumerate(("01", "04", "07", "10"), 1):
-        text = text.str.replace(rf"^(\d{{4}})Q{quarter}$", rf"\1-{month}", regex=True)
-    if grain == "week":
-        mondays = text.str.replace(r"[ -]?w", " ", regex=True) + " 1"
-        days = np.asarray(pd.to_datetime(mondays, format="%G %V %u", errors="coerce"), DAY)
-    else:
-        # The library is slow to give up on each of a million IDs.
-        _check_read(written[:FIRST_FEW], _parsed(text[:FIRST_FEW], False))
-        days = _parsed(text, False)
-        swapped = text.str.fullmatch(IN_FIGURES).to_numpy()
-        if swapped.any() and _is_day_first(written[swapped], day_first):
-            days[swapped] = _parsed(text[swapped], True)
-    _check_read(written, days)
+def _read(written: pd.Series, first: str | None) -> Dates:
+    if len(written) > FIRST_FEW:  # so as not to try every format on each of a million IDs
+        _by_plain_formats(written[:FIRST_FEW])
+    text, days, grain = _by_plain_formats(written)
+    if (is_open := np.isnat(days)).any():
+        days[is_open], grain = _by_one_order(written[is_open], text[is_open], first), "day"
     return Dates(days, grain)
 
 
-def _check_read(written: pd.Series, days: Array) -> None:
-    """The library takes "today" for a date, and a day with no year for one in the year 1."""
-    is_read = (days > np.datetime64("1000")) & written.str.contains(r"\d\d").to_numpy(bool)
-    if not is_read.all():
-        example = quoted(written[~is_read].iloc[0])
-        raise ValueError(f"'{written.name}' holds {example}, which is no date.")
+def _by_plain_formats(written: pd.Series) -> tuple[pd.Series, Array, str]:
+    """The parts of each cell; its day, or NaT if that depends on their order; the finest grain."""
+    text = written.str.lower()
+    for pattern, plain in PLAIN:
+        text = text.str.replace(pattern, plain, regex=True)
+    found = {grain: _parsed(text, formats) for grain, formats in FORMATS.items()}
+    days = np.fmin.reduce(list(found.values()))
+    if (unread := written[np.isnat(days) & ~text.str.fullmatch(IN_FIGURES)]).size:
+        raise _no_date(written.name, unread.iloc[0])
+    return text, days, next((one for one in GRAINS if not np.isnat(found[one]).all()), "day")
 
 
-def _grain(text: pd.Series) -> str:
-    return next((name for name, form in GRAIN_OF.items() if text.str.fullmatch(form).all()), "day")
-
-
-def _parsed(text: pd.Series, day_first: bool) -> Array:
-    return np.array(pd.to_datetime(text, format="mixed", dayfirst=day_first, errors="coerce"), DAY)
-
-
-def _is_day_first(written: pd.Series, stated: bool | None) -> bool:
-    """One order holds for the whole column. The library would choose anew for each cell."""
-    parts = written.str.extract(re.compile(IN_FIGURES))
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    proofs = {True: written[first > 12], False: written[second > 12]}
-    if stated is not None and len(against := proofs[not stated]):
+def _by_one_order(written: pd.Series, text: pd.Series, first: str | None) -> Array:
+    """The one order that reads every cell. Left to itself, the library chooses anew for each."""
+    found = {part: _parsed(text, formats) for part, formats in ORDERS.items()}
+    unread = {part: written[np.isnat(days)] for part, days in found.items()}
+    if (never := written[np.isnat(list(found.values())).all(axis=0)]).size:
+        raise _no_date(written.name, never.iloc[0])
+    place = f"In '{written.name}',"
+    if first is not None:
+        if unread[first].size:
+            example = quoted(unread[first].iloc[0])
+            raise ValueError(f"{place} {example} cannot have the {first} first.")
+        return found[first]
+    possible = [part for part in ORDERS if unread[part].empty]
+    if not possible:
+        day, month = (quoted(unread[part].iloc[0]) for part in ("day", "month"))
         raise ValueError(
-            f"In '{written.name}', {quoted(against.iloc[0])} cannot have the "
-            f"{'day' if stated else 'month'} first."
+            f"{place} {day} cannot have the day first, nor {month} the month. Write all its dates "
+            "one way, best as 2024-12-31."
         )
-    if len(proofs[True]) and len(proofs[False]):
-        day, month = (quoted(one.iloc[0]) for one in proofs.values())
-        raise ValueError(
-            f"In '{written.name}', {day} has the day first and {month} the month. Write all its "
-            "dates one way, best as 2024-12-31."
-        )
-    if stated is not None:
-        return stated
-    if len(proofs[True]) or len(proofs[False]):
-        return bool(len(proofs[True]))
-    if (open_ := (first != second) & (parts[1] != ".")).any():  # nobody writes 12.31.2024
-        raise UnclearDates(
-            f"In '{written.name}', {quoted(written[open_].iloc[0])} may have the day or the month "
-            "first."
-        )
-    return True
+    is_unlikely = {
+        "month": written.str.contains(".", regex=False).all(),  # nobody writes 12.31.2024
+        "year": text.str.partition(" ")[0].nunique() >= MONTH_DAYS,
+    }
+    parts = [part for part in possible if not is_unlikely.get(part)] or possible
+    differs = np.array([found[part] != found[parts[0]] for part in parts]).sum(axis=0) > 0
+    if differs.any():
+        example = quoted(written[differs].iloc[0])
+        raise UnclearDates(f"{place} {example} may have the {' or the '.join(parts)} first.")
+    return found[parts[0]]
+
+
+def _parsed(text: pd.Series, formats: Sequence[str]) -> Array:
+    """The library takes "today" for a date, whatever the format."""
+    text = text.where(text.str.contains(r"\d"))
+    days = [np.asarray(pd.to_datetime(text, format=one, errors="coerce"), DAY) for one in formats]
+    return np.asarray(np.fmin.reduce([np.where(one > EARLIEST, one, NO_DAY) for one in days]))
+
+
+def _no_date(name: object, cell: object) -> ValueError:
+    return ValueError(f"'{name}' holds {quoted(cell)}, which is no date.")

@@ -161,6 +161,13 @@ def headline(
     return f"{words}.{also}"
 
 
+def unordered(column: str, periods: pd.DataFrame) -> str:
+    return (
+        f"No change could be judged: the order in time of '{column}' is not known. It holds "
+        f"{listed(periods['period'])}. Number them from the earliest, or use dates."
+    )
+
+
 def left_out(undated: float) -> str:
     """For the headline, where so many rows have no period that a change could hide among them."""
     words = f" This leaves out the {percent(undated)} of people whose period is blank."
