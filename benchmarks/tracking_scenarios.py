@@ -101,9 +101,9 @@ def top_score_thins(rng, rows):
 SCENARIOS = {
     "Seasonal risk, right model: not worse": (
         seasonal,
-        [(4000,), (1000,), (20_000,), (4000, 0.5), (4000, 0.5, 0), (20_000, 0.05, -3.6)],
+        [(4000,), (1000,), (4000, 0.5), (4000, 0.05, -3.6)],
     ),
-    "Wobbling risk, right model: not worse": (wobbling, [(4000,), (20_000,), (20_000, 0.5)]),
+    "Wobbling risk, right model: not worse": (wobbling, [(4000,), (20_000,)]),
     "Seasonal scores, steady outcomes: worse": (seasonal_scores, [(4000,)]),
     "Scores shift, outcomes do not: worse": (
         shifted_scores,

@@ -117,7 +117,7 @@ def _by_one_order(written: pd.Series, text: pd.Series, first: str | None) -> Arr
     """The one order that reads every cell. Left to itself, the library chooses anew for each."""
     found = {part: _parsed(text, formats) for part, formats in ORDERS.items()}
     unread = {part: written[np.isnat(days)] for part, days in found.items()}
-    if (never := written[np.isnat(list(found.values())).all(axis=0)]).size:
+    if (never := written[np.isnat(np.fmin.reduce(list(found.values())))]).size:
         raise _no_date(written.name, never.iloc[0])
     place = f"In '{written.name}',"
     if first is not None:
