@@ -1,4 +1,4 @@
-"""Lets long work say how far it is, without knowing who listens."""
+"""Lets long work say how far it is, and be stopped, without knowing who listens."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +11,21 @@ Outcome = TypeVar("Outcome")
 Listener = Callable[[float], object]
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=lambda done: None)
+_is_wanted: ContextVar[Callable[[], object]] = ContextVar("is_wanted", default=lambda: True)
+
+
+class Stopped(BaseException):
+    """Not an `Exception`, which could be taken for a custom metric's failure."""
+
+
+@contextmanager
+def while_wanted(is_wanted: Callable[[], object]) -> Iterator[None]:
+    """Work inside raises `Stopped` at its next step, once nobody waits for it."""
+    token = _is_wanted.set(is_wanted)
+    try:
+        yield
+    finally:
+        _is_wanted.reset(token)
 
 
 @contextmanager
@@ -32,11 +47,13 @@ def stepwise(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list
 
     outcomes = []
     for step, item in enumerate(items):
+        stop_if_unwanted()
         with listening(partial(report, step)):
             outcomes.append(function(item))
         report(step, 1)
     return outcomes
 
 
-def report(done: float) -> None:
-    _listener.get()(done)
+def stop_if_unwanted() -> None:
+    if not _is_wanted.get()():
+        raise Stopped

@@ -47,9 +47,12 @@ def exported(name: str, kind: str, audit: Workspace) -> bytes:
 
 
 show.text(
-    "One HTML file for a committee. It opens offline, prints well, and holds no rows of data."
+    "One HTML file for a committee. It opens offline, prints well, and holds no rows of data. "
+    "It is written when you ask for it."
 )
-report = st.container()
+download(
+    "Download the report", document.render, "audit-report.html", mime="text/html", type="primary"
+)
 
 st.subheader("Page one", anchor=False)
 show.aside("All of these may be left blank. The plan keeps them.")
@@ -104,14 +107,3 @@ show.aside(
 )
 plan_download("Download the plan")
 offer_bias_audit(audit)
-
-with report:
-    with show.working("Writing the report"):
-        document.render(audit)
-    download(
-        "Download the report",
-        document.render,
-        "audit-report.html",
-        mime="text/html",
-        type="primary",
-    )

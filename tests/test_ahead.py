@@ -3,16 +3,19 @@
 import asyncio
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from threading import Barrier
 
 import pytest
 
 from auditor.analyses.performance import Performance
 from auditor.conclusions.judging import Judgement
-from auditor.dashboard import ahead
+from auditor.dashboard import ahead, hosting, limits, server
 from auditor.dashboard.ahead import STEPS, prepare
 from auditor.dashboard.forerunner import Forerunner
 from auditor.dashboard.session import Session
-from auditor.report import document
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -32,9 +35,9 @@ def asked(monkeypatch):
     return kinds
 
 
-def after_a_page(session):
+def after_a_page(session, is_open=lambda: True):
     forerunner = Forerunner()
-    with forerunner.after_page(session):
+    with forerunner.after_page(session, is_open):
         pass
     return forerunner
 
@@ -50,21 +53,49 @@ def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
     assert measured.to_numeric_dataframe().equals(fresh.metrics().to_numeric_dataframe())
 
 
-def test_every_step_runs_and_leaves_the_report_ready(monkeypatch):
+def test_every_step_runs():
     session = Session()
     session.change(flag_means="opportunity")
     audit = session.audit
     for needs, step in STEPS:
         assert not audit.lacks(*needs)
         step(audit)
-    monkeypatch.delattr(document, "image")
-    assert "image/svg+xml" in document.render(audit)
+
+
+def test_it_stops_for_good_when_its_visitor_leaves(asked):
+    session = Session()
+    forerunner = after_a_page(session, lambda: Judgement not in asked)
+    forerunner.work(prepare)
+    assert asked == [Judgement] and not forerunner._waiting
+
+
+def test_nothing_starts_on_more_groups_than_the_server_takes(asked, monkeypatch):
+    capped = replace(hosting.settings(), max_groups=100)
+    monkeypatch.setattr(limits, "settings", lambda: capped)
+    session = Session()
+    session.change(features=[{"column": "age"}, {"column": "sex"}], intersections=[])
+    after_a_page(session).work(prepare)
+    assert asked == []
+    with pytest.raises(ValueError, match=r"up to 248 groups.*'age' has the most levels, 82"):
+        limits.check_groups(session.audit)
+
+
+def test_one_visitors_slow_step_does_not_block_anothers():
+    class Step:
+        @cached_property
+        def both_inside(self):
+            return barrier.wait(60)
+
+    barrier = Barrier(2)
+    server.unlock_cached_properties()
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda step: step.both_inside, [Step(), Step()])) == [0, 1]
 
 
 def test_it_gives_way_to_a_page_and_carries_on_later(asked):
     session, other = Session(), Session()
     forerunner = after_a_page(session)
-    with forerunner.after_page(other):
+    with forerunner.after_page(other, lambda: True):
         forerunner.work(prepare)
         assert asked == []
     forerunner.work(prepare)

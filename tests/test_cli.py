@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from helpers import AWKWARD, SAMPLES, cohort, measure
+from hypothesis import HealthCheck, Phase, example, given, settings
+from hypothesis import strategies as st
 
 from auditor import Audit, InferenceConfig, Plan, load_table
 from auditor.analyses.question import Need
@@ -354,3 +357,46 @@ def test_two_cluster_columns_are_their_combination(run):
     assert from_python == rows(result).lower["Overall", "auroc"]
     blank = run("--plan p.json", frame.assign(unit=frame.unit.mask(frame.index < 3)))
     assert "'stratum × unit' is blank in 3 rows" in blank.stderr
+
+
+SCORES = {
+    "risk": "--score s",
+    "risk with a threshold": "--score s --threshold 0.3",
+    "points": "--score points --lower-is-positive",
+    "two values": "--score two",
+    "two values with a threshold": "--score two --threshold 50",
+    "decision": "--decision call",
+}
+EXTRAS = ["--compare", "--adjust-for h", "--above-median", "--cluster h --cluster id", "--options"]
+EXTRAS += ["--intersect g h --reference g B", "--weight r"]
+
+
+@settings(
+    max_examples=int(os.getenv("EXAMPLES", "6")),
+    deadline=None,
+    derandomize=True,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    st.sampled_from(list(SCORES)),
+    st.booleans(),
+    st.sampled_from(["help", "opportunity", "penalty"]),
+    st.sets(st.sampled_from(EXTRAS)).map(sorted),
+)
+@example("risk", False, "opportunity", ["--compare", "--adjust-for h"])
+@example("two values", False, "penalty", ["--above-median"])
+def test_whatever_gives_findings_gives_every_document(run, score, has_outcome, use, extras):
+    frame = cohort().assign(points=lambda f: 700 - 300 * f.s, two=lambda f: 20 + 60 * (f.s > 0.3))
+    frame = frame.assign(call=frame.s > 0.3, sex=frame.h.map({"x": "F", "y": "M"}))
+    frame["new"] = frame[SCORES[score].split()[1]].to_numpy()[::-1]
+    options = f"{SCORES[score]} --flag-means {use} --by g --by sex --resamples 20 "
+    options += " ".join(extras).replace("--compare", "--compare new") + " --outcome y" * has_outcome
+    papers = "--format json --report r.html --workbook w.xlsx"
+    papers += " --bias-audit b.html --race g" * (use != "help")
+    printed = []
+    for source in (f"{options} --save-plan p.json", "--plan p.json"):
+        result = run(f"{source} {papers}", frame)
+        assert result.exit_code == 0, result.stderr
+        printed.append({key: json.loads(result.stdout)[key] for key in ("findings", "rows")})
+    assert printed[0] == printed[1]

@@ -3,13 +3,11 @@
 import os
 from contextlib import contextmanager
 from http.client import HTTPConnection
-from http.cookies import SimpleCookie
 
 import pytest
 from browsing import AUDITOR, STREAMLIT, Tab, chromium, needs_chromium, server
 
 from auditor.dashboard import hosting
-from auditor.dashboard.browsers import COOKIE
 
 NAME = "demo.example.org"
 RESOLVING = "--host-resolver-rules=MAP *.example.org 127.0.0.1"
@@ -66,24 +64,16 @@ def test_one_setting_serves_a_public_name_and_caps_the_visitors(tmp_path, start)
     assert f"::1, {NAME}." in said and "listens on 127.0.0.1" in said and "20 visitors" in said
 
 
-def test_the_cookie_is_for_the_server_alone_and_only_under_its_path():
-    with server("--base-path", "audit") as (address, _):
-
-        def cookie(path, **headers):
-            connection = HTTPConnection(address.removeprefix("http://"))
-            connection.request("GET", path, headers=headers)
-            with connection.getresponse() as response:
-                return SimpleCookie("\n".join(response.headers.get_all("set-cookie", []))).get(
-                    COOKIE
-                )
-
-        first, second = (cookie("/audit/metrics", Accept="text/html") for _ in range(2))
-        assert first.value != second.value and len(first.value) > 40
-        assert (first["httponly"], first["samesite"], first["path"]) == (True, "lax", "/audit")
-        proxied = {"X-Forwarded-Proto": "https", "Cookie": f"{COOKIE}={first.value}"}
-        renewed = cookie("/audit/", Accept="text/html", **proxied)
-        assert renewed.value == first.value and renewed["secure"] and not first["secure"]
-        assert cookie("/audit/favicon.png", Accept="image/*") is None
+@needs_chromium
+def test_a_samples_only_server_refuses_too_many_groups_and_sets_no_cookie():
+    with server("--samples-only", "--base-path", "audit") as (address, _), chromium() as browser:
+        tab = Tab(browser, f"{address}/audit")
+        tab.choose("Features", "patient_id")
+        tab.page.keyboard.press("Escape")
+        tab.settle("Too small to judge in 'patient_id'")
+        tab.visit("Metrics")
+        assert "this server takes 2,000. 'patient_id' has the most levels" in tab.text
+        assert not [one for one in tab.page.context.cookies() if "auditor" in one["name"]]
 
 
 @pytest.mark.parametrize("text", ["-1", "inf", "nan", "long"])

@@ -92,7 +92,28 @@ def test_two_tabs_hold_two_files_and_another_browser_gets_neither(site, tab, new
     stranger.settle("no longer on the server")
     assert "Showing the sample" in stranger.text
     stranger.page.close()
-    assert "auditor_browser" not in tab.page.evaluate("document.cookie")
+
+
+def test_a_new_tab_gets_nothing_of_a_closed_one_until_that_is_reopened(tab, new_tab):
+    place = tab.page.wait_for_function("sessionStorage.auditor_place").json_value()
+    tab.page.close()
+    new = new_tab(expecting="Showing the sample")
+    new.page.wait_for_function("sessionStorage.auditor_place === ''")
+    assert not any(b"preds.csv" in message for message in new.received)
+    # A browser gives a reopened tab its sessionStorage back.
+    new.page.evaluate("place => sessionStorage.auditor_place = place", place)
+    new.page.reload()
+    new.settle("your file preds.csv")
+
+
+def test_a_browser_that_blocks_storage_is_served_and_told(site):
+    with site[0].new_context() as context:
+        context.add_init_script(
+            "Object.defineProperty(Storage.prototype, 'auditor_browser', {get() { throw Error() }})"
+        )
+        tab = Tab(context, site[1])
+        tab.press("Forget my data")
+        tab.settle("reloading starts afresh")
 
 
 def test_a_duplicated_tab_goes_its_own_way(tab):

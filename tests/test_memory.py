@@ -10,6 +10,8 @@ import pytest
 from browsing import Tab, chromium, needs_chromium, server
 from helpers import cohort
 
+from auditor import Plan
+
 pytestmark = needs_chromium
 SAMPLE = "readmission_synthetic.csv"
 
@@ -74,10 +76,12 @@ def test_work_outlasts_streamlits_session_and_forgetting_frees_that_of_every_tab
         for name, tab in {**tabs, "other.csv": stranger}.items():
             upload(tab, name)
         links = {name: report_links(tab) for name, tab in tabs.items()}
-        tabs["closed.csv"].page.close()
+        tabs["closed.csv"].page.goto("about:blank")
         fetch = stranger.page.request.get
         assert eventually(lambda: fetch(links["closed.csv"][0]).status == 404)
-        Tab(hers, address, expecting="your file closed.csv").page.close()
+        tabs["closed.csv"].page.go_back()
+        tabs["closed.csv"].settle("your file closed.csv")
+        tabs["closed.csv"].page.close()
         tabs["here.csv"].forget()
         tabs["open.csv"].settle("Showing the sample")
         assert eventually(lambda: held() == {SAMPLE, "other.csv", "rows of other.csv"})
@@ -105,3 +109,55 @@ def test_others_browsing_do_not_take_a_download_away():
         other.visit("Errors")
         other.visit("Data")
         assert tab.page.request.get(link).ok
+
+
+ENDLESS = """
+import pathlib, time
+
+class Endless:
+    name, label, inputs, ci_eligible = "endless", "Endless", ["_truth"], True
+
+    def data_call(self, data):
+        time.sleep(0.05)
+        with pathlib.Path(__file__).with_name("calls").open("a") as calls:
+            calls.write(".")
+        return 0.5
+
+METRICS = [Endless()]
+"""
+
+
+@pytest.mark.parametrize("page", ["Data", "Metrics", "Report"])
+def test_work_stops_when_its_tab_closes(tmp_path, page):
+    """Whether it is done ahead, for a page or for a download."""
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    calls = tmp_path / "calls"
+
+    def has_stopped():
+        before = calls.stat().st_size
+        time.sleep(2)
+        return calls.stat().st_size == before
+
+    plan = Plan(outcome={"column": "y"}, scores=[{"column": "s"}], metrics=["endless"])
+    with server("--metrics-file", tmp_path / "endless.py") as (address, _), chromium() as browser:
+        tab = Tab(browser, address)
+        tab.upload("mine.csv", cohort().to_csv(index=False).encode())
+        tab.load_plan(plan.but(resamples=10_000))
+        tab.set_out(page)
+        if page == "Report":
+            tab.press("Download the report")
+        assert eventually(calls.exists) and not has_stopped()
+        tab.page.close()
+        assert eventually(has_stopped)
+
+
+def test_a_download_that_is_refused_says_why_on_the_page(tmp_path):
+    (tmp_path / "faulty.py").write_text(ENDLESS.replace("time.sleep(0.05)", "data['absent']"))
+    plan = Plan(outcome={"column": "y"}, scores=[{"column": "s"}], metrics=["endless"])
+    with server("--metrics-file", tmp_path / "faulty.py") as (address, _), chromium() as browser:
+        tab = Tab(browser, address)
+        tab.upload("mine.csv", cohort().to_csv(index=False).encode())
+        tab.load_plan(plan)
+        tab.visit("Report")
+        tab.press("Metrics as CSV")
+        tab.settle("Metric 'endless' (Endless) failed")

@@ -29,6 +29,12 @@ OPTIONS = [
         "--max-resamples", type=click.IntRange(1, 100_000), default=10_000, help="Cap on resamples."
     ),
     _option(
+        "--max-groups",
+        type=click.IntRange(1),
+        help="Cap on the levels of an audit's features and of their pairs. By default 2000 with "
+        "--samples-only, and otherwise none.",
+    ),
+    _option(
         "--max-visitors",
         type=click.IntRange(1),
         help="Cap on tabs, open or kept. By default 20 with --allowed-host, and otherwise none.",

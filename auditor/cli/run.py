@@ -128,7 +128,7 @@ def run_audit(
         further += [follow_ups.changes(history)] if history else []
     if saved and saved.scores and (name := chosen.score.column) != saved.score.column:
         notes.insert(0, f"The score is '{name}', in place of the plan's '{saved.score.column}'.")
-    with showing_progress("Writing"):
+    with showing_progress("Writing"), warnings.catch_warnings(record=True) as warned:
         papers: list[tuple[Path | None, Callable[[Workspace], str | bytes]]] = [
             (report, documents.report),
             (workbook, documents.workbook),
@@ -136,6 +136,7 @@ def run_audit(
             (save_plan, lambda audit: audit.lasting_plan().to_json()),
         ]
         contents = [(path, make(audit)) for path, make in papers if path]
+    notes += dict.fromkeys(str(one.message) for one in warned)
     notes += documents.bias_audit_omissions(audit) if bias_audit else []
     for path, content in contents:
         write(path, content)

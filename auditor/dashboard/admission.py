@@ -14,10 +14,10 @@ def wait_for_a_place() -> None:
     """Gives the tab its work. Stops the page, before it loads any data, if the server is full."""
     if (places := server.places) is None:
         return
-    browser, was = browsers.this_browser(), browsers.remembered_place()
-    if was is None and places.must_ask(browser):
+    if (tab := browsers.this_tab()) is None:
         browsers.remember_place(None)
         st.stop()
+    browser, was = tab
     if (place := places.claim(browser, was)) is None:
         browsers.remember_place(None)
         st.title("The dashboard is full", anchor=False)
@@ -25,7 +25,7 @@ def wait_for_a_place() -> None:
             "Sorry, it has as many visitors as it can serve. Leave this tab open, and it will "
             "carry on by itself when someone leaves."
         )
-        _try_again(places)
+        _try_again(places, tab)
         st.stop()
     st.session_state["session"] = place.session = place.session or Session()
     if was and "has_answered" not in st.session_state:
@@ -33,17 +33,17 @@ def wait_for_a_place() -> None:
         if was not in [one.name for one in places.of(browser)]:
             words = f"This tab's earlier work is no longer on the server. {keeping()}"
             place.session.messages.append(("warning", words))
-    browsers.remember_place(place.name, has_work=place.has_work)
+    browsers.remember_place(place.name if place.has_work else "")
 
 
 def keeping() -> str:
     """For how long the visitor's work is kept, in words."""
     if server.places and not browsers.this_browser():
-        return "This browser sent no cookie, so reloading starts afresh. Save the plan first."
+        return "This browser blocks site data, so reloading starts afresh. Save the plan first."
     minutes = settings().keep_minutes
     return (
-        "Your file and settings stay in the server's memory, for this browser only, until "
-        f"{minutes:g} minute{'s' * (minutes != 1)} after you close this tab"
+        "Your file and settings stay in the server's memory, for this tab only, until "
+        f"{minutes:g} minute{'s' * (minutes != 1)} after you close it"
         + (", or sooner if the server fills up." if server.places and server.places.most else ".")
     )
 
@@ -56,6 +56,6 @@ def forget() -> None:
 
 
 @st.fragment(run_every=RETRY_SECONDS)
-def _try_again(places: Places) -> None:
-    if places.claim(browsers.this_browser(), browsers.remembered_place()):
+def _try_again(places: Places, tab: browsers.Tab) -> None:
+    if places.claim(*tab):
         st.rerun()

@@ -11,9 +11,9 @@ from auditor.analyses.errors import Errors
 from auditor.analyses.impact import Impact
 from auditor.analyses.question import Need
 from auditor.audit.workspace import Workspace
+from auditor.dashboard.limits import check_groups
 from auditor.dashboard.rules import RULES, first_rule
 from auditor.dashboard.session import Session
-from auditor.report import document
 from auditor.sections import evidence, figures, history
 
 
@@ -49,7 +49,6 @@ STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
     ((Need.GROUPS,), _groups),
     ((*ScoreComparison.needs, Need.OUTCOME), Workspace.compare_scores),
     ((*ScoreComparison.needs, Need.OUTCOME), figures.model_curves),
-    ((), document.render),
 ]
 
 
@@ -57,6 +56,7 @@ def prepare(session: Session) -> None:
     audit = session.audit
     for needs, step in STEPS if session.confirmed else ():
         with suppress(Exception):  # the page that asks again will say what is wrong
-            progress.report(0)
+            progress.stop_if_unwanted()
+            check_groups(audit)
             if not audit.lacks(*needs):
                 step(audit)

@@ -1,82 +1,52 @@
-"""Knowing a browser again, by a cookie; and one of its tabs, by what that tab remembers."""
+"""Knowing a tab again, by what it remembers.
 
-import secrets
+Not by a cookie, which all tabs share and which is sent to every port of a host.
+"""
+
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
-from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from auditor.dashboard import internals
 
-COOKIE = "auditor_browser"
-COOKIE_SECONDS = 30 * 24 * 3600  # closing the last tab can quit the browser, so it outlasts that
-# A tab's sessionStorage lasts through reloads and Back, and is in no address that could be copied.
+# A tab's sessionStorage lasts through reloads, Back and reopening, and is in no address.
 SCRIPT = """
 export default function ({ data, setStateValue }) {
-  let was = "";
+  const tab = { browser: "", was: "" };
   try {
-    was = sessionStorage.getItem("auditor_place") ?? "";
-    if (data.place) sessionStorage.setItem("auditor_place", data.hasWork ? data.place : "");
-  } finally {
-    if (was ? was !== data.place : !data.place) setStateValue("was", was);
-  }
+    localStorage.auditor_browser ||= crypto.getRandomValues(new Uint32Array(8)).join("-");
+    tab.was = sessionStorage.auditor_place ?? "";
+    tab.browser = localStorage.auditor_browser;
+    if (data.place !== null) sessionStorage.auditor_place = data.place;
+  } catch {}
+  if (data.asks) setStateValue("tab", tab);
 }
 """
 
 
-def naming_browsers(app: ASGIApp) -> ASGIApp:
-    """Each load of a page sets the cookie, or renews it."""
-
-    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_cookie(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.append("set-cookie", _cookie(Request(scope)))
-                headers.append("cache-control", "private")  # a proxy must not pass it to others
-            await send(message)
-
-        is_page = scope["type"] == "http" and "text/html" in Request(scope).headers.get(
-            "accept", ""
-        )
-        await app(scope, receive, send_with_cookie if is_page else send)
-
-    return answer
+class Tab(NamedTuple):
+    browser: str  # shared by a browser's tabs, so it unlocks nothing alone; "" with no storage
+    was: str  # the place that it had before it was loaded, or ""
 
 
-def this_browser() -> str | None:
-    """None if the cookie is blocked, as in a frame on another site."""
-    return st.context.cookies.get(COOKIE) or None
+def this_tab() -> Tab | None:
+    """None until the tab has said."""
+    match st.session_state.get(_key(), {}).get("tab"):
+        case {"browser": str(browser), "was": str(was)}:
+            return Tab(browser, was)
+    return None
 
 
-def remembered_place() -> str | None:
-    """The place that this tab had before it was loaded: "" for none, None if it has not said."""
-    was = st.session_state.get(_key(), {}).get("was")
-    return was if isinstance(was, str) else None
+def this_browser() -> str:
+    return tab.browser if (tab := this_tab()) else ""
 
 
-def remember_place(place: str | None, *, has_work: bool = False) -> None:
-    """With no place to remember, the tab is asked for the one that it had."""
+def remember_place(place: str | None) -> None:
+    """With None, the tab keeps the one that it has. A tab that has not said which is asked."""
     st.html("<style>[class*=st-key-place-of] { display: none; }</style>")
-    _memory()(key=_key(), data={"place": place, "hasWork": has_work}, on_was_change=lambda: None)
-
-
-def _cookie(request: Request) -> str:
-    scheme = request.headers.get("x-forwarded-proto", request.url.scheme)
-    response = Response()
-    response.set_cookie(
-        COOKIE,
-        request.cookies.get(COOKIE) or secrets.token_urlsafe(32),
-        max_age=COOKIE_SECONDS,
-        path="/" + st.get_option("server.baseUrlPath").strip("/"),
-        secure=scheme.startswith("https"),
-        httponly=True,
-        samesite="lax",  # a strict one would not come with a link from elsewhere, and be replaced
-    )
-    return response.headers["set-cookie"]
+    data = {"place": place, "asks": this_tab() is None}
+    _memory()(key=_key(), data=data, on_tab_change=lambda: None)
 
 
 def _key() -> str:

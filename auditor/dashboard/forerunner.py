@@ -2,9 +2,9 @@
 
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from threading import Condition
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -18,15 +18,16 @@ Task = Callable[["Session"], object]
 DRAWING_SECONDS = 0.5
 
 
-class _GaveWay(BaseException):
-    """Not an `Exception`, which could be taken for a custom metric's failure."""
+class _Visit(NamedTuple):
+    session: "weakref.ref[Session]"  # weak, so that leaving frees the data
+    is_open: Callable[[], bool]
 
 
 class Forerunner:
     def __init__(self) -> None:
         self._state = Condition()
         self._awaited = 0  # the pages and uploads that are under way
-        self._waiting: list[weakref.ref[Session]] = []  # weak, so that leaving frees the data
+        self._waiting: list[_Visit] = []
 
     @contextmanager
     def held_back(self) -> Iterator[None]:
@@ -40,15 +41,15 @@ class Forerunner:
                 self._state.notify()
 
     @contextmanager
-    def after_page(self, session: "Session") -> Iterator[None]:
+    def after_page(self, session: "Session", is_open: Callable[[], bool]) -> Iterator[None]:
         """Around the run of a page: all work waits for it, and then this visitor's comes first."""
         with self.held_back():
             try:
                 yield
             finally:
                 with self._state:
-                    others = [one for one in self._waiting if one() not in (None, session)]
-                    self._waiting = [*others, weakref.ref(session)]
+                    others = [one for one in self._waiting if one.session() not in (None, session)]
+                    self._waiting = [*others, _Visit(weakref.ref(session), is_open)]
 
     def after_uploads(self, app: ASGIApp) -> ASGIApp:
         """Middleware. Each piece of an upload would otherwise wait its turn at the interpreter."""
@@ -68,18 +69,17 @@ class Forerunner:
             self.work(task)
 
     def work(self, task: Task) -> None:
-        """For the latest visitor, who stays in line if it has to give way."""
+        """For the latest visitor, who stays in line if it has to give way, but not if she left."""
         latest = self._waiting[-1]
-
-        def give_way(_: float) -> None:
-            if self._awaited:
-                raise _GaveWay
-
-        with suppress(_GaveWay), progress.listening(give_way):
-            if session := latest():
-                task(session)
-            with self._state:
-                self._waiting = [one for one in self._waiting if one is not latest]
+        try:
+            with progress.while_wanted(lambda: not self._awaited and latest.is_open()):
+                if session := latest.session():
+                    task(session)
+        except progress.Stopped:
+            if latest.is_open():
+                return
+        with self._state:
+            self._waiting = [one for one in self._waiting if one is not latest]
 
 
 FORERUNNER = Forerunner()

@@ -19,12 +19,14 @@ SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 HOSTED_VISITORS = 20  # the default cap, once a public name is allowed
 KEEP_MINUTES = 30
+SAMPLE_GROUPS = 2000  # the default cap on groups, where only the samples are offered
 
 
 @dataclass(frozen=True)
 class Settings:
     samples_only: bool
     max_resamples: int
+    max_groups: int | None
     max_visitors: int | None
     keep_minutes: float
     allowed_hosts: tuple[str, ...]
@@ -34,8 +36,10 @@ class Settings:
 @cache
 def settings() -> Settings:
     """From the environment, so that they also hold under `streamlit run app.py`."""
+    samples_only = click.BOOL(os.getenv("AUDITOR_SAMPLES_ONLY") or "no")
     return Settings(
-        samples_only=click.BOOL(os.getenv("AUDITOR_SAMPLES_ONLY") or "no"),
+        samples_only=samples_only,
+        max_groups=_count("AUDITOR_MAX_GROUPS") or (SAMPLE_GROUPS if samples_only else None),
         max_resamples=_count("AUDITOR_MAX_RESAMPLES") or 10_000,
         max_visitors=_count("AUDITOR_MAX_VISITORS"),
         keep_minutes=_minutes("AUDITOR_KEEP_MINUTES"),
@@ -79,6 +83,7 @@ def serve(
     samples_only: bool,
     max_upload_mb: int,
     max_resamples: int,
+    max_groups: int | None,
     max_visitors: int | None,
     keep_minutes: float,
     no_browser: bool,
@@ -93,6 +98,7 @@ def serve(
         )
     os.environ["AUDITOR_SAMPLES_ONLY"] = str(samples_only)
     os.environ["AUDITOR_MAX_RESAMPLES"] = str(max_resamples)
+    os.environ["AUDITOR_MAX_GROUPS"] = str(max_groups or "")
     os.environ["AUDITOR_MAX_VISITORS"] = str(max_visitors or "")
     os.environ["AUDITOR_KEEP_MINUTES"] = str(keep_minutes)
     os.environ["AUDITOR_ALLOWED_HOST"] = " ".join(allowed_host)

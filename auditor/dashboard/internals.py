@@ -7,9 +7,11 @@ function to work in a real server.
 import sys
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
+import streamlit as st
 from starlette.formparsers import MultiPartParser
 from streamlit import config, runtime
 from streamlit.runtime.app_session import AppSession
@@ -17,6 +19,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state import SessionState
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
+
+from auditor.progress import Stopped, while_wanted
 
 __all__ = ["AppSession", "is_host_allowed"]
 
@@ -68,6 +72,12 @@ def is_connected(tab: AppSession) -> bool:
     return runtime.get_instance().is_active_session(tab.id)
 
 
+def presence() -> Callable[[], bool]:
+    """A way for any thread to ask whether the running tab is still open. It holds no data."""
+    context: Any = get_script_run_ctx()
+    return partial(runtime.get_instance().is_active_session, context.session_id)
+
+
 def has_expired(tab: AppSession) -> bool:
     with _manager()._storage_lock:
         return _manager().get_session_info(tab.id) is None
@@ -92,16 +102,27 @@ def drop_callbacks_with_their_widgets() -> None:
 
 
 def after_pending_changes(make: Callable[[], Made]) -> Callable[[], Made]:
-    """A click on a download can also leave a box, and would overtake what was typed there."""
+    """A click on a download can also leave a box, and would overtake what was typed there.
+
+    The work stops if the tab closes. Streamlit hides why a download failed, so the page says it.
+    """
     context: Any = get_script_run_ctx()
-    tab_id = context.session_id
+    tab_id, session = context.session_id, st.session_state["session"]
 
     def wait_and_make() -> Made:
         for _ in range(10):  # a change is made as its page starts, so a slow page need not end
             time.sleep(0.25)
             if _tab(tab_id)._scriptrunner is None:
                 break
-        return make()
+        try:
+            with while_wanted(partial(runtime.get_instance().is_active_session, tab_id)):
+                return make()
+        except Stopped:
+            raise ConnectionAbortedError("The visitor left before the file was made.") from None
+        except ValueError as error:
+            session.messages.append(("error", str(error)))
+            rerun(_tab(tab_id))
+            raise
 
     return wait_and_make
 

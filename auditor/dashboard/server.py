@@ -4,14 +4,15 @@ import asyncio
 import gc
 import warnings
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
+from functools import cached_property
 from threading import Event, Thread
 
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from auditor.dashboard import browsers, hosts, internals
+from auditor.dashboard import hosts, internals
 from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import HOSTED_VISITORS, settings
 from auditor.dashboard.visitors import Places
@@ -33,11 +34,20 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     internals.keep_uploads_in_memory()
     internals.keep_downloads_with_their_page()
     internals.drop_callbacks_with_their_widgets()
+    unlock_cached_properties()
     warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
     Thread(target=_load_and_work, daemon=True).start()
     sweeper = asyncio.create_task(places.keep_clearing())
     yield
     sweeper.cancel()
+
+
+def unlock_cached_properties() -> None:
+    """Python 3.11 has one lock for all instances, so one visitor's slow step would block another's.
+
+    Later versions have none.
+    """
+    cached_property.lock = property(lambda _: nullcontext(), lambda *_: None)  # type: ignore[attr-defined]
 
 
 def _after_loading(app: ASGIApp) -> ASGIApp:
@@ -65,7 +75,6 @@ def _load_and_work() -> None:
 
 MIDDLEWARE = [
     Middleware(hosts.explaining_refusals),
-    Middleware(browsers.naming_browsers),
     Middleware(FORERUNNER.after_uploads),
     Middleware(_after_loading),
 ]

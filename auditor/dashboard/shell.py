@@ -1,5 +1,6 @@
 """What surrounds every page: which data is showing, messages, and what to do next."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
@@ -12,15 +13,17 @@ from auditor.audit.checks import column_checks, scarcity_checks, threshold_check
 from auditor.audit.planned import ToleranceTooLarge
 from auditor.audit.sampling import whom_rows_stand_for
 from auditor.audit.workspace import Workspace
-from auditor.dashboard import admission, show, widgets
+from auditor.dashboard import admission, internals, server, show, widgets
 from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import page_file
+from auditor.dashboard.limits import check_groups
 from auditor.dashboard.session import current
 from auditor.dashboard.toolbar import toolbar
 from auditor.dashboard.uncertainty import uncertainty_settings
 from auditor.drafting import absent_columns
 from auditor.present import html
 from auditor.present.glossary import WHY_NOT
+from auditor.progress import Stopped, while_wanted
 from auditor.text import counted, listed
 
 PAGE_STYLE = """
@@ -37,7 +40,8 @@ h3 { font-size: 1.3rem !important; }
 
 def run(page: StreamlitPage) -> None:
     admission.wait_for_a_place()
-    with FORERUNNER.after_page(current()):
+    is_open = internals.presence() if server.places else lambda: True
+    with FORERUNNER.after_page(current(), is_open), suppress(Stopped), while_wanted(is_open):
         _surround(page)
 
 
@@ -75,6 +79,7 @@ def ready_audit(*needs: Need) -> Workspace:
     try:
         with show.working("Preparing the rows"):
             _ = audit.study.score, audit.features
+            check_groups(audit)
     except ValueError as error:
         next_step(str(error), "data")
     misfits = (check for check in column_checks(audit) if check.severity == "warning")

@@ -25,7 +25,7 @@ MOST_CLOSED = 5  # closed tabs whose work is kept, where visitors have no cap
 
 @dataclass(eq=False)
 class Place:
-    browser: str | None
+    browser: str
     tab: AppSession | None
     session: "Session | None" = None
     name: str = field(default_factory=secrets.token_urlsafe)
@@ -55,29 +55,19 @@ class Places:
         self._has_freed = False
         self._lock = Lock()
 
-    def of(self, browser: str | None) -> list[Place]:
+    def of(self, browser: str) -> list[Place]:
         return [place for place in self._places[:] if browser and place.browser == browser]
 
-    def must_ask(self, browser: str | None) -> bool:
-        """Whether the running tab's work depends on which of its browser's tabs it is."""
-        own, tab = self.of(browser), internals.this_tab()
-        if any(place.tab is tab for place in own) or not any(place.has_work for place in own):
-            return False
-        return len(own) > 1 or own[0].is_open
-
-    def claim(self, browser: str | None, was: str | None) -> Place | None:
+    def claim(self, browser: str, was: str) -> Place | None:
         """The running tab's place: the one it has, the one it `was` in, or else a free one.
 
-        A new tab takes up the work that its browser left last. A duplicated one gets a copy.
+        A duplicated tab gets a copy of the work.
         """
         tab = internals.this_tab()
         with self._lock:
             if held := next((place for place in self._places if place.tab is tab), None):
                 return held
-            own = self.of(browser)
-            left = [place for place in own if place.has_work and not place.is_open]
-            found = [place for place in own if place.name == was] if was else left
-            place = min(found, key=lambda one: one.seconds_away, default=None)
+            place = next((place for place in self.of(browser) if place.name == was), None)
             if place is None or place.is_open:
                 if not self._make_room():
                     return None
@@ -88,7 +78,7 @@ class Places:
             self._tabs.add(tab)
             return place
 
-    def forget(self, browser: str | None) -> None:
+    def forget(self, browser: str) -> None:
         """The work in a browser's other tabs, open or closed."""
         with self._lock:
             for place in self.of(browser):

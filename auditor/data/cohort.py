@@ -21,6 +21,7 @@ from auditor.data.outcome import Outcome
 from auditor.data.people import People, at, kish, read_counts, read_weights
 from auditor.data.score import Scale, Score
 from auditor.data.strays import in_outcome
+from auditor.progress import stop_if_unwanted
 
 FILL_OR_DROP = "Fill in or drop those rows."
 EFFECTIVE = "_effective"  # after the name of a count, for what it is worth under weights
@@ -211,6 +212,7 @@ class Cohort(Unique):
         return [self.grouping(division, missing) for division in divisions]
 
     def grouping(self, division: Division | Crossing, missing: str = "include") -> Grouping:
+        stop_if_unwanted()  # every analysis passes here
         grouping = self._levels(division)
         if missing == "include" or not grouping.sizes[grouping.is_blank].any():
             return grouping

@@ -1,34 +1,61 @@
 """The report's charts as SVG and PNG files."""
 
 import io
+import os
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal
 
-import vl_convert
+from markupsafe import Markup
 
 from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace
 from auditor.cache import cached
 from auditor.present.charts.spec import Chart, vega_lite
 from auditor.present.charts.style import IN_PRINT, title_of
+from auditor.present.legible import legible
 from auditor.progress import stepwise
 from auditor.report import page_one
 from auditor.report.contents import SECTIONS, in_order, level_charts, ranked_features
+from auditor.report.converter import Converter
 from auditor.sections import figures
 from auditor.sections.blocks import Figure, Figures
 from auditor.text import distinct
 
 MAX_NAME = 120  # bytes, well inside what any file system takes
 Kind = Literal["svg", "png"]
+NOTICE = Markup(
+    '<svg xmlns="http://www.w3.org/2000/svg" width="600" height="24">'
+    '<text y="16" font-family="sans-serif" font-size="11">{}</text></svg>'
+)
+
+
+class ChartWarning(RuntimeWarning):
+    """A chart could not be drawn."""
 
 
 def image(chart: Chart, kind: Kind) -> bytes:
-    spec = vega_lite(chart) | IN_PRINT
-    if kind == "png":
-        return vl_convert.vegalite_to_png(spec, scale=3, allowed_base_urls=[])
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+    """An SVG that cannot be drawn says why in its place, so that the report is still made."""
+    try:
+        return _converted(chart, kind)
+    except ValueError as error:
+        if kind == "png":
+            raise
+        warnings.warn(str(error), ChartWarning, stacklevel=2)
+        return NOTICE.format(legible(str(error))).encode()
+
+
+def _converted(chart: Chart, kind: Kind) -> bytes:
+    return _converter(os.getpid()).convert(vega_lite(chart) | IN_PRINT, kind)
+
+
+@cache
+def _converter(process: int) -> Converter:
+    """One for each process, since a forked child must not share its parent's pipes."""
+    return Converter()
 
 
 @cached
@@ -36,7 +63,7 @@ def chart_archive(audit: Workspace, kind: Kind) -> bytes:
     """A ZIP of the report's charts, and of each feature's metrics, calibration and decisions."""
     named = list(_charts(shareable(audit)))
     names = distinct(_file_name(f"{section} {title_of(chart)}") for section, chart in named)
-    pictures = stepwise(lambda one: image(one[1], kind), named)
+    pictures = stepwise(lambda one: _converted(one[1], kind), named)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, picture in zip(names, pictures, strict=True):

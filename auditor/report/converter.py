@@ -1,0 +1,81 @@
+"""Vega-Lite to SVG or PNG, in a process of its own, which runs this file.
+
+The converter is a JavaScript engine. It aborts its process if it cannot reserve address space, as
+under `ulimit -v`, and it hangs in a forked child.
+"""
+
+import faulthandler
+import os
+import pickle
+import subprocess
+import sys
+from contextlib import suppress
+from threading import Lock
+from typing import Any
+
+MAX_SECONDS = 120  # for one chart, since every other waits for it
+
+
+class Converter:
+    """Its process starts with the first chart, and again after a failure."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = Lock()
+
+    def convert(self, spec: dict[str, Any], kind: str) -> bytes:
+        with self._lock:
+            try:
+                answer = self._ask(pickle.dumps((spec, kind)))
+            except (OSError, EOFError, pickle.UnpicklingError):
+                answer = "its process stopped, as it does under ulimit -v"
+        if isinstance(answer, str):
+            raise ValueError(f"A chart could not be drawn: {answer}.")
+        return answer
+
+    def _ask(self, question: bytes) -> bytes | str:
+        # Not multiprocessing, which would fork or else run the caller's script again.
+        process = self._process = self._process or subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is the caller's. This one ends when its input does.
+        )
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(question)
+            process.stdin.flush()
+            answer: bytes | str = pickle.load(process.stdout)
+        except BaseException:  # after Ctrl-C too, or the next chart would get this one's picture
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+            raise
+        return answer
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what the engine prints is no answer
+    import vl_convert
+
+    while True:
+        spec, kind = pickle.load(sys.stdin.buffer)
+        faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
+        answer: bytes | str
+        try:
+            if kind == "png":
+                answer = vl_convert.vegalite_to_png(spec, scale=3, allowed_base_urls=[])
+            else:
+                answer = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+        except ValueError as error:
+            answer = " ".join(str(error).splitlines()[:2]).rstrip(".")
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()
