@@ -94,8 +94,12 @@ else:
         for picture in ("svg", "png"):
             if st.button(f"Draw charts as {picture.upper()}"):
                 draw = partial(lambda kind, one: document.chart_archive(one, kind), picture)
-                with show.working("Drawing"):
-                    draw(audit)
+                try:
+                    with show.working("Drawing"):
+                        draw(audit)
+                except ValueError as error:
+                    show.note("error", str(error))
+                    continue
                 download(
                     f"Charts as {picture.upper()}", draw, f"charts-{picture}.zip", type="primary"
                 )

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import textwrap
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -28,8 +29,8 @@ from auditor.text import distinct
 MAX_NAME = 120  # bytes, well inside what any file system takes
 Kind = Literal["svg", "png"]
 NOTICE = Markup(
-    '<svg xmlns="http://www.w3.org/2000/svg" width="600" height="24">'
-    '<text y="16" font-family="sans-serif" font-size="11">{}</text></svg>'
+    '<svg xmlns="http://www.w3.org/2000/svg" width="320" height="44" font-family="sans-serif" '
+    'font-size="13"><text y="16">{}</text><text y="34">{}</text></svg>'
 )
 
 
@@ -45,7 +46,8 @@ def image(chart: Chart, kind: Kind) -> bytes:
         if kind == "png":
             raise
         warnings.warn(str(error), ChartWarning, stacklevel=2)
-        return NOTICE.format(legible(str(error))).encode()
+        first, *rest = textwrap.wrap(legible(str(error)), 48, max_lines=2)
+        return NOTICE.format(first, "".join(rest)).encode()
 
 
 def _converted(chart: Chart, kind: Kind) -> bytes:
