@@ -33,6 +33,12 @@ class Converter:
             raise ValueError(f"A chart could not be drawn: {answer}.")
         return answer
 
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
     def _ask(self, question: bytes) -> bytes | str:
         # Not multiprocessing, which would fork or else run the caller's script again.
         process = self._process = self._process or subprocess.Popen(
@@ -49,9 +55,7 @@ class Converter:
             process.stdin.flush()
             answer: bytes | str = pickle.load(process.stdout)
         except BaseException:  # after Ctrl-C too, or the next chart would get this one's picture
-            self._process = None
-            with suppress(OSError), process:
-                process.kill()
+            self.close()
             raise
         return answer
 

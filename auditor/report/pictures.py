@@ -1,5 +1,6 @@
 """The report's charts as SVG and PNG files."""
 
+import atexit
 import io
 import os
 import re
@@ -58,6 +59,9 @@ def _converted(chart: Chart, kind: Kind) -> bytes:
 def _converter(process: int) -> Converter:
     """One for each process, since a forked child must not share its parent's pipes."""
     return Converter()
+
+
+atexit.register(lambda: _converter(os.getpid()).close())
 
 
 @cached
