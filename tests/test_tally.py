@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
@@ -244,3 +245,17 @@ def test_what_is_no_table_or_makes_no_small_one_is_refused(monkeypatch):
     monkeypatch.setattr(counting, "MAX_ROWS", 1000)
     with pytest.raises(ValueError, match="more than 1,000 rows"):
         tallied(frame)
+
+
+@pytest.mark.parametrize("engine", ["arrow", "pandas", "polars", "duckdb"])
+def test_a_decimal_at_the_threshold_is_flagged(engine):
+    scores = [Decimal(one) for one in ["0.1"] * 50 + ["0.2"] * 100 + ["0.3"] * 50]
+    table = pa.table({"s": pa.array([*scores, None], pa.decimal128(18, 6))})
+    frames = {
+        "arrow": table,
+        "pandas": table.to_pandas(types_mapper=pd.ArrowDtype),
+        "polars": pl.from_arrow(table),
+        "duckdb": duckdb.from_arrow(table),
+    }
+    counts = tally(frames[engine], score="s", thresholds=0.2).dropna()
+    assert counts.to_dict("list") == {"s": [0.1, 0.2, 0.3], "count": [50, 100, 50]}

@@ -200,5 +200,10 @@ class Score(Unique):
 
     def risk_cut(self, risks: Array) -> Array:
         """Probabilities at the precision of the scores, for comparing with `risk`."""
-        as_stored = not (self.scale.percent or self.scale.lower_is_positive)
-        return risks.astype(self.raw.dtype).astype(float) if as_stored else risks
+        is_turned, top = self.scale.lower_is_positive, 100 if self.scale.percent else 1
+        if not is_turned and top == 1:
+            return risks.astype(self.raw.dtype).astype(float)
+        # 1 - 0.8 is just below 0.2. Allow for the rounding of the score, and of that arithmetic.
+        scores = (top * (1 - risks if is_turned else risks)).astype(self.raw.dtype)
+        arithmetic = 2 * np.spacing(1.0 if is_turned else risks)
+        return np.asarray(risks - np.spacing(scores).astype(float) / (2 * top) - arithmetic)

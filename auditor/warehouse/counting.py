@@ -100,6 +100,8 @@ def tally(
     keys = [f"key{place}" for place in range(len(request.keys))]
     table = _columns(frame, dict(zip([*keys, "score"], [*request.keys, score], strict=True)))
     kind, error = table.collect_schema()["score"], 0.0
+    if kind == nw.Decimal:  # Arrow's own cast turns 0.200000 into a float just below 0.2
+        table = table.with_columns(nw.col("score").cast(nw.String).cast(nw.Float64))
     if kind.is_numeric():
         rows, error = _fine_enough(table, keys, request, max_error)
         is_whole = kind.is_integer() and (rows["lowest"] == rows["highest"]).all()
