@@ -71,7 +71,8 @@ class Result:
         >>> list(auditor.evaluate_metrics("risk_current").to_numeric_dataframe())[:6]
         ['feature', 'level', 'metric', 'estimate', 'lower', 'upper']
         """
-        return self._table.copy()
+        # The counts of a contrast's reference serve `labelled` alone.
+        return self._table.drop(columns=self._table.filter(regex="^reference_n").columns)
 
     def to_dataframe(self, n_decimals: int = 3, metric_labels: bool = False) -> pd.DataFrame:
         """A row for each level and a column for each metric, as "estimate (lower, upper)".
@@ -168,7 +169,18 @@ class Result:
         labels = table["feature"].map(
             {name: self._feature_labels.get(name, name) for name in table["feature"].unique()}
         )
-        return with_info(table, self._metrics).assign(feature_label=labels)
+        rows = with_info(table, self._metrics).assign(feature_label=labels)
+        return rows.assign(too_few=rows["too_few"] | self._reference_has_too_few(rows))
+
+    def _reference_has_too_few(self, rows: pd.DataFrame) -> pd.Series:
+        """A contrast carries its reference's counts, unless the reference has a row of its own."""
+        if "reference_n" in rows:
+            counts = rows.filter(regex="^(metric$|reference_n)")
+            counts.columns = counts.columns.str.removeprefix("reference_")
+            return with_info(counts, self._metrics)["too_few"]
+        is_reference = (rows["level"] == rows.get("reference")) & rows["no_difference"].notna()
+        scarce = is_reference & rows["too_few"]
+        return scarce.groupby([rows["feature"], rows["metric"]]).transform("any")
 
     @cached_property
     def features(self) -> dict[str, "FeatureResult"]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from statsmodels.api import GLM, families
 
-from auditor import InferenceConfig, Plan, load_table
+from auditor import Auditor, InferenceConfig, Plan, load_table
 from auditor.audit.workspace import Workspace
 from auditor.conclusions import claims
 from auditor.metrics.catalogue import by_name
@@ -102,6 +102,7 @@ def test_the_decision_curve_caption(points, step):
     ]
     assert covered(claim) == wins[0] and claim.startswith("At none") == (not any(wins[0]))
     assert covered(claim if band.endswith("too.") else band) == wins[1]
+    assert claim.endswith("m beat acting on nobody.") == (benefit <= 0).all()
 
 
 @pytest.mark.parametrize(("comparisons", "verdict"), [(1, "loss"), (5, "loss"), (40, "hint")])
@@ -162,3 +163,17 @@ def test_marks_follow_each_metrics_own_error_and_never_grey_figures():
         and sides["b"] == ["better"] * 3 + ["worse"] * 4
     )
     assert not re.search("[▲▼]", html.metric_table(rows[rows.level == "few"]))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("top", "is_turned"), [(1, True), (100, True), (100, False)])
+def test_a_risk_at_a_threshold_is_flagged_on_any_scale(dtype, top, is_turned):
+    frame = cohort(2000).assign(s=lambda f: f.s.round(3))
+    score = (top * (1 - frame.s if is_turned else frame.s)).round(3).astype(dtype)
+    auditor, risks = Auditor(frame.assign(s=score)), np.arange(1, 900) / 1000
+    auditor.add_outcome("y")
+    auditor.add_score("s", percent=top == 100, lower_is_positive=is_turned)
+    curve = auditor.decision_curve("s", thresholds=risks, n_bootstraps=None)
+    flagged, y = frame.s.to_numpy() >= risks[:, None], frame.y.to_numpy()
+    right = (flagged @ y - flagged @ (1 - y) * risks / (1 - risks)) / len(y)
+    assert curve["net_benefit"].to_numpy() == pytest.approx(right, abs=1e-12)

@@ -5,6 +5,7 @@ import pytest
 import vl_convert
 from helpers import AWKWARD, audit, cohort, from_counts
 
+from auditor import Auditor
 from auditor.metrics import Sensitivity
 from auditor.present import html, sentences, tables
 
@@ -114,3 +115,30 @@ def test_a_plain_table_keeps_intervals_whole_and_text_as_text():
     shown = html.plain_table(pd.DataFrame({"a": ["0.1 (-0.2, 0.3)", "<b> (1 to 2)"]}))
     assert "0.1 <span class='sa-interval'>(-0.2, 0.3)</span>" in shown
     assert "&lt;b&gt; <span class='sa-interval'>(1 to 2)</span>" in shown
+
+
+def test_a_styled_table_escapes_its_text_for_latex_and_for_html():
+    frame = cohort(levels=["< 20", "≥ 20", "R&D_5%"])
+    styled = audit(frame, "n_tp", "auroc", by="g").evaluate_metrics("s").style_dataframe(rank=True)
+    latex = styled.to_latex()
+    for text in ("$<$ 20", r"$\geq$ 20", r"R\&D\_5\%", r"n\_tp", r"\cellcolor"):
+        assert text in latex
+    rows = [line for line in latex.replace(r"\&", "").splitlines() if line.endswith(r"\\")]
+    assert {row.count("&") for row in rows} == {3} and "background" not in latex
+    assert "&lt; 20" in styled.to_html()
+
+
+def test_a_gap_rests_on_too_few_if_its_reference_does():
+    frame = from_counts(a=(40, 20, 3, 5), b=(40, 20, 30, 50), tiny=(3, 1, 3, 1))
+    auditor = audit(frame, "sensitivity", "fpr", by="g")
+
+    def grey(result):
+        return set(result.labelled.query("level == 'b' and too_few")["metric"])
+
+    assert grey(auditor.compare_groups("s", "g", "a")) == {"fpr"}
+    criteria = grey(auditor.evaluate_fairness("s", "g", "a"))
+    assert criteria - {"impact_ratio"} == {"equalised_odds", "predictive_parity"}
+    auditor = Auditor(frame, flag_means="opportunity")
+    auditor.add_score("s", threshold=0.5)
+    auditor.add_feature("g", reference="tiny")
+    assert grey(auditor.evaluate_impact("s")) == {"impact_ratio"}

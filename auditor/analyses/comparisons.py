@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditor.analyses.question import MetricInfo, Need, OfMetrics, described
 from auditor.analyses.study import Block, Study, block
+from auditor.data.grouping import Grouping
 from auditor.inference.draws import Sample
 from auditor.inference.estimates import CONTRASTS, Side, compare
 from auditor.metrics import AuditorMetric
@@ -46,7 +47,8 @@ class GroupComparison(_Comparison):
             ]
 
         table = study.tabulate(analyse, [grouping], always=reference).assign(reference=name)
-        return table[table["level"] != name].reset_index(drop=True)
+        others = table[table["level"] != name].reset_index(drop=True)
+        return with_reference_counts(others, study, grouping)
 
     def metadata(self, study: Study) -> dict[str, Any]:
         grouping = study.grouping(self.feature)
@@ -77,6 +79,13 @@ class ScoreComparison(_Comparison):
         rival = study.design.rival
         assert rival
         return {"reference": rival.column, "reference_threshold": as_data(rival.threshold.policy)}
+
+
+def with_reference_counts(table: pd.DataFrame, study: Study, grouping: Grouping) -> pd.DataFrame:
+    """`reference_n` and the like, since a gap rests on the people on both of its sides."""
+    counts = pd.DataFrame(study.cohort.counts(grouping), list(grouping.levels))
+    theirs = counts.reindex(table["reference"]).add_prefix("reference_")
+    return table.assign(**theirs.set_axis(table.index))
 
 
 def _contrast(

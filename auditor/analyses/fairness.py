@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.comparisons import GroupComparison
+from auditor.analyses.comparisons import GroupComparison, with_reference_counts
 from auditor.analyses.impact import IMPACT_RATIO, favoured_rows, impact
 from auditor.analyses.question import MetricInfo, Need, Question
 from auditor.analyses.study import Study, by_level
@@ -52,6 +52,7 @@ class Fairness(Question):
         )
         ratios = impact(study, grouping, favoured_rows(study), with_smd=False)
         ratios = _with_rates(ratios[ratios["metric"] == "impact_ratio"], ratios)
+        ratios = with_reference_counts(ratios, study, grouping)
         odds = _larger_gap(*self._jointly(study))
         parts = selection, tpr, odds, precision, ratios
         named = (part.assign(metric=name) for name, part in zip(CRITERIA, parts, strict=True))

@@ -13,6 +13,7 @@ from auditor.constants import CALIBRATION_SLACK, OUTCOME_RATIO
 from auditor.data.grouping import OVERALL
 
 Run = tuple[float, float]
+TIED = 1e-12  # net benefits that differ by less are equal but for rounding
 
 
 class CalibrationClaim(NamedTuple):
@@ -52,9 +53,14 @@ def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> CalibrationClaim:
 
 def winning_runs(curve: pd.DataFrame, column: str) -> list[Run]:
     """The runs of one level's thresholds at which `column` beats acting on all and on none."""
-    wins = curve[column] > curve["act_all"].clip(lower=0) + 1e-12
+    wins = curve[column] > curve["act_all"].clip(lower=0) + TIED
     runs = curve["threshold"][wins].groupby((~wins).cumsum()[wins])
     return [(run.min(), run.max()) for _, run in runs]
+
+
+def beats_nobody(curve: pd.DataFrame) -> bool:
+    """Whether, at any threshold, the model does better than acting on nobody."""
+    return bool((curve["net_benefit"] > TIED).any())
 
 
 def weighed_changes(rows: pd.DataFrame, confidence: float) -> pd.DataFrame:

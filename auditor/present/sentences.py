@@ -74,7 +74,13 @@ def utility(model: str, curve: pd.DataFrame) -> str:
     """From one level's decision curve."""
     helps, surely = (claims.winning_runs(curve, column) for column in ("net_benefit", "lower"))
     if not helps:
-        return f"At none of these thresholds does {model} beat acting on everybody or on nobody."
+        said = f"At none of these thresholds does {model} beat"
+        if not claims.beats_nobody(curve):
+            return f"{said} acting on nobody."
+        return (
+            f"{said} both acting on everybody and acting on nobody. Where it beats acting on "
+            "nobody, acting on everybody does at least as well."
+        )
     sure = (
         "and its whole band does so too"
         if surely == helps

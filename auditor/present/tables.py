@@ -91,14 +91,10 @@ def shade(tier: str, opacity: float = STRONG) -> str:
 def styled(
     rows: pd.DataFrame, decimals: int, metric_labels: bool, rank: bool, shade_counts: bool
 ) -> "Styler":
+    from auditor.present.styler import with_shades  # pandas' Styler is slow to import
+
     tier = tiers(rows) if rank else pd.Series("", rows.index)
     if rank and shade_counts:
         tier = tier.mask(rows["is_count"] & (rows["feature"] != OVERALL), "neutral")
     shades = spread(rows, tier.map(shade), metric_labels)
     return with_shades(wide(rows, decimals, metric_labels), shades)
-
-
-def with_shades(table: pd.DataFrame, shades: pd.DataFrame) -> "Styler":
-    """A Styler in which users' text stays text."""
-    styler = table.style.apply(lambda _: shades.to_numpy(), axis=None).format(escape="html")
-    return styler.format_index(escape="html", axis=0).format_index(escape="html", axis=1)
