@@ -3,9 +3,11 @@
 import pandas as pd
 import pytest
 from helpers import cohort
+from test_dashboard import entry, visitor  # noqa: F401
 from test_in_force import PLAN, opened
 
 from auditor.dashboard import typed
+from auditor.dashboard.rules import RULES
 from auditor.present.charts.spec import vega_lite
 from auditor.present.charts.style import short_names
 from auditor.report.document import image
@@ -119,3 +121,23 @@ def test_a_thresholds_effect_needs_no_outcome(use):
     table, _ = effects.of_threshold(opened(frame, outcome=None, flag_means=use), "g")
     rates = pd.Series((frame.s >= 0.3) == (use == "opportunity")).groupby(frame.g).mean()
     assert all(f">{r:.1%}<" in table and f">{r / rates.max():.3f}<" in table for r in rates)
+
+
+@pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+def test_a_box_takes_no_number_that_was_not_meant(request):
+    user = request.getfixturevalue("visitor")
+    user.upload(cohort(), PLAN.but(metrics=["expected_cost"], resamples=20))
+    user.visit("findings")
+    assert "type 10% or 0.1. Still in force: 0.05" in user.set("text_input", "Tolerance", "10")
+    user.set("text_input", "Tolerance", "10%")
+    assert "Resamples: Type a number" in user.set("number_input", "Resamples", None)
+    user.visit("metrics")
+    user.set("text_input", "Cost of a missed case", "2,5")
+    plan = user.session.plan
+    assert (plan.tolerance, plan.resamples, plan.false_negative_cost) == (0.1, 20, 2.5)
+    user.visit("thresholds")
+    assert "Type a number. Still in force: 80" in user.set("text_input", "target sensitivity", "")
+    for kind, text, target in (("cost", "2,5", 2.5), ("capacity", "7,5 %", 0.075)):
+        user.set("text_input", RULES[kind][0], text)
+        user.press(f"use {kind}")
+        assert user.session.plan.score.threshold.origin.rule.target == target

@@ -4,8 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from auditor.dashboard import typed
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound
+from auditor.text import as_text
 from auditor.thresholds.rules import Kind, Rule
 
 # Each rule's label, its first target (a percentage, but for cost), and what it does.
@@ -53,17 +55,17 @@ def typed_rule(kind: Kind) -> Rule:
 
 
 def target_box(kind: Kind) -> None:
-    """It has no limits of its own: the browser would keep a number beyond them to itself."""
+    """A text box, since a number box would turn 2,5 into 25."""
     (label, _, meaning), target = RULES[kind], rule_of(kind).target
     if target is None:
         st.markdown(label, help=meaning)
         return
-    shown = target if kind == "cost" else float(f"{100 * target:.12g}")
-    accept, key = partial(_accept, kind), f"target {kind}"
-    bound(st.number_input, label, shown, accept, key=key, step=1.0, format="%g", help=meaning)
+    shown = as_text(target if kind == "cost" else float(f"{100 * target:.12g}"))
+    bound(st.text_input, label, shown, partial(_accept, kind), key=f"target {kind}", help=meaning)
 
 
-def _accept(kind: Kind, target: float) -> None:
+def _accept(kind: Kind, text: str) -> None:
+    target = typed.required_number(text if kind == "cost" else text.strip().removesuffix("%"))
     current().views[f"rule {kind}"] = _rule(kind, target)
 
 

@@ -8,6 +8,7 @@ from auditor.data.score import Score
 from auditor.text import quoted
 from auditor.thresholds.policy import checked_number
 
+EMPTY = "Type a number."
 THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
 
 
@@ -24,6 +25,19 @@ def number(typed: str | None) -> float | None:
         return checked_number(re.sub(r"\s*%$", "e-2", plain))
     except ValueError:
         raise ValueError(f"{quoted(text)} is not a finite number.") from None
+
+
+def required_number(typed: str) -> float:
+    if (found := number(typed)) is None:
+        raise ValueError(EMPTY)
+    return found
+
+
+def gap(typed: str) -> float:
+    """Between two rates. A bare 10 may mean 10 points, and would be taken as 1,000."""
+    if (found := required_number(typed)) >= 1:
+        raise ValueError("A gap between two rates is below 1. For 10 points, type 10% or 0.1.")
+    return found
 
 
 def whole_number(typed: str) -> int:

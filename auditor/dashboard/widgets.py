@@ -5,6 +5,7 @@ an upload, and a threshold is never rounded by being displayed.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import streamlit as st
@@ -12,11 +13,13 @@ import streamlit as st
 from auditor.dashboard import typed
 from auditor.dashboard.refusals import attempt, explain, standing
 from auditor.dashboard.session import current
+from auditor.plan import Plan
 from auditor.text import as_text
 
 Option = TypeVar("Option")
 MAX_BROWSER_INTEGER = 2**53 - 1
 BOXES = ("text_input", "number_input")
+READERS = {"tolerance": typed.gap}  # for the plan's fields that take more than any number
 
 
 def guarded(action: Callable[[], object]) -> Callable[[], None]:
@@ -54,24 +57,31 @@ def bound(
             key=key,
         )
         return
-    if getattr(widget, "__name__", "") == "multiselect":  # a tuple would pass for a change
+    kind = getattr(widget, "__name__", "")
+    if kind == "multiselect":  # a tuple would pass for a change
         value = list(cast(Iterable[object], value))
-    name, options = key or label, _stretched(options, value)
-    is_box = getattr(widget, "__name__", "") in BOXES
+    if kind == "number_input":  # with any other default, emptying the box would enter that
+        widget = partial(widget, value=None)
+    name, options, is_box = key or label, _stretched(options, value), kind in BOXES
     refusal = standing(name, value)
     # Even if equal: on another page, the key is a new widget's.
     st.session_state[name] = refusal.entered if refusal and is_box else value
 
     def change() -> None:
-        attempt(name, label, lambda: on_change(st.session_state[name]), value)
+        if kind == "number_input" and st.session_state[name] is None:
+            raise ValueError(typed.EMPTY)
+        on_change(st.session_state[name])
 
-    widget(label, key=name, on_change=change, **options)
+    widget(label, key=name, on_change=lambda: attempt(name, label, change, value), **options)
     explain(name, place, lasting=is_box)
 
 
 def setting(widget: Callable[..., object], label: str, field: str, **options: Any) -> None:
     """A widget for one of the plan's own fields."""
     session = current()
+    if Plan.model_fields[field].annotation is float:
+        typed_setting(label, field, getattr(widget, "__self__", st), help=options.get("help"))
+        return
     bound(
         widget,
         label,
@@ -81,16 +91,14 @@ def setting(widget: Callable[..., object], label: str, field: str, **options: An
     )
 
 
-def typed_setting(label: str, field: str, **options: Any) -> None:
-    """For a number that may be written as 10%, which a number box would not let one type."""
-    session = current()
+def typed_setting(label: str, field: str, place: Any = st, **options: Any) -> None:
+    """For any but a whole number: a number box would refuse 10%, and turn 2,5 into 25."""
+    session, read = current(), READERS.get(field, typed.required_number)
 
     def change(text: str) -> None:
-        if (number := typed.number(text)) is None:
-            raise ValueError("Type a number.")
-        session.change(**{field: number})
+        session.change(**{field: read(text)})
 
-    bound(st.text_input, label, as_text(getattr(session.plan, field)), change, **options)
+    bound(place.text_input, label, as_text(getattr(session.plan, field)), change, **options)
 
 
 def choice(labels: Mapping[Any, str]) -> dict[str, Any]:
