@@ -42,8 +42,8 @@ UNEVEN, WHOLE = RNG.lognormal(size=1500), RNG.integers(1, 9, 1500)
 )
 def test_a_lookalike_is_asked_about_and_given_no_part(name, values, role):
     proposal = propose(PEOPLE.assign(**{name: values}))
-    asked = [one for one in proposal.questions if "--count" in one or "--weight" in one]
-    assert [f"'{name}'" in one and f"--{role}" in one for one in asked] == [True] * bool(role)
+    asked = [one for one in proposal.questions if "count column" in one or "weight column" in one]
+    assert [f"'{name}'" in one and f"{role} column" in one for one in asked] == [True] * bool(role)
     assert not (role and name in proposal.plan.columns)
 
 

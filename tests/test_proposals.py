@@ -111,8 +111,8 @@ def test_no_outcome_is_invented(name, rows):
     for seed in range(5):
         p = People(rows, seed)
         trait = p.rng.random(rows) < 0.05 + 0.1 * p.risk + 0.3 * (rows < 100)
-        plan = propose(p.table({"score": p.risk, name: trait})).plan
-        assert plan.outcome is None and name in plan.columns
+        plan, _, questions = propose(p.table({"score": p.risk, name: trait}))
+        assert plan.outcome is None and (name in plan.columns or name in str(questions))
 
 
 @pytest.mark.parametrize("name", ["label", "outcome", "approved", "x"])
@@ -281,8 +281,8 @@ def test_visits_and_trial_arms_are_not_stacked_models():
     plan = propose(visits).plan
     assert (plan.stacked_models, plan.inference.cluster) == (None, "entity_id")
     arms = P.table({"model": np.where(P.row % 2, "a", "b"), **with_ids(P.risk)})
-    plan = propose(arms).plan
-    assert plan.stacked_models is None and "model" in plan.columns
+    plan, _, questions = propose(arms)
+    assert plan.stacked_models is None and "as context: 'model'?" in " ".join(questions)
 
 
 def test_a_model_that_skipped_people_is_not_compared():

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor import propose
+from auditor import Plan, load_table, propose
+from auditor.proposals import Doubts
 
 ROWS = 600
 
@@ -56,7 +57,7 @@ def test_a_credit_file(rng):
         }
     )
     assert suggest_columns(frame) == Suggestion(
-        "default", ("PD",), ("SEX", "Age", "purpose", "utilisation"), ("Age", "utilisation"), None
+        "default", ("PD",), ("SEX", "Age", "purpose"), ("Age",), None
     )
 
 
@@ -71,7 +72,7 @@ def test_a_hiring_file_with_scores_out_of_100(rng):
             "department_id": rng.integers(15, size=ROWS),
         }
     )
-    features = ("Ethnicity", "department_id", "Referred")
+    features = ("Ethnicity", "department_id")
     expected = Suggestion("Hired", ("ScreeningScore",), features, (), "CandidateID")
     assert suggest_columns(frame) == expected
 
@@ -151,3 +152,102 @@ def test_at_most_six_features_with_demographics_first(rng):
 @pytest.mark.parametrize("frame", [pd.DataFrame(), pd.DataFrame({"y": [1], "s": [None]})])
 def test_nothing_is_suggested_from_nothing(frame):
     assert suggest_columns(frame) == Suggestion(None, (), (), (), None)
+
+
+def scored(rng, **columns):
+    risk = rng.random(ROWS)
+    return pd.DataFrame({"y": (rng.random(ROWS) < risk) * 1, "score": risk, **columns})
+
+
+def test_only_evidence_makes_a_protected_group_and_the_rest_is_asked(rng):
+    frame = scored(
+        rng,
+        **{name: rng.lognormal(3, 1, ROWS) for name in ("wt_final", "SAMPWT", "ps_weight")},
+        **{name: rng.integers(1, 9, ROWS) for name in ("n_loans", "applications", "SDMVSTRA")},
+        stratum=rng.choice(["S1", "S2", "S3"], ROWS),
+        created=1_700_000_000_000 + rng.integers(10**9, size=ROWS),
+        Geschlecht=rng.choice(["m", "w"], ROWS),
+        who=rng.choice(["F", "M"], ROWS),
+    )
+    frame["band"] = (frame["score"] * 4 + rng.normal(0, 0.1, ROWS)).round()
+    plan, _, questions = propose(frame)
+    assert [(one.column, one.context) for one in plan.features] == [("who", False)]
+    assert all(f"'{name}'" in " ".join(questions) for name in frame.columns[2:].drop("who"))
+    assert sum("a sampling weight?" in one for one in questions) == 3
+
+
+def test_race_ethnicity_and_sex_come_before_indicators(rng):
+    names = ["veteran", "disabled", "married", "foreign_born", "race_white", "is_hispanic"]
+    chief = {name: rng.choice(list("abc"), ROWS) for name in ("Race", "Ethnicity")}
+    frame = scored(rng, **{name: binary(rng) for name in names}, **chief, Sex=binary(rng))
+    assert suggest_columns(frame).features == ("Race", "Ethnicity", "Sex", *names[:3])
+    assert "'foreign_born', 'race_white', 'is_hispanic'?" in " ".join(propose(frame).questions)
+
+
+@pytest.mark.parametrize(
+    ("name", "beside_an_id", "alone"),
+    [("offense_id", False, False), ("statute_no", False, True), ("patient_id", True, True)],
+)
+def test_a_repeating_id_is_the_cluster_only_on_evidence(rng, name, beside_an_id, alone):
+    frame = scored(rng, **{name: rng.integers(300, size=ROWS)})
+    for data, is_cluster in ((frame.assign(id=range(ROWS)), beside_an_id), (frame, alone)):
+        proposal = propose(data)
+        assert proposal.plan.inference.cluster == (name if is_cluster else None)
+        assert (f"share '{name}' belong" in " ".join(proposal.questions)) is not is_cluster
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "scores"),
+    [
+        (["Mass", "Edema", "Hernia"], ["prob_Mass", "prob_Edema", "prob_Hernia"]),
+        (["death", "death_30d", "death_90d"], ["p_death", "p_death_30d", "p_death_90d"]),
+        (["y1", "y2", "y3"], ["p1", "p2", "p3"]),
+    ],
+)
+def test_of_several_outcomes_a_score_goes_with_its_own(rng, outcomes, scores):
+    frame = pd.DataFrame({name: rng.random(ROWS) for name in scores})
+    for outcome, score in zip(outcomes, scores, strict=True):
+        frame[outcome] = (rng.random(ROWS) < frame[score]) * 1
+    found = suggest_columns(frame)
+    assert (found.scores, found.features) == ((scores[outcomes.index(found.outcome)],), ())
+    crossed = Plan(outcome={"column": outcomes[1]}, scores=[{"column": scores[0]}])
+    (doubt,) = Doubts(frame).about(crossed)
+    assert f"'{scores[0]}' is named after '{outcomes[0]}'" in doubt
+
+
+@pytest.mark.parametrize(
+    "names", [("pr_white", "pr_black", "pr_asian"), ("prob_hispanic", "prob_white", "prob_other")]
+)
+def test_the_probabilities_of_groups_are_no_model(rng, names):
+    frame = scored(rng, **dict(zip(names, rng.dirichlet([1, 1, 1], ROWS).T, strict=True)))
+    assert suggest_columns(frame) == Suggestion("y", ("score",), (), (), None)
+    assert suggest_columns(frame.drop(columns=["y", "score"])).scores == ()
+
+
+def test_unnamed_shares_give_way_to_a_named_score(rng):
+    frame = scored(rng, rents=(share := rng.random(ROWS)), owns=1 - share)
+    assert suggest_columns(frame).scores == ("score",)
+
+
+def stacked(**files):
+    return load_table([load_table(frame, name=name) for name, frame in files.items()])
+
+
+@pytest.mark.parametrize("rows", [40, ROWS])
+def test_files_on_two_scales_are_both_named(rng, rows):
+    january, february = scored(rng)[:rows], scored(rng)
+    table = stacked(jan=january, feb=february.assign(score=february["score"] * 100))
+    plan, _, questions = propose(table)
+    words = "from 0 to 1 where 'file' is 'jan', and from 0 to 100 where it is 'feb'"
+    assert words in " ".join(questions) and words in " ".join(Doubts(table.frame).about(plan))
+    for top in (1, 100):
+        alike = stacked(jan=january * [1, top], feb=february * [1, top])
+        assert "two scales" not in str(propose(alike).questions)
+
+
+@pytest.mark.parametrize("shift", [0.5, 2])
+def test_the_file_is_neither_an_outcome_nor_a_models_call(rng, shift):
+    frame = scored(rng).drop(columns="y")
+    plan = propose(stacked(jan=frame, feb=frame + shift)).plan
+    assert (plan.outcome, plan.score.threshold.value) == (None, None)
+    assert [(one.column, one.context) for one in plan.features] == [("file", True)]

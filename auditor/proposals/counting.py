@@ -27,10 +27,10 @@ class Lookalike(NamedTuple):
         if self.role == "count":
             return (
                 f"Does '{self.column}' count the people in each row? If so, set it as the count "
-                "column (--count). As it stands, each row is one person."
+                "column. As it stands, each row is one person."
             )
         return (
-            f"Is '{self.column}' a sampling weight? If so, set it as the weight column (--weight). "
+            f"Is '{self.column}' a sampling weight? If so, set it as the weight column. "
             "As it stands, all rows weigh the same, and figures describe only this sample."
         )
 

@@ -7,8 +7,16 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.design import Design, Scorer
-from auditor.proposals import counting, groups, scoring, words
-from auditor.proposals.outputs import Output, column_for, may_be_call, output_of, winning_label
+from auditor.proposals import counting, groups, outcomes, scales, scoring, words
+from auditor.proposals.outputs import (
+    NAMED,
+    Output,
+    column_for,
+    may_be_call,
+    merit_as_score,
+    output_of,
+    winning_label,
+)
 from auditor.proposals.profile import Column, profiled
 from auditor.proposals.stacks import stack_among
 from auditor.text import listed
@@ -40,11 +48,16 @@ class Doubts:
         by_row = profiled(self._frame) if self._is_counted else self._columns
         return counting.lookalikes(list(by_row.values()))
 
-    @cached_property
+    @property
     def repeated_id(self) -> str | None:
+        """One that should be the cluster."""
+        found = self._repeated_id
+        return found.column.name if found and found.is_cluster else None
+
+    @cached_property
+    def _repeated_id(self) -> groups.RepeatedId | None:
         """Unless it repeats because models are stacked, which has a doubt of its own."""
-        cluster = None if self._pooling else groups.cluster_among(self._varied)
-        return cluster.name if cluster else None
+        return None if self._pooling else groups.repeated_id(self._varied)
 
     @cached_property
     def _pooling(self) -> str | None:
@@ -53,7 +66,7 @@ class Doubts:
         return (
             f"'{stack.column}' names several models that scored the same people. Pooled, each "
             "person counts once for each model, and the figures describe none of them. Set it as "
-            "the column of stacked models (--model), or keep one model's rows."
+            "the column of stacked models, or keep one model's rows."
         )
 
     def _all(self, design: Design) -> Iterator[str]:
@@ -76,6 +89,8 @@ class Doubts:
         for name in (one.column for one in design.features if one.column in self._columns):
             yield from _of_group(self._columns[name], outcome, outputs, calls)
         cluster = self._columns.get(design.inference.cluster or "")
+        if not cluster and (found := self._repeated_id) and not found.is_cluster:
+            yield groups.cluster_question(found.column.name)
         if cluster and cluster.names_folds:
             yield (
                 f"'{cluster.name}' names folds, whose rows do not belong together as one person's "
@@ -89,8 +104,17 @@ class Doubts:
         self, score: Scorer, design: Design, outcome: Column | None, positive: Sequence[str]
     ) -> Iterator[str]:
         name, column = score.column, self._columns[score.column]
+        yield from filter(None, [scales.mixed(column, self._varied)])
         if score.confidence_in:
             return
+        scores = [one for one in self._varied if one is column or merit_as_score(one) >= NAMED]
+        if outcome and (
+            own := outcomes.of_other_outcomes(scores, outcome, self._varied).get(column)
+        ):
+            yield (
+                f"'{name}' is named after '{own.name}', but the outcome is '{outcome.name}', which "
+                "has a score of its own."
+            )
         output = output_of(column, self._varied)
         others = [one for one in output.columns if one is not column]
         if twins := [one.name for one in others if one.name in {s.column for s in design.scores}]:
@@ -110,7 +134,7 @@ class Doubts:
                 yield (
                     f"'{name}' is never below {column.finite[0]:.3g}, whatever '{label.name}' "
                     "says, so it looks like the confidence in that label, and not a risk. If so, "
-                    "declare it as one (--confidence-in)."
+                    "declare it as one."
                 )
 
 

@@ -1,6 +1,7 @@
 """The columns that define groups, and the ID whose rows belong together."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from auditor.proposals.profile import MAX_LEVELS, MAX_NAMED_LEVELS, Column
 
 DEFAULT_BINS = 4
 MAX_FEATURES = 6
+MOST_IDS = 5
 
 
 def suggested_feature(values: pd.Series) -> Feature:
@@ -26,8 +28,20 @@ def feature_of(column: Column) -> Feature:
     return Feature(column=column.name, bins=bins, context=words.is_context(column.name))
 
 
-def cluster_among(columns: Sequence[Column]) -> Column | None:
-    candidates = [
+class RepeatedId(NamedTuple):
+    column: Column
+    is_cluster: bool  # or else it may only number kinds of things, such as offences
+
+
+def cluster_question(name: str) -> str:
+    return (
+        f"Do rows that share '{name}' belong together, as one person's or one family's do? If so, "
+        "set it as the cluster. As it stands, rows are independent."
+    )
+
+
+def repeated_id(columns: Sequence[Column]) -> RepeatedId | None:
+    ids = [
         column
         for column in columns
         if column.is_identifier
@@ -37,9 +51,21 @@ def cluster_among(columns: Sequence[Column]) -> Column | None:
         and column.distinct > min(MAX_LEVELS, column.size / 20)
         and not column.named(words.MODEL_NAME)
     ]
-    candidates.sort(key=lambda column: not column.named(words.PERSON))
+    ids = sorted(ids, key=lambda one: (one.named(words.KIND), not _names_people(one)))[:MOST_IDS]
     # A sample misses rare repeats, so this looks at every row.
-    return next((one for one in candidates[:5] if not one.cells.dropna().is_unique), None)
+    if not (repeated := [one for one in ids if not one.cells.dropna().is_unique]):
+        return None
+    column, is_alone = repeated[0], repeated == ids
+    return RepeatedId(column, not column.named(words.KIND) and (_names_people(column) or is_alone))
+
+
+def _names_people(column: Column) -> bool:
+    return column.named(words.PERSON, words.BARE_ID)
+
+
+def is_known(column: Column) -> bool:
+    """Whether its name or its values say that it is a protected group, or context."""
+    return column.is_demographic or column.named(words.SETTING, words.CONTEXT)
 
 
 def likely_groups(columns: Sequence[Column]) -> list[Column]:
@@ -58,9 +84,9 @@ def likely_groups(columns: Sequence[Column]) -> list[Column]:
         has_levels = column.distinct <= min(most, max(2, column.size * (0.9 if named else 0.5)))
         if not (has_levels or column.wants_bins):
             return None
-        if named:
-            return 0 if column.is_demographic else 1
-        return 4 if column.wants_bins else 3 if len(column.finite) else 2
+        if column.is_demographic:  # an indicator, such as race_white, holds only part of one
+            return 0 if column.named(words.CHIEF) else 2 if column.is_yes_no else 1
+        return 3 if named else 6 if column.wants_bins else 5 if len(column.finite) else 4
 
     ranked = [(place, column) for column in columns if (place := rank(column)) is not None]
     return [column for _, column in sorted(ranked, key=lambda pair: pair[0])]
@@ -80,7 +106,7 @@ def source_of(
         return relations.are_bands(codes, scores, within)
 
     for output in outputs:
-        if not column.named(words.SETTING) and follows(output.numbers, everyone):
+        if not column.named(words.SETTING, words.FILE) and follows(output.numbers, everyone):
             return [output.columns[-1].name]
     if outcome is None:
         return []

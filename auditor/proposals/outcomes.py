@@ -46,6 +46,28 @@ def claims(
     return [one for one in found if not any(_marks(one, other, calls) for other in found[:MOST])]
 
 
+def named_after(score: Column, candidates: Sequence[Column]) -> Column | None:
+    """Of several outcomes, the one whose name is most like the score's, as in `prob_Edema`."""
+    own = words.tokens_of(score.name)
+    names = {one: words.tokens_of(one.name) for one in candidates}
+    likeness = {one: len(own & its) / len(own | its) for one, its in names.items() if own & its}
+    best = [one for one in likeness if likeness[one] == max(likeness.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def of_other_outcomes(
+    scores: Sequence[Column], outcome: Column, columns: Sequence[Column]
+) -> dict[Column, Column]:
+    """Where each outcome has its own score: the scores of the others, each with its outcome."""
+    candidates = [
+        one for one in columns if one is outcome or (one.is_binary and _is_candidate(one))
+    ]
+    owners = {score: named_after(score, candidates) for score in scores}
+    if outcome not in owners.values():
+        return {}
+    return {score: owner for score, owner in owners.items() if owner and owner is not outcome}
+
+
 def _marks(claim: Claim, other: Claim, calls: Sequence[Column]) -> bool:
     """Whether it only says where a call and the other, which is ranked better, agree."""
     codes, truth = claim.column.codes, other.column.codes
@@ -58,7 +80,7 @@ def _is_candidate(column: Column) -> bool:
     is_named = column.named(words.TRUTH, words.OUTCOME, words.EVENT)
     if column.is_bookkeeping or column.is_fractional or column.is_demographic:
         return False
-    if column.named(words.PREDICTION, words.MARKING, words.EARLIER):
+    if column.named(words.PREDICTION, words.MARKING, words.EARLIER, words.FILE):
         return False
     return 2 <= len(column.classes) <= MAX_CLASSES or (is_named and column.is_yes_or_blank)
 

@@ -17,7 +17,7 @@ from auditor.text import spelling
 
 MAX_CANDIDATES = 12
 # How sure a column's name and range make it that it is a score.
-SURE, BARE, PROBABLE, NAMED, MEASURED = 5, 4, 3, 2, 1
+SURE, BARE, SHARES, PROBABLE, NAMED, MEASURED = 6, 5, 4, 3, 2, 1
 CLEAR_Z, FAINT_Z = 2.6, 1.6
 GAIN = 0.1  # in AUROC, when a confidence is turned into a risk
 WEAK_AUROC = 0.65
@@ -68,7 +68,7 @@ def outputs_among(columns: Sequence[Column]) -> list[Output]:
     for classes in by_model(candidates):
         output, merit = Output(classes), max(merits[one] for one in classes)
         if len(classes) > 1 and merit >= PROBABLE:
-            merit = SURE
+            merit = max(merit, SHARES)
         rated[output] = merit
     top = max(rated.values(), default=0)
     best = [one for one, merit in rated.items() if merit == top]
@@ -119,12 +119,29 @@ def by_model(columns: Sequence[Column]) -> Iterator[tuple[Column, ...]]:
     yield from (models.get(one, (one,)) for one in columns if one in models or one not in taken)
 
 
+def group_shares(columns: Sequence[Column]) -> list[Column]:
+    """Columns that sum to 1 and are named after groups of people, as a proxy for race is."""
+
+    def groups_named(some: Sequence[Column]) -> int:
+        return len({tuple(words.RACES.findall(one.words)) for one in some})
+
+    named = [one for one in columns if one.named(words.RACES)][:MAX_CANDIDATES]
+    shares = [one for one in columns if one.is_probability or one.is_percentage]
+    found: list[Column] = []
+    for one in named:
+        if one in shares and one not in found:
+            place = shares.index(one)
+            near = shares[max(place - MAX_CANDIDATES, 0) : place + MAX_CANDIDATES]
+            some = next(some for some in by_model(near) if one in some)
+            found += some if groups_named(some) > 1 else ()
+    return found
+
+
 def may_be_call(column: Column) -> bool:
     """A perfect model also parts the outcome, and an unfair one the sexes."""
     is_truth = column.named(words.TRUTH) and not column.named(words.PREDICTION)
-    return not (is_truth or column.is_demographic or column.named(words.SETTING, words.FOLDS)) or (
-        column.named(words.PREDICTION, words.SCORE)
-    )
+    is_else = column.is_demographic or column.named(words.SETTING, words.FOLDS, words.FILE)
+    return not (is_truth or is_else) or column.named(words.PREDICTION, words.SCORE)
 
 
 def winning_label(score: Column, binary: Sequence[Column]) -> Column | None:

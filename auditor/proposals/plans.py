@@ -32,9 +32,11 @@ class Proposal(NamedTuple):
     questions: tuple[str, ...]
 
     def still_open(self, plan: Plan) -> list[str]:
-        """The questions, less those that `plan` answers: use, threshold, count and weight."""
+        """The questions, less those that `plan` answers: use, threshold, cluster, count, weight."""
         has_threshold = bool(plan.scores) and plan.score.threshold.policy is not None
         answered = {ASK_USE: bool(plan.flag_means), ASK_THRESHOLD: has_threshold}
+        if cluster := plan.inference.cluster:
+            answered[groups.cluster_question(cluster)] = True
         for role in ("count", "weight"):
             for column in filter(None, (plan.count, plan.weight)):
                 answered[Lookalike(column, role).question] = True

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from auditor.design import Scorer
 from auditor.plan import Plan
-from auditor.proposals import counting, relations, scoring, words
+from auditor.proposals import counting, groups, relations, scales, scoring, words
 from auditor.proposals.outputs import CLEAR_Z, Output
-from auditor.proposals.roles import Roles
+from auditor.proposals.roles import MAX_ASKED, Roles
 from auditor.text import as_text, listed
 
 WELL_FOUNDED = 2  # points of a claim to be the outcome
@@ -31,6 +31,10 @@ def reasons_for(plan: Plan, roles: Roles) -> Iterator[str]:
         yield _decision(plan.scores[0], bool(roles.outputs))
     for output, score in _scored(plan, roles):
         yield from _score(output, score, roles)
+    if others := [one.name for one in roles.other_outcomes]:
+        yield f"Not used, since they are named after other outcomes: {listed(others, most=3)}."
+    if shares := [one.name for one in roles.group_shares]:
+        yield f"{listed(shares)} are the probabilities of groups of people, and not a model's."
     if roles.cluster:
         yield f"'{roles.cluster.name}' is an ID that repeats, so its rows are resampled together."
     for column, source in roles.derived.items():
@@ -70,7 +74,11 @@ def open_questions(plan: Plan, roles: Roles) -> Iterator[str]:
                 f"{listed(column.classes.values())}. Rows that trained it flatter it, so filter "
                 "them out."
             )
-    if not plan.features:
+    if roles.repeated_id and not roles.cluster:
+        yield groups.cluster_question(roles.repeated_id.column.name)
+    if possible := listed((one.name for one in roles.possible_groups), most=MAX_ASKED):
+        yield f"Should any of these be a feature, as a protected group or as context: {possible}?"
+    elif not plan.features:
         yield "Which columns define the groups? None looks like one."
     if plan.scores and plan.score.threshold.value is None:
         is_flag = roles.decision and roles.decision.is_yes_no
@@ -170,7 +178,9 @@ def _score_questions(plan: Plan, output: Output, score: Scorer, roles: Roles) ->
         yield f"Which value of '{output.label.name}' counts as a flag? It holds {values}."
     if len(output.columns) > 1 and roles.outcome is None:
         yield f"Is '{score.column}' the probability of the class that is flagged?"
-    if column.is_percentage and column.named(words.CHANCE) and not score.percent:
+    if mixed := scales.mixed(column, roles.columns):
+        yield mixed
+    elif column.is_percentage and column.named(words.CHANCE) and not score.percent:
         yield f"Is '{score.column}' a risk from 0 to 100? It is read as points until you say so."
     positive = scoring.positives_of(plan.outcome, roles.outcome)
     if roles.outcome and positive and not (output.label or score.lower_is_positive):

@@ -10,6 +10,7 @@ from auditor.proposals.outputs import (
     CLEAR_Z,
     MEASURED,
     Output,
+    group_shares,
     may_be_call,
     outputs_among,
 )
@@ -17,6 +18,7 @@ from auditor.proposals.profile import Column, profiled
 from auditor.proposals.scoring import labels_of
 
 MAX_SCORES = 4
+MAX_ASKED = 12  # the possible groups that a question names
 GRADED_AUROC = 0.7
 
 
@@ -33,6 +35,8 @@ class Roles:
         for one in self.lookalikes:
             del columns[one.column]
         self.columns = [one for one in columns.values() if one.distinct > 1 or one.is_yes_or_blank]
+        self.group_shares = group_shares(self.columns)
+        self.columns = [one for one in self.columns if one not in self.group_shares]
         self._found = outputs_among(self.columns)
         # With nothing named as a score, any measurement may be one.
         self.is_unsure = all(one.merit == MEASURED for one in self._found)
@@ -70,8 +74,17 @@ class Roles:
         return self.claims[0].column if self.claims else None
 
     @cached_property
+    def other_outcomes(self) -> dict[Column, Column]:
+        """Scores that predict something else than the outcome, each with what it predicts."""
+        if self.outcome is None:
+            return {}
+        scores = [one for output in self._found for one in output.columns]
+        return outcomes.of_other_outcomes(scores, self.outcome, self._besides(*self.calls))
+
+    @cached_property
     def outputs(self) -> list[Output]:
-        found = [one for one in self._found if self.outcome not in one.columns]
+        foreign = {self.outcome, *self.other_outcomes}
+        found = [one for one in self._found if foreign.isdisjoint(one.columns)]
         if not self.is_unsure:
             return found[:MAX_SCORES]
         if self.verdicts:
@@ -101,8 +114,13 @@ class Roles:
         return found[0].column if found else None
 
     @cached_property
+    def repeated_id(self) -> groups.RepeatedId | None:
+        return groups.repeated_id(self._unused)
+
+    @property
     def cluster(self) -> Column | None:
-        return groups.cluster_among(self._unused)
+        found = self.repeated_id
+        return found.column if found and found.is_cluster else None
 
     @property
     def derived(self) -> dict[Column, list[str]]:
@@ -113,26 +131,33 @@ class Roles:
     def features(self) -> list[Column]:
         return self._groups[0]
 
+    @property
+    def possible_groups(self) -> list[Column]:
+        """Those that could be features too, but for want of evidence or of room."""
+        return self._groups[2]
+
     @cached_property
-    def _groups(self) -> tuple[list[Column], dict[Column, list[str]]]:
+    def _groups(self) -> tuple[list[Column], dict[Column, list[str]], list[Column]]:
         free = [one for one in self._unused if one is not self.cluster and one.distinct > 1]
         calls = [*self.calls, *filter(None, [self.decision])]
         likely, features, derived = groups.likely_groups(free), list[Column](), {}
+        asked: list[Column] = []
         marks = [one for one in free if one.named(words.MARKING) and one not in likely]
-        for column in (*marks, *likely):
-            if len(features) == groups.MAX_FEATURES:
-                break
-            if source := groups.source_of(column, self.outcome, self.outputs, calls):
+        for column in (*marks, *sorted(likely, key=lambda one: not groups.is_known(one))):
+            if len(features) == groups.MAX_FEATURES or len(asked) >= MAX_ASKED:
+                asked += [column] * (column in likely)
+            elif source := groups.source_of(column, self.outcome, self.outputs, calls):
                 derived[column] = source
             elif column in likely:
-                features.append(column)
-        return features, derived
+                (features if groups.is_known(column) else asked).append(column)
+        return features, derived, asked
 
     @cached_property
     def _unused(self) -> list[Column]:
         scores = {one for output in self.outputs for one in output.columns}
         calls = [one for one, output in self.calls.items() if output in self.outputs]
         taken = {*scores, *calls, self.outcome, self.decision}
+        taken |= {*self.other_outcomes, *self.other_outcomes.values()}
         return [one for one in self.columns if one not in taken]
 
     def _besides(self, *taken: Column | None) -> list[Column]:

@@ -8,6 +8,11 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", spaced))
 
 
+def tokens_of(name: str) -> set[str]:
+    """Its words and its numbers."""
+    return {*words_of(name).split(), *re.findall(r"\d+", name)}
+
+
 def _any(patterns: str) -> re.Pattern[str]:
     return re.compile(rf"\b({'|'.join(patterns.split())})\b")
 
@@ -43,6 +48,11 @@ DEMOGRAPHIC = _any(
     r"sex gender male female race racial ethnic\w* hispanic age agegroup language nationality "
     r"religion disab\w* marital marriage married veteran pregnan\w* citizen\w* foreign born"
 )
+RACES = _any(
+    r"white black asian hispanic latin[oax] api aian nhpi native multiracial men women male female"
+)
+CHIEF = _any(r"^(sex|gender|race|ethnicity|age)$")
+FILE = _any(r"^file$")  # names each row's source in a stack
 SETTING = _any(
     r"site ^hospital cent(er|re) clinic facility region state country county insur\w* payer "
     r"education income depriv\w* rural urban department branch group subgroup segment cohort "
@@ -65,6 +75,8 @@ PERSON = _any(
     r"|candidate|employee|borrower|student|account|household|entity|cluster)(id|key)? mrn"
 )
 IDENTIFIER = _any(r"ids? uuid guid key nbr$ no$ number$ num$ index$ idx$ ^row ^unnamed ^inst$")
+BARE_ID = _any(r"^(id|uuid|guid|key)$")
+KIND = _any(r"type kind category class code reason offen[cs]e charge diagnosis")
 FOLDS = _any(r"k?folds? resample ^cv(\sid)?$")
 BOOKKEEPING = _any(
     r"split ^iter(ation)?$ ^seed$ ^batch$ partition train test$ ^set$ ^dataset$ threshold cutoff "
@@ -79,7 +91,8 @@ TOTAL = _any(r"^(total|size|len|num|number|cases)$")  # a count only in a summar
 BARE_WEIGHT = _any(r"^(weight|wt|w)$")
 WEIGHT = _any(
     r"^(weights?|wts?|wgts?|w|sw)$ ^ip[tc]?w$ ^pweight$ ^fnlwgt$ ^pwgtp$ "
-    r"^(per|hh|final|llcp|asec)wt$ "
+    r"^(per|hh|final|llcp|asec|samp)wg?t$ ^(wts?|wgts?|weights?)\s(final|sampl\w*|svy|survey) "
+    r"^(ps|propensity|post\s?strat\w*)\s(weights?|wts?|wgts?)$ "
     r"^wt(mec|int|finl) (sampl\w*|svy|survey|design|case|row|person|obs|final|inverse|probability"
     r"|ip[tc]?w?|analysis|population|pop|raking)\s?(weights?|wts?|wgts?)"
 )
@@ -100,7 +113,7 @@ GRADES = (
 def is_context(name: str) -> bool:
     """Whether a feature's name says that it is a risk factor or a setting.
 
-    Context can only excuse gaps, so a name that says nothing counts as protected.
+    Context can only excuse gaps, so a feature whose name says nothing is not taken for it.
     """
     words = words_of(name)
     return bool(CONTEXT.search(words)) and not DEMOGRAPHIC.search(words)
