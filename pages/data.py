@@ -35,13 +35,17 @@ several.add_files()
 
 st.subheader("Columns", anchor=False)
 mapping.map_columns()
+proposal.offer_outcome()
 counting.offer()
 roles.ask_context()
 roles.ask_use()
 if not session.confirmed:
     proposal.explain()
     show.note("info", "These columns are suggested from their names and values. Check them.")
-    widgets.button("Confirm columns", session.confirm, type="primary")
+with st.container(horizontal=True):
+    if not session.confirmed:
+        widgets.button("Confirm columns", session.confirm, type="primary")
+    proposal.offer_afresh()
 with st.expander("Score scales"):
     scales.describe_scores()
 with st.expander("Counts and sampling weights", expanded=counting.is_in_use()):

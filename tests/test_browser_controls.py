@@ -99,7 +99,7 @@ def test_a_button_takes_what_its_box_shows_without_enter(user):
     user.bring()
     user.visit("Thresholds")
     target, use = (
-        user.box("Sensitivity at least, %", "spinbutton"),
+        user.box("Sensitivity at least, %"),
         ".st-key-use-sensitivity button",
     )
     for typed in (91, 72, 63, 54):
@@ -261,3 +261,31 @@ def test_the_evidence_pages_start_on_what_matters_and_fit_a_tablet(user):
     expect(charts).to_have_count(7)
     boxes = [chart.bounding_box() for chart in charts.all()]
     assert all(box["width"] >= 280 and box["x"] + box["width"] <= 820 for box in boxes)
+
+
+def test_a_refused_file_stays_in_sight_and_left_out_rows_can_be_downloaded(user):
+    def add(label, frame):
+        file = {"name": "b.csv", "mimeType": "text/csv", "buffer": frame.to_csv().encode()}
+        box = user.page.get_by_test_id("stFileUploader").filter(has_text=label)
+        box.scroll_into_view_if_needed()
+        box.locator("input[type=file]").set_input_files(file)
+
+    user.bring(DATA.assign(risk=DATA.risk.mask(DATA.id < 12)), then="is blank in 12 rows")
+    user.press("Go on without those values")
+    user.settle("12 left out")
+    left_out = pd.read_csv(user.download("Download the rows left out").path())
+    assert left_out["row in file"].tolist() == list(range(2, 14))
+
+    user.open("Several files")
+    add("Add rows", DATA[["id", "risk"]].set_index("id"))
+    user.settle("No rows were added")
+    user.sees(user.page.get_by_role("alert").filter(has_text="No rows were added"))
+    user.press("Undo")
+    user.settle("Undid the upload that failed")
+    assert "12 left out" in user.text
+
+    add("Add columns", pd.DataFrame({"id": [*range(20)] * 2, "race": range(40)}).set_index("id"))
+    user.settle("The key in the second file")
+    user.page.get_by_role("button", name="Join", exact=True).click()
+    user.settle("20 keys")
+    assert len(pd.read_csv(user.download("Download the rows whose keys conflict").path())) == 40

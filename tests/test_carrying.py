@@ -13,7 +13,14 @@ from auditor.audit.checks import data_check
 from auditor.cli import main
 from auditor.dashboard import workbench
 from auditor.dashboard.history import MOST_STEPS
-from auditor.dashboard.opening import match, open_file, open_plan, unfitted
+from auditor.dashboard.opening import (
+    match,
+    open_file,
+    open_plan,
+    open_upload,
+    plan_to_save,
+    unfitted,
+)
 from auditor.dashboard.session import Session
 from auditor.dashboard.sources import SAMPLES, Source
 from auditor.drafting import with_columns_back, without_columns
@@ -237,3 +244,28 @@ def test_a_reference_level_that_is_gone_is_named():
     assert "A reference level is gone, so there are no findings. 'g' has no level 'c'" in checks(
         session
     )
+
+
+def test_undo_after_a_failed_upload_undoes_only_that():
+    session = working(SIMPLE)
+    history = session.history
+    open_upload(session, "empty.csv", b"")
+    assert session.unread
+    session.undo()
+    assert session.history is history and session.unread is None
+
+
+def test_settings_that_are_put_aside_are_the_ones_saved():
+    session = working()
+    upload(session, DATA.add_prefix("new "))
+    assert plan_to_save(session).but(expected_levels={}) == PLAN
+    session.confirm()
+    assert set(plan_to_save(session).columns) <= set(session.audit.frame)
+
+
+def test_a_plan_is_known_when_it_is_given_as_data():
+    session = working(SIMPLE)
+    open_upload(session, "plan.json", PLAN.to_json().encode())
+    assert settings_of(session) == PLAN and session.source.name == "mine"
+    open_upload(session, "data.json", b'{"version": 1, "scores": [{"s": 0.1}, {"s": 0.2}]}')
+    assert session.audit.table.frame["s"].tolist() == [0.1, 0.2]

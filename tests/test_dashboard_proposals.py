@@ -56,3 +56,26 @@ def test_stacked_models_can_be_pooled_set_apart_and_swapped(user):
     for page in PAGES:
         assert "sa-note error" not in user.visit(page)
     assert "score (algorithm = a)" in user.visit("models")
+
+
+def test_carried_settings_do_not_hide_a_new_outcome_or_claim_reasons(user):
+    frame = P.table({"y": P.y, "score": P.risk, "race": P.row % 3})
+    user.upload(frame[["score", "sex"]])
+    user.set("radio", "What does being flagged do to a person?", "help")
+    text = user.upload(frame)
+    assert "'y' looks like the outcome" in text and "Taken as protected" not in text
+    assert "Protected groups: 'race', 'sex'" in text
+    assert "looks like the outcome" not in user.press("Use it as the outcome")
+    user.press("Confirm columns")
+    kept = user.session.plan
+    assert "Taken as protected groups: 'sex', 'race'" in user.press("Suggest the columns afresh")
+    user.press("Undo")
+    assert user.session.plan == kept and kept.outcome.column == "y" and user.session.confirmed
+
+
+def test_no_doubt_cites_an_option_of_the_command(user):
+    frame = STACKS["IDs"].assign(n=lambda f: f.index % 5 + 1, ipw=lambda f: f.score + 1)
+    user.upload(frame)
+    text = user.set("selectbox", "Column that names the model", "")
+    assert all(words in text for words in ("Pooled", "count column", "weight column"))
+    assert "(--" not in text.replace("var(--", "")

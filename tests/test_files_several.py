@@ -1,5 +1,6 @@
 """Stacking files, and joining one on a key."""
 
+import io
 import json
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from test_dashboard import PLAN, entry, visitor  # noqa: F401
 from auditor import Audit, Plan, load_table, read_table
 from auditor.cli import main
 from auditor.files import ReadOptions
+from auditor.files.several import ConflictingKeys
 
 BASIC = "--outcome y --score s --threshold 0.3 --metric auroc --format json"
 
@@ -71,6 +73,51 @@ def test_repeats_that_multiply_nothing_do_no_harm():
     assert cells(table.frame.g) == ["a", None]
 
 
+def test_rows_that_a_second_file_repeats_exactly_are_used_once():
+    table = joined("id,s\n1,.1\n2,.2\n", "id,g,h\n1,a,\n2,b,x\n1,a,\n2,b,x\n1,a,\n")
+    assert cells(table.frame.g) == ["a", "b"]
+    assert table.joined.endswith(
+        "matched. 3 rows that it repeats exactly (rows 4, 5, 6) counted once."
+    )
+
+
+def test_every_key_that_conflicts_can_be_seen(run):
+    people = pd.DataFrame({"id": [f"{at:03}" for at in range(30)] * 2, "g": [0] * 35 + [1] * 25})
+    people.to_csv("twice.csv", index=False)
+    with pytest.raises(ConflictingKeys, match="25 keys, such as '005' in rows 7, 37") as caught:
+        read_table("jan/p.csv", join="twice.csv", on="id")
+    assert len(rows := caught.value.rows) == 50 and rows["row in file"].tolist()[:2] == [7, 37]
+    said = run(f"jan/p.csv {BASIC} --join twice.csv --on id").stderr
+    assert all(f"'{at:03}'" in said for at in range(5, 30))
+
+
+def test_keys_match_as_numbers_on_request():
+    scores = "id,s\n000032,.1\n000,.2\n012345678901234567890,.3\n0A,.4\n"
+    people = "id,g\n32.0,a\n0,b\n12345678901234567891,x\n12345678901234567890,c\nA,x\n"
+    with pytest.raises(ValueError, match="or be matched as numbers"):
+        joined(scores, people)
+    frame = read_table(scores.encode(), join=people.encode(), on="id", numeric_keys=True)
+    assert cells(frame.g) == ["a", "b", "c", None] and frame.id[0] == "000032"
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+    return file.getvalue()
+
+
+def test_each_stacked_workbook_has_its_own_sheet():
+    totals = pd.DataFrame({"total": [1, 2, 3]})
+    books = [workbook(Totals=totals, Jan=PEOPLE[:5]), workbook(Totals=totals, Feb=PEOPLE[5:9])]
+    assert read_table(books, sheet=["Jan", "Feb"]).id.tolist() == list(range(9))
+    with pytest.raises(ValueError, match="or one for each"):
+        read_table(books[0], sheet=["Jan", "Feb"])
+    both = [workbook(Jan=PEOPLE[:5], Feb=PEOPLE[5:9])] * 2
+    notes = " ".join(load_table(both, ReadOptions(sheet="Jan", stacked_sheets=["Feb"])).notes)
+    assert "'Jan' of data, 'Feb' of data (2)" in notes and "count twice" not in notes
+
+
 def test_stacked_files_read_as_one_file_would():
     head = "id,s,n,g,e\n"
     first, second = "007,0.5,1,,\n8,0.25,2,,\n", "12,1,,F,\n13,0,3,M,\n"
@@ -88,6 +135,11 @@ def test_stacked_files_may_differ_in_format_order_and_case():
 def test_stacked_files_keep_the_order_in_which_they_were_given():
     files = read_table([load_table(b"s\n.1\n", name=name) for name in ("march", "april")]).file
     assert files.cat.ordered and list(files.cat.categories) == ["march", "april"]
+
+
+def test_labels_stacked_on_codes_are_named():
+    notes = load_table([b"g,id\nWhite,007\nBlack,8\n", b"g,id\n1,9\n2,10\n"]).notes
+    assert len(notes) == 2 and "'g' holds labels in data and numbers in data (2)" in notes[1]
 
 
 def test_stacked_files_need_the_same_columns():
@@ -156,7 +208,8 @@ SCORES = PEOPLE[["id", "y", "s", "r", "h"]]
 
 def add(visitor, what, name, frame):  # noqa: F811
     uploader = next(one for one in visitor.app.file_uploader if one.label.startswith(what))
-    uploader.set_value((name, frame.to_csv(index=False).encode(), "text/csv")).run()
+    content = frame if isinstance(frame, bytes) else frame.to_csv(index=False).encode()
+    uploader.set_value((name, content, "text/csv")).run()
     return visitor.text
 
 
@@ -165,6 +218,10 @@ class TestTheDataPage:
     def test_stacking_can_be_refused_and_taken_back(self, visitor):  # noqa: F811
         visitor.upload(PEOPLE[:100], PLAN)
         assert "need the same columns" in add(visitor, "Add rows", "odd.csv", SCORES)
+        assert "No rows were added" in visitor.set("multiselect", "Features", ["g"])
+        assert "need the same columns" in visitor.visit("metrics")
+        visitor.visit("data")
+        assert "No rows were added" not in visitor.press("Go on without those rows")
         assert "600 rows read" in add(visitor, "Add rows", "feb.csv", PEOPLE[100:])
         visitor.set("multiselect", "Features", ["file"])
         assert visitor.session.audit.features["file"].levels == ("mine.csv", "feb.csv")
@@ -195,3 +252,18 @@ class TestTheDataPage:
         assert list(visitor.session.audit.features) == ["g", "h"]
         visitor.upload(SCORES)
         assert "join a second file" not in visitor.press("Go on without it")
+
+    def test_each_workbooks_sheet_is_chosen_and_survives_a_sample(self, visitor):  # noqa: F811
+        totals = pd.DataFrame({"total": [1, 2, 3]})
+        visitor.upload(workbook(Totals=totals, Jan=SCORES[:100]))
+        visitor.set("selectbox", "Sheet", "Jan")
+        february = workbook(Totals=totals, Feb=SCORES[100:])
+        assert "no sheet 'Jan'" in add(visitor, "Add rows", "feb.xlsx", february)
+        assert "600 rows read" in visitor.set("selectbox", "sheet of file 1", "Feb")
+        padded = PEOPLE[["id", "g"]].assign(id=PEOPLE.id.map("{:06}".format))
+        assert "600 rows would match only if" in add(visitor, "Add columns", "who.csv", padded)
+        assert "600 of 600" in visitor.press("Join, with keys as numbers")
+        frame = visitor.session.audit.table.frame
+        visitor.set("selectbox", "Or open a sample", "Loan applications (synthetic)")
+        visitor.press("Go back to your file")
+        assert_frame_equal(visitor.session.audit.table.frame, frame)

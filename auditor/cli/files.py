@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from auditor.files import MAX_BYTES, ReadOptions, Table, load_table
-from auditor.files.several import FILE
+from auditor.files.several import FILE, ConflictingKeys
 from auditor.files.table import JOIN_OPTIONS
 from auditor.plan import Plan
 from auditor.saving import is_stream, save_file, standard_descriptor
-from auditor.text import spelling
+from auditor.text import listed, spelling
 
 STANDARD_INPUT = "-"
+MOST_KEYS = 1000  # any more mean that the key is the wrong column
 DOCTYPE = b"<!doctype html"
 
 
@@ -57,7 +58,10 @@ def read_data(
     if names.count(STANDARD_INPUT) > 1:
         raise ValueError("Standard input can be read only once. Give - once.")
     sources = [_standard_input(options) if one == STANDARD_INPUT else Path(one) for one in names]
-    table = load_table(sources if sources[1:] else sources[0], options, join=join)
+    try:
+        table = load_table(sources if sources[1:] else sources[0], options, join=join)
+    except ConflictingKeys as error:
+        raise ValueError(f"{error} The keys: {listed(error.keys, most=MOST_KEYS)}.") from None
     if FILE in uses and FILE not in map(spelling, table.frame.columns):
         return load_table(sources, options, join=join)
     return table
@@ -68,7 +72,7 @@ def check_join_options(
 ) -> None:
     if join and not reading.on:
         raise ValueError("--join needs --on, with the column that identifies a row in both files.")
-    if not join and any(given[name] for name in JOIN_OPTIONS):
+    if not join and any(given.get(name) for name in JOIN_OPTIONS):
         raise ValueError("There is a key or an option for a second file, but no --join.")
 
 

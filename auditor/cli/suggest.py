@@ -16,7 +16,7 @@ from auditor.proposals import propose
 def print_proposal(
     data: Sequence[str], positive: Sequence[str], join: Path | None, **options: Any
 ) -> None:
-    given = {name: value for name, value in options.items() if value != ()}
+    given = {name: value for name, value in options.items() if value not in ((), False)}
     reading = Plan().but(reading=given).reading
     check_join_options(join, reading, options)
     with showing_progress("Reading"):

@@ -10,7 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from auditor.dashboard import admission, internals, matching, show
 from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import settings
-from auditor.dashboard.opening import open_file, open_plan
+from auditor.dashboard.opening import open_file, open_plan, open_upload
 from auditor.dashboard.session import current
 from auditor.dashboard.sources import SAMPLES, Source
 from auditor.dashboard.widgets import bound, button, guarded, optional
@@ -49,7 +49,7 @@ def choose_data() -> None:
         else:
             uploader(
                 "Upload predictions: CSV, Excel, Parquet, JSON and more",
-                lambda file: open_file(session, Source(file.name, file.getvalue())),
+                lambda file: open_upload(session, file.name, file.getvalue()),
                 help="A row for each prediction, with the outcome, the score, and any groups. "
                 "Feather, Stata, SPSS and SAS files work too, and so does a zip of one table. The "
                 "file stays in memory on the computer that runs this dashboard.",
@@ -71,16 +71,17 @@ def choose_data() -> None:
                     lambda file: open_plan(session, file.getvalue()),
                     max_upload_size=10,
                 )
-        uploads = [step.source for step in session.history.past if not step.source.sample]
+        uploads = [step for step in session.history.past if not step.source.sample]
         if uploads and session.source.sample:
-            button("Go back to your file", lambda: open_file(session, uploads[-1]))
+            source, reading = uploads[-1].source, uploads[-1].plan.reading
+            button("Go back to your file", lambda: open_file(session, source, reading))
 
 
 def how_it_was_read() -> None:
     session = current()
-    if session.unread:
+    if (unread := session.unread) and not unread.source.stacked:  # a stack has its own controls
         with st.expander("Say how the file that failed should be read", expanded=True):
-            _corrections(session.unread.source, session.unread.reading, ())
+            _corrections(unread.source, unread.reading, unread.source.sheets)
     table = session.audit.table
     show.aside(table.description)
     matching.match_columns()

@@ -27,7 +27,9 @@ def match_columns() -> None:
                 "warning",
                 f"This file has no column {listed(absent, most=50)}, so your settings are put "
                 "aside until a file has. If columns were renamed, say so here. If it is the wrong "
-                "file or sheet, press Undo.",
+                "file or sheet, press Undo."
+                + " Save the plan still saves those settings."
+                * (not session.step.is_own),
             )
         _ask_names(plan, absent)
         return

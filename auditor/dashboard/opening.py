@@ -18,7 +18,26 @@ from auditor.proposals import suggested_plan
 from auditor.text import listed
 
 
+def open_upload(session: Session, name: str, content: bytes) -> None:
+    """Data or, if it is one, a saved plan."""
+    try:
+        Plan.from_json(content)
+    except ValueError:
+        return open_file(session, Source.uploaded(name, content))
+    return open_plan(session, content)
+
+
 def open_file(session: Session, source: Source, reading: ReadOptions | None = None) -> None:
+    """A new file that cannot be read waits for corrections, and every page says so."""
+    try:
+        switch_to(session, source, reading)
+    except ValueError as error:
+        if source is session.source:
+            raise
+        session.unread = Unread(source, reading or AUTOMATIC, str(error))
+
+
+def switch_to(session: Session, source: Source, reading: ReadOptions | None = None) -> None:
     """Carry over the settings that fit the file, else suggest some. A failure changes nothing.
 
     Without a `reading`, the file is read as those settings say.
@@ -28,23 +47,19 @@ def open_file(session: Session, source: Source, reading: ReadOptions | None = No
     waiting = [Setup(session.step.waiting)] if session.step.waiting else []
     setups = session.setups(noting_levels=not is_same_data)
     trials: list[Trial] = []
-    try:
-        for one in (*waiting, *setups):
-            if reading:
-                trials.append(Trial(one, reading, read(reading)))
-                continue
-            with suppress(ValueError):  # other settings may know how to read it
-                trials.append(tried(one, read, AUTOMATIC))
-        # If none fits, columns may only be renamed, and are then in the sheet that was chosen.
-        reading = trials[0].reading if trials else reading or AUTOMATIC
-        table = read(reading)
-    except ValueError as error:
-        if is_correction:
-            raise
-        session.unread = Unread(source, reading or AUTOMATIC, str(error))
-        return
+    for one in (*waiting, *setups):
+        if reading:
+            trials.append(Trial(one, reading, read(reading)))
+            continue
+        with suppress(ValueError):  # other settings may know how to read it
+            trials.append(tried(one, read, AUTOMATIC))
+    # If none fits, columns may only be renamed, and are then in the sheet that was chosen.
+    reading = trials[0].reading if trials else reading or AUTOMATIC
+    table = read(reading)
     session.unread = None
     action = "the change to how the file is read" if is_correction else "opening the file"
+    if source.content is session.source.content and not is_correction:
+        action = "the change to the files"
     best = _best(session, trials)
     shelf = tuple(one for one in setups if not best or one is not best.setup)
     step = Step(source, session.plan, action, shelf=shelf, waiting=session.step.waiting)
@@ -61,6 +76,16 @@ def open_file(session: Session, source: Source, reading: ReadOptions | None = No
         words = "Your settings were kept for this file."
     session.messages.append(("info", words))
     _put_in_force(session, best, step)
+    if session.plan.outcome is None and (outcome := suggested_plan(table.frame).outcome):
+        words = f"Your settings have no outcome, but '{outcome.column}' looks like one."
+        session.messages.append(("warning", f"{words} See Columns, below."))
+
+
+def suggest_afresh(session: Session, plan: Plan) -> None:
+    """Put a proposal in place of the settings."""
+    plan = capped(plan).but(reading=session.plan.reading)
+    step = replace(session.step, plan=plan, action="the fresh suggestion", whole=None)
+    session.take(replace(step, confirmed=False, is_own=True, shelf=session.setups()))
 
 
 def open_plan(session: Session, text: bytes) -> None:
@@ -85,6 +110,12 @@ def unfitted(session: Session) -> Plan | None:
     if plan is None or step.source.sample or fits(plan, session.audit.table.frame):
         return None
     return plan
+
+
+def plan_to_save(session: Session) -> Plan:
+    """Settings that are put aside are the analyst's work. An untouched suggestion is not."""
+    aside = None if session.step.is_own or session.step.waiting else unfitted(session)
+    return aside or session.audit.lasting_plan()
 
 
 def match(session: Session, name: str, now: str | None) -> None:

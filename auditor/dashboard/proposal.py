@@ -7,22 +7,36 @@ from typing import cast
 import streamlit as st
 
 from auditor.audit.checks import Check
+from auditor.audit.edits import with_outcome
 from auditor.dashboard import show
+from auditor.dashboard.opening import suggest_afresh
 from auditor.dashboard.session import current
-from auditor.dashboard.widgets import bound, optional
+from auditor.dashboard.widgets import bound, button, optional
 from auditor.data.levels import by_value
 from auditor.data.long_table import StackedModels
 from auditor.data.outcome import Outcome
+from auditor.plan import Plan
 from auditor.present import html
 from auditor.proposals import Proposal, for_positive_class, propose, stacked_by, with_stack
 from auditor.text import listed
 
 
 def explain() -> None:
-    proposal = _proposal()
+    """Reasons are given only for the columns that are in force."""
+    proposal, plan = _proposal(), current().plan
+    suggested = _parts(proposal.plan)
+    if suggested == _parts(plan):
+        title, reasons = "Why these columns were suggested", list(proposal.reasons)
+    else:
+        title = "Where the suggestion differs from your columns"
+        reasons = [
+            f"{part}: {listed(names, most=10) or 'none'}."
+            for part, names in suggested.items()
+            if names != _parts(plan)[part]
+        ]
     lists = {
-        "Why these columns were suggested": [Check("info", one) for one in proposal.reasons],
-        "Open questions": [Check("warning", one) for one in proposal.still_open(current().plan)],
+        title: [Check("info", one) for one in reasons],
+        "Open questions": [Check("warning", one) for one in proposal.still_open(plan)],
     }
     for cell, (title, lines) in zip(st.columns(2, gap="large"), lists.items(), strict=True):
         if lines:
@@ -31,11 +45,43 @@ def explain() -> None:
                 show.markup(html.render("checks.html", checks=lines, with_rows=False))
 
 
+def offer_outcome() -> None:
+    """Settings that were made before outcomes were known would pass them over."""
+    session = current()
+    if session.plan.outcome or session.source.sample or not (found := _proposal().plan.outcome):
+        return
+    show.note("warning", f"'{found.column}' looks like the outcome, and is not used as one.")
+    button("Use it as the outcome", lambda: session.adopt(with_outcome(session.plan, found)))
+
+
+def offer_afresh() -> None:
+    session = current()
+    if not session.source.sample:
+        button(
+            "Suggest the columns afresh",
+            lambda: suggest_afresh(session, propose(session.audit.table).plan),
+            disabled=not session.step.is_own,
+            help="Start again from what this file suggests. Undo brings your settings back.",
+        )
+
+
+def _parts(plan: Plan) -> dict[str, list[str]]:
+    parts: dict[str, list[str | None]] = {
+        "Outcome": [plan.outcome.column if plan.outcome else None],
+        "Scores": [one.column for one in plan.scores],
+        "Protected groups": [one.column for one in plan.features if not one.context],
+        "Context": [one.column for one in plan.features if one.context],
+        "Cluster": [plan.inference.cluster],
+        "Count": [plan.count],
+    }
+    return {part: sorted(filter(None, names)) for part, names in parts.items()}
+
+
 def _proposal() -> Proposal:
     """For the open table, and for the positive class once that is chosen."""
     session = current()
     table, outcome = session.audit.table, session.plan.outcome
-    key = table.digest, table.options, outcome
+    key = table.digest, session.plan.reading, outcome
     if session.views.get("proposal", [None])[0] != key:
         proposal = propose(table)
         first = proposal.plan.outcome

@@ -109,7 +109,10 @@ class Session:
         self.history, self.audit = self.history.then(replace(step, plan=audit.plan)), audit
 
     def undo(self) -> None:
-        if self.history.past:
+        if self.unread:
+            self.messages.append(("info", "Undid the upload that failed."))
+            self.discard_unread()
+        elif self.history.past:
             self.messages.append(("info", f"Undid {self.step.action}."))
             self._move_to(self.history.undone())
 
@@ -134,7 +137,7 @@ class Session:
         step, table = history.now, self.audit.table
         if (step.source, step.plan.reading) != (self.source, self.plan.reading):
             table = step.source.read(step.plan.reading)
-        self.history, self.audit = history, self._audit_of(step.plan, table)
+        self.history, self.audit, self.unread = history, self._audit_of(step.plan, table), None
 
     def _audit_of(self, plan: Plan, table: Table) -> Workspace:
         return self.audit.with_plan(plan) if table is self.audit.table else _workspace(table, plan)

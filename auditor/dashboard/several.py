@@ -6,17 +6,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from auditor.dashboard import show
 from auditor.dashboard.files import ENCODINGS, uploader
-from auditor.dashboard.opening import open_file
-from auditor.dashboard.session import current
+from auditor.dashboard.opening import switch_to
+from auditor.dashboard.refusals import attempt, explain, row
+from auditor.dashboard.session import Unread, current
 from auditor.dashboard.sources import Source
 from auditor.dashboard.widgets import bound, button, optional
-from auditor.files import ReadOptions
-from auditor.files.several import likely_key
+from auditor.files import ReadOptions, Table
+from auditor.files.several import ConflictingKeys, gained_as_numbers, likely_key
 from auditor.files.table import JOIN_OPTIONS
+from auditor.report.exports import table_as_csv
 from auditor.text import counted, listed
 
 
@@ -25,16 +29,17 @@ class Draft(NamedTuple):
 
     source: Source
     reading: ReadOptions
-    columns: list[str]
-    sheets: tuple[str, ...]
+    table: Table
+    gained: int = 0  # the rows that match only if keys are numbers
+    conflicts: pd.DataFrame | None = None  # the rows for which the join was refused
 
 
 def add_files() -> None:
     session = current()
     if session.source.sample:
         return
-    is_wanted = session.plan.reading.on and not session.audit.table.joined
-    with st.expander("Several files", expanded=bool(is_wanted or "joining" in session.views)):
+    is_in_use = session.source.stacked or session.plan.reading.on or "joining" in session.views
+    with st.expander("Several files", expanded=bool(is_in_use or _refused_stack())):
         rows, columns = st.columns(2, gap="large")
         with rows:
             _stacking()
@@ -42,23 +47,57 @@ def add_files() -> None:
             _joining()
 
 
+def _refused_stack() -> Unread | None:
+    unread = current().unread
+    return unread if unread and unread.source.stacked else None
+
+
 def _stacking() -> None:
-    session = current()
-    source, reading = session.source, session.plan.reading
-    uploader(
-        "Add rows: a file with the same columns",
-        lambda file: _open(
-            replace(source, stacked=(*source.stacked, Source(file.name, file.getvalue()))), reading
-        ),
-        help="Such as another month or site. A column called file then names each row's source.",
-    )
-    if source.stacked:
-        for name, size in session.audit.table.parts:
-            show.aside(f"{name}: {counted(size, 'row')}")
+    session, refused = current(), _refused_stack()
+    source, reading = refused[:2] if refused else (session.source, session.plan.reading)
+    files = (source, *source.stacked)
+    sheets = [reading.of_stacked(place).sheet for place in range(len(files))]
+
+    def add(file: UploadedFile) -> None:
+        stacked = (*source.stacked, Source.uploaded(file.name, file.getvalue()))
+        _stack(replace(source, stacked=stacked), reading.with_sheets(sheets))
+
+    def choose_sheet(place: int, sheet: str | None) -> None:
+        _stack(source, reading.with_sheets([*sheets[:place], sheet, *sheets[place + 1 :]]))
+
+    if refused:
+        show.note("error", f"No rows were added. {refused.error}")
+    else:
+        uploader(
+            "Add rows: a file with the same columns",
+            add,
+            help="Such as another month or site. A column, file, then names each row's source.",
+        )
+    for place, file in enumerate(files if source.stacked else ()):
+        size = "" if refused else f": {counted(session.audit.table.parts[place][1], 'row')}"
+        show.aside(file.name + size)
+        if file.sheets[1:] or (file.sheets and refused):
+            chosen = sheets[place] if sheets[place] in file.sheets else None
+            nothing = "Choose a sheet" if sheets[0] and place else "Automatic"
+            choose, key = partial(choose_sheet, place), f"sheet of file {place}"
+            optional("Its sheet", chosen, choose, file.sheets, nothing, key=key)
+    if refused:
+        button("Go on without those rows", session.discard_unread)
+    elif source.stacked:
+        fewer = replace(source, stacked=source.stacked[:-1])
         button(
             "Remove the last file",
-            lambda: _open(replace(source, stacked=source.stacked[:-1]), reading),
+            lambda: switch_to(session, fewer, reading.with_sheets(sheets[:-1])),
         )
+
+
+def _stack(source: Source, reading: ReadOptions) -> None:
+    """A refusal stands, on every page, until it is mended or dismissed."""
+    session = current()
+    try:
+        switch_to(session, source, reading)
+    except ValueError as error:
+        session.unread = Unread(source, reading, str(error))
 
 
 def _joining() -> None:
@@ -71,16 +110,22 @@ def _joining() -> None:
         with st.container(horizontal=True):
             button("Change its key or reading", lambda: _draft(other, reading))
             alone = replace(source, joined=None)
-            button("Remove the second file", lambda: _open(alone, reading.unjoined))
+            button("Remove the second file", lambda: switch_to(session, alone, reading.unjoined))
     else:
+
+        def receive(file: UploadedFile) -> None:
+            other = Source(file.name, file.getvalue())
+            attempt("second file", "Add columns", lambda: _receive(other))
+
         uploader(
             "Add columns: a second file, joined on a key",
-            lambda file: _receive(Source(file.name, file.getvalue())),
+            receive,
             help="Such as demographics, with one row for each person.",
         )
+        explain("second file")
         if reading.on:
             show.note("warning", f"Your settings join a second file on {listed(reading.on)}.")
-            button("Go on without it", lambda: _open(source, reading.unjoined))
+            button("Go on without it", lambda: switch_to(session, source, reading.unjoined))
         if earlier := [step.source.joined for step in session.history.past if step.source.joined]:
             button("Use the last second file again", lambda: _receive(earlier[-1]))
 
@@ -94,28 +139,38 @@ def _receive(other: Source) -> None:
     return _draft(other, reading.unjoined)
 
 
-def _draft(other: Source, reading: ReadOptions) -> None:
-    session, table = current(), other.read(reading.of_joined)
-    reading = reading.model_copy(
-        update={"on": reading.on or likely_key(session.audit.table, table)}
-    )
-    session.views["joining"] = Draft(other, reading, list(table.frame.columns), table.sheets)
+def _draft(other: Source, reading: ReadOptions, table: Table | None = None) -> None:
+    session, gained = current(), 0
+    if table is None:
+        table = other.read(reading.of_joined)
+        on = reading.on or likely_key(session.audit.table, table)
+        reading = reading.model_copy(update={"on": on})
+    with suppress(ValueError):  # the key is not whole yet
+        gained = gained_as_numbers(session.audit.table, table, reading)
+    session.views["joining"] = Draft(other, reading, table, gained)
 
 
 def _choose_key(draft: Draft) -> None:
     session, reading = current(), draft.reading
 
     def choose(field: str, names: list[str]) -> None:
-        chosen = reading.model_copy(update={field: tuple(names) or None})
-        session.views["joining"] = draft._replace(reading=chosen)
+        _draft(draft.source, reading.model_copy(update={field: tuple(names) or None}), draft.table)
 
     def reread(field: str) -> Callable[[object], None]:
         return lambda new: _draft(draft.source, reading.model_copy(update={field: new}))
 
+    def join(as_numbers: bool | None) -> None:
+        key = {name: getattr(reading, name) for name in JOIN_OPTIONS} | {"numeric_keys": as_numbers}
+        try:
+            _join(draft.source, session.plan.reading.model_copy(update=key))
+        except ConflictingKeys as error:
+            session.views["joining"] = draft._replace(conflicts=error.rows)
+            raise
+
     show.text(draft.source.name, strong=True)
-    for label, field, columns, absent in (
-        ("Key", "on", list(session.audit.table.frame.columns), "The column that names a person"),
-        ("The key in the second file", "join_key", draft.columns, "Has the same name"),
+    for label, field, table, absent in (
+        ("Key", "on", session.audit.table, "The column that names a person"),
+        ("The key in the second file", "join_key", draft.table, "Has the same name"),
     ):
         chosen = list(getattr(reading, field) or ())
         bound(
@@ -123,34 +178,39 @@ def _choose_key(draft: Draft) -> None:
             label,
             chosen,
             partial(choose, field),
-            options=columns,
+            options=list(table.frame.columns),
             select_all=False,
             placeholder=absent,
         )
-    if draft.sheets:
-        optional("Its sheet", reading.join_sheet, reread("join_sheet"), draft.sheets, "Automatic")
+    if sheets := draft.table.sheets:
+        optional("Its sheet", reading.join_sheet, reread("join_sheet"), sheets, "Automatic")
     else:
         optional(
             "Its encoding", reading.join_encoding, reread("join_encoding"), ENCODINGS, "Automatic"
         )
-    with st.container(horizontal=True):
-        key = {name: getattr(reading, name) for name in JOIN_OPTIONS}
-        whole = session.plan.reading.model_copy(update=key)
-        button("Join", lambda: _join(draft.source, whole), type="primary", disabled=not reading.on)
-        button("Cancel", lambda: session.views.pop("joining"))
+    if draft.gained:
+        rows = counted(draft.gained, "row")
+        show.note("info", f"{rows} would match only if keys are numbers, so that 007 is 7.")
+    with row(60, 80, 220) as (plain, cancel, loose):
+        with plain:
+            button("Join", partial(join, None), type="primary", disabled=not reading.on)
+        with cancel:
+            button("Cancel", lambda: session.views.pop("joining"))
+        if draft.gained:
+            with loose:
+                button("Join, with keys as numbers", partial(join, True))
+    if (conflicts := draft.conflicts) is not None:
+        st.download_button(
+            "Download the rows whose keys conflict",
+            lambda: table_as_csv(conflicts),
+            "conflicting-keys.csv",
+            "text/csv",
+            on_click="ignore",
+        )
 
 
 def _join(other: Source, reading: ReadOptions) -> None:
     session = current()
-    _open(replace(session.source, joined=other), reading)
+    switch_to(session, replace(session.source, joined=other), reading)
     session.views.pop("joining", None)
     session.messages.append(("info", session.audit.table.joined))
-
-
-def _open(source: Source, reading: ReadOptions) -> None:
-    """Files that do not go together are refused, and do not wait for corrections."""
-    session = current()
-    open_file(session, source, reading)
-    if unread := session.unread:
-        session.discard_unread()
-        raise ValueError(unread.error)

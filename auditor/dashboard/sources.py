@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from auditor.dashboard.hosting import SITE
 from auditor.files import ReadOptions, Table, load_table
+from auditor.files.load import sheets_of
 from auditor.plan import Plan
 
 SAMPLES = {
@@ -24,17 +25,23 @@ class Source:
     sample: str | None = None
     stacked: tuple["Source", ...] = ()  # more files with the same columns
     joined: "Source | None" = None  # a second file, on the key that the reading names
+    sheets: tuple[str, ...] = ()  # a workbook's, to choose from even while it cannot be read
+
+    @classmethod
+    def uploaded(cls, name: str, content: bytes) -> "Source":
+        return cls(name, content, sheets=sheets_of(content))
 
     def read(self, reading: ReadOptions) -> Table:
         if self.sample:
             return load_table(SAMPLE_FOLDER / self.name)
-        first, *more = (one._alone(reading) for one in (self, *self.stacked))
+        files = enumerate((self, *self.stacked))
+        first, *more = (one._alone(reading.of_stacked(place)) for place, one in files)
         other = self.joined._alone(reading.of_joined) if self.joined and reading.on else None
         return load_table([first, *more] if more else first, reading, join=other)
 
     def _alone(self, reading: ReadOptions) -> Table:
         try:
-            return load_table(self.content, reading.unjoined, name=self.name)
+            return load_table(self.content, reading, name=self.name)
         except ValueError as error:
             raise ValueError(f"{self.name} could not be read. {error}") from None
 

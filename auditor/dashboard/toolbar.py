@@ -6,6 +6,7 @@ import streamlit as st
 
 from auditor.dashboard import admission, internals, show
 from auditor.dashboard.history import MOST_STEPS
+from auditor.dashboard.opening import plan_to_save
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import button
 
@@ -13,14 +14,15 @@ from auditor.dashboard.widgets import button
 def toolbar() -> None:
     session = current()
     past, now, future = session.history
+    undone = "the upload that failed" if session.unread else now.action if past else ""
     button(
         "Undo",
         session.undo,
         icon=":material/undo:",
         type="tertiary",
-        disabled=not past,
+        disabled=not (past or session.unread),
         key="undo",
-        help=f"Undo {now.action if past else 'a change'}. It goes back {MOST_STEPS} changes, and "
+        help=f"Undo {undone or 'a change'}. It goes back {MOST_STEPS} changes, and "
         "as far as the upload before this one.",
     )
     button(
@@ -49,7 +51,7 @@ def plan_download(label: str, type: Literal["secondary", "tertiary"] = "secondar
     session = current()
     st.download_button(
         label,
-        internals.after_pending_changes(lambda: session.audit.lasting_plan().to_json()),
+        internals.after_pending_changes(lambda: plan_to_save(session).to_json()),
         "plan.json",
         "application/json",
         on_click="ignore",

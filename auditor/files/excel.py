@@ -57,12 +57,24 @@ def read_excel(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     return Grid(header, sheet.cells.iloc[above:], "Excel", used, tuple(names))
 
 
-def _choose_sheet(data: bytes, wanted: str | None) -> tuple[Sheet, list[str]]:
-    """The wanted sheet, or the first that holds a table, or the longest; and all sheets' names."""
+def sheet_names(data: bytes) -> tuple[str, ...]:
+    with refusing("The file is not a workbook.", calamine.CalamineError, BadZipFile):
+        return tuple(sheet.name for sheet in _opened(data)[1])
+
+
+def _opened(
+    data: bytes,
+) -> tuple[calamine.CalamineWorkbook, list[calamine.SheetMetadata], ZipFile | None]:
     if archive := ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None:
         check_bytes(sum(member.file_size for member in archive.infolist()))
     workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [s for s in workbook.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    return workbook, sheets, archive
+
+
+def _choose_sheet(data: bytes, wanted: str | None) -> tuple[Sheet, list[str]]:
+    """The wanted sheet, or the first that holds a table, or the longest; and all sheets' names."""
+    workbook, sheets, archive = _opened(data)
     names = [s.name for s in sheets]
     if wanted is not None and wanted not in names:
         raise ValueError(f"The workbook has no sheet '{wanted}'. Choose from {listed(names)}.")

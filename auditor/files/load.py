@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -14,7 +15,7 @@ from auditor.files.archives import ZIP, unpack
 from auditor.files.arrow import ARROW_FILE, ARROW_STREAM, ArrowTable, as_frame, read_feather
 from auditor.files.decoding import to_utf8
 from auditor.files.delimited import read_delimited
-from auditor.files.excel import read_excel
+from auditor.files.excel import read_excel, sheet_names
 from auditor.files.grid import Grid, tidy, unique_names
 from auditor.files.labelled import FORMATS, labelled_format, read_labelled
 from auditor.files.numbers import typed_columns
@@ -33,13 +34,14 @@ Data = Source | pd.DataFrame | ArrowTable | Table
 def read_table(
     source: Data | Sequence[Data],
     *,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
     separator: str | None = None,
     header_row: int | None = None,
     decimal: DecimalMark | None = None,
     encoding: str | None = None,
     join: Data | None = None,
     on: str | Sequence[str] | None = None,
+    numeric_keys: bool = False,
 ) -> pd.DataFrame:
     r"""Read delimited text, Excel, JSON, Parquet, Feather, Stata, SPSS or SAS; also zipped.
 
@@ -51,8 +53,8 @@ def read_table(
     source : str, path-like, bytes, binary file or DataFrame; or a list of them
         The file, whose format is recognised from its content. The files of a list are stacked,
         and a column `file` names each row's source.
-    sheet : str, default=None
-        The name of a workbook's sheet.
+    sheet : str or sequence of str, default=None
+        The name of a workbook's sheet; or for stacked workbooks, one name for each.
     separator : str, default=None
         One character, or "tab".
     header_row : int, default=None
@@ -66,6 +68,8 @@ def read_table(
         A second file, whose columns are added to the rows that share its key.
     on : str or sequence of str, default=None
         The key's column or columns.
+    numeric_keys : bool, default=False
+        Match keys as numbers, so that 000032 is 32. Otherwise they must be written alike.
 
     Returns
     -------
@@ -86,9 +90,12 @@ def read_table(
     if on is not None and join is None:
         raise ValueError("`on` is the key of a second file. Give that file as `join`.")
     text = {"separator": separator, "decimal": decimal, "encoding": encoding}
-    options = ReadOptions.model_validate(
-        text | {"sheet": sheet, "header_row": header_row, "on": on}
-    )
+    first, *later = sheet if isinstance(sheet, list | tuple) and sheet else [sheet]
+    if later and not (isinstance(source, list | tuple) and len(source) == len(later) + 1):
+        raise ValueError("Give one sheet for all the files, or one for each.")
+    sheets = {"sheet": first, "stacked_sheets": later or None}
+    key = {"on": on, "numeric_keys": numeric_keys}
+    options = ReadOptions.model_validate(text | sheets | key | {"header_row": header_row})
     return load_table(source, options, join=join).frame
 
 
@@ -133,18 +140,26 @@ def load_table(
     if not isinstance(source, list | tuple):
         table = _load(cast(Data, source), options)
     elif source:
-        table = several.stack(_named_apart(source, [_load_one_of(one, options) for one in source]))
+        tables = [_load_one_of(one, options.of_stacked(at)) for at, one in enumerate(source)]
+        table = several.stack(_named_apart(source, tables))
     else:
         raise ValueError("The list of files is empty. Give at least one.")
     if name:
         table = replace(table, name=Path(name).name)
     if join is not None:
-        other = _load_one_of(join, options.of_joined)
-        return several.join(table, other, options.on or (), options.join_key or ())
+        return several.join(table, _load_one_of(join, options.of_joined), options)
     if options.on:
         note = f"The plan joins a second file on {listed(options.on)}, but none was given."
         return replace(table, notes=(*table.notes, note))
     return table
+
+
+def sheets_of(data: bytes) -> tuple[str, ...]:
+    """A workbook's sheets, without reading their cells. Any other file has none."""
+    with suppress(ValueError):  # reading it says why
+        if (data := unpack(data, [])[0]).startswith(WORKBOOK):
+            return sheet_names(data)
+    return ()
 
 
 def _load_one_of(source: Data, options: ReadOptions) -> Table:

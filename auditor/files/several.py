@@ -1,7 +1,7 @@
 """Several tables as one: stacked under the same columns, or joined on a key."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.arrays import Array
-from auditor.files.numbers import NULL_MARKS
+from auditor.files.numbers import NULL_MARKS, not_numbers
 from auditor.files.source import check_shape
-from auditor.files.table import Table
+from auditor.files.table import ReadOptions, Table
 from auditor.text import as_text, counted, distinct, listed, quoted, spelling
 
 FILE = "file"
 BLANK_KEYS = NULL_MARKS | {"", "na", "n/a", "nan"}
+
+
+class ConflictingKeys(ValueError):
+    """A second file has rows that share a key and differ. `keys` and `rows` hold them all."""
+
+    def __init__(self, message: str, keys: Sequence[str] = (), rows: Any = None) -> None:
+        super().__init__(message)
+        self.keys, self.rows = keys, rows
 
 
 def stack(tables: Sequence[Table]) -> Table:
@@ -34,9 +42,15 @@ def stack(tables: Sequence[Table]) -> Table:
     notes = [
         f"Stacked {listed(parts, most=12, quote=False)}. Column '{own}' names each row's file."
     ]
-    seen: dict[str, str] = {}
+    for column in first.frame.columns:
+        notes += _labels_beside_codes([frame[column] for frame in frames], names)
+    sheets = [table.options.sheet for table in tables]
+    if len(set(filter(None, sheets))) > 1:
+        read = (f"'{sheet}' of {name}" for sheet, name in zip(sheets, names, strict=True) if sheet)
+        notes.append(f"The sheets are {listed(read, most=12, quote=False)}.")
+    seen: dict[tuple[str, str | None], str] = {}
     for name, table in zip(names, tables, strict=True):
-        if (earlier := seen.setdefault(table.digest, name)) != name:
+        if (earlier := seen.setdefault((table.digest, table.options.sheet), name)) != name:
             notes.append(f"{name} is a copy of {earlier}, so its rows count twice.")
         notes += [f"{name}: {note}" for note in table.notes]
     return replace(
@@ -44,6 +58,7 @@ def stack(tables: Sequence[Table]) -> Table:
         frame=pd.DataFrame(columns, copy=False),
         name=listed(names, most=3, quote=False),
         digest=_digest(tables),
+        options=first.options.with_sheets(sheets if len(set(sheets)) > 1 else sheets[:1]),
         row_numbers=np.concatenate([table.row_numbers for table in tables]),
         notes=tuple(notes),
         format=" and ".join(dict.fromkeys(table.format for table in tables)),
@@ -51,48 +66,59 @@ def stack(tables: Sequence[Table]) -> Table:
     )
 
 
-def join(table: Table, other: Table, on: Sequence[str], other_on: Sequence[str] = ()) -> Table:
+def join(table: Table, other: Table, options: ReadOptions) -> Table:
     """Every row of `table`, with the cells of the row of `other` that has its key, or blanks."""
-    if not on:
-        shared = shared_columns(table, other)
-        hint = f" Both have {listed(shared, most=10)}." if shared else ""
-        raise ValueError(f"Say which column to join {other.name} on.{hint}")
-    if len(other_on := other_on or on) != len(on):
-        raise ValueError("The key must have as many columns in one file as in the other.")
-    on, other_on = _named(table, on), _named(other, other_on)
-    keys, other_keys = _keys(table.frame, on), _keys(other.frame, other_on)
+    on, other_on = _key_columns(table, other, options)
+    keys, other_keys = (
+        _keys(one.frame, names, as_numbers=bool(options.numeric_keys))
+        for one, names in ((table, on), (other, other_on))
+    )
     if (places := _places(keys, other_keys)).max() < 0:
         ours, theirs = (
             listed(one.dropna().unique(), most=3) or "blanks" for one in (keys, other_keys)
         )
+        remedy = ", or be matched as numbers" * bool(gained_as_numbers(table, other, options))
         raise ValueError(
             f"No row matches on {listed(on)}: {table.name} has {ours}, and {other.name} has "
-            f"{theirs}. Keys must be written alike."
-        )
-    wanted = other_keys[_places(other_keys, keys) >= 0]
-    if (repeats := wanted[wanted.duplicated(keep=False)]).size:
-        rows = other.rows_named(repeats.index[repeats == repeats.iloc[0]].to_numpy())
-        raise ValueError(
-            f"Joining on {listed(on)} would multiply rows: {other.name} repeats "
-            f"{counted(repeats.nunique(), 'key')}, such as {quoted(repeats.iloc[0])} in {rows}. "
-            "Keep one row for each key, or add a column to the key."
+            f"{theirs}. Keys must be written alike{remedy}."
         )
     added = [name for name in other.frame.columns if name not in other_on]
+    wanted = other_keys[_places(other_keys, keys) >= 0]
+    copies = _copies(other, on, wanted, added)
     check_shape(len(keys), table.frame.shape[1] + len(added))
     marked = (f"{name} ({other.name})" if name in table.frame else name for name in added)
     names = distinct([*table.frame.columns, *marked])[table.frame.shape[1] :]
     columns = {new: _taken(other.frame[old], places) for old, new in zip(added, names, strict=True)}
 
-    notes = [_matches(other, on, keys, other_keys, places)]
+    notes = [_matches(other, on, keys, other_keys.drop(copies), places)]
+    if options.numeric_keys:
+        notes[0] += " Keys were matched as numbers."
+    if len(copies):
+        notes[0] += (
+            f" {counted(len(copies), 'row')} that it repeats exactly "
+            f"({other.rows_named(copies)}) counted once."
+        )
     if renamed := [new for old, new in zip(added, names, strict=True) if old != new]:
         notes.append(f"Columns that both files have are kept apart as {listed(renamed)}.")
     return replace(
         table,
         frame=pd.concat([table.frame, pd.DataFrame(columns, table.frame.index)], axis=1),
-        digest=_digest([table, other], on, other_on),
+        digest=_digest([table, other], on, other_on, *filter(None, [options.numeric_keys])),
         notes=(*table.notes, *notes, *(f"{other.name}: {note}" for note in other.notes)),
         joined=notes[0],
     )
+
+
+def gained_as_numbers(table: Table, other: Table, options: ReadOptions) -> int:
+    """How many more rows of `table` match if keys are numbers, and not text."""
+    on, other_on = _key_columns(table, other, options)
+    strict, loose = (
+        _places(
+            _keys(table.frame, on, as_numbers=way), _keys(other.frame, other_on, as_numbers=way)
+        )
+        for way in (False, True)
+    )
+    return int((loose >= 0).sum() - (strict >= 0).sum())
 
 
 def shared_columns(table: Table, other: Table) -> list[str]:
@@ -105,6 +131,36 @@ def likely_key(table: Table, other: Table) -> tuple[str, ...] | None:
     shared = shared_columns(table, other)
     variety = [other.frame[name].nunique() for name in _named(other, shared)]
     return (shared[int(np.argmax(variety))],) if shared else None
+
+
+def _key_columns(table: Table, other: Table, options: ReadOptions) -> tuple[list[str], list[str]]:
+    if not (on := options.on):
+        shared = shared_columns(table, other)
+        hint = f" Both have {listed(shared, most=10)}." if shared else ""
+        raise ValueError(f"Say which column to join {other.name} on.{hint}")
+    if len(other_on := options.join_key or on) != len(on):
+        raise ValueError("The key must have as many columns in one file as in the other.")
+    return _named(table, on), _named(other, other_on)
+
+
+def _copies(other: Table, on: list[str], keys: pd.Series, columns: list[str]) -> Array:
+    """The rows that only repeat an earlier one. Rows that share a key but differ are refused."""
+    keys = keys[keys.duplicated(keep=False)]
+    cells = other.frame.loc[keys.index, columns].astype("str")
+    is_copy = cells.assign(**{distinct([*columns, "key"])[-1]: keys}).duplicated()
+    kept = keys[~is_copy]
+    if not (conflicts := kept[kept.duplicated(keep=False)].sort_values(kind="stable")).size:
+        return np.asarray(keys.index[is_copy])
+    rows, first = other.frame.loc[conflicts.index], conflicts.iloc[0]
+    rows.insert(0, "row in file", other.row_numbers[rows.index], allow_duplicates=True)
+    raise ConflictingKeys(
+        f"Joining on {listed(on)} would multiply rows: {other.name} has rows that differ under "
+        f"{counted(conflicts.nunique(), 'key')}, such as {quoted(first)} in "
+        f"{other.rows_named(conflicts.index[conflicts == first].to_numpy())}. Keep one row for "
+        "each key, or add a column to the key.",
+        list(conflicts.unique()),
+        rows,
+    )
 
 
 def _matches(other: Table, on: list[str], keys: pd.Series, theirs: pd.Series, places: Array) -> str:
@@ -151,6 +207,21 @@ def _aligned(table: Table, first: Table) -> pd.DataFrame:
     return table.frame[_named(table, names)].set_axis(names, axis=1)
 
 
+def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterator[str]:
+    """As when only one file of a survey was exported with its value labels."""
+    filled = {file: part for file, part in zip(files, parts, strict=True) if part.count()}
+    coded = [file for file, part in filled.items() if part.dtype.kind in "iuf"]
+    texts = {file: part for file, part in filled.items() if coded and part.dtype.kind == "O"}
+    if worded := [
+        file for file, part in texts.items() if not_numbers(_text(part).dropna()).mean() > 0.5
+    ]:
+        yield (
+            f"'{parts[0].name}' holds labels in {listed(worded, quote=False)} and numbers in "
+            f"{listed(coded, quote=False)}. A label and its code count as different values, so "
+            "export the files alike."
+        )
+
+
 def _end_to_end(parts: list[pd.Series]) -> Any:
     """Each file was typed alone: one may have 7 as a number where another has 007 as text."""
     filled = [part for part in parts if part.count()] or parts[:1]
@@ -175,10 +246,12 @@ def _text(cells: pd.Series) -> pd.Series:
     return pd.Series(texts.take(codes, allow_fill=True))
 
 
-def _keys(frame: pd.DataFrame, names: list[str]) -> pd.Series:
+def _keys(frame: pd.DataFrame, names: list[str], *, as_numbers: bool) -> pd.Series:
     """As text, so that 007 is not 7, and a number matches the same digits in a column of text."""
     parts = [_text(frame[name]).str.strip() for name in names]
     parts = [part.mask(part.str.lower().isin(BLANK_KEYS)) for part in parts]
+    if as_numbers:  # still as text, since a float would round a long ID
+        parts = [part.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True) for part in parts]
     keys = parts[0]
     for part in parts[1:]:
         keys = keys.str.replace("/", "//") + " / " + part.str.replace("/", "//")

@@ -1,5 +1,6 @@
 """What reading a file takes and gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from auditor.text import counted, listed, quoted, rows_named
 
 DecimalMark = Literal[".", ","]
-JOIN_OPTIONS = ("on", "join_key", "join_sheet", "join_encoding")
+JOIN_OPTIONS = ("on", "join_key", "join_sheet", "join_encoding", "numeric_keys")
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
@@ -32,15 +33,30 @@ class ReadOptions(BaseModel):
     """What the second file calls that key, if not the same."""
     join_sheet: str | None = None
     join_encoding: str | None = None
+    numeric_keys: bool | None = None
+    """Whether keys match as numbers, so that 000032 is 32."""
+    stacked_sheets: tuple[str | None, ...] | None = None
+    """The sheet of each stacked file after the first, where it is not `sheet`."""
 
     @field_validator("on", "join_key", mode="before")
     @classmethod
     def _one_or_several(cls, names: object) -> object:
         return (names,) if isinstance(names, str) else names
 
+    def with_sheets(self, sheets: Sequence[str | None]) -> "ReadOptions":
+        """Given one sheet for all files, or one for each."""
+        first, *later = sheets or [None]
+        stacked = tuple(later) if any(later) else None
+        return self.model_copy(update={"sheet": first, "stacked_sheets": stacked})
+
     @property
     def unjoined(self) -> "ReadOptions":
         return self.model_copy(update=dict.fromkeys(JOIN_OPTIONS))
+
+    def of_stacked(self, place: int) -> "ReadOptions":
+        """For one file of a stack, counted from 0."""
+        sheet = dict(enumerate(self.stacked_sheets or (), 1)).get(place) or self.sheet
+        return self.unjoined.model_copy(update={"sheet": sheet, "stacked_sheets": None})
 
     @property
     def of_joined(self) -> "ReadOptions":
@@ -107,7 +123,7 @@ class Table:
     def description(self) -> str:
         """One sentence on how the file was read."""
         how = [f"{len(self.parts)} files of {self.format}" if self.parts[1:] else self.format]
-        if self.options.sheet is not None:
+        if self.options.sheet is not None and not self.options.stacked_sheets:
             how.append(f"sheet '{self.options.sheet}'")
         if separator := self.options.separator:
             how.append(f"separated by {SEPARATOR_NAMES.get(separator, repr(separator))}")
