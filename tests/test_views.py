@@ -65,7 +65,8 @@ def test_only_supported_gaps_get_a_mark():
         auditor.evaluate_metrics("s").labelled, auditor.find_gaps("s").to_numeric_dataframe()
     )
     table = html.metric_table(rows)
-    assert "▼ 0.300" in table and table.count("▼") == 1 and table.count("▲") == 2
+    assert "▼ 0.300" in table and table.count("▼") == 1
+    assert "▲" not in table  # a and b are better than the rest only because c is in it
     assert table.count("sa-small") == 1 and "no positives" in table
 
 
