@@ -182,12 +182,12 @@ def test_a_level_stands_while_its_gap_does_without_one_context():
     assert rows.group[rows.status == "concern"].tolist() == ["g = a"]
 
 
-@pytest.mark.parametrize(("cell", "shift"), [("by", 1.2), ("ax", -1.2)])
-def test_one_cell_that_is_off_is_the_cause_of_every_other_gap(cell, shift):
+@pytest.mark.parametrize(("cell", "shift", "use"), [("by", 1.2, "penalty"), ("ax", -1.2, "help")])
+def test_one_cell_that_is_off_accounts_for_the_gaps_of_its_levels(cell, shift, use):
     cells = dict.fromkeys(["ax", "ay", "bx", "by"], risks(5000)) | {cell: risks(5000, shift)}
-    rows, name = judge(scored(**cells), None), f"g = {cell[0]} and h = {cell[1]}"
+    rows, name = judge(scored(**cells), use), f"g = {cell[0]} and h = {cell[1]}"
     assert set(rows.group[rows.status == "concern"]) == {name}
-    assert set(rows.explained_by[rows.status == "folded"]) == {name}
+    assert set(rows.loc[[*cell]].query("side == 'worse'").explained_by) == {name}
 
 
 def test_among_several_causes_each_echo_names_a_finding():

@@ -24,7 +24,7 @@ RATES = {"missed_more": (1, False), "false_alarms": (0, True)}  # the class, and
 
 
 class Case(NamedTuple):
-    """A table of counts `n`, with features `g` and `h`, a setting `site`, a score and an outcome."""
+    """A table of counts `n`: features `g` and `h`, a `site`, a score and an outcome."""
 
     frame: pd.DataFrame
     plan: Plan
@@ -99,7 +99,7 @@ def test_clear_means_that_every_interval_is_inside_its_bounds(case):
     found, plan = case.audit().findings(), case.plan
     cells, kinds = cells_of(found), CONCERNS[plan.flag_means]
     for feature in "gh":
-        levels = {name: rows for name, rows in case.frame.groupby(feature)}
+        levels = dict(iter(case.frame.groupby(feature)))
         for kind in kinds & RATES.keys():
             if cells[feature, KINDS[kind].question] != "clear":
                 continue
@@ -146,7 +146,7 @@ def test_every_figure_can_be_recounted(case):
     cases_ = case.frame[case.frame.y == 1].sort_values("s", ascending=False)
     middle = cases_.s[cases_.n.cumsum() > cases_.n.sum() / 2].iloc[0]
     for row in judged.itertuples():
-        sides = case.sides(row)
+        sides, sentence = case.sides(row), said.get((row.group, row.kind), "")
         if row.kind in ("selected_less", *RATES):
             expected = [np.divide(*case.counts(rows, row.kind)) for rows in sides]
         elif row.kind == "ranked_worse":
@@ -157,10 +157,7 @@ def test_every_figure_can_be_recounted(case):
                 [auroc(sides[0]), np.average(list(map(auroc, parts)), weights=weights)]
             )
             expected = 2 * expected - 1 if row.metric == "youden" else expected
-            assert (
-                "weighted mean"
-                in said.get((row.group, row.kind), "weighted mean" * (len(parts) > 1))
-            ) == (len(parts) > 1)
+            assert not sentence or ("weighted mean" in sentence) == (len(parts) > 1)
         else:
             if row.scores:
                 sides = [rows[(rows.s < middle) == (row.scores == "low")] for rows in sides]
@@ -168,10 +165,7 @@ def test_every_figure_can_be_recounted(case):
         assert [row.level_estimate, row.reference_estimate] == pytest.approx(list(expected))
         if row.why == "base_rate":
             own, others = (np.average(rows.y, weights=rows.n) for rows in sides)
-            lower = "lower base rate" in said.get(
-                (row.group, row.kind), "lower base rate" * (own < others)
-            )
-            assert lower == (own < others)
+            assert not sentence or ("lower base rate" in sentence) == (own < others)
 
 
 @QUICK

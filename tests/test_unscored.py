@@ -6,7 +6,7 @@ from helpers import cohort
 from test_invariants import findings_of
 
 from auditor.conclusions.kinds import UNSCORED
-from auditor.report.document import report_html
+from auditor.report.document import render
 from auditor.sections import findings as section
 
 
@@ -46,7 +46,7 @@ def test_a_level_in_which_nobody_has_a_score_is_named_and_can_be_followed_up():
     assert found.headline.startswith("Where g = a, 100% have no score")
     assert section.chart(audit, found.table) and list(section.closer_look(audit, found.table))
     assert "No threshold reaches" in audit.options().summary.sentence[0]
-    assert "have no score" in report_html(audit)
+    assert "have no score" in render(audit)
 
 
 def test_quantile_bins_are_those_of_the_audited_rows():

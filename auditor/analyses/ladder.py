@@ -4,9 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from auditor.analyses.confounds import known_side
-from auditor.analyses.sides import Gap, Sides, counted_in, counts_flags, flags_in_force, settings_of
+from auditor.analyses.holdout import mass_of
+from auditor.analyses.sides import (
+    Gap,
+    GapQuestion,
+    Sides,
+    counted_in,
+    counts_flags,
+    flags_in_force,
+    settings_of,
+)
 from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.constants import MAX_FLAG_CHANGE
@@ -16,6 +26,14 @@ from auditor.inference.evidence import Contrast, Evidence
 from auditor.thresholds.writing import stops
 
 NOW = -1  # the place of the flags in force, after those of the thresholds
+CURVE_COLUMNS = [
+    "threshold",
+    "estimate",
+    "flagged_share",
+    "balanced_accuracy",
+    "is_in_range",
+    "is_now",
+]
 
 
 class Ladder:
@@ -93,6 +111,30 @@ class Rungs:
     @property
     def is_in_range(self) -> Array:
         return is_comparable(self.flagged, self.flagged[NOW])
+
+
+@dataclass(frozen=True)
+class TradeOff(GapQuestion):
+    """The gap at each threshold, on all audited rows. The last row is for the flags in force."""
+
+    gap: Gap
+
+    def answer(self, study: Study) -> pd.DataFrame:
+        ladder = Ladder(study, self.gap)
+        rungs = Rungs(ladder, mass_of(study.cohort))
+        thresholds = np.append(ladder.thresholds, np.nan)
+        sizes, accuracy = self.gap.size(rungs.contrast).value, rungs.balanced_accuracy
+        columns = (
+            thresholds,
+            sizes,
+            rungs.flagged,
+            accuracy,
+            rungs.is_in_range,
+            np.isnan(thresholds),
+        )
+        table = pd.DataFrame(dict(zip(CURVE_COLUMNS, columns, strict=True)))
+        table = table.take(np.append(ladder.shown, NOW))
+        return table[table["flagged_share"].between(0, 1, "neither")].reset_index(drop=True)
 
 
 def is_comparable(flagged: Array, now: float) -> Array:

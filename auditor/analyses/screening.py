@@ -3,7 +3,7 @@
 Only summaries are kept, so memory follows the levels, and not the rows or the resamples.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, combinations
@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from auditor.analyses.confounds import copies_of
+from auditor.analyses.confounds import copies_of, known_side
+from auditor.analyses.impact import favoured_rows
+from auditor.analyses.question import Need, unmet
 from auditor.analyses.study import Study
 from auditor.arrays import Array, divide, in_threads
 from auditor.cache import cached, fingerprint
@@ -31,7 +33,7 @@ from auditor.data.people import at, quantile_places
 from auditor.data.score import Score
 from auditor.inference.evidence import Contrast, Evidence
 from auditor.inference.summaries import Summariser, Tally
-from auditor.metrics import AUROC, AuditorMetric, ObservedOverExpected, base
+from auditor.metrics import AUROC, FNR, FPR, AuditorMetric, ObservedOverExpected, base
 from auditor.metrics.confusion import Rate
 from auditor.progress import stepwise
 from auditor.text import CROSS, named
@@ -99,6 +101,33 @@ class Share(NamedTuple):
 
 
 Measure = Share | AuditorMetric
+
+
+def measures_of(study: Study) -> dict[str, Measure]:
+    """Those that findings rest on, as far as the rows allow."""
+    cohort, score, decides = study.cohort, study.score, study.model.flagged is not None
+    measures: dict[str, Measure] = {}
+    if not unmet(study, [Need.FAVOUR]):
+        everybody = np.ones(len(cohort), bool)
+        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
+    if cohort.n_known:
+        measures["prevalence"] = Share(Tally(cohort.known, cohort.truth))
+        if decides and known_side(study) is None:
+            measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
+        if score.is_decision and known_side(study) is None:
+            measures["youden"] = AUROC()
+        if not score.is_decision and score.extent[0] < score.extent[1]:
+            measures |= {"outcomes_at_same_score": outcomes_at_same_score(study), "auroc": AUROC()}
+    return measures
+
+
+def unscored_measures(study: Study) -> Iterator[tuple[Study, dict[str, Measure]]]:
+    """The rows before those with no score were left out, if any were."""
+    if found := study.with_unscored:
+        whole, lacks = found
+        everybody, cases = np.ones(len(lacks), bool), whole.cohort.truth
+        tallies = {"unscored_rate": Tally(everybody, lacks), "cases": Tally(lacks, cases)}
+        yield whole, {name: Share(tally) for name, tally in tallies.items()}
 
 
 def measure_of(study: Study, metric: AuditorMetric) -> Measure:

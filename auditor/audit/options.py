@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from auditor.analyses.ladder import CURVE_COLUMNS, TradeOff
 from auditor.analyses.question import Question
 from auditor.analyses.sides import OF_FLAGS
 from auditor.analyses.study import Study
@@ -14,7 +15,7 @@ from auditor.audit.builder import Builder
 from auditor.conclusions.case_mix import gap_of
 from auditor.conclusions.gaps import Terms
 from auditor.conclusions.judging import Judgement
-from auditor.conclusions.options import COLUMNS, CURVE_COLUMNS, Remedies, TradeOff
+from auditor.conclusions.options import COLUMNS, Remedies
 from auditor.conclusions.summary import shortlist
 from auditor.constants import RATIO_TOLERANCE, TOLERANCE
 from auditor.data.cohort import Cohort

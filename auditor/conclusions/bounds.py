@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from auditor.analyses.question import MetricInfo
-from auditor.arrays import Array, divide
-from auditor.constants import FOUR_FIFTHS, MIN_PEOPLE, SETTLING_POWER
+from auditor.arrays import Array
+from auditor.constants import FOUR_FIFTHS, MIN_PEOPLE
 from auditor.data.cohort import EFFECTIVE
+from auditor.inference import power
 from auditor.inference.evidence import Contrast, Span
 
 ROUNDING = 1e-9  # a gap exactly at its bound is not past it
-GROWTHS = np.geomspace(1.1, 10_000, 100)
 
 
 def too_few(counts: Mapping[Any, Any] | pd.DataFrame, rests_on: Sequence[str]) -> Array:
@@ -82,37 +81,15 @@ class Bounds(NamedTuple):
 
     def growth_to_settle(self, contrast: Contrast, tail: float, tests: int) -> Array:
         """By what factor both sides must grow for a gap of this size to prove real, or small."""
-        own, other, ratio = self._nearer_ratio(contrast)
-        z, z_screened = -ndtri(tail), -ndtri(tail / tests)
-        (low, low_error), (high, high_error) = np.take_along_axis(
-            np.array([[side.value, (side.high - side.low) / (2 * z)] for side in (own, other)]),
-            np.where(own.value > other.value, [[[1]], [[0]]], [[[0]], [[1]]]),
-            axis=0,
-        )[..., None]
-        shrink, gap = GROWTHS**-0.5, high - low
-        error = np.hypot(low_error, high_error) * shrink
-        real = ndtr(divide(gap, error) - z_screened)
-        large = ndtr(divide(gap - self.points, error))
-        small = ndtr(divide(self.points - gap, error) - z) - ndtr(
-            z - divide(self.points + gap, error)
-        )
-        if math.isfinite(self.ratio):
-            past = divide(high - ratio * low, np.hypot(ratio * low_error, high_error) * shrink)
-            short = divide(low - ratio * high, np.hypot(low_error, ratio * high_error) * shrink)
-            large = np.maximum(large, ndtr(past))
-            small = np.minimum(small, np.where(high > 0, ndtr(-past - z) - ndtr(z + short), 1))
-        settles = np.minimum(real, large) + small.clip(0) >= SETTLING_POWER
-        return np.where(settles.any(axis=1), GROWTHS[settles.argmax(axis=1)], np.nan)
-
-    def _nearer_ratio(self, contrast: Contrast) -> tuple[Span, Span, Array]:
-        """The rates and their bound or, where that allows a smaller gap, their complements'."""
         own, other = contrast.own, contrast.other
         rate = (own.value + other.value) / 2
+        # Of the two ratios, the one that allows the smaller gap decides.
         flips = math.isfinite(self.complement_ratio) & (
             (1 - rate) * (1 - 1 / self.complement_ratio) < rate * (1 - 1 / self.ratio)
         )
         own, other = (Span(*np.where(flips, side.complement, side)) for side in (own, other))
-        return own, other, np.where(flips, self.complement_ratio, self.ratio)[:, None]
+        ratio = np.where(flips, self.complement_ratio, self.ratio)
+        return power.growth_to_settle(own, other, self.points, ratio, tail, tests)
 
 
 def _log_ratio(own: Span, other: Span, bound: float) -> Array:

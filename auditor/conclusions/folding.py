@@ -1,6 +1,6 @@
 """One cause, one entry: a gap that repeats another is listed under it. No status changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +14,22 @@ from auditor.constants import FAR_WORSE, FOLLOW_UP_ALPHA
 from auditor.inference.evidence import Contrast, Span
 
 
-class Parent(NamedTuple):
-    """One feature of an intersection. `places` has each cell's level in it, or -1."""
+class Level(NamedTuple):
+    """A level that a cell is part of. `places` has each cell's level in its feature, or -1."""
 
     verdicts: Verdicts
     places: Array
+    place: int
+    differs: bool  # the cell is worse than the rest of the level
+    is_far: bool  # and by far
+
+    @property
+    def name(self) -> str:
+        return str(self.verdicts.subject.names[self.place])
+
+    @property
+    def standing(self) -> tuple[bool, float]:
+        return self.verdicts.worse[self.place], _strength(self.verdicts)[self.place]
 
 
 def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
@@ -26,11 +37,11 @@ def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
     by_harm = {(v.subject.name, v.screen.part, v.harm): v for v in every}
     by_kind = {(v.subject.name, v.screen.part, v.harm.kind): v for v in every if v.harm.kind}
 
-    def parents_of(cells: Verdicts) -> Iterator[Parent]:
+    def parents_of(cells: Verdicts) -> Iterator[tuple[Verdicts, Array]]:
         for name, of in cells.subject.parents.items():
             parent = by_harm.get((name, cells.screen.part, cells.harm))
             if parent and (cells.subject.within is None or not parent.subject.is_context):
-                yield Parent(parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of)))
+                yield parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of))
 
     def mirror_of(verdicts: Verdicts) -> Verdicts | None:
         """The opposite kind of gap, if this one may be listed under it."""
@@ -39,72 +50,65 @@ def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
         return by_kind.get((verdicts.subject.name, verdicts.screen.part, kind * may_yield))
 
     found = [verdicts for verdicts in every if verdicts.worse.any()]
-    crossed = [verdicts for verdicts in found if verdicts.subject.parents]
     far_worse = [
         (level, cells, cell)
-        for cells in crossed
-        for level, cell in _fold_cells(cells, list(parents_of(cells)), tests)
+        for cells in found
+        for cell, levels in _levels_of(cells, parents_of(cells), tests).items()
+        for level in _fold_cell(cells, cell, levels)
         if cells.harm.kind in concerns
     ]
     for verdicts in found:
         if (mirror := mirror_of(verdicts)) and mirror.worse.any():
             _fold_mirror(verdicts, mirror, is_mutual=mirror_of(mirror) is verdicts)
-    for cells in (verdicts for verdicts in every if verdicts.subject.parents):
-        if (mirror := mirror_of(cells)) and _listed(mirror).any():
-            for parent in parents_of(cells):
-                _fold_under_mirror_cell(parent, cells, mirror)
     listed = _follow_to_listed(every, concerns)
     # Each level names its gravest cell, and a cell is named once.
-    for level, cells, cell in sorted(
-        far_worse, key=lambda it: -abs(it[1].contrast.gap.value[it[2]])
-    ):
+    far_worse.sort(key=lambda it: -abs(it[1].contrast.gap.value[it[2]]))
+    for level, cells, cell in far_worse:
         if level in listed and (name := cells.subject.names[cell]) not in listed:
             cells.explained_by[cell], cells.is_beneath[cell] = level, True
             listed = listed - {level} | {name}
 
 
 def _listed(verdicts: Verdicts) -> Array:
-    return np.asarray(verdicts.worse & (verdicts.explained_by == ""))
+    return np.asarray(verdicts.worse & ~verdicts.is_repeat & (verdicts.explained_by == ""))
 
 
 def _strength(verdicts: Verdicts) -> Array:
     return np.nan_to_num(np.abs(verdicts.contrast.statistic))
 
 
-def _fold_cells(cells: Verdicts, parents: list[Parent], tests: int) -> Iterator[tuple[str, int]]:
-    """A cell is listed under its level, unless the level's gap is gone without it.
+def _levels_of(
+    cells: Verdicts, parents: Iterable[tuple[Verdicts, Array]], tests: int
+) -> dict[int, list[Level]]:
+    """For each cell with a gap, those of its levels that lean the same way."""
+    harm, levels = cells.harm, dict[int, list[Level]]()
+    for parent, places in parents:
+        excess = _against_siblings(cells, places)
+        differs = harm.is_shown_by(excess, FOLLOW_UP_ALPHA)
+        is_far = harm.is_shown_by(excess, 2 * cells.tail / tests)
+        is_far &= np.abs(harm.bounds.reach(excess).value) > FAR_WORSE
+        leans = parent.worse | (harm.is_worse(parent.contrast) & (parent.p <= FOLLOW_UP_ALPHA))
+        for cell in np.flatnonzero(cells.worse & np.append(leans, False)[places]).tolist():
+            level = Level(parent, places, places[cell], differs[cell], is_far[cell])
+            levels.setdefault(cell, []).append(level)
+    return levels
 
-    Yields each level and cell where the cell is far worse than the rest of the level.
+
+def _fold_cell(cells: Verdicts, cell: int, levels: list[Level]) -> list[str]:
+    """It is listed under a level, unless that level's gap is gone without it.
+
+    Returns the levels that it could be named beneath.
     """
-    harm, excesses = cells.harm, [_against_siblings(cells, parent.places) for parent in parents]
-    differs = [harm.is_shown_by(excess, FOLLOW_UP_ALPHA) for excess in excesses]
-    is_far = [
-        harm.is_shown_by(excess, 2 * cells.tail / tests)
-        & (np.abs(harm.bounds.reach(excess).value) > FAR_WORSE)
-        for excess in excesses
-    ]
-    leans = [
-        np.append(v.worse | (harm.is_worse(v.contrast) & (v.p <= FOLLOW_UP_ALPHA)), False)[places]
-        for v, places in parents
-    ]
-    for cell in np.flatnonzero(cells.worse).tolist():
-        levels = {
-            at: (v, places[cell]) for at, (v, places) in enumerate(parents) if leans[at][cell]
-        }
-        found = {at for at, (verdicts, level) in levels.items() if verdicts.worse[level]}
-        homes = {at for at in levels if not differs[at][cell]}  # its other cells share the gap
-        if not homes:
-            gone = {at for at in levels if _is_gone(cells, cell, parents[at])}
-            if not (homes := set() if gone & found else found):
-                for verdicts, level in (levels[at] for at in gone):
-                    verdicts.explained_by[level] = cells.subject.names[cell]
-        names = {at: verdicts.subject.names[level] for at, (verdicts, level) in levels.items()}
-        if homes:
-            strength = {at: _strength(verdicts)[level] for at, (verdicts, level) in levels.items()}
-            cells.explained_by[cell] = names[
-                max(homes & found or found or homes, key=strength.__getitem__)
-            ]
-            yield from ((names[at], cell) for at in found if all(is_far[at][cell] for at in found))
+    found = [level for level in levels if level.standing[0]]
+    if all(level.differs for level in levels):
+        gone = [level for level in levels if _is_gone(cells, cell, level)]
+        if not found or any(level.standing[0] for level in gone):
+            for level in gone:
+                level.verdicts.explained_by[level.place] = cells.subject.names[cell]
+            return []
+    home = max(found or levels, key=lambda level: (not level.differs, level.standing))
+    cells.explained_by[cell] = home.name
+    return [level.name for level in found] * all(level.is_far for level in found)
 
 
 def _against_siblings(cells: Verdicts, index: Array) -> Contrast:
@@ -124,24 +128,22 @@ def _against_siblings(cells: Verdicts, index: Array) -> Contrast:
     return Contrast(own, other, z, 2 * ndtr(-np.abs(z)))
 
 
-def _is_gone(cells: Verdicts, cell: int, parent: Parent) -> bool:
-    """Whether a level's gap is gone without one cell, and without its like on the other side."""
-    level = parent.places[cell]
-    is_like = np.ones(len(parent.places), bool)
-    for name, of in cells.subject.parents.items():
-        is_like &= (of == of[cell]) | (name == parent.verdicts.subject.name)
-    is_cell = np.arange(len(is_like)) == cell
-    return not any(_remains(cells, parent, level, aside) for aside in (is_cell, is_like))
-
-
-def _remains(cells: Verdicts, parent: Parent, level: int, aside: Array) -> bool:
-    """Whether a level's gap is still large, or cannot be measured, without some cells."""
-    others = (parent.places >= 0) & parent.verdicts.comparator(level)[parent.places]
-    again = cells.screen.compare_pools(
-        cells.tail, (parent.places == level) & ~aside, others & ~aside
+def _is_gone(cells: Verdicts, cell: int, level: Level) -> bool:
+    """Whether a level's gap is no longer large without one cell, whether or not the cells that are
+    like it are taken from the other side too."""
+    own, harm = level.places == level.place, cells.harm
+    others = np.append(level.verdicts.comparator(level.place), False)[level.places]
+    parts = [
+        of for name, of in cells.subject.parents.items() if name != level.verdicts.subject.name
+    ]
+    rest = ~np.all([of == of[cell] for of in parts], axis=0)
+    again = (
+        cells.screen.compare_pools(cells.tail, own & rest, one) for one in (others, others & rest)
     )
-    is_large = cells.harm.is_worse(again) & cells.harm.bounds.is_large(again)
-    return bool((is_large | np.isnan(again.gap.value))[0])
+    return all(
+        np.isfinite(one.gap.value) & ~(harm.is_worse(one) & harm.bounds.is_large(one))
+        for one in again
+    )
 
 
 def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
@@ -154,9 +156,7 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
         return np.asarray(KINDS[side.harm.kind].lean * side.miscalibration[0] > 1)
 
     def blame(side: Verdicts) -> tuple[bool, float]:
-        return bool(is_off(side)[side.worse].any()), float(
-            _strength(side)[side.worse].max().round(6)
-        )
+        return is_off(side)[side.worse].any(), _strength(side)[side.worse].max().round(6)
 
     sizes, are_off = verdicts.subject.masses["n"], blame(mirror)[0]
     is_minority = 2 * sizes[mirror.worse].sum() < sizes.sum()
@@ -169,15 +169,6 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
     )
     cause = mirror.subject.names[(_strength(mirror) * mirror.worse).argmax()]
     verdicts.explained_by[_listed(verdicts) & is_gone & ~mirror.worse] = cause
-
-
-def _fold_under_mirror_cell(parent: Parent, cells: Verdicts, mirror: Verdicts) -> None:
-    """So do scores that are off in one cell, for the levels that it is not in."""
-    verdicts, cell = parent.verdicts, (_strength(mirror) * _listed(mirror)).argmax()
-    echoes = _listed(verdicts) & (_strength(verdicts) < _strength(mirror)[cell])
-    for level in np.flatnonzero(echoes).tolist():
-        if level != parent.places[cell] and not _remains(cells, parent, level, _listed(mirror)):
-            verdicts.explained_by[level] = mirror.subject.names[cell]
 
 
 def _follow_to_listed(every: Sequence[Verdicts], concerns: set[str]) -> set[str]:
@@ -201,10 +192,8 @@ def _follow_to_listed(every: Sequence[Verdicts], concerns: set[str]) -> set[str]
     }
     for verdicts in found:
         for level in np.flatnonzero(verdicts.worse & (verdicts.explained_by != "")).tolist():
-            name, homes = (
-                verdicts.explained_by[level],
-                (listed, grave)[int(is_concern(verdicts)[level])],
-            )
+            name = verdicts.explained_by[level]
+            homes = grave if is_concern(verdicts)[level] else listed
             for _ in range(3):  # from a cell to its level, to a mirror, to that one's cell
                 name = name if name in homes else causes.get(name, "")
             is_home = name in homes and name != verdicts.subject.names[level]

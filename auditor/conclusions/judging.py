@@ -2,23 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.confounds import known_side, proxy_feature
-from auditor.analyses.impact import favoured_rows
-from auditor.analyses.question import Need, Question, threshold_if_any, unmet
+from auditor.analyses.confounds import proxy_feature
+from auditor.analyses.question import Need, Question, threshold_if_any
 from auditor.analyses.screening import (
     WITHIN_CLUSTERS,
-    Measure,
     Screen,
-    Share,
     Subject,
-    measure_of,
-    outcomes_at_same_score,
+    measures_of,
     screen,
+    unscored_measures,
 )
 from auditor.analyses.sides import as_youden
 from auditor.analyses.study import Block, Study, tidy
@@ -34,7 +32,6 @@ from auditor.conclusions.rows import figures, rows_of
 from auditor.conclusions.usefulness import average_risk, usefulness
 from auditor.conclusions.verdicts import Harm, Verdicts, correct
 from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO, UNSCORED_FLOOR
-from auditor.inference.summaries import Tally
 from auditor.metrics import AUROC, FNR, FPR
 
 
@@ -61,13 +58,13 @@ class Judgement(Question):
         concerns, harms = CONCERNS[study.design.flag_means], list(self.harms(study))
         subjects = [
             SubjectVerdicts(study, subject, dict(zip(measures, screens, strict=True)), harms)
-            for rows, measures in ((study, measures_of(study)), *_with_unscored(study))
+            for rows, measures in ((study, measures_of(study)), *unscored_measures(study))
             for subject, screens in screen(rows, list(measures.values()), self.terms.depth)
         ]
         every = [part for own in subjects for parts in own.parts.values() for part in parts]
         tests = correct(every, concerns)
         for own in subjects:
-            own.excuse_context()
+            own.mark()
         fold(every, concerns, tests)
         proxies = {feature.name for feature in [proxy_feature(study)] if feature}
         blocks = [
@@ -100,33 +97,6 @@ class Judgement(Question):
         )
 
 
-def measures_of(study: Study) -> dict[str, Measure]:
-    """Those that the rows allow."""
-    cohort, score, decides = study.cohort, study.score, study.model.flagged is not None
-    measures: dict[str, Measure] = {}
-    if not unmet(study, [Need.FAVOUR]):
-        everybody = np.ones(len(cohort), bool)
-        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
-    if cohort.n_known:
-        measures["prevalence"] = Share(Tally(cohort.known, cohort.truth))
-        if decides and known_side(study) is None:
-            measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
-        if score.is_decision and known_side(study) is None:
-            measures["youden"] = AUROC()
-        if not score.is_decision and score.extent[0] < score.extent[1]:
-            measures |= {"outcomes_at_same_score": outcomes_at_same_score(study), "auroc": AUROC()}
-    return measures
-
-
-def _with_unscored(study: Study) -> Iterator[tuple[Study, dict[str, Measure]]]:
-    """The rows before those with no score were left out, if any were."""
-    if found := study.with_unscored:
-        whole, lacks = found
-        everybody, cases = np.ones(len(lacks), bool), whole.cohort.truth
-        tallies = {"unscored_rate": Tally(everybody, lacks), "cases": Tally(lacks, cases)}
-        yield whole, {name: Share(tally) for name, tally in tallies.items()}
-
-
 class SubjectVerdicts:
     """One feature's or intersection's verdicts, by kind: on the whole, and then on its parts."""
 
@@ -148,10 +118,15 @@ class SubjectVerdicts:
         }
         self.concerns = CONCERNS[study.design.flag_means]
 
-    def excuse_context(self) -> None:
+    def mark(self) -> None:
+        for parts in self.parts.values():
+            for earlier, later in pairwise(parts):
+                later.is_repeat = earlier.is_repeat | earlier.worse
+        if self.subject.is_context:
+            self._excuse_context()
+
+    def _excuse_context(self) -> None:
         """Right scores give its levels different error rates, so those alone are only noted."""
-        if not self.subject.is_context:
-            return
         thresholds, default = self.subject.thresholds, self.study.design.score.threshold.value
         usual = np.nan if default is None else self.study.score.sign * default
         is_at_fault = ~np.isnan(thresholds) & ~np.isclose(thresholds, usual, 1e-9, 0)

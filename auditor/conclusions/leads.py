@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.analyses.screening import Share, at_same_score
+from auditor.analyses.screening import Share, at_same_score, measures_of
 from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.conclusions.gaps import Terms
-from auditor.conclusions.judging import Judgement, measures_of
+from auditor.conclusions.judging import Judgement
 from auditor.conclusions.kinds import CONCERNS, KINDS, OF_DECISIONS
 from auditor.conclusions.verdicts import Harm
 from auditor.constants import LEAST_MERIT, RANKING_ROUNDS, ROUNDS, SAME_SLICE

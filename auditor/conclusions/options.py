@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from auditor.analyses.holdout import Holdout, mass_of
-from auditor.analyses.ladder import NOW, Ladder, Rungs
+from auditor.analyses.holdout import Holdout
 from auditor.analyses.sides import RATIOS, Gap, GapQuestion
 from auditor.analyses.study import Study
 from auditor.analyses.trial import Trial
 from auditor.conclusions.alternatives import Alternative, Alternatives
-from auditor.conclusions.bounds import GROWTHS, ROUNDING
+from auditor.conclusions.bounds import ROUNDING
 from auditor.conclusions.verdicts import Harm
 from auditor.constants import FOLLOW_UP_ALPHA, MAX_LOSS, MAX_RATIO, MIN_NARROWING, SETTLING_POWER
 from auditor.data.cohort import Cohort
 from auditor.design import Scorer
 from auditor.inference.evidence import Contrast, Span
 from auditor.inference.model import Model
+from auditor.inference.power import GROWTHS
 from auditor.progress import stepwise
 
 FIGURES = [
@@ -30,14 +30,6 @@ FIGURES = [
     "level_other_errors", "reference_other_errors", "threshold", "shift", "needed",
 ]  # fmt: skip
 COLUMNS = ["option", "verdict", "why", "model", "benchmark", *FIGURES, "at_hand"]
-CURVE_COLUMNS = [
-    "threshold",
-    "estimate",
-    "flagged_share",
-    "balanced_accuracy",
-    "is_in_range",
-    "is_now",
-]
 HELPFUL = {"narrows": 1, "may_close": 2, "closes": 3}
 
 
@@ -154,30 +146,6 @@ class Remedies(GapQuestion):
         level = now.own._replace(value=now.other.value).against(now.other, now.tail)
         growth = self.harm.bounds.growth_to_settle(level, now.tail, 1)[0]
         return now.size if growth == GROWTHS[0] else float(np.ceil(growth * now.size))
-
-
-@dataclass(frozen=True)
-class TradeOff(GapQuestion):
-    """The gap at each threshold, on all audited rows. The last row is for the flags in force."""
-
-    gap: Gap
-
-    def answer(self, study: Study) -> pd.DataFrame:
-        ladder = Ladder(study, self.gap)
-        rungs = Rungs(ladder, mass_of(study.cohort))
-        thresholds = np.append(ladder.thresholds, np.nan)
-        sizes, accuracy = self.gap.size(rungs.contrast).value, rungs.balanced_accuracy
-        columns = (
-            thresholds,
-            sizes,
-            rungs.flagged,
-            accuracy,
-            rungs.is_in_range,
-            np.isnan(thresholds),
-        )
-        table = pd.DataFrame(dict(zip(CURVE_COLUMNS, columns, strict=True)))
-        table = table.take(np.append(ladder.shown, NOW))
-        return table[table["flagged_share"].between(0, 1, "neither")].reset_index(drop=True)
 
 
 def _as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -23,12 +23,11 @@ def usefulness(study: Study, terms: Terms) -> Block:
     if can_rank and not _is_scarce(study):
         why, works = _why_it_ranks_nobody(*np.ravel(auroc)), bool(auroc.low[0] > 0.5)
         if (flags := _among_flagged(study)) is not None:
-            is_real = flags.p[0] <= 2 * tail
-            is_large = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).is_large(flags)[0]
-            if is_real and is_large and flags.gap.value[0] > 0 and why != "reversed":
+            of_flags = _why_it_flags_at_random(flags, terms, 2 * tail)
+            if of_flags is None and why != "reversed":
                 why, works = "", True
             elif study.score.is_decision:
-                why, works = _why_it_flags_at_random(flags, is_real, is_large, terms), False
+                why, works = of_flags or "", False
                 figures = {"metric": "prevalence", "reference": "the unflagged"}
                 figures |= _figures(flags.own, flags.other.value[0], flags.gap)
     why = _why_it_decides_nothing(study) or why
@@ -100,17 +99,15 @@ def _among_flagged(study: Study) -> Contrast | None:
     return rates.against(rates.others(), study.design.inference.tail).at(np.zeros(1, int))
 
 
-def _why_it_flags_at_random(flags: Contrast, is_real: bool, is_large: bool, terms: Terms) -> str:
-    if is_real and is_large:
+def _why_it_flags_at_random(flags: Contrast, terms: Terms, alpha: float) -> str | None:
+    """None if outcomes are really commoner among the flagged, and "" if the data cannot tell."""
+    reach = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).reach(flags)
+    if flags.p[0] <= alpha and reach.value[0] > 0:
+        return "weak" if reach.is_within[0] else None
+    if flags.p[0] <= alpha and reach.is_large[0]:
         return "reversed"
-    if is_real and flags.gap.value[0] > 0:
-        return (
-            "weak"
-            if Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).is_within(flags)[0]
-            else ""
-        )
-    is_narrow = Bounds(ratio=terms.ratio_tolerance, complement_ratio=terms.ratio_tolerance)
-    return "chance" if is_narrow.reach(flags).high[0] <= 1 else ""
+    ratio = terms.ratio_tolerance
+    return "chance" if Bounds(np.inf, ratio, ratio).reach(flags).high[0] <= 1 else ""
 
 
 def _why_it_decides_nothing(study: Study) -> str:

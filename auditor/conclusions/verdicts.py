@@ -54,6 +54,7 @@ class Verdicts:
         self.pools, self.choice = [np.ones(levels, bool)], np.zeros(levels, int)
         self.is_benchmark = np.zeros(levels, bool)
         self.is_excused = np.zeros(levels, bool)  # a gap of this level is only noted
+        self.is_repeat = np.zeros(levels, bool)  # the whole, or an earlier part, shows its gap too
         self.explained_by = np.full(levels, "", object)  # the group that it is listed under
         self.is_beneath = np.zeros(levels, bool)  # and is named there, as its worst part
         if harm.kind == "selected_less":
