@@ -155,7 +155,7 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
     def is_off(side: Verdicts) -> Array:
         return np.asarray(KINDS[side.harm.kind].lean * side.miscalibration[0] > 1)
 
-    def blame(side: Verdicts) -> tuple[bool, float]:
+    def blame(side: Verdicts) -> tuple[np.bool, float]:
         return is_off(side)[side.worse].any(), _strength(side)[side.worse].max().round(6)
 
     sizes, are_off = verdicts.subject.masses["n"], blame(mirror)[0]
@@ -168,7 +168,7 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
         np.isnan(again.p), is_right, ~verdicts.harm.is_shown_by(again, FOLLOW_UP_ALPHA)
     )
     cause = mirror.subject.names[(_strength(mirror) * mirror.worse).argmax()]
-    verdicts.explained_by[_listed(verdicts) & is_gone & ~mirror.worse] = cause
+    verdicts.explained_by[verdicts.worse & is_gone & ~mirror.worse] = cause
 
 
 def _follow_to_listed(every: Sequence[Verdicts], concerns: set[str]) -> set[str]:

@@ -38,7 +38,7 @@ class Trial(Study):
 
     @cached_property
     def references(self) -> dict[str, str]:
-        return dict.fromkeys(self.slices, OUTSIDE)
+        return {}
 
     @cached_property
     def context(self) -> set[str]:
