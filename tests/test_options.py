@@ -273,6 +273,26 @@ def test_folds_that_miss_on_both_sides_close_nothing():
     assert abs(row["estimate"]) == pytest.approx(0.1, abs=0.01)
 
 
+def test_a_threshold_for_a_group_that_is_ranked_badly_only_trades_its_errors():
+    frame = marked_down(12_000, "g == 'none'")
+    frame["s"] = frame["s"].mask(frame.g == "a", 0.24 + 0.1 * frame["noise"] - 0.01)
+    audit = workspace(frame, ["s"], features=[{"column": "g"}])
+    assert "can only trade" in audit.findings().table["advice"][0]
+    row = options_for(audit, "missed_more").loc["level_threshold"]
+    own = frame.query("g == 'a' and y == 0")["s"] >= row["threshold"]
+    assert (row["verdict"], row["why"]) == ("costly", "trades")
+    assert row["level_other_errors"] == pytest.approx(own.mean(), abs=0.01)
+    assert f"flags {row['level_other_errors']:.0%} of the group's non-cases" in row["sentence"]
+
+
+@pytest.mark.parametrize(("own", "why"), [(0.25, "shifted"), (0.35, "thresholds")])
+def test_a_threshold_is_blamed_only_for_a_gap_that_it_widens(own, why):
+    audit = workspace()
+    plan = audit.plan.with_threshold(feature="g", levels={"a": own})
+    table = audit.with_plan(plan).findings().table
+    assert table["why"][table["kind"] == "missed_more"].tolist() == [why]
+
+
 def test_ordered_labels_are_cut_at_a_label():
     frame, order = marked_down(), ["low", "some", "high", "grave"]
     frame["s"] = pd.cut(frame["s"], [0, 0.15, 0.3, 0.6, 1], labels=order)

@@ -62,7 +62,8 @@ def test_the_planted_slice_is_found_once(shape):
     found = discover(frame)
     assert overlap(found, inside) > 0.8
     assert found.table[["rank", "kind", "status"]].values.tolist() == [
-        [1, "missed_more", "concern"]
+        [1, "missed_more", "concern"],
+        [1, "ranked_worse", "concern"],
     ]
 
 
@@ -126,10 +127,10 @@ def test_a_condition_that_adds_nothing_in_the_held_out_rows_is_dropped(parts):
     discover(frame)
     lucky = parts[0] & inside & (frame.y == 1)  # only in the searched rows does x11 matter
     frame.loc[lucky, "s"] = (frame.x11[lucky] == "a") * 1
-    assert discover(frame).table.group.tolist() == ["x12 = a and x13 = b"]
+    assert set(discover(frame).table.group) == {"x12 = a and x13 = b"}
 
 
-def test_misses_among_alike_risks_are_only_noted():
+def test_misses_among_alike_risks_are_a_concern():
     """Inside, every risk is right and just under the threshold, at the base rate of the rest."""
     rng = np.random.default_rng(0)
     first, second = rng.random((2, 20_000)) < 0.45
@@ -139,7 +140,8 @@ def test_misses_among_alike_risks_are_only_noted():
         pd.DataFrame({"a": first, "b": second, "s": risk, "y": rng.random(20_000) < risk})
     ).table
     assert table[["kind", "status", "why"]].values.tolist() == [
-        ["missed_more", "noted", "narrower"]
+        ["missed_more", "concern", "ranking"],
+        ["ranked_worse", "concern", ""],
     ]
 
 
@@ -160,7 +162,7 @@ def test_the_harm_follows_what_a_flag_does():
     mirrored = frame.assign(y=1 - frame.y, s=1 - frame.s)
     assert not discover(frame, "penalty").table.kind.eq("missed_more").any()
     assert discover(mirrored, "penalty").table.kind[0] == "false_alarms"
-    assert not discover(mirrored, "help").table.status.eq("concern").any()
+    assert set(discover(mirrored, "help").table.kind) <= {"ranked_worse"}
     assert not discover(frame, tolerance=0.5, ratio_tolerance=4).slices
 
 
@@ -193,6 +195,42 @@ def test_counts_weights_and_blank_outcomes():
 
     blank = discover(frame.assign(y=frame.y.mask(frame.x0 < 0.2)))
     assert overlap(blank, inside) == 1 and "known outcome" in blank.table.sentence[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copy_of_the_score_and_what_is_recorded_after_the_outcome_are_skipped(seed):
+    """Deciles of a right risk, as a court's file has them, beside details of any later charge."""
+    rng, rows = np.random.default_rng(seed), 6000
+    decile = rng.integers(1, 11, rows)
+    y = rng.random(rows) < 0.15 + 0.06 * decile
+    is_charged = rng.random(rows) < np.where(y, 0.24, 0.012)  # some, after the follow-up ended
+    later = {
+        "violent": is_charged * 1,
+        "degree": np.where(is_charged, rng.choice(["F1", "F2", "M1"], rows), None),
+        "days_held": np.where(y & (rng.random(rows) < 0.3), rng.integers(0, 400, rows), np.nan),
+    }
+    copies = {
+        "decile.1": decile,
+        "second_look": np.clip(decile + rng.integers(-1, 2, rows), 1, 10),
+        "band": np.array(["Low", "Medium", "High"])[np.digitize(decile, [5, 8])],
+    }
+    frame = pd.DataFrame({"y": y, "s": decile / 10, "ward": rng.integers(4, size=rows)})
+    found = discover(frame.assign(**later, **copies), "penalty")
+    assert found.searched == ["ward"] and found.table.empty
+
+
+def test_a_slice_that_is_a_feature_is_not_crossed_with_its_own_columns():
+    frame, _ = planted()
+    found = discover(frame).slices[1]
+    plan = Plan(
+        outcome={"column": "y"},
+        scores=[{"column": "s"}],
+        slices=[found],
+        features=[{"column": name} for name in (found.name, "x12", "sex")],
+    )
+    groups = Audit(load_table(frame.to_csv(index=False).encode()), plan).findings().groups
+    crossed = {name for name in groups.feature if " × " in name}
+    assert crossed == {f"{found.name} × sex", "x12 × sex"}
 
 
 def test_ids_and_what_comes_from_the_outcome_or_the_score_are_skipped():

@@ -51,7 +51,8 @@ def shortlist(judged: pd.DataFrame) -> pd.DataFrame:
     entries = first.groupby("_entry", sort=False).agg({"_tier": "min", "_people": "first"})
     order = entries.sort_values(["_tier", "_people"], kind="stable").index
     rows.insert(0, "rank", order.get_indexer(pd.Index(entry)) + 1)
-    rows = rows.sort_values(["rank", "is_beneath", "status", "_people"], kind="stable")
+    rows["_tier"] = kind == "ranked_worse"  # inside an entry, what happened to people comes first
+    rows = rows.sort_values(["rank", "is_beneath", "status", "_tier", "_people"], kind="stable")
     rows = rows.drop(columns=["_entry", "_tier", "_people"])
     return rows.assign(people=rows["people"].round()).reset_index(drop=True)
 

@@ -7,12 +7,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from auditor.analyses.study import Study
 from auditor.conclusions.gaps import Terms
+from auditor.conclusions.kinds import KINDS, OF_ERRORS
 from auditor.conclusions.leads import Lead, OfConcerns, repeats
-from auditor.constants import CONDITION_SHARE, FOLLOW_UP_ALPHA
+from auditor.constants import BASE_RATE_SHARE, CONDITION_SHARE, FOLLOW_UP_ALPHA
 from auditor.data.grouping import Grouping
 from auditor.data.slices import INSIDE, OUTSIDE
 from auditor.inference.search import Guide, Portion, Space
@@ -87,7 +88,21 @@ def _confirmed(lead: Lead, rows: list[Row]) -> list[Row]:
     own = [row for row in rows if row["level"] == INSIDE and row["status"] in ("concern", "noted")]
     if lead.is_purpose:
         return [row | {"status": "noted"} for row in own if row["kind"] == "selected_less"]
+    # With only a decision to go by, a search can always find the low or the high risks of a right
+    # model, where few or most are flagged. Their base rate shows that.
+    others = next((row["base_rate"] for row in rows if row["level"] == OUTSIDE), np.nan)
+    is_decision = any(row["metric"] == "youden" for row in rows)
+    errors = [row for row in own if row["kind"] in OF_ERRORS]
+    if is_decision and not lead.is_protected and any(_follows(row, others) for row in errors):
+        return [row | {"status": "noted", "why": "base_rate"} for row in errors]
     return own
+
+
+def _follows(row: Row, base_rate: float) -> bool:
+    shares = [base_rate, row["base_rate"], row["level_estimate"], row["reference_estimate"]]
+    elsewhere, here, errors, their_errors = logit(np.clip(shares, 1e-6, 1 - 1e-6))
+    rarer = KINDS[row["kind"]].lean * (elsewhere - here)
+    return bool(rarer > BASE_RATE_SHARE * (errors - their_errors))
 
 
 def distinct(

@@ -13,8 +13,8 @@ OF_INPUTS = (
     "Check that they are needed, and that they do not stand in for a protected group."
 )
 OF_BASE_RATES = (
-    "With one threshold, a right score does this too where risks are lower, higher or more alike, "
-    "as they are along the model's own inputs. So this is only noted."
+    "With one threshold, a right score does this too where risks are lower or higher, as they "
+    "are along the model's own inputs. So this is only noted."
 )
 OF_PROTECTED = (
     "This counts as a protected group. If its columns are a fair basis for the decision, map them "
