@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import logit
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from auditor import Auditor, InferenceConfig, Plan, load_table
+from auditor import Audit, Auditor, InferenceConfig, Plan, load_table
 from auditor.audit.alerts import SLICE_OF_CONCERN
 from auditor.audit.sharing import shareable
 from auditor.audit.workspace import Workspace

@@ -135,13 +135,12 @@ class Sample:
         totals = classes.sum(axis=1)
         if totals.min() < LEAK_PEOPLE:
             return False
-        for own, other in ((0, 1), (1, 0)):
-            # A value whose people are of one class far more often than their scores say.
-            tells = (
-                classes[own] * expected[other] >= LEAK_ODDS * (classes[other] + 1) * expected[own]
-            )
-            if (tells & (expected[other] >= LEAK_PEOPLE)).any():
-                return True
+        # Each value, and all but the commonest together, as when most are blank.
+        usual = classes.sum(axis=0).argmax()
+        seen, due = (np.c_[one, one.sum(axis=1) - one[:, usual]] for one in (classes, expected))
+        is_telling = seen * due[::-1] >= LEAK_ODDS * (seen[::-1] + 1) * due
+        if (is_telling & (due[::-1] >= LEAK_PEOPLE)).any():
+            return True
         others, cases = classes[:, np.argsort(divide(classes[1], classes.sum(axis=0)))]
         auroc = cases @ (np.cumsum(others) - others / 2) / totals.prod()
         return bool(auroc >= max(LEAK_AUROC, self._auroc + LEAK_LEAD))

@@ -69,21 +69,21 @@ def shortened(space: Space, held: Portion, guide: Guide, lead: Lead) -> Lead:
 
 def trial(study: Study, held: Portion, leads: Sequence[Lead], terms: Terms) -> list[list[Row]]:
     """Each lead's gaps in the study's rows, corrected for all that are tried there."""
-    slices, unprotected = {}, set()
+    slices, unprotected, is_decision = {}, set(), study.score.is_decision
     for place, lead in enumerate(leads):
         name, codes = f"slice {place}", 2 - lead.rows[held.rows].astype(int) - lead.peers[held.rows]
         slices[name] = study.cohort.divided(name, (INSIDE, OUTSIDE), codes)
-        unprotected |= set() if lead.is_protected or lead.is_purpose else {name}
+        unprotected |= set() if lead.is_protected or lead.is_purpose or is_decision else {name}
     question = OfConcerns(replace(terms, depth=1), use=study.design.flag_means)
     table = question.answer(Trial(study.cohort, study.design, slices, unprotected))
     rows = [row for row in table.to_dict("records") if row["feature"] in slices]
     return [
-        _confirmed(lead, [row for row in rows if row["feature"] == name])
+        _confirmed(lead, [row for row in rows if row["feature"] == name], is_decision)
         for lead, name in zip(leads, slices, strict=True)
     ]
 
 
-def _confirmed(lead: Lead, rows: list[Row]) -> list[Row]:
+def _confirmed(lead: Lead, rows: list[Row], is_decision: bool) -> list[Row]:
     """One slice's real and large gaps. Selecting by unprotected columns is a model's purpose."""
     own = [row for row in rows if row["level"] == INSIDE and row["status"] in ("concern", "noted")]
     if lead.is_purpose:
@@ -91,7 +91,6 @@ def _confirmed(lead: Lead, rows: list[Row]) -> list[Row]:
     # With only a decision to go by, a search can always find the low or the high risks of a right
     # model, where few or most are flagged. Their base rate shows that.
     others = next((row["base_rate"] for row in rows if row["level"] == OUTSIDE), np.nan)
-    is_decision = any(row["metric"] == "youden" for row in rows)
     errors = [row for row in own if row["kind"] in OF_ERRORS]
     if is_decision and not lead.is_protected and any(_follows(row, others) for row in errors):
         return [row | {"status": "noted", "why": "base_rate"} for row in errors]
