@@ -6,13 +6,14 @@ Features are named by one letter, and their levels by that letter and a number.
 import base64
 import re
 from html import unescape
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 CLASSES = {"n": [0, 1, 2], "n_pos": [1], "n_neg": [0]}  # 2 is a blank outcome
+LEFT_OUT = "(Missing)"  # as a level, where blanks are excluded
 
 
 class Attack:
@@ -21,8 +22,9 @@ class Attack:
     The reader knows which levels exist, and of each pair in `nested`, which combinations do.
     """
 
-    def __init__(self, frame, features, nested=()):
-        self.features = list(features)
+    def __init__(self, frame, features, nested=(), audited=None):
+        """`audited` gives the levels to which tables are limited, as by having a score."""
+        self.features, self.audited, self.pools = list(features), audited or {}, {}
         frame = frame.assign(y=frame["y"].fillna(2).astype(int), people=frame.get("people", 1))
         truth = frame.groupby([*features, "y"])["people"].sum()
         levels = [frame[name].unique() for name in truth.index.names]
@@ -38,7 +40,7 @@ class Attack:
         return np.all([self.atoms["y"].isin(CLASSES[count]), *inside], axis=0)
 
     def learn(self, count, value, **levels):
-        inside = self.among(count, **levels)
+        inside = self.among(count, **self.audited | levels)
         if count == "n" and self.truth[inside].sum() != value:  # errors are of known outcomes
             inside &= self.atoms["y"].to_numpy() < 2
         assert self.truth[inside].sum() == value, f"misread: {count} of {levels} is not {value}"
@@ -113,13 +115,39 @@ class Attack:
     def read_rows(self, table):
         """A tidy table, from a download."""
         counts = [count for count in CLASSES if count in table]
-        for row in table[["feature", "level", *counts]].drop_duplicates().to_dict("records"):
+        table = table[table["kind"] != "unscored"] if "kind" in table else table
+        for row in (
+            table[["feature", "level", *counts]].dropna().drop_duplicates().to_dict("records")
+        ):
             names, levels = row["feature"].split(" × "), row["level"].split(" × ")
             if len(names) == len(levels):  # the hidden cells are just the total less the others
                 parts = zip(names, levels, strict=True)
                 own = {f: self.pools.get((f, one), [one]) for f, one in parts if f != "overall"}
                 for count in counts:
                     self.learn(count, row[count], **own)
+
+    def read_findings(self, table):
+        """At worst, a rate that is given in full tells the counts of both sides of its gap."""
+        self.read_rows(table)
+        for row in table[table["estimate"].notna() & (table["feature"] != "overall")].itertuples():
+            own, names = self._group(row.level), row.feature.split(" × ")
+            groups = re.findall(r"[a-z]\d+(?: × [a-z]\d+)*", row.reference)
+            other = np.any([self._group(one) for one in groups], axis=0) if groups else ~own
+            other &= self.atoms[names].ne(LEFT_OUT).all(axis=1).to_numpy()
+            audited, counts = self.among("n", **self.audited), list(CLASSES)
+            parts = [audited]
+            if row.kind == "unscored":
+                parts, counts = [audited, ~audited], ["n"]
+                if re.search(r"\d (were cases|was a case)", row.sentence):
+                    self._know(own & ~audited & self.among("n_pos"))
+            for side, part, count in product((own, other), parts, counts):
+                self._know(side & part & self.among(count))
+
+    def _group(self, level):
+        return self.among("n", **{one[0]: [one] for one in level.split(" × ")})
+
+    def _know(self, inside):
+        self.known[inside.tobytes()] = inside
 
     def _named(self, name):
         levels = {}

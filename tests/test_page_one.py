@@ -53,7 +53,7 @@ def gap():
 def test_page_one_says_what_was_audited_what_was_found_and_what_to_do(gap):
     first = first_page(document.render(gap))
     said = [*list(COVER.values())[:-1], *COVER["sign_off"], "<b>1. g = b.</b>"]
-    assert not [words for words in [*said, "'c', 'd' of g", "sa-scorecard"] if words not in first]
+    assert not [words for words in [*said, "'a', 'd' of g", "sa-scorecard"] if words not in first]
     assert first.count("<img") == 1 and "the model misses 60% of cases" in first
 
 

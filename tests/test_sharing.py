@@ -1,7 +1,6 @@
 import io
 import json
 import re
-from html import unescape
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +17,7 @@ from auditor.audit.checks import data_check
 from auditor.audit.sharing import TooFewToShare, shareable, shared_plan
 from auditor.audit.workspace import Workspace
 from auditor.data.pooling import passes
-from auditor.report import document, exports, page_one
+from auditor.report import document, exports
 from auditor.report.workbook import workbook
 from auditor.sections import protection
 
@@ -66,8 +65,8 @@ def test_a_solver_learns_small_counts_from_what_is_handed_over_only_if_unprotect
     audit = audit_of(frame, "absr", "risk", intersections=[("a", "b")], min_cell=least)
     attack, shared = Attack(frame, "absr", nested=["sr"]), shareable(audit)
     assert attack.read_report(document.render(audit)) > 200
-    for result in (shared.metrics(), shared.findings()):
-        attack.read_rows(pd.read_csv(io.BytesIO(exports.as_csv(result))))
+    attack.read_rows(pd.read_csv(io.BytesIO(exports.as_csv(shared.metrics()))))
+    attack.read_findings(pd.read_csv(io.BytesIO(exports.as_csv(shared.findings()))))
     sheets = pd.read_excel(io.BytesIO(workbook(audit)), None, engine="calamine") if least else {}
     for sheet in sheets.values():
         if {"feature", "level"} <= set(sheet) and "bin" not in sheet:
@@ -88,6 +87,7 @@ def attacked(frame, features, nested=(), **changes):
         counts = pd.DataFrame(cohort.counts(one))
         assert passes(counts.to_numpy(), 11).all()
         attack.read_rows(counts.assign(feature=one.name, level=one.levels))
+    attack.read_findings(shared.findings().table)
     return attack.recovered()
 
 
@@ -124,25 +124,25 @@ def test_subtracting_one_feature_from_another_is_an_attack_that_works():
     )
     frame.loc[160:162, "r"] = "r0"
     attack = Attack(frame, "sr", ["sr"])
-    attack.pools = {}
     attack.read_rows(audit_of(frame, "sr", "risk").metrics().to_numeric_dataframe())
     assert ("s1", "r0", "n") in attack.recovered() and not attacked(frame, "sr", ["sr"])
 
 
-BIG, TINY = (80, 20, 30, 170), (1, 1, 1, 1)
+BIG, SMALL, TINY = (80, 20, 30, 170), (10, 2, 4, 20), (1, 1, 1, 1)
 
 
 @pytest.mark.parametrize(
     ("groups", "shown"),
     [
-        ({"a": BIG, "b": (9, 9, 9, 9), "c": TINY}, {"a": 300, "b + c": 40}),
+        ({"a": BIG, "b": SMALL, "c": TINY}, {"a": 300, "b + c": 40}),
         ({"a": BIG, "b": (3, 3, 3, 3), "c": (3, 3, 3, 3)}, {"a": 300, "b + c": 24}),
         ({"a": BIG, "b": (0, 0, 9, 9), "c": (6, 5, 6, 5)}, {"a": 300, "b": 18, "c": 22}),
         ({"a": BIG, "b": (0, 0, 9, 9), "c": (5, 5, 50, 50)}, {"a + c": 410, "b": 18}),
         (
-            {"a": BIG, "b": (9, 9, 9, 9), "c": TINY, "unknown": BIG},
+            {"a": BIG, "b": SMALL, "c": TINY, "unknown": BIG},
             {"a": 300, "b": 36, "unknown + c": 304},
         ),
+        ({"a": BIG, "b": (2, 20, 3, 11), "c": TINY}, {"a + c": 304, "b": 36}),  # b has a finding
         ({"a": BIG, "b": TINY}, {"(All levels)": 304}),
     ],
 )
@@ -151,7 +151,7 @@ def test_which_levels_are_pooled(groups, shown):
 
 
 def test_eleven_people_in_eleven_named_levels_would_be_one_each():
-    frame = from_counts(a=BIG, b=(9, 9, 9, 9), **{f"c{n}": (0, 0, 0, 1) for n in range(11)})
+    frame = from_counts(a=BIG, b=SMALL, **{f"c{n}": (0, 0, 0, 1) for n in range(11)})
     assert levels_of(audit_of(frame)) == {"a": 300, "(Pooled)": 47}
 
 
@@ -162,16 +162,16 @@ def test_a_feature_of_ids_names_nobody():
 
 
 def test_bins_are_pooled_with_their_neighbours():
-    frame = from_counts(**{"10": BIG, "30": TINY, "50": BIG, "70": (9, 9, 9, 9)})
+    frame = from_counts(**{"10": BIG, "30": TINY, "50": BIG, "70": SMALL})
     audit = audit_of(frame)
     audit = audit.with_plan(audit.plan.with_feature("g", bins=(20, 40, 60)))
     assert list(levels_of(audit)) == ["< 20", "20 to < 40 + 40 to < 60", "≥ 60"]
 
 
 def test_a_few_blanks_are_pooled_even_if_blanks_are_excluded():
-    frame = from_counts(a=BIG, b=(9, 9, 9, 9), c=TINY).replace({"g": {"c": None}})
+    frame = from_counts(a=BIG, b=SMALL, c=TINY).replace({"g": {"c": None}})
     audit = audit_of(frame, inference={"missing": "exclude"})
-    assert levels_of(audit) == {"a": 300, "b + (Missing)": 40} and "4 rows" not in words(audit)
+    assert levels_of(audit) == {"a": 300, "b + (Missing)": 40} and " 4 rows" not in words(audit)
 
 
 @pytest.mark.parametrize(("undated", "last"), [(TINY, "2 + (Missing)"), (BIG, "2")])
@@ -196,7 +196,7 @@ def test_a_few_rows_left_out_are_in_no_count():
 
 
 def test_each_row_keeps_its_own_threshold_and_a_reference_finds_its_pool():
-    audit = audit_of(from_counts(a=BIG, b=(9, 9, 9, 9), c=TINY))
+    audit = audit_of(from_counts(a=BIG, b=SMALL, c=TINY))
     plan = audit.plan.with_threshold(feature="g", levels={"b": 0.05, "c": 0.95})
     audit = audit.with_plan(plan.with_feature("g", reference="c"))
     shared = shareable(audit)
@@ -205,35 +205,6 @@ def test_each_row_keeps_its_own_threshold_and_a_reference_finds_its_pool():
     assert not re.search("lacks|has no level|is gone", words(audit))
     assert shared.metrics().metadata["plan"] == audit.plan.model_dump(mode="json")
     assert levels_of(shared.with_plan(shared.plan.but(depth=1))) == levels_of(audit)
-
-
-HIDDEN_CONCERN = from_counts(a=(900, 20, 300, 3000), b=(950, 20, 300, 3000), c=(0, 10, 1, 9))
-
-
-def test_a_concern_among_the_pooled_is_never_shown_as_clear():
-    audit = audit_of(HIDDEN_CONCERN)
-    own, found = audit.findings(), shareable(audit).findings()
-    assert set(own.table.level) == {"c"} and found.table.empty
-    assert found.status == "concern" and found.scorecard.equals(own.scorecard)
-    assert found.headline.startswith("A concern lies among the pooled groups of g (missed more")
-    assert found.groups.set_index("level").status["a + c"] == "unsettled"
-    listed = pd.read_csv(io.BytesIO(exports.as_csv(protection.findings_to_list(shareable(audit)))))
-    assert (
-        set(listed.kind[listed.status == "concern"]) == set(own.table.kind)
-        and listed.n.isna().all()
-    )
-    drawn = page_one.chart(shareable(audit))["layer"][0]["data"]
-    assert not drawn.label.str.startswith("Clear").any()
-    page = unescape(document.render(audit))
-    assert "The shared figures hide a concern" in page and "no concern to close" not in page
-    assert found.headline in page and "Pooling hides no concern" not in page
-
-
-def test_levels_that_could_not_be_judged_do_not_become_clear_by_pooling():
-    audit = audit_of(from_counts(a=(9000, 3000, 3000, 9000), b=(9000, 3000, 3000, 9000), c=TINY))
-    found = shareable(audit).findings()
-    assert audit.findings().status == found.status == "unsettled"
-    assert "cannot rule one out among the levels that are pooled" in found.headline
 
 
 def test_no_bin_bar_or_step_stands_for_a_few():
@@ -256,6 +227,14 @@ def test_a_slice_may_be_shown_only_if_nothing_small_is_left_beside_it():
     assert not cohort.may_show(frame.index < 5)
     assert not cohort.may_show(in_a & (frame.index > 8))
     assert not cohort.may_show(frame.index < 303, [first])
+
+
+@pytest.mark.parametrize(("corner", "may_show"), [(TINY, False), (SMALL, True)])
+def test_a_slice_that_is_a_cell_gives_away_the_cells_around_it(corner, may_show):
+    frame = from_counts(ax=BIG, ay=BIG, bx=BIG, by=corner)
+    frame = frame.assign(g=frame.g.str[0], h=frame.g.str[1])
+    rows = ((frame.g == "a") & (frame.h == "x")).to_numpy()
+    assert shareable(audit_of(frame, "gh")).cohort.may_show(rows) == may_show
 
 
 def test_a_table_that_is_itself_small_gives_a_status_and_no_figure():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -52,6 +52,15 @@ class UnmetNeed(ValueError):
         self.need = need
 
 
+class Conclusion(NamedTuple):
+    """The findings, and what a file for sharing needs to word them again without judging again."""
+
+    findings: Findings
+    judged: pd.DataFrame  # less the cells of intersections that no finding or status rests on
+    setting: Setting
+    is_rival_uncut: bool
+
+
 class Answers:
     """`record` is added to each result's metadata.
 
@@ -92,9 +101,17 @@ class Answers:
         return Result(self.table(question), info, labels, self._metadata(question))
 
     def findings(self, question: Judgement, adjust_for: tuple[str, ...] = ()) -> Findings:
-        found = deepcopy(_worded(self._study, question, adjust_for))
+        return self.stamped(self.conclusion(question, adjust_for).findings, question, adjust_for)
+
+    def conclusion(self, question: Judgement, adjust_for: tuple[str, ...]) -> Conclusion:
+        """The cache's own, which must not be changed."""
+        return _concluded(self._study, question, adjust_for)
+
+    def stamped(
+        self, found: Findings, question: Judgement, adjust_for: tuple[str, ...]
+    ) -> Findings:
         record = {"adjust_for": list(adjust_for)} if adjust_for else {}
-        return replace(found, metadata=self._metadata(question) | record)
+        return replace(deepcopy(found), metadata=self._metadata(question) | record)
 
     def calibration(self, bins: int, strategy: str) -> Calibration:
         binned = self.table(ReliabilityBins(bins, strategy))
@@ -136,7 +153,7 @@ def _kept_answer(study: Study, question: Question) -> pd.DataFrame:
 
 
 @cached
-def _worded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> Findings:
+def _concluded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> Conclusion:
     ask = Answers(study, {}).table
     judged, use = ask(question), study.design.flag_means
     setting = Setting.of(study, coverage(study))
@@ -149,7 +166,7 @@ def _worded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> F
     )
     status = summary.overall_status(scorecard, judged, use)
     is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
-    return Findings(
+    found = Findings(
         status,
         headline(table, judged, status, setting, is_rival_uncut),
         scorecard,
@@ -158,6 +175,9 @@ def _worded(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> F
         list(cautions(study)),
         {},
     )
+    is_kept = judged["is_declared"] | judged["feature"].isin(table["feature"])
+    is_kept[summary.counted_rows(judged, use).index] = True
+    return Conclusion(found, judged[is_kept], setting, is_rival_uncut)
 
 
 def _narrowed(study: Study, question: Question) -> Study:

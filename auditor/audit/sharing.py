@@ -1,43 +1,68 @@
-"""An audit's twin for sharing, in which small groups are pooled before anything is computed."""
+"""An audit's twin for sharing, which measures pooled groups and judges nothing again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from auditor.analyses.distributions import OperatingPoints, ScoreDistribution
+from auditor.analyses.periods import periods_of
 from auditor.analyses.question import Question
+from auditor.analyses.strata import checked_columns
 from auditor.analyses.study import Study
 from auditor.arrays import Array
 from auditor.audit.answers import Answers
+from auditor.audit.cautions import cautions
+from auditor.audit.disclosure import Door, wanted
+from auditor.audit.finder import Slices
 from auditor.audit.history import Verdict
+from auditor.audit.options import Options, options_of
 from auditor.audit.rows import Rows
-from auditor.audit.withheld import Pool, Reconciled, reconciled
+from auditor.audit.withheld import Shared
+from auditor.audit.withheld_changes import SharedChanges, shared_changes
 from auditor.audit.workspace import Workspace
+from auditor.conclusions.gaps import Gaps
+from auditor.conclusions.judging import Judgement
 from auditor.data import persons, pooling
 from auditor.data.columns import blank_ids
 from auditor.data.grouping import Grouping
 from auditor.data.levels import Crossing, Division
 from auditor.data.people import at
-from auditor.data.pooled import PooledCohort, has_numbers
+from auditor.data.pooled import PooledCohort, Wanted, has_numbers
 from auditor.design import Origin
 from auditor.files import Table
+from auditor.metrics import AuditorMetric
 from auditor.plan import Plan
-from auditor.present.changes import TOO_FEW_TO_SHOW
 from auditor.results import Findings
-from auditor.text import quoted
+from auditor.text import listed, quoted
 
-# The latest pooling of some rows, for as long as those are kept. It outlasts a change of threshold.
+MAX_NAMED = 40  # members of one pool
+# The latest pooling of some rows, for as long as those are kept.
 _POOLED: WeakKeyDictionary[Rows, tuple[object, PooledCohort]] = WeakKeyDictionary()
 
 
 class TooFewToShare(ValueError):
     """Even all rows together have a small count."""
+
+
+class Pool(NamedTuple):
+    feature: str
+    level: str
+    members: list[str]
+    may_be_named: bool  # if not, their number would give their sizes
+
+    def names(self, most: int = MAX_NAMED) -> str:
+        return listed(self.members, most=most) if self.may_be_named else "all its levels"
+
+    @property
+    def statement(self) -> str:
+        return f"In {quoted(self.feature)}, {quoted(self.level)} holds {self.names()}."
 
 
 def shareable(audit: Workspace) -> Workspace:
@@ -56,10 +81,14 @@ def shared_plan(audit: Workspace) -> Plan:
 
 
 class Twin(Workspace):
-    """Its groups all come from a `PooledCohort`, and its file lacks the few rows left out."""
+    """Its groups all come from a `PooledCohort`, and its file lacks the few rows left out.
+
+    Its verdicts are those of the `unpooled` audit, less the names and figures that it withholds.
+    """
 
     def __init__(self, audit: Workspace) -> None:
-        self.unpooled, self.cohort = audit, _pooled_cohort(audit)
+        self.unpooled = audit
+        self.cohort = _pooled_cohort(audit, wanted(audit.conclusion.judged, audit.study))
         self._file, self._rows = (
             audit._file,
             _SharedRows(audit.rows, audit.plan, self.cohort.person),
@@ -75,18 +104,76 @@ class Twin(Workspace):
             return self
         return shareable(self.unpooled.with_plan(plan))
 
-    def _findings(self) -> Findings:
-        """Never better than the unpooled audit's."""
-        return self.reconciled.findings
+    def findings(self) -> Findings:
+        return self._shared_findings
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The rows whose group may be named, with the figures that may be printed."""
+        return self._shared.judged()
+
+    def sides(self, metrics: Sequence[AuditorMetric]) -> pd.DataFrame | None:
+        """The analyst's own. A pool has the marks of the level that is most of it."""
+        sides = super().sides(metrics)
+        return None if sides is None else self.in_tables(sides)
+
+    def in_tables(self, rows: pd.DataFrame) -> pd.DataFrame:
+        names = self.judged[["feature", "level", "shown_as"]].query("shown_as != ''")
+        rows = rows.drop(columns="shown_as", errors="ignore").merge(names.drop_duplicates())
+        return rows.assign(level=rows["shown_as"])
+
+    def options(self, rank: int | None = None) -> Options:
+        """The analyst's own. A concern whose figures are withheld keeps only its summary."""
+        whole, judgement = self.unpooled, self._judgement
+        answers = _Concluded(whole._answers, whole.conclusion.judged)
+        tuning = None if self.plan.tune_on is None else whole.rows.tuning
+        found = options_of(answers, whole.study, judgement, self.plan.scores, rank, tuning)
+        found = self._shared.options(found, self._answers.table)
+        return replace(found, metadata=self._answers._metadata(judgement))
+
+    def discover(self) -> Slices:
+        """Those that may be shown, with the ranks that they have on the screen."""
+        if self.plan.period and not self._has_periods:  # so no period can be subtracted from one
+            return self.with_plan(self.plan.but(period=None)).discover()
+        found, whole = super().discover(), self.unpooled.discover()
+        table = whole.table[whole.table["group"].isin(found.table["group"])]
+        slices = {rank: whole.slices[rank] for rank in table["rank"]}
+        return replace(found, table=table.reset_index(drop=True), slices=slices)
 
     def _changes(self) -> Verdict:
-        """Likewise."""
-        found = super()._changes()
-        if found.status == "worse" or self.unpooled.changes.status != "worse":
-            return found
-        return replace(found, status="worse", headline=TOO_FEW_TO_SHOW)
+        return self.shared_changes.verdict
+
+    @cached_property
+    def shared_changes(self) -> SharedChanges:
+        return shared_changes(self.unpooled, self.study, self._answers.table, self._terms)
+
+    @property
+    def _has_periods(self) -> bool:
+        try:
+            periods_of(self.study)
+        except ValueError:
+            return False
+        return True
+
+    @cached_property
+    def _shared(self) -> Shared:
+        whole = self.unpooled.conclusion
+        return Shared(
+            whole, Door(self.unpooled.study, self.cohort, whole.setting).marked(whole.judged)
+        )
+
+    @cached_property
+    def _shared_findings(self) -> Findings:
+        whole, adjust_for = self.unpooled, checked_columns(self.plan.adjust_for)
+        found = self._shared.findings(adjust_for, whole.ask, self._answers.table)
+        found = replace(found, cautions=list(cautions(self.study)))
+        found = self._answers.stamped(found, self._judgement, adjust_for)
+        alerts = whole.findings().headline.removeprefix(whole.conclusion.findings.headline)
+        return replace(found, headline=found.headline + alerts)
 
     def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
+        if isinstance(question, Gaps):  # a verdict, whose figures are not for sharing
+            return self.unpooled.ask(question, score)[["feature", "level", "metric", "side"]]
         table = super().ask(question, score)
         if not (isinstance(question, ScoreDistribution | OperatingPoints) and len(table)):
             return table
@@ -103,10 +190,6 @@ class Twin(Workspace):
 
         return pd.concat(coarser(own) for _, own in table.groupby("level", sort=False))
 
-    @cached_property
-    def reconciled(self) -> Reconciled:
-        return reconciled(super()._findings(), self.judged, self.unpooled._findings(), self.pools)
-
     @property
     def uncounted(self) -> list[str]:
         """Why rows were left out that are too few to count."""
@@ -119,13 +202,8 @@ class Twin(Workspace):
             members: dict[str, list[str]] = {}
             for level, home in getattr(feature, "homes", {}).items():
                 members.setdefault(home, []).append(level)
-            sizes = dict(
-                zip(
-                    feature.levels,
-                    self.cohort.tallied(feature.codes, len(feature))[:, 0],
-                    strict=True,
-                )
-            )
+            people = self.cohort.tallied(feature.codes, len(feature))[:, 0]
+            sizes = dict(zip(feature.levels, people, strict=True))
             found += [
                 Pool(feature.name, home, own, self._has_room(sizes[home], len(own)))
                 for home, own in members.items()
@@ -135,7 +213,7 @@ class Twin(Workspace):
 
     @property
     def hidden_cells(self) -> dict[tuple[str, ...], dict[str, list[str]]]:
-        """For each intersection, declared or screened, the levels whose cells are not shown."""
+        """For each intersection that is printed, the levels whose cells are not shown."""
         found = {}
         for parts in self._crossings():
             masks = zip(parts, self.cohort.hidden(parts), strict=True)
@@ -148,9 +226,11 @@ class Twin(Workspace):
         for parts in self.plan.intersections:
             yield [self.study.grouping(name, "include") for name in parts]
         plain = [one.column for one in self.plan.features if one.column in self.compared_features]
-        for pair in combinations(plain, 2) if self.plan.depth == 2 else ():
-            if set(pair) not in map(set, self.plan.intersections):
-                yield [self.features[name] for name in pair]
+        for pair in combinations((self.features[name] for name in plain), 2):
+            names = {one.name for one in pair}
+            is_declared = any(names <= set(one.parents) for one in self.features.values())
+            if names in self.cohort.wanted.pairs and not is_declared:
+                yield list(pair)
 
     def _has_room(self, people: float, levels: int) -> bool:
         return bool(pooling.has_room(people, levels, self.cohort.least))
@@ -163,6 +243,17 @@ class Twin(Workspace):
             "pooled": [pool.statement for pool in self.pools],
         }
         return answers
+
+
+class _Concluded(Answers):
+    """It has the judgement at hand, which among many features is too large for the cache."""
+
+    def __init__(self, answers: Answers, judged: pd.DataFrame) -> None:
+        vars(self).update(vars(answers))
+        self._judged = judged
+
+    def table(self, question: Question) -> pd.DataFrame:
+        return self._judged.copy() if isinstance(question, Judgement) else super().table(question)
 
 
 class _SharedRows(Rows):
@@ -228,9 +319,9 @@ def _person(study: Study) -> str | None:
     )
 
 
-def _pooled_cohort(audit: Workspace) -> PooledCohort:
+def _pooled_cohort(audit: Workspace, printed: Wanted) -> PooledCohort:
     plan, cohort = audit.plan, audit.study.cohort
-    key = plan.min_cell, _divisions(plan), _person(audit.study)
+    key = plan.min_cell, _divisions(plan), _person(audit.study), printed
     known = _POOLED.get(audit.rows)
     if known is None or known[0] != key:
         _check_whole(PooledCohort(cohort, plan.min_cell, (), key[2]))

@@ -1,107 +1,195 @@
-"""The pooled audit's findings, made to own up to whatever the unpooled audit found."""
+"""The analyst's own findings and options, less what would give a small count away."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from auditor.present.findings import LABELS
+from auditor.analyses.ladder import TradeOff
+from auditor.analyses.question import Question
+from auditor.analyses.sides import RANKINGS
+from auditor.analyses.strata import ADJUSTED
+from auditor.audit.answers import Conclusion
+from auditor.audit.case_mix import with_case_mix
+from auditor.audit.disclosure import FOUND, Detail, widest_gap
+from auditor.audit.options import KEYS, NO_CURVE, Options
+from auditor.conclusions.case_mix import CaseMix, gap_of
+from auditor.conclusions.rows import FIGURES
+from auditor.conclusions.summary import counted_rows, shortlist
+from auditor.present import findings as words
+from auditor.present.findings import Row
+from auditor.present.headline import headline
 from auditor.results import Findings
-from auditor.text import CROSS, listed, quoted
+from auditor.text import capitalised, percent
 
-SEVERITY = ["not_applicable", "clear", "noted", "unsettled", "concern"]
-MAX_NAMED = 40  # members of one pool
+Ask = Callable[[Question], pd.DataFrame]
 
-
-class Pool(NamedTuple):
-    feature: str
-    level: str
-    members: list[str]
-    may_be_named: bool  # if not, their number would give their sizes
-
-    def names(self, most: int = MAX_NAMED) -> str:
-        return listed(self.members, most=most) if self.may_be_named else "all its levels"
-
-    @property
-    def statement(self) -> str:
-        return f"In {quoted(self.feature)}, {quoted(self.level)} holds {self.names()}."
+WITHHELD = "(Withheld)"
+COUNTS, RATES = ["n", "n_pos", "n_neg"], ["level_estimate", "reference_estimate"]
+NOTES = {
+    Detail.NOTHING: "The group and its figures are withheld, to protect small groups.",
+    Detail.NAME: "Its figures are withheld, to protect small groups.",
+    Detail.ROUNDED: "Further figures are withheld, to protect small groups.",
+}
 
 
-class Reconciled(NamedTuple):
-    findings: Findings
-    withheld: dict[str, list[str]]  # by feature, the kinds of concern that are not shown
-    troubled: set[tuple[str, str]]  # the feature and level of each pool that holds a concern
+def unnamed(feature: str) -> str:
+    return f"a withheld group of {feature}"
 
 
-def reconciled(
-    shared: Findings, judged: pd.DataFrame, whole: Findings, pools: Sequence[Pool]
-) -> Reconciled:
-    """Only the `whole` audit's verdicts are used, and none of its numbers or levels."""
-    homes = {(pool.feature, one): pool.level for pool in pools for one in pool.members}
-    shown = judged[judged["status"] == "concern"]
-    told = set(zip(shown["feature"], shown["level"], shown["kind"], strict=True))
-    withheld: dict[str, list[str]] = {}
-    troubled = set()
-    for row in whole.table[whole.table["status"] == "concern"].to_dict("records"):
-        feature, level = row["feature"], _home(row["feature"], row["level"], homes)
-        troubled.add((feature, level))
-        if (feature, level, row["kind"]) not in told:
-            withheld[feature] = list(dict.fromkeys([*withheld.get(feature, []), row["kind"]]))
+class Shared:
+    """`marked` are the conclusion's judged rows, as a `Door` marks them."""
 
-    scorecard = _worse_of(shared.scorecard, whole.scorecard)
-    groups = shared.groups
-    is_troubled = pd.MultiIndex.from_frame(groups[["feature", "level"]]).isin(troubled)
-    status = groups["status"].mask((groups["status"] == "clear") & is_troubled, "unsettled")
-    found = replace(
-        shared,
-        status=max(shared.status, whole.status, key=SEVERITY.index),
-        headline=_headline(shared, whole.status, withheld, bool(pools)),
-        scorecard=scorecard,
-        groups=groups.assign(status=status),
-    )
-    return Reconciled(found, withheld, troubled)
+    def __init__(self, whole: Conclusion, marked: pd.DataFrame) -> None:
+        self._whole = whole
+        # A group's rows share their rank, so to name it in one is to name it in all.
+        self._named = set(marked["group"][marked["detail"] > Detail.NOTHING])
+        is_named = marked["group"].isin(self._named)
+        self._marked = marked.assign(detail=marked["detail"].clip(lower=is_named.astype(int)))
 
+    def judged(self) -> pd.DataFrame:
+        """Of the groups that are named. `gravity` and `at_worst` are kept only to order them."""
+        rows = self._marked[self._marked["detail"] > Detail.NOTHING]
+        return self._masked(_blanked(rows)).assign(gravity=rows["gravity"])
 
-def withheld_concerns(withheld: dict[str, list[str]], most: int = 3) -> str:
-    """Such as "race (missed more)"."""
-    each = (
-        f"{feature} ({', '.join(LABELS[kind].lower() for kind in kinds)})"
-        for feature, kinds in withheld.items()
-    )
-    return listed(each, most=most, quote=False)
-
-
-def _home(feature: str, level: str, homes: dict[tuple[str, str], str]) -> str:
-    features, levels = feature.split(CROSS), level.split(CROSS)
-    if (feature, level) in homes or len(features) != len(levels):
-        return homes.get((feature, level), level)
-    return CROSS.join(homes.get(part, part[1]) for part in zip(features, levels, strict=True))
-
-
-def _worse_of(shared: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
-    cells = pd.concat([whole, shared]).groupby(["feature", "question"], sort=False, as_index=False)
-    return cells.agg(status=("status", lambda both: max(both, key=SEVERITY.index)))
-
-
-def _headline(shared: Findings, whole: str, withheld: dict[str, list[str]], is_pooled: bool) -> str:
-    if withheld:
-        where = f"lies among the pooled groups of {withheld_concerns(withheld)}"
-        if shared.status == "concern":
-            return f"{shared.headline} A further concern {where}."
-        return (
-            f"A concern {where}. Its figures are withheld to protect small groups, and the "
-            "analyst's own audit has them."
+    def findings(self, adjust_for: tuple[str, ...], ask: Ask, ask_pooled: Ask) -> Findings:
+        whole, setting = self._whole.findings, self._whole.setting
+        table = words.worded(shortlist(self._marked), setting, words.advice)
+        is_exact = table["detail"] == Detail.EXACT
+        if not table["counts_cases"].all():
+            uncounted = table.assign(
+                unscored_cases=table["unscored_cases"].where(table["counts_cases"])
+            )
+            table = words.worded(uncounted, setting, words.advice)
+        if adjust_for:
+            table = with_case_mix(
+                table, adjust_for, lambda one: _case_mix(one, is_exact, ask, ask_pooled)
+            )
+        said = self._masked(_blanked(table, keep=Detail.ROUNDED))
+        sentences = [self._sentence(row) for row in said.to_dict("records")]
+        table = self._masked(_blanked(table)).assign(sentence=pd.array(sentences, "str"))
+        table = table[list(whole.table)].assign(is_withheld=~is_exact)
+        rows = _blanked(self._marked, keep=Detail.ROUNDED)
+        return replace(
+            whole, headline=self._headline(said, rows), table=table, groups=self._groups(rows)
         )
-    if shared.status == "concern" and whole != "concern":
-        return (
-            f"{shared.headline} This shows only with small groups pooled: without, it is {whole}."
+
+    def options(self, whole: Options, ask_pooled: Ask) -> Options:
+        """Curves are drawn again, since the pooled rows know which thresholds may be told apart."""
+        keys, marked = ["feature", "level", "kind"], self._marked
+        concerns = whole.summary[["rank", "sentence", *keys]].merge(marked, on=keys)
+        counted = marked[marked["is_counted"]]
+        counted_levels = set(zip(counted["feature"], counted["level"], strict=True))
+        tables, curves, is_shown = [whole.table[:0]], [], []
+        for concern in concerns.to_dict("records"):
+            table, curve = (
+                one[(one[keys] == [concern[key] for key in keys]).all(axis=1)]
+                for one in (whole.table, whole.curves)
+            )
+            rivals = {(concern["feature"], one) for one in table["benchmark"] if one}
+            is_shown.append(concern["detail"] == Detail.EXACT and rivals <= counted_levels)
+            tables += [table] * is_shown[-1]
+            if is_shown[-1] and len(curve) and (gap := gap_of(concern)):
+                curve = ask_pooled(TradeOff(gap))
+                curves.append(
+                    pd.DataFrame({key: concern[key] for key in KEYS}, curve.index).join(curve)
+                )
+        notes = pd.array([f" {NOTES[Detail.ROUNDED]}" * (not one) for one in is_shown], "str")
+        summary = self._masked(concerns.assign(sentence=concerns["sentence"] + notes))
+        return Options(
+            summary[list(whole.summary)],
+            pd.concat(tables, ignore_index=True),
+            pd.concat(curves or [NO_CURVE], ignore_index=True),
+            {},
         )
-    if shared.groups.empty and is_pooled and shared.status != "concern":
-        return f"The groups are too small to be shown apart. Unpooled, the audit is {whole}."
-    if shared.status == "clear" and whole == "unsettled":
-        return (
-            "No concern is proven. The groups shown are clear, but the data cannot rule one out "
-            "among the levels that are pooled."
+
+    def _claim(self, row: Row) -> str:
+        if row["detail"] >= Detail.ROUNDED:
+            return words.claim(row, self._whole.setting)
+        place = words.where(row["group"]) if row["detail"] else f"in {row['group']}"
+        what = "a concern" if row["status"] == "concern" else "a gap"
+        return f"{place}, there is {what}: {words.LABELS[row['kind']].lower()}"
+
+    def _sentence(self, row: Row) -> str:
+        if row["detail"] < Detail.EXACT:
+            return f"{capitalised(self._claim(row))}. {NOTES[row['detail']]}"
+        cases = " How many were cases is withheld, to protect small groups."
+        is_withheld = self._whole.setting.has_outcomes and not row["counts_cases"]
+        return f"{row['sentence']}{cases * is_withheld}"
+
+    def _headline(self, table: pd.DataFrame, judged: pd.DataFrame) -> str:
+        """The analyst's, made again from what may be shown.
+
+        A claim that lacks its figures is worded with stand-ins, and then replaced.
+        """
+        table = table.fillna({f"{how}{name}": 0.5 for how in ("", "within_") for name in FIGURES})
+        whole, setting = self._whole, self._whole.setting
+        rows = counted_rows(judged, setting.use)
+        if (widest_gap(self._marked, setting.use)["detail"] < Detail.ROUNDED).any():
+            rows = rows.assign(lower=np.nan)  # or a narrower gap would pass for the widest
+        said = headline(table, rows, whole.findings.status, setting, whole.is_rival_uncut)
+        for row in table[table["detail"] < Detail.ROUNDED].to_dict("records"):
+            blank, claim = words.claim(row, setting), f"{self._claim(row)}, with figures withheld"
+            said = said.replace(blank, claim).replace(capitalised(blank), capitalised(claim))
+        for feature in table["feature"].unique():
+            said = said.replace(words.where(unnamed(feature)), f"in {unnamed(feature)}")
+        return said
+
+    def _groups(self, judged: pd.DataFrame) -> pd.DataFrame:
+        """Each keeps its line and its status, so that they add up as they do on the screen."""
+        groups, by_group = self._whole.findings.groups, judged.groupby("group")
+        counted = judged[judged["is_counted"]].drop_duplicates("group").set_index("group")
+        is_exact = groups["group"].map(by_group["detail"].min()) == Detail.EXACT
+        is_counted = groups["group"].isin(counted.index)
+        groups = words.with_largest_gaps(groups, judged, self._whole.setting.use).assign(
+            **{count: groups["group"].map(counted[count]).astype("Int64") for count in COUNTS[:2]},
+            too_few=groups["too_few"] & is_counted,
+            more_needed=groups["more_needed"].where(is_exact),
+            is_withheld=~is_counted,
         )
-    return shared.headline
+        return self._masked(groups)
+
+    def _masked(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Without the names that may not be printed."""
+        is_named = rows["group"].isin(self._named)
+        hidden = {
+            "group": rows["group"].where(is_named, unnamed("") + rows["feature"]),
+            "level": rows["level"].where(is_named, WITHHELD),
+            "explained_by": rows["explained_by"].where(
+                rows["explained_by"].isin({"", *self._named}), WITHHELD
+            ),
+        }
+        if "reference" in rows:
+            is_shown = is_named & (rows["names_reference"] | ~rows["pool"].astype(bool))
+            hidden["reference"] = rows["reference"].where(is_shown, WITHHELD)
+        return rows.assign(**hidden)
+
+
+def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
+    """A row with less detail loses every number but its group's counts and its rounded rates."""
+    numbers = rows.select_dtypes("number").columns.drop(["rank", "detail"], errors="ignore")
+    is_kept, blank = rows["detail"] >= keep, rows.copy()
+    blank[numbers] = rows[numbers].where(is_kept, axis=0)
+    for count in COUNTS:
+        is_shown = rows["is_counted"] | is_kept & (rows["counts_cases"] | (count == "n"))
+        blank[count] = rows[count].where(is_shown).astype("Int64")
+    is_claimed = (rows["detail"] == Detail.ROUNDED) & rows["status"].isin(FOUND)
+    rounded = rows[is_claimed & ~is_kept & ~rows["is_within_clusters"]]
+    for rate in RATES if len(rounded) else ():
+        blank.loc[rounded.index, rate] = list(map(_as_printed, rounded[rate], rounded["metric"]))
+    return blank
+
+
+def _as_printed(rate: float, metric: str) -> float:
+    return round(rate, 2) if metric in RANKINGS else float(percent(rate)[:-1] + "e-2")
+
+
+def _case_mix(question: Question, is_exact: pd.Series, ask: Ask, ask_pooled: Ask) -> pd.DataFrame:
+    """The analyst's own answer. The pooled rows only say if too few had no counterpart."""
+    assert isinstance(question, CaseMix)
+    pairs = zip(question.findings, is_exact, strict=True)
+    exact = tuple(finding if is_shown else (None, np.nan) for finding, is_shown in pairs)
+    table, pooled = ask(question), ask_pooled(replace(question, findings=exact))
+    table[list(ADJUSTED)] = table[list(ADJUSTED)].where(is_exact, axis=0)
+    return table.assign(matched=table["matched"].where(pooled["matched"].notna()))

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
 from auditor.analyses.question import Need, Question, unmet
+from auditor.analyses.strata import checked_columns
 from auditor.analyses.study import Study
 from auditor.analyses.tuning import Tuning
-from auditor.audit.answers import Answers
+from auditor.audit.answers import Answers, Conclusion
 from auditor.audit.history import Verdict
 from auditor.audit.lasting import changed_levels
 from auditor.audit.planned import Audit
@@ -23,6 +25,7 @@ from auditor.drafting import makings
 from auditor.metrics import AUROC, AuditorMetric, nData
 from auditor.plan import Plan
 from auditor.present.findings import Row
+from auditor.results import Findings
 from auditor.thresholds.rules import Rule
 
 
@@ -131,6 +134,19 @@ class Workspace(Audit, Unique):
     def judged(self) -> pd.DataFrame:
         """All that the findings are drawn from."""
         return self.ask(self._judgement)
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        """Kept here, since that of many features is too large for the cache."""
+        return self._answers.conclusion(self._judgement, checked_columns(self.plan.adjust_for))
+
+    def _findings(self) -> Findings:
+        adjust_for = checked_columns(self.plan.adjust_for)
+        return self._answers.stamped(self.conclusion.findings, self._judgement, adjust_for)
+
+    def in_tables(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `judged`, under the names that their levels have in tables of metrics."""
+        return rows
 
     @property
     def changes(self) -> Verdict:

@@ -1,11 +1,11 @@
 """A cohort that can be shared: none of its groups has a small count, or gives one away."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,13 @@ class Pooled(Grouping):
         return np.asarray(super().is_unstated | np.array(is_hidden, bool))
 
 
+class Wanted(NamedTuple):
+    """What a file has to print, by the names that results show."""
+
+    priorities: Mapping[tuple[str, str], int] = {}  # by feature and level: 0 unless given
+    pairs: frozenset[frozenset[str]] = frozenset()  # the features whose cells are printed
+
+
 class PooledCohort(Cohort):
     """The rows of `cohort`, in groups whose people, cases and non-cases are 0 or at least `least`.
 
@@ -51,10 +58,15 @@ class PooledCohort(Cohort):
     """
 
     def __init__(
-        self, cohort: Cohort, least: int, features: Sequence[Division], person: str | None = None
+        self,
+        cohort: Cohort,
+        least: int,
+        features: Sequence[Division] = (),
+        person: str | None = None,
+        wanted: Wanted = Wanted(),  # noqa: B008
     ) -> None:
         vars(self).update(vars(cohort))
-        self._source, self.least, self.person = cohort, least, person
+        self._source, self.least, self.person, self.wanted = cohort, least, person, wanted
         self._classes = np.where(cohort.known, cohort.truth + np.int8(1), np.int8(0))
         # What each row adds to the people of a group, and to its cases or non-cases.
         self._of_people = self._of_class = counts = cohort.people.counts
@@ -70,7 +82,13 @@ class PooledCohort(Cohort):
             self._features.append(self._pooled[one])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PooledCohort, (self._source, self.least, list(self._pooled), self.person)
+        return PooledCohort, (
+            self._source,
+            self.least,
+            list(self._pooled),
+            self.person,
+            self.wanted,
+        )
 
     @property
     def unpooled(self) -> Cohort:
@@ -123,12 +141,23 @@ class PooledCohort(Cohort):
         if not pooling.passes(self.tallied(rows, 2), self.least).all():
             return False
         inside = np.flatnonzero(rows)
-        shown = chain(combinations(self._features, 1), combinations(self._features, 2))
+        pairs = combinations(self._features, 2)
+        printed = (two for two in pairs if {one.name for one in two} in self.wanted.pairs)
+        shown = chain(combinations(self._features, 1), printed)
         tables = chain(
-            (self._cells(rows, codes) for codes in beside),
+            (self.cells(rows, codes) for codes in beside),
             (self._split(inside, parts) for parts in shown),
         )
-        return not any(pooling.exposed(cells, self.least).any() for cells in tables)
+        if any(pooling.exposed(cells, self.least).any() for cells in tables):
+            return False
+        return all(pooling.passes(cells.counts, self.least).all() for cells in self._around(rows))
+
+    def _around(self, rows: Array) -> Iterator[Cells]:
+        """If the rows are where two features' levels cross, the margins give three more cells."""
+        spans = [np.isin(one.codes, one.codes[rows]) for one in self._features]
+        for first, second in combinations([span for span in spans if not span.all()], 2):
+            if np.array_equal(first & second, rows):
+                yield self.cells(first, second)
 
     def shown_cuts(self, rows: Array, cuts: Array) -> Array:
         own, bins = rows[cuts[0] : cuts[-1]], len(cuts) - 1
@@ -144,28 +173,32 @@ class PooledCohort(Cohort):
 
     @cached
     def _joined(self, grouping: Grouping, ordered: bool, ends_in_rest: bool = False) -> Grouping:
-        counts = self.tallied(grouping.codes, len(grouping))
+        counts, priority = self.tallied(grouping.codes, len(grouping)), self._priority(grouping)
         if ordered and ends_in_rest:
             pools = _runs_and_rest(counts, self.least)
         elif ordered:
-            pools = pooling.runs(counts, self.least, named=True)
+            pools = pooling.sparing_runs(counts, self.least, priority)
         else:
-            pools = pooling.one_pool(counts, self.least, grouping.is_unstated)
-        others = [self._cells(grouping.codes, one.codes) for one in self._features]
+            pools = pooling.one_pool(counts, self.least, 2 * priority - grouping.is_unstated)
+        others = [self.cells(grouping.codes, one.codes) for one in self._features]
         nesting = [
             one.codes for one in self._features if self._nests(grouping, self._whole_of(one))
         ]
-        pairs = [self._cells(grouping.codes, *two) for two in combinations(nesting, 2)]
+        pairs = [self.cells(grouping.codes, *two) for two in combinations(nesting, 2)]
         pools = pooling.apart_from(pools, others, pairs, self.least)
         return _pooled(grouping, pools, ordered)
 
-    def _cells(self, *parts: Array) -> Cells:
+    def _priority(self, grouping: Grouping) -> Array:
+        priorities = self.wanted.priorities
+        return np.array([priorities.get((grouping.name, one), 0) for one in grouping.levels], int)
+
+    def cells(self, *parts: Array) -> Cells:
         codes, members = pooling.combined(parts)
         return Cells(members, self.tallied(codes, len(members)))
 
     @cached
     def _table(self, parts: Sequence[Grouping]) -> Cells:
-        return self._cells(*(part.codes for part in parts))
+        return self.cells(*(part.codes for part in parts))
 
     def _split(self, inside: Array, parts: Sequence[Grouping]) -> Cells:
         """The shown cells of a feature or a pair, outside some rows and inside them.
@@ -192,8 +225,9 @@ class PooledCohort(Cohort):
                 hidden[place] |= mask
         codes, members = pooling.combined([part.codes for part in parts])
         cells = Cells(members, self.tallied(codes, len(members)))
-        related = [self._cells(codes, other) for other in self._related(parts)]
-        return pooling.to_hide(cells, hidden, related, self.least)
+        related = [self.cells(codes, other) for other in self._related(parts)]
+        priorities = [np.append(self._priority(part), 0) for part in parts]
+        return pooling.to_hide(cells, hidden, related, self.least, priorities)
 
     def _related(self, parts: list[Grouping]) -> Iterator[Array]:
         """Other groups that these cells may nest with, as `site × sex` does with `region × sex`."""
@@ -214,7 +248,7 @@ class PooledCohort(Cohort):
         """Whether most people's level in one says which level they have in the other."""
         if min(len(first), len(second)) < 2:
             return False
-        members, counts = self._cells(first.codes, second.codes)
+        members, counts = self.cells(first.codes, second.codes)
         people = counts[:, 0]
         return any(2 * people[np.bincount(own)[own] == 1].sum() > people.sum() for own in members.T)
 

@@ -53,13 +53,13 @@ def has_room(people: float | Array, levels: int, least: int) -> Array:
     return np.asarray((people == 0) | (people - (levels - 1) >= least))
 
 
-def one_pool(counts: Array, least: int, is_spare: Array) -> Array:
+def one_pool(counts: Array, least: int, priority: Array) -> Array:
     """Each level's pool. The small ones are joined, with the smallest others that they need.
 
-    Levels that are `is_spare` are taken before any other that would do.
+    Of the levels that would do, one with the lowest `priority` is taken.
     """
     pooled = ~passes(counts, least)
-    order = np.lexsort((counts[:, 0], ~is_spare))
+    order = np.lexsort((counts[:, 0], priority))
     while (free := ~pooled & (counts[:, 0] > 0)).any():
         total = counts[pooled].sum(axis=0)
         if passes(total, least) and has_room(total[0], pooled.sum(), least):
@@ -86,6 +86,13 @@ def runs(counts: Array, least: int, *, named: bool = False) -> Array:
     while len(starts) > 1 and not is_enough(starts[-1], len(counts)):
         starts.pop()
     return np.repeat(starts, np.diff([*starts, len(counts)]))
+
+
+def sparing_runs(counts: Array, least: int, priority: Array) -> Array:
+    """Named `runs`, made from whichever end joins the fewer levels that have `priority`."""
+    forward, backward = (runs(one, least, named=True) for one in (counts, counts[::-1]))
+    ways = forward, (len(counts) - 1 - backward)[::-1]
+    return min(ways, key=lambda pools: priority[np.bincount(pools)[pools] > 1].sum())
 
 
 def exposed(cells: Cells, least: int) -> Array:
@@ -168,36 +175,47 @@ def _partners(cells: Cells, leaks: Array, least: int) -> tuple[Array, Array]:
 
 
 def to_hide(
-    cells: Cells, hidden: Sequence[Array], related: Sequence[Cells], least: int
+    cells: Cells,
+    hidden: Sequence[Array],
+    related: Sequence[Cells],
+    least: int,
+    priorities: Sequence[Array],
 ) -> list[Array]:
     """For each part, the levels none of whose cells is shown: `hidden`, and as many more as needed.
 
     Joining each part's hidden levels must leave only cells that pass. All that the shown cells and
     the totals give back are those joined cells, and inside one, any cell could be the whole of it.
     Each of `related` has the numbers of these cells first, and groups that are also shown second.
+    The smallest levels go first, among those with the lowest of their part's `priorities`.
     """
-    tries = []
+    people, sizes, tries = cells.counts[:, 0], [], []
+    for part, priority in zip(cells.members.T, priorities, strict=True):
+        size = np.bincount(part, people, len(priority))
+        sizes.append(size + (size > 0) * priority * people.sum())
     for first in (None, *range(len(hidden))):  # which part gives way matters, so try each
-        tries.append(masks := _hiding(cells, hidden, related, least, first))
+        tries.append(masks := _hiding(cells, hidden, related, least, sizes, first))
         if all(map(np.array_equal, masks, hidden)):
             break
 
-    def shown(masks: list[Array]) -> int:
-        is_hidden = [mask[own] for mask, own in zip(masks, cells.members.T, strict=True)]
-        return int((~np.any(is_hidden, axis=0)).sum())
+    def shown(masks: list[Array]) -> tuple[int, int]:
+        parts = list(zip(masks, priorities, cells.members.T, strict=True))
+        is_shown = ~np.any([mask[own] for mask, _, own in parts], axis=0)
+        priority = np.min([priority[own] for _, priority, own in parts], axis=0)
+        return int(priority[is_shown].sum()), int(is_shown.sum())
 
     return max(tries, key=shown)
 
 
 def _hiding(
-    cells: Cells, start: Sequence[Array], related: Sequence[Cells], least: int, first: int | None
+    cells: Cells,
+    start: Sequence[Array],
+    related: Sequence[Cells],
+    least: int,
+    sizes: list[Array],
+    first: int | None,
 ) -> list[Array]:
     """The part numbered `first` gives way or, with None, whichever has the smaller level."""
     hidden = [mask.copy() for mask in start]
-    sizes = [
-        np.bincount(part, cells.counts[:, 0], len(mask))
-        for part, mask in zip(cells.members.T, hidden, strict=True)
-    ]
     for attempt in itertools.count():
         parts = [
             np.where(mask[own], len(mask), own)

@@ -17,6 +17,7 @@ from auditor.data.grouping import OVERALL
 from auditor.present import html, sentences
 from auditor.present.findings import by_rank
 from auditor.present.glossary import TERMS
+from auditor.report.attempts import attempted
 from auditor.report.page_one import MAX_FEATURES
 from auditor.sections import (
     case_mix,
@@ -44,15 +45,22 @@ class Section(NamedTuple):
 
 
 def in_order(audit: Workspace) -> list[str]:
-    """The sections that apply. Each finding's evidence comes before that of the next."""
+    """The sections that can be made."""
+    return list(
+        attempted(audit, asked(audit), lambda title: list(SECTIONS[title].blocks(audit)))[0]
+    )
+
+
+def asked(audit: Workspace) -> dict[str, tuple[Need, ...]]:
+    """What each section needs. Each finding's evidence comes before that of the next."""
     kinds = audit.findings().table["kind"].tolist()
 
     def place(title: str) -> int:
         backed = (at for at, kind in enumerate(kinds) if kind in SECTIONS[title].backs)
         return -1 if title == "Findings" else next(backed, len(kinds))
 
-    asked = (title for title, one in SECTIONS.items() if one.is_asked(audit))
-    return sorted((title for title in asked if not audit.lacks(*SECTIONS[title].needs)), key=place)
+    titles = sorted((title for title, one in SECTIONS.items() if one.is_asked(audit)), key=place)
+    return {title: SECTIONS[title].needs for title in titles}
 
 
 def ranked_features(audit: Workspace) -> list[str]:

@@ -18,13 +18,15 @@ from auditor.cache import cached
 from auditor.paperwork import BiasAudit, Cover
 from auditor.present import html, tables
 from auditor.present.charts.style import title_of
+from auditor.present.findings import LABELS
 from auditor.present.legible import legible
 from auditor.progress import stepwise
 from auditor.report import fitting, page_one, tripod
 from auditor.report.attempts import attempted
-from auditor.report.contents import MAX_LEVELS, SECTIONS, in_order
+from auditor.report.contents import MAX_LEVELS, SECTIONS, asked
 from auditor.report.methods import methods
 from auditor.report.pictures import chart_archive, image
+from auditor.results import Findings
 from auditor.sections import protection
 from auditor.sections.blocks import Aside, Block, Figure, Figures, Heading, Table
 from auditor.version import __version__
@@ -44,7 +46,7 @@ def render(audit: Workspace) -> str:
         shared = shareable(audit)
     except TooFewToShare as reason:
         frame |= {"cover": fitting.cover_parts(plan.cover, plan.score.column), "reason": reason}
-        return legible(html.render("withheld.html", **frame, status=audit.findings().status))
+        return legible(html.render("withheld.html", **frame, **_verdicts(audit.findings())))
     body = _body(_Uncovered(shared))
     frame["cover"], type_size = fitting.fitted(plan.cover, plan.score.column, body["first"])
     parts = {*body["sections"], *ALWAYS, *["Intended use"] * bool(plan.cover.intended_use)}
@@ -60,6 +62,13 @@ def render(audit: Workspace) -> str:
         tripod=html.plain_table(tripod.checklist(parts)) if is_clinical else "",
     )
     return legible(page)
+
+
+def _verdicts(found: Findings) -> dict[str, Any]:
+    """All that has no figure, and names no group."""
+    entries = found.table[["rank", "feature", "kind", "status"]].rename(columns=str.title)
+    table = html.plain_table(entries.replace({"Kind": LABELS})) if len(entries) else ""
+    return {"status": found.status, "scorecard": html.scorecard(found.scorecard), "entries": table}
 
 
 @dataclass
@@ -84,9 +93,7 @@ def _body(subject: _Uncovered) -> dict[str, Any]:
         terms.update(one for b in blocks if isinstance(b, html.Glossary) for one in b.terms.items())
         return [one for b in blocks if not isinstance(b, html.Glossary) for one in _placed(b)]
 
-    asked = [title for title, one in SECTIONS.items() if one.is_asked(audit)]
-    needs = {title: SECTIONS[title].needs for title in (*in_order(audit), *asked)}
-    sections, left_out = attempted(audit, needs, section)
+    sections, left_out = attempted(audit, asked(audit), section)
     briefs, chart = (
         {title: SECTIONS[title].brief(audit) for title in sections},
         page_one.chart(audit),

@@ -8,7 +8,8 @@ import pandas as pd
 from auditor.analyses.calibration import ReliabilityBins
 from auditor.analyses.question import Need
 from auditor.audit.checks import data_check, rows_sentence
-from auditor.audit.sharing import Twin
+from auditor.audit.sharing import unpooled
+from auditor.audit.withheld import WITHHELD
 from auditor.audit.workspace import Workspace
 from auditor.conclusions.kinds import CONCERNS
 from auditor.conclusions.summary import leading_ranks
@@ -70,12 +71,12 @@ def chart(audit: Workspace) -> Chart | None:
     """The leading concerns or, with none, the gaps that come nearest to being one."""
     found, judged = audit.findings(), audit.judged
     keys = ["feature", "level", "kind"]
-    rows = _leading(found)
+    rows = _leading(audit)
     is_first = ~rows["rank"].duplicated()  # a group's further gaps are drawn if there is room
     rows = rows[is_first | ((~is_first).cumsum() <= LEADING - is_first.sum())]
     rows = rows[[*keys, "rank"]].merge(judged, on=keys)
     title, labels = "The leading gaps", rows["rank"].astype("str") + ". " + rows["group"]
-    if (rows["kind"] == "uninformative").all():
+    if (_leading(audit)["kind"] == "uninformative").all():
         rows = _nearest(audit, found)
         title, labels = "The largest gaps shown", rows["status"].str.title() + ": " + rows["group"]
     rows = rows.assign(label=list(map(short_group, labels)), measure=rows["metric"].map(MEASURES))
@@ -133,14 +134,14 @@ def _scorecard(found: Findings) -> tuple[str, str]:
     return table, tally and f"Under Findings: {counted(len(rest), 'more feature')} ({tally})."
 
 
-def _leading(found: Findings) -> pd.DataFrame:
-    concerns = found.table[found.table["status"] == "concern"]
-    return concerns[concerns["rank"].isin(leading_ranks(found.table, LEADING))]
+def _leading(audit: Workspace) -> pd.DataFrame:
+    table, ranks = audit.findings().table, leading_ranks(unpooled(audit).findings().table, LEADING)
+    return table[(table["status"] == "concern") & table["rank"].isin(ranks)]
 
 
 def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterator[tuple[str, str]]:
     """What to do next: a few words in bold, and the rest."""
-    first = _leading(found)
+    first = _leading(audit)
     said: dict[str, object] = {}
     for rank, rows in first.groupby("rank"):
         row = rows.iloc[0]
@@ -156,8 +157,8 @@ def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterato
     ranks = found.table["rank"][found.table["status"] == "concern"]
     if further := ranks.nunique() - first["rank"].nunique():
         yield f"{counted(further, 'more group')} with a concern.", "See Findings."
-    if isinstance(audit, Twin) and audit.reconciled.withheld:
-        yield "The concern among pooled groups.", "Ask the analyst for it before deciding."
+    if (protection.withheld(audit)["status"] == "concern").any():
+        yield "Ask the analyst for what is withheld.", "Her own audit has every name and figure."
     if audit.plan.outcome and audit.lacks(Need.THRESHOLD):
         yield "Choose a threshold.", "Until then, who bears the errors cannot be judged."
     noted = set(found.table["kind"][found.table["status"] == "noted"])
@@ -175,7 +176,8 @@ def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterato
 
 def _unjudged(audit: Workspace, found: Findings) -> Iterator[str]:
     groups = found.groups[found.groups["is_declared"] & (found.groups["status"] == "unsettled")]
-    groups = groups.sort_values("n", ascending=False)
+    is_named = groups["level"] != WITHHELD
+    groups = groups[is_named].sort_values("n", ascending=False)
     for words, own in (
         ("Too few to judge", groups[groups["too_few"]]),
         ("No gap is shown, but the data allow one", groups[~groups["too_few"]]),
@@ -185,4 +187,6 @@ def _unjudged(audit: Workspace, found: Findings) -> Iterator[str]:
         most = max((n for n in range(1, 9) if width(", ".join(names[:n])) < 150), default=1)
         more = f"; and {len(own) - most:,} more" * (len(own) > most)
         yield f"{words}: {'; '.join(names[:most])}{more}." if names else ""
+    if unnamed := (~is_named).sum():
+        yield f"Unsettled, and not named: {counted(unnamed, 'pooled group')}."
     yield protection.in_brief(audit)

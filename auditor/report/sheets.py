@@ -15,7 +15,6 @@ from auditor.analyses.impact import Impact
 from auditor.analyses.question import Need
 from auditor.analyses.trends import GapsOverTime, MetricsOverTime, Population
 from auditor.audit.checks import data_check
-from auditor.audit.history import CHANGE_COLUMNS
 from auditor.audit.workspace import Workspace
 from auditor.data.grouping import OVERALL
 from auditor.plan import Plan
@@ -61,7 +60,7 @@ def _led_by(table: pd.DataFrame, *first: str) -> pd.DataFrame:
 
 
 def _groups(audit: Workspace) -> pd.DataFrame:
-    groups = audit.findings().groups
+    groups = protection.listed_groups(audit)
     return groups.assign(kinds=groups["kinds"].map(", ".join))
 
 
@@ -119,13 +118,13 @@ AGAINST = ("feature", "level", "reference")
 SHEETS = {
     "Findings": Sheet(
         "Each group and kind of gap, the most important first.",
-        lambda audit: _led_by(protection.findings_to_list(audit).table, *LEADING),
+        lambda audit: _led_by(audit.findings().table, *LEADING),
     ),
     "Scorecard": Sheet(
         "The status of each feature on each question.", lambda audit: audit.findings().scorecard
     ),
     "Groups": Sheet(
-        "Each group that was screened, with its status.",
+        "Each group that was screened and may be named, with its status.",
         _groups,
         (Need.GROUPS,),
     ),
@@ -133,10 +132,11 @@ SHEETS = {
         "What could be done about each concern, with the gap that it would leave and its cost.",
         lambda audit: _led_by(audit.options().table, "rank", "group", "kind", "action", "sentence"),
         (Need.GROUPS,),
+        says=protection.withheld_in_brief,
     ),
     "Slices": Sheet(
         "Groups that a search found, and that were confirmed on other rows.",
-        lambda audit: _led_by(audit.discover().table, *LEADING),
+        lambda audit: _led_by(protection.listed_slices(audit), *LEADING),
         is_asked=lambda plan: plan.discover,
         says=lambda audit: audit.discover().headline,
     ),
@@ -190,7 +190,7 @@ SHEETS = {
     ),
     "Changes": _over_time(
         "Each real change from the baseline that is large enough to matter.",
-        lambda audit: audit.changes.changes[CHANGE_COLUMNS],
+        protection.listed_changes,
         says=lambda audit: audit.changes.headline,
     ),
     "Periods": _over_time("Each period's size and status.", lambda audit: audit.changes.periods),

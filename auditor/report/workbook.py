@@ -68,5 +68,5 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
 def _guide(audit: Workspace, tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
     for name, table in tables.items():
         sheet = SHEETS[name]
-        said = sheet.says(audit) if sheet.says else "It has no rows." * table.empty
+        said = (sheet.says and sheet.says(audit)) or "It has no rows." * table.empty
         yield f"Sheet: {name}", f"{sheet.holds} {said}".strip()

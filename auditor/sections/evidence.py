@@ -49,8 +49,12 @@ def _sides(audit: Workspace, metrics: Sequence[AuditorMetric]) -> pd.DataFrame |
     sides = audit.sides(metrics)
     if not audit.compared_features or audit.lacks(*Impact.needs, Need.THRESHOLD):
         return sides
-    less = audit.judged.query("kind == 'selected_less' and side == 'worse'")
+    less = _selected_less(audit)
     return pd.concat([less[["feature", "level", "side"]].assign(metric="selection_rate"), sides])
+
+
+def _selected_less(audit: Workspace) -> pd.DataFrame:
+    return audit.in_tables(audit.judged.query("kind == 'selected_less' and side == 'worse'"))
 
 
 def interval_charts(
@@ -100,7 +104,7 @@ def _proven(audit: Workspace, feature: str) -> list[str] | None:
     """The levels that the findings show to be selected less, if they go by the same decision."""
     if audit.plan.above_median and not audit.lacks(Need.THRESHOLD):
         return None
-    rows = audit.judged.query("kind == 'selected_less' and side == 'worse'")
+    rows = _selected_less(audit)
     return list(rows["level"][rows["feature"] == feature])
 
 

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from auditor.analyses.sides import RATIOS
+from auditor.audit.disclosure import Detail
+from auditor.audit.withheld import WITHHELD
 from auditor.audit.workspace import Workspace
 from auditor.conclusions.kinds import KINDS, SELECTION
 from auditor.constants import FOUR_FIFTHS
@@ -57,20 +60,35 @@ def tally(found: Findings) -> str:
     )
 
 
+class _NoCount:
+    """What a card prints for a size that a file for sharing withholds."""
+
+    def __format__(self, spec: str) -> str:
+        return "(withheld)"
+
+
 def card(found: Findings, rows: pd.DataFrame) -> Markup:
     first, groups = rows.iloc[0], found.groups
     is_echo = (groups["status"] == "folded") & (groups["explained_by"] == first["group"])
-    return html.finding(
-        rows, f"{first['advice']} {echoes(groups['group'][is_echo].tolist())}".strip()
-    )
+    names = groups["group"][is_echo & (groups["level"] != WITHHELD)].tolist()
+    rows = rows.assign(n=np.where(rows["n"].isna(), np.array(_NoCount()), rows["n"].astype(object)))
+    return html.finding(rows, f"{first['advice']} {echoes(names)}".strip())
 
 
 def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     """The group's first gap, among the other levels of its feature."""
     first, judged = rows.iloc[0], audit.judged
-    if first["feature"] == OVERALL or first["kind"] == "new_model_worse":
+    if (
+        first["feature"] == OVERALL
+        or first["kind"] == "new_model_worse"
+        or first.get("is_withheld")
+    ):
         return None
+    if "detail" in judged:
+        judged = judged[(judged["detail"] == Detail.EXACT) & judged["n_pos"].notna()]
     own = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
+    if first["level"] not in set(own["level"]):
+        return None
     # Figures for other scores than the group's would not be comparable.
     own = own[own["scores"] == own["scores"][own["level"] == first["level"]].iloc[0]]
     is_ratio, label = first["metric"] in RATIOS, AXES[first["metric"]]
@@ -137,7 +155,8 @@ def in_brief(groups: list[pd.DataFrame]) -> Table:
 def others(found: Findings, status: str, most: int | None = None) -> Blocks:
     """The groups with no finding of their own, or the `most` largest that were asked for."""
     every = found.groups[found.groups["status"] == status]
-    groups = every if most is None else every[every["is_declared"]].nlargest(most, "n").sort_index()
+    listed = every[every["is_declared"] & every["n"].notna()]
+    groups = every if most is None else listed.nlargest(most, "n").sort_index()
     table = pd.DataFrame({"Group": groups["group"], "N": groups["n"]})
     if status == "folded":
         table["Accounted for by"] = groups["explained_by"]

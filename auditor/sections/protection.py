@@ -1,14 +1,16 @@
 """What was pooled for sharing, and what that does and does not protect."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import pandas as pd
 
-from auditor.audit.sharing import Twin, one_person
-from auditor.audit.withheld import withheld_concerns
+from auditor.audit.disclosure import Detail
+from auditor.audit.history import CHANGE_COLUMNS
+from auditor.audit.sharing import Twin, one_person, unpooled
+from auditor.audit.withheld import NOTES, WITHHELD
 from auditor.audit.workspace import Workspace
 from auditor.present import html
+from auditor.present.findings import LABELS
 from auditor.results import Findings
 from auditor.sections.blocks import Aside, Blocks, Heading, Table
 from auditor.text import CROSS, listed, quoted
@@ -29,18 +31,16 @@ def protection(audit: Workspace) -> Blocks:
         return
     yield (
         f"No level, and no combination of levels, is shown with {small(audit)} people, cases or "
-        "non-cases. Such levels were pooled with others before anything was computed, so totals, "
+        "non-cases. Such levels were pooled with others before any table was made, so totals, "
         "rates and charts do not give those counts back. A pool may hold a larger level, which "
         "hides the small ones. Thin bins and bars of charts were joined with their neighbours."
     )
     yield Aside(not_protected(audit))
-    if withheld := audit.reconciled.withheld:
-        yield (
-            f"The unpooled audit has a concern in {withheld_concerns(withheld, 50)} that the "
-            "pooled figures do not show. The scorecard includes it. Ask the analyst about it."
-        )
-    elif audit.pools or audit.hidden_cells:
-        yield "Pooling hides no concern of the unpooled audit."
+    lacking = withheld_in_brief(audit) or "No finding is withheld, in whole or in part."
+    yield (
+        "The status, the scorecard and the findings are the analyst's own, judged once on the "
+        f"unpooled rows. {lacking}"
+    )
     tables = {"Pooled levels": pooled_levels(audit), "Combinations not shown": hidden_cells(audit)}
     for title, table in tables.items():
         if len(table):
@@ -62,47 +62,62 @@ def not_protected(audit: Workspace) -> str:
     return f"{NOT_PROTECTED} {who}"
 
 
+def withheld(audit: Workspace) -> pd.DataFrame:
+    """The findings that lack a name or a figure."""
+    table = audit.findings().table
+    return table[table["is_withheld"]] if isinstance(audit, Twin) else table[:0]
+
+
+def withheld_in_brief(audit: Workspace) -> str:
+    ranks = withheld(audit)["rank"].unique()
+    which = f"finding{'s' * (len(ranks) > 1)} {listed(ranks, most=12, quote=False)}"
+    return f"Some or all figures are withheld for {which}." if len(ranks) else ""
+
+
 def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
     """For a section on these kinds of gap, whose figures could otherwise pass for reassuring."""
-    every = audit.reconciled.withheld if isinstance(audit, Twin) else {}
-    own = {
-        name: some for name, found in every.items() if (some := [k for k in found if k in kinds])
-    }
-    if own:
+    rows = withheld(audit)
+    rows = rows[(rows["status"] == "concern") & rows["kind"].isin(kinds)]
+    if len(rows):
+        each = (
+            f"{feature} ({', '.join(LABELS[kind].lower() for kind in own.unique())})"
+            for feature, own in rows.groupby("feature", sort=False)["kind"]
+        )
         yield html.warning(
-            f"The shared figures hide a concern among pooled groups of {withheld_concerns(own)}."
+            f"Pooled figures may not show the concern in {listed(each, most=3, quote=False)}. "
+            "The findings have it."
         )
 
 
 def findings_to_list(audit: Workspace) -> Findings:
-    """For a bare list: with a row, and no figures, for each concern that is withheld."""
-    found = audit.findings()
-    withheld = audit.reconciled.withheld if isinstance(audit, Twin) else {}
-    lines = [
-        {"group": f"pooled groups of {feature}", "feature": feature, "kind": kind}
-        for feature, kinds in withheld.items()
-        for kind in kinds
-    ]
-    words = "A concern lies among these groups. Its figures are withheld to protect small ones."
-    added = pd.DataFrame(lines).assign(status="concern", sentence=words)
-    return (
-        replace(found, table=pd.concat([found.table, added], ignore_index=True)) if lines else found
-    )
+    return audit.findings()
+
+
+def listed_groups(audit: Workspace) -> pd.DataFrame:
+    groups = audit.findings().groups
+    return groups[groups["level"] != WITHHELD] if isinstance(audit, Twin) else groups
+
+
+def listed_changes(audit: Workspace) -> pd.DataFrame:
+    if isinstance(audit, Twin):
+        return audit.shared_changes.table
+    return audit.changes.changes[CHANGE_COLUMNS]
+
+
+def listed_slices(audit: Workspace) -> pd.DataFrame:
+    """A withheld slice keeps its rank, kind and status. Its columns could say who it is."""
+    shown, whole = audit.discover().table, unpooled(audit).discover().table
+    rest = whole.loc[~whole["rank"].isin(shown["rank"]), ["rank", "kind", "status"]]
+    if rest.empty:
+        return shown
+    rest = rest.assign(group=WITHHELD, sentence=NOTES[Detail.NOTHING])
+    return pd.concat([shown, rest]).sort_values("rank", kind="stable", ignore_index=True)
 
 
 def pooled_levels(audit: Workspace) -> pd.DataFrame:
-    lines = []
-    if isinstance(audit, Twin):
-        lines = [
-            (
-                pool.feature,
-                pool.level,
-                pool.names(),
-                "Yes" if pool[:2] in audit.reconciled.troubled else "None found",
-            )
-            for pool in audit.pools
-        ]
-    return pd.DataFrame(lines, columns=["Feature", "Shown as", "Holds", "A concern among them"])
+    pools = audit.pools if isinstance(audit, Twin) else []
+    lines = [(pool.feature, pool.level, pool.names()) for pool in pools]
+    return pd.DataFrame(lines, columns=["Feature", "Shown as", "Holds"])
 
 
 def hidden_cells(audit: Workspace) -> pd.DataFrame:
@@ -124,7 +139,8 @@ def in_brief(audit: Workspace) -> str:
     said = [f"Pooled, to hide counts of {small(audit)}: {_some(pools)}."] if pools else []
     if audit.hidden_cells:
         said.append("Small combinations of features are not shown.")
-    return " ".join(said) or f"No group has {small(audit)} people, cases or non-cases."
+    said = said or [f"No group has {small(audit)} people, cases or non-cases."]
+    return " ".join([withheld_in_brief(audit), *said]).strip()
 
 
 def small(audit: Workspace) -> str:

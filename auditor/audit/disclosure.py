@@ -1,0 +1,217 @@
+"""How much of each row of the one judgement a file for sharing may print."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.screening import LOW, middle_score
+from auditor.analyses.sides import RATIOS, Gap, Sides
+from auditor.analyses.study import Study
+from auditor.arrays import Array
+from auditor.conclusions.summary import counted_rows, shortlist, widest
+from auditor.data import pooling
+from auditor.data.grouping import OVERALL
+from auditor.data.pooled import PooledCohort, Wanted
+from auditor.design import Use
+from auditor.present.findings import Row, Setting, as_judged, claim, largest_gap
+from auditor.text import CROSS
+
+FOUND = ("concern", "noted")
+# The columns of a tally that a measure is a share of: 0 people, 1 non-cases and 2 cases.
+RESTS_ON = {"impact_ratio": [0], "unscored_rate": [0], "fpr": [1], "fnr": [2]}
+COMPARATOR, NOTED, CONCERN = 1, 2, 3  # how hard pooling tries to spare a level
+
+
+class Detail(IntEnum):
+    NOTHING = 0  # but rank, feature, kind and status
+    NAME = 1
+    ROUNDED = 2  # also the two rates, as the headline has them
+    EXACT = 3
+
+
+def wanted(judged: pd.DataFrame, study: Study) -> Wanted:
+    """The levels that findings name, and the pairs of features whose cells are printed."""
+    rows = listed = shortlist(judged)
+    if not (listed["status"] == "concern").any():
+        rows = pd.concat([listed, widest_gap(judged, study.design.flag_means)])
+    pairs = {frozenset(parents) for parents in rows["parents"] if parents}
+    for crossing in (list(one.parents) for one in study.features.values()):
+        pairs |= {frozenset((one, two)) for one in crossing for two in crossing if one != two}
+    priorities: dict[tuple[str, str], int] = {}
+    for row in listed[listed["feature"] != OVERALL].to_dict("records"):
+        grouping, own, other = Sides.of(study, _gap(row))
+        parts = grouping.parents or {grouping.name: np.array(grouping.levels, object)}
+        weights = (own, CONCERN if row["status"] == "concern" else NOTED), (other, COMPARATOR)
+        for levels, weight in weights[: 1 + bool(row["pool"])]:
+            for key in ((name, level) for name, of in parts.items() for level in of[levels]):
+                priorities[key] = max(weight, priorities.get(key, 0))
+    return Wanted(priorities, frozenset(pairs))
+
+
+def widest_gap(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+    """The row, if any, that a headline names when there is no concern."""
+    rows = counted_rows(judged, use)
+    return widest(rows[(rows["status"] == "unsettled") & (rows["feature"] != OVERALL)])[:1]
+
+
+def _gap(row: Row) -> Gap:
+    return Gap(row["feature"], row["level"], row["parents"], row["pool"], row["metric"], False)
+
+
+class Side(NamedTuple):
+    """A group, or those that it is held against."""
+
+    is_exact: bool  # the file gives its counts anyway
+    may_be_named: bool
+    size: float  # the people that its rate is a share of
+    shown_as: str = ""  # the level of the file's tables of which it is most or all
+
+
+class Door:
+    """Holds each side of a gap against the groups that the file shows."""
+
+    def __init__(self, whole: Study, cohort: PooledCohort, setting: Setting) -> None:
+        self._whole, self._cohort, self._setting = whole, cohort, setting
+        shared = Study(cohort, whole.design).features.values()
+        self._features = {one.name: one for one in shared}
+        self._tables: dict[str, tuple[pooling.Cells, tuple[str, ...]]] = {}
+        self._ways: dict[object, set[int]] = {}
+        self._unscored: list[Array] = []
+
+    def marked(self, judged: pd.DataFrame) -> pd.DataFrame:
+        """With each row's `detail`, and what else is known of its group and its comparator.
+
+        Findings come first, since what one prints can bar another.
+        """
+        marks = pd.DataFrame(
+            {"detail": Detail.NOTHING.value, "is_counted": False, "names_reference": False}
+            | {"shown_as": "", "counts_cases": True},
+            judged.index,
+        )
+        is_overall = judged["feature"] == OVERALL
+        marks.loc[is_overall] = Detail.EXACT.value, True, True, "Overall", True
+        is_printed = judged["is_declared"] | judged["parents"].map(frozenset).isin(
+            self._cohort.wanted.pairs
+        )
+        rows = judged[is_printed & ~is_overall & (judged["n"] >= self._cohort.least)]
+        rows = rows.sort_values("status", key=lambda own: ~own.isin(FOUND), kind="stable")
+        found = pd.DataFrame(map(self._marks, rows.to_dict("records")), rows.index, list(marks))
+        return judged.join(pd.concat([marks.drop(rows.index), *[found] * bool(len(found))]))
+
+    def _marks(self, row: Row) -> tuple[int, bool, bool, str, bool]:
+        own, other = self._sides(row)
+        is_counted, may_round, counts_cases = own.is_exact, True, True
+        if row["kind"] == "unscored":
+            is_large, may_round, counts_cases = self._of_unscored(row)
+            own, is_counted = own._replace(may_be_named=own.may_be_named or is_large), False
+            other = other._replace(may_be_named=other.may_be_named or may_round)
+        elif row["scores"] and row["status"] in FOUND:
+            own, other = self._in_half(row, own), other._replace(size=other.size / 2)
+        detail = Detail.NAME if own.may_be_named else Detail.NOTHING
+        if own.may_be_named and other.may_be_named and may_round:
+            if own.is_exact and other.is_exact:
+                detail = Detail.EXACT
+            elif self._reads_alike(row, own, other):
+                detail = Detail.ROUNDED
+        return detail.value, is_counted, other.may_be_named, own.shown_as, counts_cases
+
+    def _sides(self, row: Row) -> Iterator[Side]:
+        grouping, own, other = Sides.of(self._whole, _gap(row))
+        if grouping.name not in self._tables:
+            shown = self._features.get(grouping.name) or self._cohort.crossed(
+                CROSS.join(row["parents"]), [self._features[name] for name in row["parents"]]
+            )
+            cells = self._cohort.cells(grouping.codes, shown.codes)
+            self._tables[grouping.name] = cells, (*shown.levels, "")
+        (members, counts), names = self._tables[grouping.name]
+        least, columns = self._cohort.least, RESTS_ON.get(row["metric"], [1, 2])
+        other &= row["kind"] != "new_model_worse"  # which holds a group against itself
+        for levels, is_named in ((own, True), (other, bool(row["pool"]))):
+            inside = np.append(levels, False)[members[:, 0]]
+            around = np.isin(members[:, 1], members[inside, 1])
+            homes = np.unique(members[inside, 1])
+            size, total = counts[inside].sum(axis=0), counts[around].sum(axis=0)
+            is_exact = bool((around == inside).all()) and not (
+                is_named and inside.sum() > len(homes)
+            )
+            # Both have room to spare, or to name it, or not to, would itself fix a small count.
+            is_large = (size[columns] >= 2 * least).all() and (total[columns] >= 3 * least).all()
+            home = names[homes[0]] if len(homes) == 1 and 2 * size[0] > total[0] else ""
+            of_rate = size[1:].sum() if row["metric"] in RATIOS[1:] else size[columns].min()
+            may_be_named = is_exact or bool(is_large)
+            yield Side(is_exact, may_be_named, of_rate, home * may_be_named)
+
+    def _in_half(self, row: Row, own: Side) -> Side:
+        """A group's low and high scores are two groups more."""
+        score = self._whole.score
+        rows = np.flatnonzero(Sides.of(self._whole, _gap(row)).of_rows == 0)
+        is_low = score.values[rows] < middle_score(self._whole.cohort, score)
+        counts = self._cohort.tallied(is_low, 2, rows)
+        is_exact = own.is_exact and bool(pooling.passes(counts, self._cohort.least).all())
+        return own._replace(is_exact=is_exact, size=counts[int(row["scores"] == LOW), 1:].sum())
+
+    def _of_unscored(self, row: Row) -> tuple[bool, bool, bool]:
+        """Whether those with no score are enough to name the group, give rates and count cases.
+
+        No table counts them by group, so only findings do.
+        """
+        if row["status"] not in FOUND or not (found := self._whole.with_unscored):
+            return False, False, False
+        (study, lacks), least = found, self._cohort.least
+        cohort, rows = (
+            PooledCohort(study.cohort, least, (), self._cohort.person),
+            np.flatnonzero(lacks),
+        )
+        sides = Sides.of(study, _gap(row)).of_rows[rows]
+        counts = cohort.tallied(sides, 3, rows)
+        earlier = [*self._unscored, pooling.combined([sides * 0, *self._unscored])[0]]
+        tables = [
+            pooling.Cells(members, cohort.tallied(codes, len(members), rows))
+            for codes, members in (pooling.combined([sides, one]) for one in earlier)
+        ]
+
+        def is_safe(columns: int) -> bool:
+            some = (one._replace(counts=one.counts[:, :columns]) for one in tables)
+            leaks = any(pooling.exposed(one, least).any() for one in some)
+            return bool(pooling.passes(counts[:, :columns], least).all()) and not leaks
+
+        has_rates, has_cases = is_safe(1), is_safe(3)
+        self._unscored += [sides] * has_rates
+        is_large = counts[0, 0] >= 2 * least and counts[:, 0].sum() >= 3 * least
+        return has_rates or bool(is_large), has_rates, has_cases
+
+    def _reads_alike(self, row: Row, own: Side, other: Side) -> bool:
+        """Whether its words would be the same with one person more, or one fewer, in each rate.
+
+        Rounding then hides the few who share a pool with a side. Rows that have a side in common
+        must all allow the same one of the two, or together they would round it more finely.
+        """
+        plain = {**as_judged(row), "is_within_clusters": False}
+        if row["status"] == "clear" or np.isnan(plain["estimate"]):
+            return False
+        said, ways = self._words(plain), dict[object, set[int]]()
+        sides = ("level_estimate", own, (row["level"],)), ("reference_estimate", other, row["pool"])
+        for name, side, levels in sides:
+            if not side.is_exact:
+                key = row["feature"], row["metric"], row["scores"], levels or ("", row["level"])
+                ways[key] = {
+                    way
+                    for way in self._ways.get(key, (-1, 1))
+                    if self._words(_moved(plain, name, way / max(side.size, 1))) == said
+                }
+        if all(ways.values()):
+            self._ways |= ways
+        return all(ways.values())
+
+    def _words(self, row: Row) -> str:
+        return claim(row, self._setting) if row["status"] in FOUND else largest_gap(row)
+
+
+def _moved(row: Row, name: str, step: float) -> Row:
+    moved = {**row, name: row[name] + step}
+    own, other = moved["level_estimate"], moved["reference_estimate"]
+    gap = own / (other or np.nan) if row["metric"] in RATIOS else own - other
+    return moved | {end: row[end] + gap - row["estimate"] for end in ("estimate", "lower", "upper")}
