@@ -134,12 +134,12 @@ class Verdicts:
     def settle(self, p_adjusted: Array, tests: int, matters: bool) -> None:
         """Give each level its side, from the p-values corrected for everything screened."""
         self.p_adjusted, alpha = p_adjusted, 2 * self.tail
-        is_real = self.harm.bounds.is_large(self.contrast) & (p_adjusted <= alpha)
+        self.reach = self.harm.bounds.reach(self.contrast)
+        is_real = self.reach.is_large & (p_adjusted <= alpha)
         self.worse = is_real & self.harm.is_worse(self.contrast)
         has_best = self.harm.sign and self.harm.kind != "selected_less"
         if matters and has_best and self.subject.is_declared and self.subject.within is None:
             self._against_best_served(tests)
-        self.reach = self.harm.bounds.reach(self.contrast)
         is_better = is_real & ~self.worse
         if is_better.any() and self.worse.any():  # the worse levels flatter all the others
             again = self.compare(~self.worse)
@@ -189,6 +189,7 @@ class Verdicts:
         if (behind & ~self.worse).any():
             self._hold(behind, best)
             self.contrast, self.worse = self._contrast(), self.worse | behind
+            self.reach = self.harm.bounds.reach(self.contrast)
             p = np.maximum(among.p[best] * tests, contrast.p)
             self.p_adjusted = np.where(behind, p, self.p_adjusted)
 
