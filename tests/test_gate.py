@@ -56,7 +56,7 @@ def test_every_output_shows_the_samples_planted_faults(name, groups, tmp_path):
         assert words in result.stderr and words in page
 
 
-SIX_POINTS = from_counts(a=(7400, 2600, 0, 999), b=(8000, 2000, 0, 999))
+SIX_POINTS = from_counts(a=(7400, 2600, 0, 99), b=(8000, 2000, 0, 99))
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_too_few_follows_the_sample_and_not_the_weights():
     rows = auditor.evaluate_metrics("s").labelled.query("metric == 'selection_rate'")
     assert set(rows.level[rows.too_few]) == {"few", "lopsided"}
     groups = auditor.findings("s").groups.query("feature == 'g'")
-    assert set(groups.level[groups.too_few]) == {"few", "lopsided"}
+    assert set(groups.level[groups.too_few]) == {"few"}  # one heavy row spoils only its own class
 
 
 def test_people_affected_are_counted_in_the_population():
