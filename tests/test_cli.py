@@ -357,6 +357,8 @@ def test_two_cluster_columns_are_their_combination(run):
     assert from_python == rows(result).lower["Overall", "auroc"]
     blank = run("--plan p.json", frame.assign(unit=frame.unit.mask(frame.index < 3)))
     assert "'stratum × unit' is blank in 3 rows" in blank.stderr
+    holed = frame.assign(unit=frame.unit.mask(frame.index < 90))
+    assert rows(run("--plan p.json --drop-incomplete --format json", holed)).n.iloc[0] == 510
 
 
 SCORES = {

@@ -36,7 +36,7 @@ def columns_in(name: str | None) -> tuple[str, ...]:
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    if isinstance(name, Combination):
+    if isinstance(name, Combination) and name not in frame.columns:
         return _combined([column(frame, one) for one in name.columns]).rename(name)
     if not isinstance(name, Hashable):
         raise ValueError(f"{name!r} is not a column's name. Give one name at a time.")
