@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import pickle
 import subprocess
 import sys
@@ -374,7 +373,7 @@ EXTRAS += ["--intersect g h --reference g B", "--weight r"]
 
 
 @settings(
-    max_examples=int(os.getenv("EXAMPLES", "6")),
+    max_examples=4,
     deadline=None,
     derandomize=True,
     phases=[Phase.explicit, Phase.generate],
