@@ -250,7 +250,7 @@ def _tradeoff(row: Row) -> str:
 def _mix(row: Row) -> str:
     """Whether the people changed, or the model did."""
     share = row["mix_part"] / row["estimate"] if row["estimate"] else math.nan
-    if math.isnan(share):
+    if math.isnan(share) or (share < ACCOUNTED_SHARE and row["kind"] == "population"):
         return ""
     if share < ACCOUNTED_SHARE:
         part = "almost none" if share < 0.1 else f"about {share:.0%}"
