@@ -28,6 +28,7 @@ BOTH_CLASSES = ("n_pos", "n_neg")
 CALIBRATION = ObservedOverExpected.name
 # Risks that are too high at one end and too low at the other can be right on average.
 AT_EACH_END = (f"{CALIBRATION}_low", f"{CALIBRATION}_high")
+MAX_LOW_RISK = 0.3  # the ends part at the mean risk or here, as higher risks leave a ratio no room
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ def _watches(study: Study, periods: Grouping, in_baseline: Array) -> Iterator[Wa
         yield Watch(CALIBRATION, "performance", _counted(study, ObservedOverExpected()))
         totals = periods.tally(np.zeros(1, int), 1, score.risk)[:, 0]
         mean = float(f"{divide(totals @ in_baseline, periods.masses @ in_baseline):.2g}")
+        mean = min(mean, MAX_LOW_RISK)
         is_low, cut = score.risk < score.risk_cut(np.array(mean)), f"{100 * mean:g}%"
         ends = (is_low, f"under {cut}"), (~is_low, f"of {cut} or more")
         for name, (rows, words) in zip(AT_EACH_END, ends, strict=True):
