@@ -1,6 +1,7 @@
 """Settings on other files than their own: in a plan, on the command line, and in a session."""
 
 import io
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -19,6 +20,7 @@ from auditor.dashboard.opening import (
     open_plan,
     open_upload,
     plan_to_save,
+    switch_to,
     unfitted,
 )
 from auditor.dashboard.session import Session
@@ -269,3 +271,15 @@ def test_a_plan_is_known_when_it_is_given_as_data():
     assert settings_of(session) == PLAN and session.source.name == "mine"
     open_upload(session, "data.json", b'{"version": 1, "scores": [{"s": 0.1}, {"s": 0.2}]}')
     assert session.audit.table.frame["s"].tolist() == [0.1, 0.2]
+
+
+def test_undo_reaches_back_past_a_stack_and_a_join():
+    session = working(SIMPLE)
+    first, steps = session.source, len(session.history.past)
+    switch_to(session, replace(first, stacked=(Source("later", csv(DATA)),)))
+    wards = Source("wards", csv(DATA[["g"]].drop_duplicates().assign(ward="east")))
+    switch_to(session, replace(session.source, joined=wards), ReadOptions(on=["g"]))
+    assert "ward" in session.audit.frame
+    while len(session.history.past) > steps:
+        session.undo()
+    assert session.source == first and len(session.audit.frame) == len(DATA)

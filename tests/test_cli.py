@@ -401,3 +401,8 @@ def test_whatever_gives_findings_gives_every_document(run, score, has_outcome, u
         assert result.exit_code == 0, result.stderr
         printed.append({key: json.loads(result.stdout)[key] for key in ("findings", "rows")})
     assert printed[0] == printed[1]
+
+
+def test_a_placeholder_among_combined_clusters_is_named(run):
+    frame = cohort().assign(h="x", id=lambda f: f.index.where(f.index > 200, 0))
+    assert "placeholder" in run(f"{BASIC} --cluster h --cluster id", frame).stderr

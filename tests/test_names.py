@@ -132,3 +132,10 @@ def test_a_plan_that_holds_half_a_character_is_refused_and_changes_nothing(entry
     before, text = visitor.session.plan, rb'{"version": 1, "reference_levels": {"sex": "\ud800"}}'
     visitor.app.file_uploader[1].set_value(("p.json", text, "text/json")).run()
     assert "This plan is damaged" in visitor.text and visitor.session.plan == before
+
+
+def test_a_direction_mark_left_open_mirrors_no_figure():
+    frame = cohort().assign(g=lambda f: f.g.replace("a", "a\u202e"))
+    plan = Plan(outcome={"column": "y"}, scores=[{"column": "s"}], features=[{"column": "g"}])
+    page = document.render(Workspace(load_table(frame.to_csv().encode()), plan))
+    assert "\u202e" not in page and r"a\u202e" in page

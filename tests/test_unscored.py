@@ -71,3 +71,11 @@ def test_two_filters_on_one_column_account_for_every_row():
     filters = [{"column": "g", "keep": list(keep)} for keep in ("abcdef", "abcdeg")]
     rows = findings_of(frame, filters=filters).rows
     assert len(rows.audited) == frame.g.isin(list("abcde")).sum() == 800 - rows.n_left_out
+
+
+def test_a_feature_that_is_also_the_cluster_keeps_its_levels():
+    frame = lacking()[0].assign(site=lambda f: "site " + (f.id % 40).astype(str))
+    clustered = {"resampling": "cluster", "cluster": "site"}
+    features = [{"column": "g"}, {"column": "site"}]
+    audit = findings_of(frame, drop_incomplete=True, inference=clustered, features=features)
+    assert set(audit.judged.query("feature == 'site'").level) == set(frame.site)

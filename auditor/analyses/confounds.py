@@ -17,6 +17,7 @@ from auditor.constants import (
     TOLERANCE,
 )
 from auditor.data.cohort import Cohort
+from auditor.data.columns import column
 from auditor.data.grouping import Grouping
 from auditor.data.score import Score
 from auditor.inference.clustering import members_of
@@ -87,7 +88,8 @@ def placeholder_id(study: Study) -> tuple[object, int] | None:
     largest = int(sizes.argmax())
     if sizes[largest] < max(PLACEHOLDER_SHARE * people.total, PLACEHOLDER_SIZE * np.median(sizes)):
         return None
-    return study.cohort.frame[name].iloc[int(np.argmax(units == largest))], int(sizes[largest])
+    ids = column(study.cohort.frame, name)
+    return ids.iloc[int(np.argmax(units == largest))], int(sizes[largest])
 
 
 def proxy_feature(study: Study) -> Grouping | None:

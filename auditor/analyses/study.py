@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.cache import Cache
 from auditor.data.cells import as_numbers
-from auditor.data.cohort import Cohort
+from auditor.data.cohort import UNITS, Cohort
 from auditor.data.columns import column
 from auditor.data.grouping import Grouping
 from auditor.data.levels import quantile_edges
@@ -94,7 +94,10 @@ class Study:
             return None
         features = tuple(map(self._with_edges, self.design.features))
         scores = (Scorer.exactly(column=self.design.score.column),)
-        return Study(whole, self.design.replacing(features=features, scores=scores)), lacks
+        config = self.design.inference
+        config = config if config.cluster is None else replace(config, cluster=UNITS)
+        design = self.design.replacing(features=features, scores=scores, inference=config)
+        return Study(whole, design), lacks
 
     def _with_edges(self, feature: Feature) -> Feature:
         if not isinstance(feature.bins, int):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.data import strays
-from auditor.data.cohort import Cohort
+from auditor.data.cohort import UNITS, Cohort
 from auditor.data.columns import blank_ids, column, is_null_mark, no_such_columns
 from auditor.data.grouping import MISSING
 from auditor.data.levels import by_value
@@ -241,7 +241,7 @@ class Rows:
             frame[name], outcome = frame[name].isin(cases), Outcome(column=name)
         if (cluster := plan.inference.cluster) is not None:
             ids = column(frame, cluster)
-            frame[cluster] = np.where(blank_ids(ids), len(ids) + rows, ids.factorize()[0])
+            frame[UNITS] = np.where(blank_ids(ids), len(ids) + rows, ids.factorize()[0])
         lacking = {score: np.isin(rows, own) for score, own in self._unscored.items()}
         return Cohort(frame, outcome, plan.count, plan.weight), lacking
 

@@ -12,7 +12,7 @@ from auditor.arrays import Array, divide
 from auditor.cache import cached
 from auditor.conclusions.discovery import Searched
 from auditor.constants import LEAK_AUROC, LEAK_LEAD, LEAK_ODDS, LEAK_PEOPLE, SAME_RANKS
-from auditor.data.columns import column, no_such_columns
+from auditor.data.columns import column, columns_in, no_such_columns
 from auditor.data.grouping import MAX_LEVELS as MAX_GROUPS
 from auditor.data.splits import CODES, Splits, splits_of
 from auditor.proposals import groups, relations, words
@@ -68,7 +68,7 @@ def _roles(study: Study) -> Iterator[tuple[str, str]]:
     roles = {
         design.count: "It is the count.",
         design.weight: "It is the weight.",
-        design.inference.cluster: "It is the cluster.",
+        **dict.fromkeys(columns_in(design.inference.cluster), "It is the cluster."),
         design.score.confidence_in: "It is the model's predicted label.",
         design.outcome.column if design.outcome else None: "It is the outcome.",
     }

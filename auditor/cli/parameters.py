@@ -224,6 +224,7 @@ JOINING = [
     option("--join-key", "COL", "Its name in the second file, if it differs.", multiple=True),
     option("--join-sheet", "NAME", "The second file's sheet."),
     option("--join-encoding", "NAME", "The second file's encoding, if it is misjudged."),
+    flag("--numeric-keys", "Match keys as numbers, so that 000032 is 32."),
 ]
 PLANS = [
     option("--plan", None, "A saved plan. Other options override it.", type=FILE),

@@ -57,7 +57,7 @@ class History(NamedTuple):
 
     def then(self, step: Step) -> "History":
         past = (*self.past, self.now)[-MOST_STEPS:]
-        while len({one.source for one in (*past, step) if not one.source.sample}) > MOST_UPLOADS:
+        while _uploads([*past, step]) > MOST_UPLOADS:
             past = past[1:]
         return History(past, step)
 
@@ -66,6 +66,11 @@ class History(NamedTuple):
 
     def redone(self) -> "History":
         return History((*self.past, self.now), self.future[0], self.future[1:])
+
+
+def _uploads(steps: list[Step]) -> int:
+    """A stack or a join keeps its first file's bytes, and is no new upload."""
+    return len({id(step.source.content) for step in steps if not step.source.sample})
 
 
 def describe_change(before: Plan, after: Plan) -> str:

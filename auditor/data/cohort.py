@@ -25,6 +25,7 @@ from auditor.progress import stop_if_unwanted
 
 FILL_OR_DROP = "Fill in or drop those rows."
 EFFECTIVE = "_effective"  # after the name of a count, for what it is worth under weights
+UNITS = "(Cluster)"  # in `Cohort.unscored`, the clusters, with one of its own for each blank
 
 
 class Ranked(NamedTuple):
