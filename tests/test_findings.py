@@ -361,3 +361,44 @@ def test_every_sentence_is_true_and_the_parts_agree(groups, use):
         and found.table["rank"].is_monotonic_increasing
     )
     assert found.groups.group.is_unique and set(found.groups.level) == set(groups)
+
+
+def test_the_group_whose_scores_are_noisy_leads_and_not_the_majority_beside_it():
+    frame = cohort(60_000, levels="abbbc")
+    noise = np.random.default_rng(0).normal(0, 1.5, len(frame))
+    found = findings(shifted(frame, frame.g == "a", noise), "help")
+    assert set(found.table.level) == {"a"} and "fault in the scores" in found.headline
+    two = findings(shifted(frame, frame.g == "a", noise).replace({"g": {"c": "b"}}), "help")
+    assert two.table.level[0] == "a"
+
+
+@pytest.mark.parametrize("followed", [0, 30])
+def test_errors_are_unsettled_where_hardly_any_of_the_unflagged_has_an_outcome(followed):
+    frame = cohort(100_000, levels="ab")
+    is_lost = (frame.s < 0.3) & ((frame.s < 0.3).cumsum() > followed)
+    found = findings(frame.assign(y=frame.y.mask(is_lost)), "help")
+    assert (found.status, card(found)[ERRORS]) == ("unsettled", "unsettled")
+    assert "one side of the threshold" in found.cautions[0]
+
+
+def test_outcomes_that_one_group_lacks_on_one_side_make_no_gap():
+    frame = cohort(9000)
+    found = findings(frame.assign(y=frame.y.mask((frame.s < 0.3) & (frame.g == "a"))))
+    assert found.table.empty and "where g = a. Errors and ranking are not" in found.cautions[-1]
+
+
+@pytest.mark.parametrize("others", [[f"g{i}" for i in range(64)], ["Unknown"]])
+def test_a_benchmark_that_is_selected_less_than_the_rest_is_a_concern(others):
+    counts = dict.fromkeys(others, (90, 60, 0, 0)) | {"big": (90, 210, 0, 0)}
+    (row,) = findings(from_counts(**counts).drop(columns="y"), "opportunity").table.itertuples()
+    assert (row.level, row.reference, row.estimate) == ("big", "the rest", pytest.approx(0.5))
+
+
+def test_where_a_lower_score_is_positive_scores_that_were_raised_run_too_high():
+    frame = cohort(9000)
+    auditor = Auditor(frame.assign(s=700 - 50 * logit(frame.s) + 50 * (frame.g == "a")), "help")
+    auditor.add_outcome("y")
+    auditor.add_score("s", threshold=742, lower_is_positive=True)
+    auditor.add_feature("g")
+    said = " ".join(auditor.findings("s").table.query("level == 'a'").sentence)
+    assert "scores run too high" in said and "Scores run higher" in said and " low" not in said

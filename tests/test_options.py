@@ -285,7 +285,9 @@ def test_a_threshold_for_a_group_that_is_ranked_badly_only_trades_its_errors():
     assert f"flags {row['level_other_errors']:.0%} of the group's non-cases" in row["sentence"]
 
 
-@pytest.mark.parametrize(("own", "why"), [(0.25, "shifted"), (0.35, "thresholds")])
+@pytest.mark.parametrize(
+    ("own", "why"), [(0.25, "shifted"), (0.3001, "shifted"), (0.9, "thresholds")]
+)
 def test_a_threshold_is_blamed_only_for_a_gap_that_it_widens(own, why):
     audit = workspace()
     plan = audit.plan.with_threshold(feature="g", levels={"a": own})

@@ -79,3 +79,14 @@ def test_a_feature_that_is_also_the_cluster_keeps_its_levels():
     features = [{"column": "g"}, {"column": "site"}]
     audit = findings_of(frame, drop_incomplete=True, inference=clustered, features=features)
     assert set(audit.judged.query("feature == 'site'").level) == set(frame.site)
+
+
+def test_blanks_that_fall_on_one_groups_cases_are_a_concern_however_rare_cases_are():
+    frame = cohort(40_000).assign(y=lambda f: f.y * (f.id % 20 == 0))
+    lacks = np.random.default_rng(0).random(40_000) < np.where(
+        (frame.g == "a") & frame.y, 0.3, 0.01
+    )
+    found = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True).findings()
+    (row,) = found.table.query("kind == 'unscored'").itertuples()
+    assert row.level_estimate == pytest.approx(lacks[(frame.g == "a") & (frame.y == 1)].mean())
+    assert f"{row.level_estimate:.0%} of cases have no score" in row.sentence

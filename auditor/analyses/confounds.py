@@ -137,3 +137,17 @@ def known_side(study: Study) -> bool | None:
         return None
     flags = study.flagged[study.cohort.known]
     return bool(flags[0]) if flags.all() or not flags.any() else None
+
+
+def one_sided(study: Study, grouping: Grouping) -> Array:
+    """The levels in which outcomes are known over twice as often on one side of the threshold.
+
+    Their error rates would be those of whoever was followed up.
+    """
+    cohort, flagged = study.cohort, study.model.flagged
+    if flagged is None or cohort.n_known in (0, len(cohort)):
+        return np.zeros(len(grouping), bool)
+    counts = grouping.tally(2 * flagged + cohort.known, 4).reshape(-1, 2, 2)
+    known = divide(counts[..., 1], counts.sum(axis=2))
+    is_scarce = (2 * known < known[:, ::-1]) & (counts[..., 0] >= MIN_PEOPLE)
+    return np.asarray(is_scarce.any(axis=1))

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from auditor.analyses.confounds import copies_of, known_side
+from auditor.analyses.confounds import copies_of, known_side, one_sided
 from auditor.analyses.impact import favoured_rows
 from auditor.analyses.question import Need, unmet
 from auditor.analyses.study import Study
@@ -31,6 +31,7 @@ from auditor.data.cohort import Cohort
 from auditor.data.grouping import Grouping
 from auditor.data.people import at, quantile_places
 from auditor.data.score import Score
+from auditor.design import Cutoff
 from auditor.inference.evidence import Contrast, Evidence
 from auditor.inference.summaries import Summariser, Tally
 from auditor.metrics import AUROC, FNR, FPR, AuditorMetric, ObservedOverExpected, base
@@ -39,7 +40,8 @@ from auditor.progress import stepwise
 from auditor.text import CROSS, named
 
 AT_A_TIME = 16  # subjects, between two reports of progress
-LOW, HIGH, WITHIN_CLUSTERS = "low", "high", "within_clusters"
+LOW, HIGH, CASES, WITHIN_CLUSTERS = "low", "high", "cases", "within_clusters"
+COMMON = "under one threshold: "  # before a measure's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Subject:
     references: Array | None
     is_context: bool
     within: Array | None  # where protected groups are crossed with context: the context's level
-    expected: Array  # the cases that the risks predict; 0 if the scores are no risks
+    cases: Array  # those seen and those that any risks predict, by level, among low and high scores
     thresholds: Array  # the mean, so signed that higher flags fewer; NaN unless they go by this
 
     @cached_property
@@ -70,7 +72,7 @@ class Screen:
     """One measure's evidence in one subject."""
 
     evidence: Evidence
-    part: str = ""  # LOW, HIGH or WITHIN_CLUSTERS, for one of another's `parts`
+    part: str = ""  # LOW, HIGH, CASES or WITHIN_CLUSTERS, for one of another's `parts`
     parts: tuple["Screen", ...] = ()
     _compared: LRUCache[object, Contrast] = field(default_factory=lambda: LRUCache(4), init=False)
 
@@ -82,6 +84,14 @@ class Screen:
         if (key := fingerprint((tail, pool, within))) not in self._compared:
             self._compared[key] = evidence.against(evidence.others(pool, within), tail)
         return self._compared[key]
+
+    def without(self, levels: Array) -> "Screen":
+        """They are neither measured, nor among those that others are held against."""
+        value, weight = self.evidence.value.copy(), self.evidence.weight * ~levels[:, None]
+        value[levels] = np.nan
+        trials = self.evidence.trials * ~levels[:, None]
+        evidence = self.evidence._replace(value=value, weight=weight, trials=trials)
+        return Screen(evidence, self.part, tuple(part.without(levels) for part in self.parts))
 
     def compare_pools(self, tail: float, first: Array, second: Array) -> Contrast:
         return self.evidence.pooled(first).against(self.evidence.pooled(second), tail)
@@ -97,7 +107,7 @@ class Share(NamedTuple):
 
     tally: Tally
     risks: Array | None = None
-    halves: tuple[tuple[str, Tally], ...] = ()  # the same among low scores, and among high ones
+    parts: tuple[tuple[str, Tally], ...] = ()  # the same among some of the rows, by their name
 
 
 Measure = Share | AuditorMetric
@@ -105,15 +115,15 @@ Measure = Share | AuditorMetric
 
 def measures_of(study: Study) -> dict[str, Measure]:
     """Those that findings rest on, as far as the rows allow."""
-    cohort, score, decides = study.cohort, study.score, study.model.flagged is not None
-    measures: dict[str, Measure] = {}
-    if not unmet(study, [Need.FAVOUR]):
-        everybody = np.ones(len(cohort), bool)
-        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
+    cohort, score, cutoff = study.cohort, study.score, study.design.score.threshold
+    measures = _of_decisions(study)
+    if cutoff.feature is not None:  # to tell whether the levels' own thresholds make a gap
+        usual = cohort.people.middle(np.asarray(study.thresholds_of(study.design.score), float))[0]
+        scorer = study.design.score.replacing(threshold=Cutoff(value=float(usual)))
+        common = _of_decisions(study.but(scores=(scorer,)))
+        measures |= {COMMON + name: measure for name, measure in common.items()}
     if cohort.n_known:
         measures["prevalence"] = Share(Tally(cohort.known, cohort.truth))
-        if decides and known_side(study) is None:
-            measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
         if score.is_decision and known_side(study) is None:
             measures["youden"] = AUROC()
         if not score.is_decision and score.extent[0] < score.extent[1]:
@@ -121,13 +131,26 @@ def measures_of(study: Study) -> dict[str, Measure]:
     return measures
 
 
+def _of_decisions(study: Study) -> dict[str, Measure]:
+    cohort, decides, measures = study.cohort, study.model.flagged is not None, dict[str, Measure]()
+    if not unmet(study, [Need.FAVOUR]):
+        everybody = np.ones(len(cohort), bool)
+        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
+    # Errors that cannot be counted are left open, unless selection is there to judge instead.
+    if cohort.n_known and decides and (known_side(study) is None or not measures):
+        measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
+    return measures
+
+
 def unscored_measures(study: Study) -> Iterator[tuple[Study, dict[str, Measure]]]:
     """The rows before those with no score were left out, if any were."""
     if found := study.with_unscored:
         whole, lacks = found
-        everybody, cases = np.ones(len(lacks), bool), whole.cohort.truth
-        tallies = {"unscored_rate": Tally(everybody, lacks), "cases": Tally(lacks, cases)}
-        yield whole, {name: Share(tally) for name, tally in tallies.items()}
+        of_cases = ((CASES, Tally(whole.cohort.truth, lacks)),) if whole.cohort.n_known else ()
+        yield (
+            whole,
+            {"unscored_rate": Share(Tally(np.ones(len(lacks), bool), lacks), parts=of_cases)},
+        )
 
 
 def measure_of(study: Study, metric: AuditorMetric) -> Measure:
@@ -142,13 +165,13 @@ def measure_of(study: Study, metric: AuditorMetric) -> Measure:
 def outcomes_at_same_score(study: Study) -> Share:
     cohort, score = study.cohort, study.score
     whole, low, high = (at_same_score(cohort, score, part) for part in ("", LOW, HIGH))
-    return Share(whole, halves=((LOW, low), (HIGH, high)) if low.among.any() else ())
+    return Share(whole, parts=((LOW, low), (HIGH, high)) if low.among.any() else ())
 
 
 def at_same_score(cohort: Cohort, score: Score, part: str = "") -> Tally:
     among = cohort.known
     if part:
-        among = among & ((score.values < middle_score(cohort, score)) == (part == LOW))
+        among = among & (_is_high(cohort, score) == (part == HIGH))
     return Tally(among, cohort.truth, score_bins(cohort, score))
 
 
@@ -167,7 +190,13 @@ def screen(study: Study, measures: Sequence[Measure], depth: int) -> list[Screen
         grouping = _crossed(cohort, *parts) if len(parts) > 1 else parts[0]
         summariser = Summariser(cohort, score, grouping, cluster, copies)
         most = MAX_PAIR_STRATA if len(parts) > 1 else MAX_FEATURE_STRATA
-        return grouping, [_screen(study, summariser, measure, most) for measure in measures]
+        screens = [_screen(study, summariser, measure, most) for measure in measures]
+        if (is_biased := one_sided(study, grouping)).any():
+            screens = [
+                one.without(is_biased) if _needs_both_sides(study, measure) else one
+                for one, measure in zip(screens, measures, strict=True)
+            ]
+        return grouping, screens
 
     def screened(some: list[tuple[Grouping, ...]]) -> list[Screened]:
         # Draws take to the threads by themselves.
@@ -183,6 +212,13 @@ def screen(study: Study, measures: Sequence[Measure], depth: int) -> list[Screen
     return list(chain(*stepwise(screened, steps)))
 
 
+def _needs_both_sides(study: Study, measure: Measure) -> bool:
+    """Where every level has outcomes on the same side alone, their ranking can be compared."""
+    if isinstance(measure, Share):
+        return measure.tally.is_of_one_class
+    return base.needs_outcome(measure) and known_side(study) is None
+
+
 def _needs_draws(measure: Measure) -> bool:
     return not isinstance(measure, Share) and (
         base.is_custom(measure) or not isinstance(measure, AUROC)
@@ -194,12 +230,12 @@ def _screen(study: Study, summariser: Summariser, measure: Measure, most: int) -
         if _needs_draws(measure):
             return Screen(summariser.of_draws(measure, study.samples(summariser.grouping)))
         return Screen(summariser.of_ranks())
-    tally, risks, halves = measure
+    tally, risks, some = measure
 
     def counted(tally: Tally) -> Evidence:
         return summariser.of_counts(tally, risks)._replace(keeps_own_mix=tally.n_strata > 1)
 
-    parts = [Screen(counted(half), name) for name, half in halves]
+    parts = [Screen(counted(part), name) for name, part in some]
     if risks is None and (inside := summariser.within_clusters(tally, most)):
         parts.append(Screen(inside, WITHIN_CLUSTERS))
     return Screen(counted(tally), parts=tuple(parts))
@@ -240,9 +276,10 @@ def _thresholds(study: Study, grouping: Grouping) -> Array:
 
 def _subject(study: Study, grouping: Grouping, parts: Sequence[Grouping]) -> Subject:
     cohort, score = study.cohort, study.score
-    expected = np.zeros(len(grouping))
+    cases = np.zeros((2, len(grouping), 2))
     if score.is_probability and not score.is_decision and cohort.n_known:
-        expected = cohort.with_outcomes(grouping).tally(np.zeros(1, int), 1, score.risk)[:, 0]
+        known, is_high = cohort.with_outcomes(grouping), _is_high(cohort, score)
+        cases = np.array([known.tally(is_high, 2, one) for one in (cohort.truth, score.risk)])
     context = [of for name, of in grouping.parents.items() if name in study.context]
     is_context = study.is_context(grouping)
     is_cell = np.isin(grouping.parents.get(parts[0].name, grouping.levels), parts[0].levels)
@@ -260,7 +297,7 @@ def _subject(study: Study, grouping: Grouping, parts: Sequence[Grouping]) -> Sub
         within=pd.MultiIndex.from_arrays(context).factorize()[0]
         if context and not is_context
         else None,
-        expected=expected,
+        cases=cases,
         thresholds=_thresholds(study, grouping),
     )
 
@@ -278,6 +315,11 @@ def score_bins(cohort: Cohort, score: Score) -> Array:
     few = values[ranked.ends_tie]
     cuts = few if len(few) <= 2 * SCORE_QUANTILES else np.concatenate(edges)
     return np.searchsorted(np.unique(cuts), score.values, side="right").astype(np.int16)
+
+
+@cached
+def _is_high(cohort: Cohort, score: Score) -> Array:
+    return (score.values >= middle_score(cohort, score)).astype(np.int32)
 
 
 @cached

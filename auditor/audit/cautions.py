@@ -1,10 +1,11 @@
 """What a reader must hear before any finding, because it changes what findings mean."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from auditor.analyses import confounds
 from auditor.analyses.study import Study
-from auditor.text import named, percent, quoted
+from auditor.text import listed, named, percent, quoted
 
 
 def cautions(study: Study) -> Iterator[str]:
@@ -47,6 +48,15 @@ def cautions(study: Study) -> Iterator[str]:
         yield (
             "Outcomes are known on just one side of the threshold, so sensitivity and specificity "
             f"say nothing. Other measures of error cover {coverage(study)}."
+        )
+    elif uneven := [
+        named(feature.name, level)
+        for feature in study.features.values()
+        for level in compress(feature.levels, confounds.one_sided(study, feature))
+    ]:
+        yield (
+            "Outcomes are known far more often on one side of the threshold than on the other "
+            f"where {listed(uneven, quote=False)}. Errors and ranking are not judged there."
         )
     if (by := design.score.threshold.feature) is not None and (law := legal_caution(study, by)):
         yield f"Thresholds differ by '{by}'. {law}"

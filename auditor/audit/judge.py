@@ -66,7 +66,7 @@ class Judge(Builder):
         --------
         >>> found = auditor.findings("risk_current")
         >>> sorted(set(found.table.query("status == 'concern'")["group"]))
-        ['age ≥ 80', 'site = D']
+        ['age ≥ 80', 'site = D', 'site = D and age ≥ 80']
         """
         answers = self._answers(
             [self._scorer(score_name, threshold)], n_bootstraps, inference, cohort

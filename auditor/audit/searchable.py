@@ -65,13 +65,13 @@ def searchable(
 
 def _roles(study: Study) -> Iterator[tuple[str, str]]:
     design = study.design
-    roles = {
+    roles: dict[str | None, str] = {
         design.count: "It is the count.",
         design.weight: "It is the weight.",
-        **dict.fromkeys(columns_in(design.inference.cluster), "It is the cluster."),
         design.score.confidence_in: "It is the model's predicted label.",
         design.outcome.column if design.outcome else None: "It is the outcome.",
     }
+    roles |= dict.fromkeys(columns_in(design.inference.cluster), "It is the cluster.")
     return ((name, role) for name, role in roles.items() if name is not None)
 
 

@@ -5,29 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import logit
 
-from auditor.analyses.screening import Screen
+from auditor.analyses.screening import COMMON, Screen
 from auditor.arrays import Array, divide
 from auditor.conclusions.kinds import KINDS
 from auditor.conclusions.verdicts import Verdicts
-from auditor.constants import BASE_RATE_SHARE, FOLLOW_UP_ALPHA, SHIFTED_SHARE
+from auditor.constants import ACCOUNTED_SHARE, BASE_RATE_SHARE, FOLLOW_UP_ALPHA, SHIFTED_SHARE
 from auditor.inference.evidence import Contrast
 
 
 def causes(
-    verdicts: Verdicts, others: Mapping[str, Verdicts], base_rate: Screen | None, lean: int
+    verdicts: Verdicts, others: Mapping[str, Verdicts], screens: Mapping[str, Screen], lean: int
 ) -> Array:
     """For each level the first of these, or "". `lean` is 1 where the harm is to be flagged less.
 
-    thresholds  its own threshold leans the way of the gap
+    thresholds  its own threshold leans the way of the gap, and half of that goes under a common one
     shifted     its scores are off, the way of the gap
     base_rate   its scores are about right, and its base rate leans the way of the gap
     ranking     its cases are told from its non-cases less well
 
     `others` are the subject's verdicts by kind. Each is measured against this gap's comparator.
     """
-    own, mass = verdicts.subject.thresholds, verdicts.subject.masses["n"]
-    theirs = divide(verdicts.of_comparators(own * mass), verdicts.of_comparators(mass))
-    found = {"thresholds": (lean * (own - theirs) > 0) & ~np.isclose(own, theirs, 1e-9, 0)}
+    found, base_rate = {"": np.zeros(len(verdicts.worse), bool)}, screens.get("prevalence")
+    if common := screens.get(COMMON + verdicts.harm.name):
+        own, mass = verdicts.subject.thresholds, verdicts.subject.masses["n"]
+        theirs = divide(verdicts.of_comparators(own * mass), verdicts.of_comparators(mass))
+        left = divide(verdicts.measure(common).gap.value, verdicts.contrast.gap.value)
+        found["thresholds"] = (lean * (own - theirs) > 0) & (left < ACCOUNTED_SHARE)
     meaning = next((v for kind, v in others.items() if _is_of_scores(kind, lean)), None)
     if meaning and base_rate:
         ranking = others["ranked_worse"]

@@ -43,12 +43,6 @@ def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
             if parent and (cells.subject.within is None or not parent.subject.is_context):
                 yield parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of))
 
-    def mirror_of(verdicts: Verdicts) -> Verdicts | None:
-        """The opposite kind of gap, if this one may be listed under it."""
-        kind = verdicts.harm.kind and KINDS[verdicts.harm.kind].mirror
-        may_yield = kind in concerns or verdicts.harm.kind not in concerns
-        return by_kind.get((verdicts.subject.name, verdicts.screen.part, kind * may_yield))
-
     found = [verdicts for verdicts in every if verdicts.worse.any()]
     far_worse = [
         (level, cells, cell)
@@ -58,8 +52,10 @@ def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
         if cells.harm.kind in concerns
     ]
     for verdicts in found:
-        if (mirror := mirror_of(verdicts)) and mirror.worse.any():
-            _fold_mirror(verdicts, mirror, is_mutual=mirror_of(mirror) is verdicts)
+        kind = verdicts.harm.kind and KINDS[verdicts.harm.kind].mirror
+        mirror = by_kind.get((verdicts.subject.name, verdicts.screen.part, kind))
+        if mirror and mirror.worse.any():
+            _fold_mirror(verdicts, mirror, kind in concerns and verdicts.harm.kind not in concerns)
     listed = _follow_to_listed(every, concerns)
     # Each level names its gravest cell, and a cell is named once.
     far_worse.sort(key=lambda it: -abs(it[1].contrast.gap.value[it[2]]))
@@ -146,7 +142,7 @@ def _is_gone(cells: Verdicts, cell: int, level: Level) -> bool:
     )
 
 
-def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
+def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_harmless: bool) -> None:
     """Scores that are off in one level make all the others look off the other way.
 
     The cause is the side whose risks are off, or else a minority with the clearer gap.
@@ -160,7 +156,7 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_mutual: bool) -> None:
 
     sizes, are_off = verdicts.subject.masses["n"], blame(mirror)[0]
     is_minority = 2 * sizes[mirror.worse].sum() < sizes.sum()
-    if (is_mutual and blame(verdicts) >= blame(mirror)) or not (are_off or is_minority):
+    if (not is_harmless and blame(verdicts) >= blame(mirror)) or not (are_off or is_minority):
         return
     again = verdicts.compare(~mirror.worse & ~(is_off(mirror) & are_off))
     is_right = are_off & (np.abs(verdicts.miscalibration[0]) <= 1)

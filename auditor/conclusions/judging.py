@@ -11,6 +11,9 @@ import pandas as pd
 from auditor.analyses.confounds import proxy_feature
 from auditor.analyses.question import Need, Question, threshold_if_any
 from auditor.analyses.screening import (
+    CASES,
+    HIGH,
+    LOW,
     WITHIN_CLUSTERS,
     Screen,
     Subject,
@@ -169,28 +172,31 @@ class SubjectVerdicts:
         harm, screen, details = verdicts.harm, verdicts.screen, Block()
         lean = KINDS[harm.kind].lean or (-1 if self.study.design.flag_means == "penalty" else 1)
         own, others = verdicts.miscalibration
-        details["is_relative"] = (np.abs(own) <= 1) & (lean * others < -1)
+        details["is_relative"] = (
+            (np.abs(own) <= 1) & (lean * others < -1) & (harm.kind != "ranked_worse")
+        )
         if harm.kind in OF_DECISIONS:
             wholes = {kind: parts[0] for kind, parts in self.parts.items()}
-            why = causes(verdicts, wholes, self.screens.get("prevalence"), lean)
+            why = causes(verdicts, wholes, self.screens, lean)
             details["why"] = np.where(verdicts.worse, why, "")
         for part in whole.screen.parts:
             if part.part == WITHIN_CLUSTERS and screen in (whole.screen, part):
                 details |= figures(harm, verdicts.measure(part), "within_")
+            if part.part == CASES:
+                details["unscored_cases"] = or_zero(part.evidence.value * part.evidence.weight)[
+                    :, 0
+                ]
         if harm.name == "outcomes_at_same_score":
             plain = whole.screen if screen.part == WITHIN_CLUSTERS else screen
             among = verdicts.overlap(plain.evidence)
             details["people"] = np.abs(verdicts.contrast.gap.value) * among
             details["overlap"] = divide(among, plain.evidence.weight.sum(axis=1))
-        if harm.kind == "unscored" and self.study.cohort.outcome:
-            cases = self.screens["cases"].evidence
-            details["unscored_cases"] = or_zero(cases.value * cases.weight)[:, 0]
         return details
 
 
 def _is_open(verdicts: Verdicts) -> Array:
-    """A gap within clusters can only add a concern. No level is asked about scores it lacks."""
+    """Other parts than low and high scores only add concerns. No level is asked what it lacks."""
     part, is_open = verdicts.screen.part, ~verdicts.is_clear & ~verdicts.worse
     if part:
-        is_open &= verdicts.screen.evidence.weight.any(axis=1) & (part != WITHIN_CLUSTERS)
+        is_open &= verdicts.screen.evidence.weight.any(axis=1) & (part in (LOW, HIGH))
     return np.asarray(is_open)

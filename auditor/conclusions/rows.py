@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.analyses.screening import WITHIN_CLUSTERS
+from auditor.analyses.screening import CASES, WITHIN_CLUSTERS
 from auditor.analyses.sides import RANKINGS, RATIOS
 from auditor.analyses.study import Block, columns_of
 from auditor.arrays import divide
@@ -26,7 +26,7 @@ COLUMNS = {
     "too_few": False,
     "more_needed": np.nan,
     "is_past": False,  # its whole interval is past a bound
-    "scores": "",  # "low" or "high", if the figures are of those scores alone
+    "scores": "",  # "low" or "high" scores, or "cases", if the figures are of those alone
     "overlap": 1.0,  # the share of the group whose scores the others have too
     "unscored_cases": np.nan,
     **{f"within_{name}": np.nan for name in FIGURES},  # the same figures, within clusters
@@ -56,7 +56,8 @@ def rows_of(verdicts: Verdicts, whole: Verdicts, **more: object) -> Block:
     contrast = verdicts.measure(whole.screen) if is_inside else verdicts.contrast
     known = subject.masses["n_pos"] + subject.masses["n_neg"]
     # Half of a decision's gap in ranking is that in its AUROC.
-    among = subject.masses.get(KINDS[harm.kind].among, known) / (1 + (harm.name == "youden"))
+    count = "n_pos" if verdicts.screen.part == CASES else KINDS[harm.kind].among
+    among = subject.masses.get(count, known) / (1 + (harm.name == "youden"))
     compared = verdicts.of_comparators(whole.screen.evidence.weight[:, 0] > 0)
     pools, names = verdicts.comparators
     columns = {

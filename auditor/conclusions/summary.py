@@ -31,8 +31,7 @@ def shortlist(judged: pd.DataFrame) -> pd.DataFrame:
     That the model does not work comes first, after only what needs no outcome to be true. Faults
     in the scores come before what a right model can have. Otherwise the order is by people.
     """
-    is_listed = (judged["explained_by"] == "") | judged["is_beneath"]
-    rows = judged[judged["status"].isin(["concern", "noted"]) & is_listed]
+    rows = judged[_is_listed(judged)]
     kind, why = rows["kind"], rows["why"]
     is_broken = kind == "uninformative"
     is_graded = bool((judged["metric"] == "outcomes_at_same_score").any())
@@ -41,6 +40,7 @@ def shortlist(judged: pd.DataFrame) -> pd.DataFrame:
         (rows["status"] == "noted", 5),
         (is_broken, 1),
         ((kind == "selected_less") & bool(is_broken.any()), 0),
+        (rows["is_relative"] & (kind != "selected_less"), 4),
         ((why == "base_rate") | (kind.isin(OF_ERRORS) & (why == "") & is_graded), 4),
         ((why == "ranking") | ((kind == "ranked_worse") & is_slight), 3),
     ]
@@ -72,9 +72,15 @@ def counted_rows(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
     """
     is_found = judged["status"].isin(["concern", "noted"])
     is_past = judged["is_past"] & ~judged["kind"].isin(judged["kind"][is_found])
-    is_listed = is_found & (judged["explained_by"] == "")
-    matters = judged["kind"].isin(CONCERNS[use])
-    return judged[(judged["is_declared"] | is_listed | is_past) & (matters | is_found)]
+    rows = judged.assign(stands=is_past & ~is_found | _is_listed(judged))
+    return rows[
+        (rows["is_declared"] | rows["stands"]) & (rows["kind"].isin(CONCERNS[use]) | is_found)
+    ]
+
+
+def _is_listed(judged: pd.DataFrame) -> pd.Series:
+    is_named = (judged["explained_by"] == "") | judged["is_beneath"]
+    return judged["status"].isin(["concern", "noted"]) & is_named
 
 
 def scorecard(
@@ -82,13 +88,12 @@ def scorecard(
 ) -> pd.DataFrame:
     """Each cell has the worst status behind it. A listed intersection counts for its features."""
     cells: dict[tuple[str, str], list[tuple[float, str]]] = {}
-    keys = ["feature", "kind", "status", "parents", "explained_by", "is_past", "is_within_context"]
+    keys = ["feature", "kind", "status", "parents", "stands", "is_within_context"]
     for row in counted_rows(judged, use)[keys].drop_duplicates().to_dict("records"):
         kind, status = row["kind"], row["status"]
         place = STATUSES.index(status) if kind in CONCERNS[use] else 2.5  # after unsettled
-        stands = not row["explained_by"] and (status in ("concern", "noted") or row["is_past"])
         parents = {*row["parents"]} - (context if row["is_within_context"] else set())
-        for feature in (row["feature"], *(parents if stands else ())):
+        for feature in (row["feature"], *(parents if row["stands"] else ())):
             cells.setdefault((feature, KINDS[kind].question), []).append((place, status))
     asked = {question for _, question in cells}
     of_all = [WORKS, *(question for question in (RISKS, NEW_MODEL) if question in asked)]

@@ -1,12 +1,12 @@
 """Against whom each level is held, and whether its gap is real and large."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from auditor.analyses.screening import Screen, Subject
+from auditor.analyses.screening import HIGH, LOW, Screen, Subject
 from auditor.arrays import Array, divide
 from auditor.conclusions.bounds import Bounds, too_few, worth
 from auditor.constants import OUTCOME_RATIO
@@ -62,7 +62,7 @@ class Verdicts:
         else:
             if subject.references is not None:
                 self._hold(~subject.references, subject.references)
-            self.contrast = self._contrast()
+            self.contrast = self._chosen(self.compare)
             self.p = self.contrast.p
         self.p_adjusted, self.side = self.p, np.full(levels, "", object)
 
@@ -79,12 +79,7 @@ class Verdicts:
 
     def measure(self, screen: Screen) -> Contrast:
         """Another measure of each level, against the same comparator."""
-        first, *others = np.unique(self.choice)
-        found = screen.compare(self.tail, self.pools[first], self.subject.within)
-        for place in others:
-            contrast = screen.compare(self.tail, self.pools[place], self.subject.within)
-            found = contrast.where(self.choice == place, found)
-        return found
+        return self._chosen(lambda pool: screen.compare(self.tail, pool, self.subject.within))
 
     def of_comparators(self, values: Array) -> Array:
         """For each level, the sum of `values` over those that it is held against."""
@@ -124,7 +119,7 @@ class Verdicts:
 
         The unit is the bound, so risks are about right from -1 to 1. NaN for other scores.
         """
-        own = self.subject.masses["n_pos"], self.subject.expected
+        own = self.subject.cases @ {LOW: (1, 0), HIGH: (0, 1)}.get(self.screen.part, (1, 1))
         first, second = (
             np.log(divide(*side).clip(1e-9)) / np.log(OUTCOME_RATIO)
             for side in (own, list(map(self.of_comparators, own)))
@@ -164,10 +159,11 @@ class Verdicts:
         self.choice = np.where(levels, len(self.pools), self.choice)
         self.pools.append(against)
 
-    def _contrast(self) -> Contrast:
-        found = self.compare(self.pools[0])
-        for place in range(1, len(self.pools)):
-            found = self.compare(self.pools[place]).where(self.choice == place, found)
+    def _chosen(self, compare: Callable[[Array], Contrast]) -> Contrast:
+        first, *others = np.unique(self.choice)
+        found = compare(self.pools[first])
+        for place in others:
+            found = compare(self.pools[place]).where(self.choice == place, found)
         return found
 
     def _against_best_served(self, tests: int) -> None:
@@ -188,15 +184,16 @@ class Verdicts:
         behind = self.harm.is_shown_by(contrast, alpha)
         if (behind & ~self.worse).any():
             self._hold(behind, best)
-            self.contrast, self.worse = self._contrast(), self.worse | behind
+            self.contrast, self.worse = self._chosen(self.compare), self.worse | behind
             self.reach = self.harm.bounds.reach(self.contrast)
             p = np.maximum(among.p[best] * tests, contrast.p)
             self.p_adjusted = np.where(behind, p, self.p_adjusted)
 
     def _against_benchmarks(self) -> None:
-        """A reference is the benchmark of the other levels, and the best of those is its own."""
+        """The benchmark itself is held against the rest, and a reference against their best."""
         fit, references = self.subject.can_be_benchmark, self.subject.references
-        self.contrast, self.p = self.compare(self.pools[0]), np.full(len(fit), np.nan)
+        self.contrast = self.compare(self.pools[0])
+        self.p = self.contrast.p
         if references is None:
             self.is_benchmark = self._against_highest(self.pools[0], fit)
         for side in () if references is None else (references, ~references):
@@ -208,7 +205,7 @@ class Verdicts:
         groups = np.zeros(len(fit), int) if within is None else within
         rates = self.screen.evidence.span(self.tail)
         highest, surest = (_first(fit, groups, *keys) for keys in (rates[:2], rates[1::-1]))
-        first, second = self.compare(highest), self.compare(surest)
+        first, second, levels = self.compare(highest), self.compare(surest), levels & ~highest
         is_surer = self.harm.is_shown_by(second, alpha)
         switches = is_surer & ~self.harm.is_shown_by(first, alpha)
         self._hold(levels, highest)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.analyses.impact import median_is_best
 from auditor.analyses.question import Need, unmet
-from auditor.analyses.screening import HIGH, LOW, middle_score
+from auditor.analyses.screening import CASES, HIGH, LOW, middle_score
 from auditor.analyses.sides import RANKINGS, RATIOS
 from auditor.analyses.study import Study
 from auditor.conclusions.bounds import is_below_four_fifths
@@ -63,6 +63,7 @@ class Setting(NamedTuple):
     median_is_best: bool = False
     halves: Mapping[str, str] = {}  # the low and the high scores, in words
     common: tuple[str, ...] = ()  # the kinds of error that are made more often than not
+    lower_is_positive: bool = False
 
     @classmethod
     def of(cls, study: Study, coverage: str) -> "Setting":
@@ -72,16 +73,12 @@ class Setting(NamedTuple):
         is_best = not (has[0] or unmet(study, [Need.FAVOUR])) and median_is_best(study)
         common = tuple(_common_errors(study)) if all(has) else ()
         halves = _halves(study) if has[1] else {}
-        return cls(
-            design.flag_means,
-            *has,
-            coverage,
-            design.inference.cluster,
-            per,
-            is_best,
-            halves,
-            common,
-        )
+        use, cluster, is_lower = design.flag_means, design.inference.cluster, study.score.sign < 0
+        return cls(use, *has, coverage, cluster, per, is_best, halves, common, is_lower)
+
+    def way(self, understates: bool) -> str:
+        """How scores are off, in their own units."""
+        return "low" if understates != self.lower_is_positive else "high"
 
     @property
     def favour(self) -> str:
@@ -177,11 +174,14 @@ def claim(row: Row, setting: Setting) -> str:
         *verbs, people = VERBS[row["metric"]]
         return f"{place}, the model {verbs[is_rarer]} {shown(own)} of {people}, {against}"
     if kind == "unscored":
-        return f"{place}, {shown(own)} have no score, {against}"
+        who = " of cases" * (row["scores"] == CASES)
+        return f"{place}, {shown(own)}{who} have no score, {against}"
     if kind == "ranked_worse":
         name = "AUROC" if row["metric"] == "auroc" else "sensitivity less the false positive rate"
         return f"{place}, cases are ranked less well: {name} is {shown(own)}, {against}"
-    scores, way = setting.halves.get(row["scores"], "scores"), "low" if own > other else "high"
+    scores, way = setting.halves.get(row["scores"], "scores"), setting.way(own > other)
+    if row["overlap"] < 0.999:
+        place += f", among the {percent(row['overlap'])} whose scores are not rare in others"
     return (
         f"{place}, {scores} run too {way}: {shown(own)} are cases, {against} with the same scores"
     )
@@ -206,7 +206,8 @@ def nature(rows: pd.DataFrame) -> str:
     """Whether the first of a group's concerns is a fault, or the effect of a right model."""
     is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
     if is_fault.iloc[0] or why in ("shifted", "ranking"):
-        return "this is a fault in the scores"
+        is_theirs = rows["is_relative"].iloc[0] and why != "ranking"
+        return "this is a fault in the " + ("others' scores" if is_theirs else "scores")
     also = "the scores have a fault for this group too" * bool(is_fault.any())
     cause = {
         "thresholds": "this comes of different thresholds",
@@ -328,20 +329,17 @@ def _why(row: Row, setting: Setting) -> str:
     )
     said = {
         "ranking": "The model ranks this group less well.",
-        "shifted": f"Scores run {'lower' if low else 'higher'} here than outcomes warrant.",
+        "shifted": f"Scores run {setting.way(low)}er here than outcomes warrant.",
         "base_rate": f"This follows a {'lower' if low else 'higher'} base rate: "
         f"{percent(np.nan_to_num(row['base_rate']))} of the group are cases.",
         "thresholds": f"Its threshold is {'stricter' if low else 'more lenient'} than theirs, on "
         "average.",
     }.get(row["why"] if row["kind"] in OF_DECISIONS else "", "")
     is_of_scores = row["why"] == "shifted" or row["metric"] == "outcomes_at_same_score"
-    if is_of_scores and row["is_relative"] and not row["scores"]:
-        others = "higher" if low else "lower"
-        said = f"Its own risks are about right on average, but the others' run {others}."
-    if row["overlap"] < 0.999:
-        left_out = percent(1 - row["overlap"])
-        said += f" This leaves out the {left_out} of them whose scores none of the others have."
-    return said.strip()
+    if is_of_scores and row["is_relative"]:
+        others, among = "higher" if low else "lower", "there" if row["scores"] else "on average"
+        said = f"Its own risks are about right {among}, but the others' run {others}."
+    return said
 
 
 def with_largest_gaps(groups: pd.DataFrame, judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
