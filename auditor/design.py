@@ -109,6 +109,8 @@ class Period(Part):
     column: str
     every: Literal["week", "month", "quarter", "year"] | None = None  # None: its own values
     day_first: bool | None = None  # for dates such as 03/04/2025
+    year_first: bool = False  # for dates such as 25/11/30; it wins over `day_first`
+    order: tuple[str, ...] = ()  # its own values, from the earliest, where names do not tell
 
 
 class Design(Part):

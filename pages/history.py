@@ -21,12 +21,15 @@ if audit.plan.period is None:
     st.stop()
 try:
     with show.working("Reading the periods"):
-        periods = periods_of(audit.study).grouping
+        periods = periods_of(audit.study)
 except UnclearDates as doubt:
     timing.ask_day_or_month(doubt)
     st.stop()
+timing.ask_order(periods)
+if not periods.is_ordered:
+    st.stop()
 with for_baseline:
-    timing.baseline_control(periods)
+    timing.baseline_control(periods.grouping)
 
 with show.working("Looking for changes"):
     found = audit.changes

@@ -108,15 +108,17 @@ def test_no_verdict_is_given_on_an_order_that_is_not_known(names):
     frame = pd.DataFrame({"when": np.repeat(names, 400), "y": [0, 1] * 200 * len(names)})
     frame["s"] = np.where(frame["when"] == names[-1], 1 - frame["y"], frame["y"])
 
-    def tracked(rows):
+    def tracked(rows, **options):
         auditor = Auditor(rows)
         auditor.add_outcome("y")
         auditor.add_score("s", threshold=0.5)
-        auditor.add_period("when")
+        auditor.add_period("when", **options)
         return auditor.track("s", n_bootstraps=None)
 
     found = tracked(frame)
     assert found.status == "unjudged" and found.changes.empty and "order" in found.headline
+    assert tracked(frame, order=names).status == "worse"
+    assert tracked(frame, order=names[:-1]).status == "unjudged"
     declared = pd.Categorical(frame["when"], names, ordered=True)
     assert tracked(frame.assign(when=declared)).status == "worse"
 
@@ -187,6 +189,7 @@ def test_a_year_of_two_digits_may_come_first():
     with pytest.raises(UnclearDates, match="the day or the year first"):
         read_dates(cells)
     assert read_dates(cells, "year").days.astype(str).tolist() == ["2025-11-30", "2024-01-05"]
+    assert periods(cells, "year", year_first=True) == ["2024", "2025"]
     days = pd.date_range("2024-01-01", "2024-02-15")
     assert (read_dates(pd.Series(days.strftime("%d/%m/%y"))).days == days).all()
 

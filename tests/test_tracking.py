@@ -412,3 +412,19 @@ def test_a_score_at_the_baselines_median_is_not_favourable():
     row = only(auditor.track("points", n_bootstraps=None), "impact_ratio")
     assert (row["level"], row["period"], row["is_worse"]) == ("B", "7", True)
     assert row["after"] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("names", "unsaid", "said"),
+    [
+        (("Spring", "Fall"), "", "--period-order Spring --period-order Fall"),
+        (("24/01/31", "25/11/30"), "--every year", "--year-first"),
+    ],
+)
+def test_the_gate_asks_for_an_order_that_it_does_not_know(names, unsaid, said, tmp_path):
+    FALLEN.assign(when=np.where(MONTH < 7, *names)).to_csv(tmp_path / "d.csv")
+    options = "--outcome y --score score --threshold 0.2 --by group --period when --fail-on-change"
+    arguments = ["run", str(tmp_path / "d.csv"), *f"{options} {unsaid}".split()]
+    run = CliRunner().invoke(main, arguments)
+    assert run.exit_code == 2 and said.split()[0] in run.stderr
+    assert CliRunner().invoke(main, [*arguments, *said.split()]).exit_code == 1

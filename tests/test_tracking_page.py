@@ -14,3 +14,13 @@ def test_the_page_asks_for_the_order_of_dates_and_keeps_no_stale_baseline(entry)
     assert "baseline (2024-Q1)" in visitor.set("selectbox", "One period is a", "quarter")
     assert "only one period" in visitor.set("radio", "How the dates are written", "month")
     assert visitor.session.plan.baseline == ()
+
+
+def test_the_page_asks_for_the_order_of_periods(entry):  # noqa: F811
+    visitor, data = Visitor(entry), cohort()
+    visitor.upload(data.assign(term=[("Spring", "Fall")[n % 2] for n in data.index]), PLAN)
+    visitor.visit("history")
+    assert "is not known" in visitor.set("selectbox", "When each row was scored", "term")
+    label = "The periods, from the earliest"
+    assert "is not known" in visitor.set("multiselect", label, ["Spring"])
+    assert "baseline (Spring)" in visitor.set("multiselect", label, ["Spring", "Fall"])

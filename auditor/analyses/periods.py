@@ -12,7 +12,7 @@ from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.cache import cached
 from auditor.constants import LATE_PART, LATE_SHARES, MAX_TRACKED_CELLS, SHORT_PERIOD
-from auditor.data.chronology import are_months, as_months, file_order, time_order
+from auditor.data.chronology import are_months, as_months, file_order, stated_order, time_order
 from auditor.data.cohort import Cohort
 from auditor.data.columns import column
 from auditor.data.dates import GRAINS, UnclearDates, read_dates
@@ -73,13 +73,17 @@ def periods_of(study: Study) -> Periods:
     try:
         return _periods(study.cohort, study.design.period)
     except UnclearDates as doubt:
-        remedy = "Say which: day_first=True or False, or --day-first or --month-first."
+        remedy = (
+            "Say which: day_first=True or False or year_first=True in Python; --day-first, "
+            "--month-first or --year-first in the command."
+        )
         raise UnclearDates(doubt.question, remedy) from None
 
 
 def first_part(period: Period) -> str | None:
     """What its dates in figures start with, if that was stated."""
-    return {True: "day", False: "month", None: None}[period.day_first]
+    stated = {True: "day", False: "month", None: None}[period.day_first]
+    return "year" if period.year_first else stated
 
 
 def timeline_of(study: Study, baseline: Sequence[object] = ()) -> Timeline:
@@ -215,12 +219,14 @@ def _by_own_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
     if isinstance(values.dtype, pd.CategoricalDtype) and not is_declared:
         values = values.astype(object).infer_objects()
     is_text = not (is_declared or pd.api.types.is_numeric_dtype(values))
-    if is_text and (days := _days_if_any(values, period)) is not None:
+    if is_text and not period.order and (days := _days_if_any(values, period)) is not None:
         return _by_calendar(cohort, period, days), True
     _check_number(period, values.nunique())
     levels = by_value(values, True, cohort.people)
     levels = levels.keeping(~levels.is_blank & (levels.sizes > 0))
-    if is_declared and str(period.column).partition(" (")[0] == FILE:
+    if period.order:
+        order = stated_order(levels.levels, period.order)
+    elif is_declared and str(period.column).partition(" (")[0] == FILE:
         order = file_order(levels.levels)
     elif values.dtype.kind == "f" and are_months(levels.levels):
         levels = replace(levels, levels=(months := as_months(levels.levels)) or levels.levels)

@@ -11,7 +11,7 @@ from auditor.constants import RATIO_TOLERANCE, TOLERANCE
 from auditor.design import Period
 from auditor.inference.config import InferenceConfig
 from auditor.metrics import AUROC, SelectionRate, Sensitivity, Specificity, base, nData
-from auditor.text import listed
+from auditor.text import as_text, listed
 from auditor.thresholds.policy import Threshold
 
 Every = Literal["week", "month", "quarter", "year"]
@@ -19,7 +19,13 @@ Every = Literal["week", "month", "quarter", "year"]
 
 class Tracker(Builder):
     def add_period(
-        self, name: str, every: Every | None = None, *, day_first: bool | None = None
+        self,
+        name: str,
+        every: Every | None = None,
+        *,
+        day_first: bool | None = None,
+        year_first: bool = False,
+        order: Iterable[object] = (),
     ) -> None:
         """Name the column that says when each row was scored.
 
@@ -31,6 +37,10 @@ class Tracker(Builder):
             For dates. By default, each of the column's own values is a period.
         day_first : bool, optional
             Needed only if every date is like 03/04/2025, which can be read either way.
+        year_first : bool, optional
+            Needed only for dates like 25/11/30, if that is in 2025.
+        order : sequence, optional
+            The column's own values from the earliest, where their names do not tell.
 
         Examples
         --------
@@ -41,7 +51,13 @@ class Tracker(Builder):
         self._require_column(name)
         if every not in (None, *get_args(Every)):
             raise ValueError(f"every is {every!r}. Choose from {listed(get_args(Every))}, or None.")
-        period = Period.exactly(column=name, every=every, day_first=day_first)
+        period = Period.exactly(
+            column=name,
+            every=every,
+            day_first=day_first,
+            year_first=year_first,
+            order=tuple(map(as_text, order)),
+        )
         self._design = self._design.replacing(period=period)
 
     def track(

@@ -252,15 +252,18 @@ def _with_formulas(plan: Plan, given: dict[str, Any]) -> Plan:
 def _with_period(plan: Plan, given: dict[str, Any]) -> Plan:
     if "period" in given and (plan.period is None or plan.period.column != given["period"]):
         plan = plan.but(period=Period(column=given["period"]), baseline=())
-    if not (named := sorted(given.keys() & {"every", "day_first", "month_first", "baseline"})):
+    firsts = given.keys() & {"day_first", "month_first", "year_first"}
+    if not (named := sorted(firsts | given.keys() & {"every", "period_order", "baseline"})):
         return plan
     if plan.period is None:
         raise ValueError(f"--{named[0].replace('_', '-')} needs --period beside it.")
-    if len(orders := given.keys() & {"day_first", "month_first"}) > 1:
-        raise ValueError("Give either --day-first or --month-first.")
+    if len(firsts) > 1:
+        raise ValueError("Give either --day-first or --month-first or --year-first.")
     period = plan.period.but(
         every=given.get("every", plan.period.every),
-        day_first="day_first" in orders if orders else plan.period.day_first,
+        day_first="day_first" in firsts if firsts else plan.period.day_first,
+        year_first="year_first" in firsts if firsts else plan.period.year_first,
+        order=given.get("period_order", plan.period.order),
     )
     return plan.but(period=period, baseline=plan.baseline if period == plan.period else ())
 

@@ -152,6 +152,13 @@ PERIODS = [
     ),
     flag("--day-first", "03/04/2025 is the 3rd of April."),
     flag("--month-first", "03/04/2025 is March the 4th."),
+    flag("--year-first", "25/11/30 is in 2025."),
+    option(
+        "--period-order",
+        "PERIOD",
+        "Each period, from the earliest, where their names do not tell. Repeatable.",
+        multiple=True,
+    ),
     option(
         "--baseline",
         "PERIOD",

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from auditor.analyses.periods import Periods, first_part
 from auditor.audit.workspace import Workspace
 from auditor.dashboard import show, widgets
 from auditor.dashboard.refusals import row
@@ -17,7 +18,11 @@ from auditor.data.grouping import Grouping
 from auditor.design import Period
 
 EVERY = {"week": "Week", "month": "Month", "quarter": "Quarter", "year": "Year"}
-ORDERS = {"day": "Day first: 03/04 is 3 April", "month": "Month first: 03/04 is March 4"}
+ORDERS = {
+    "day": "Day first: 03/04 is 3 April",
+    "month": "Month first: 03/04 is March 4",
+    "year": "Year first: 25/11/30 is in 2025",
+}
 # The most days for which each length is proposed, so that a chart has some 4 to 40 periods.
 LONGEST_SPAN = {"week": 100, "month": 1200, "quarter": 3700, "year": np.inf}
 
@@ -45,14 +50,31 @@ def period_controls(audit: Workspace) -> DeltaGenerator:
                     EVERY,
                     "Value of the column",
                 )
-        if period and period.day_first is not None:
-            _order_control(period.day_first)
+        if period and (first := first_part(period)):
+            _order_control(first)
     return baseline
 
 
 def ask_day_or_month(doubt: UnclearDates) -> None:
     show.note("warning", f"{doubt.question} Which comes first?")
     _order_control(None)
+
+
+def ask_order(periods: Periods) -> None:
+    """Where the names do not tell it, or the analyst has given it."""
+    period = current().plan.period
+    if period is None or period.every or (periods.is_ordered and not period.order):
+        return
+    if not periods.is_ordered:
+        words = f"The order in time of '{period.column}' is not known, so no change can be judged."
+        show.note("warning", f"{words} Choose every period below, the earliest first.")
+    widgets.bound(
+        st.multiselect,
+        "The periods, from the earliest",
+        period.order,
+        lambda chosen: _change(order=chosen),
+        options=periods.grouping.levels,
+    )
 
 
 def baseline_control(periods: Grouping) -> None:
@@ -66,12 +88,12 @@ def baseline_control(periods: Grouping) -> None:
     )
 
 
-def _order_control(day_first: bool | None) -> None:
+def _order_control(stated: str | None) -> None:
     widgets.bound(
         st.radio,
         "How the dates are written",
-        None if day_first is None else "day" if day_first else "month",
-        lambda first: _change(day_first=first == "day"),
+        stated,
+        lambda first: _change(day_first=first == "day", year_first=first == "year"),
         horizontal=True,
         **widgets.choice(ORDERS),
     )

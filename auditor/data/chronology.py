@@ -33,6 +33,13 @@ def time_order(names: Sequence[str]) -> Array | None:
     return None if order is None else np.append(np.flatnonzero(is_first), rest[order])
 
 
+def stated_order(names: Sequence[str], stated: Sequence[str]) -> Array | None:
+    """None if a period is not among those `stated`, which may name others too."""
+    places = {spelling(name): place for place, name in enumerate(stated)}
+    found = [places.get(spelling(name), -1) for name in names]
+    return None if -1 in found else np.argsort(found, kind="stable")
+
+
 def file_order(names: Sequence[str]) -> Array | None:
     """As they were given, unless that is the alphabet's order, which a wildcard gives too."""
     stems = [re.sub(r"(\.[^\W\d_][^\W_]*)+$", "", name) for name in names]

@@ -164,7 +164,8 @@ def headline(
 def unordered(column: str, periods: pd.DataFrame) -> str:
     return (
         f"No change could be judged: the order in time of '{column}' is not known. It holds "
-        f"{listed(periods['period'])}. Number them from the earliest, or use dates."
+        f"{listed(periods['period'])}. Give them all from the earliest, as the period's order "
+        "(--period-order in the command)."
     )
 
 
