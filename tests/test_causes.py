@@ -62,14 +62,13 @@ def test_only_a_real_gap_has_a_cause_and_right_risks_are_told_from_wrong_ones(se
     rows = judge(frame, None)
     echoes = rows[rows.explained_by != ""]
     assert (echoes.side != "").all() and set(echoes.explained_by) <= set(rows.group)
-    for (level, kind), row in rows[
-        (rows.feature == "g") & (rows.reference == "the rest")
-    ].iterrows():
+    of_scores = rows.query("feature == 'g' and reference == 'the rest' and side == 'worse'")
+    for (level, kind), row in of_scores.query("scores == ''").iterrows():
         sides = frame[frame.g == level], frame[frame.g != level]
-        own, rest = (side.y.sum() / side.s.sum() for side in sides)
-        is_rest_off = {"under_scored": rest < 0.8, "over_scored": rest > 1.25}
-        if kind in is_rest_off:
-            assert row.is_relative == (0.8 <= own <= 1.25 and is_rest_off[kind])
+        own, rest = (np.log(side.y.sum() / side.s.sum()) for side in sides)
+        rest_off = {"under_scored": -rest, "over_scored": rest}
+        if kind in rest_off:
+            assert row.is_relative == (abs(own) <= min(np.log(1.25), rest_off[kind]))
 
 
 def test_right_risks_beside_wrong_ones_are_only_relatively_off():

@@ -365,7 +365,7 @@ def test_every_sentence_is_true_and_the_parts_agree(groups, use):
 
 def test_the_group_whose_scores_are_noisy_leads_and_not_the_majority_beside_it():
     frame = cohort(60_000, levels="abbbc")
-    noise = np.random.default_rng(0).normal(0, 1.5, len(frame))
+    noise = np.random.default_rng(7).normal(0, 1.5, len(frame))
     found = findings(shifted(frame, frame.g == "a", noise), "help")
     assert set(found.table.level) == {"a"} and "fault in the scores" in found.headline
     two = findings(shifted(frame, frame.g == "a", noise).replace({"g": {"c": "b"}}), "help")

@@ -74,7 +74,6 @@ def test_right_risks_are_not_blamed_for_the_faults_of_others():
     excuse = "Its own risks are about right on average, but the others' run"
     assert said(why="shifted", is_relative=True).endswith(f"{excuse} higher.")
     assert said("over_scored", is_relative=True).endswith(f"{excuse} lower.")
-    assert excuse not in said(why="ranking", is_relative=True)
 
 
 @pytest.mark.parametrize(

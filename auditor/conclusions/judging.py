@@ -171,14 +171,14 @@ class SubjectVerdicts:
         """What only a finding needs."""
         harm, screen, details = verdicts.harm, verdicts.screen, Block()
         lean = KINDS[harm.kind].lean or (-1 if self.study.design.flag_means == "penalty" else 1)
-        own, others = verdicts.miscalibration
-        details["is_relative"] = (
-            (np.abs(own) <= 1) & (lean * others < -1) & (harm.kind != "ranked_worse")
-        )
         if harm.kind in OF_DECISIONS:
             wholes = {kind: parts[0] for kind, parts in self.parts.items()}
-            why = causes(verdicts, wholes, self.screens, lean)
-            details["why"] = np.where(verdicts.worse, why, "")
+            details["why"] = np.where(
+                verdicts.worse, causes(verdicts, wholes, self.screens, lean), ""
+            )
+        own, others = verdicts.miscalibration
+        is_of_scores = (details.get("why") == "shifted") | (harm.name == "outcomes_at_same_score")
+        details["is_relative"] = is_of_scores & (np.abs(own) <= np.minimum(1, -lean * others))
         for part in whole.screen.parts:
             if part.part == WITHIN_CLUSTERS and screen in (whole.screen, part):
                 details |= figures(harm, verdicts.measure(part), "within_")

@@ -31,7 +31,7 @@ COLUMNS = {
     "unscored_cases": np.nan,
     **{f"within_{name}": np.nan for name in FIGURES},  # the same figures, within clusters
     "is_within_clusters": False,  # only those show the gap
-    "is_relative": False,  # its own risks are about right, and those of the others are off
+    "is_relative": False,  # its own risks are about right, and the others' are further off
     "parents": np.fromiter([()], object),
     "pool": np.fromiter([()], object),  # the levels that it is held against; none for the rest
     "is_mean": False,  # the reference's figure is a weighted mean of several levels'

@@ -180,7 +180,7 @@ def claim(row: Row, setting: Setting) -> str:
         name = "AUROC" if row["metric"] == "auroc" else "sensitivity less the false positive rate"
         return f"{place}, cases are ranked less well: {name} is {shown(own)}, {against}"
     scores, way = setting.halves.get(row["scores"], "scores"), setting.way(own > other)
-    if row["overlap"] < 0.999:
+    if row["overlap"] < 0.99:
         place += f", among the {percent(row['overlap'])} whose scores are not rare in others"
     return (
         f"{place}, {scores} run too {way}: {shown(own)} are cases, {against} with the same scores"
@@ -206,8 +206,8 @@ def nature(rows: pd.DataFrame) -> str:
     """Whether the first of a group's concerns is a fault, or the effect of a right model."""
     is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
     if is_fault.iloc[0] or why in ("shifted", "ranking"):
-        is_theirs = rows["is_relative"].iloc[0] and why != "ranking"
-        return "this is a fault in the " + ("others' scores" if is_theirs else "scores")
+        whose = "others' " if rows["is_relative"].iloc[0] else ""
+        return f"this is a fault in the {whose}scores"
     also = "the scores have a fault for this group too" * bool(is_fault.any())
     cause = {
         "thresholds": "this comes of different thresholds",
@@ -335,8 +335,7 @@ def _why(row: Row, setting: Setting) -> str:
         "thresholds": f"Its threshold is {'stricter' if low else 'more lenient'} than theirs, on "
         "average.",
     }.get(row["why"] if row["kind"] in OF_DECISIONS else "", "")
-    is_of_scores = row["why"] == "shifted" or row["metric"] == "outcomes_at_same_score"
-    if is_of_scores and row["is_relative"]:
+    if row["is_relative"]:
         others, among = "higher" if low else "lower", "there" if row["scores"] else "on average"
         said = f"Its own risks are about right {among}, but the others' run {others}."
     return said
