@@ -175,6 +175,8 @@ class Verdicts:
         subject, alpha = self.subject, 2 * self.tail
         among = self.compare(~self.worse)
         stands_out = ~self.harm.is_worse(among) & (among.p * tests <= alpha)
+        if self.harm.name == "outcomes_at_same_score":  # far better is a fault the other way
+            stands_out &= ~self.harm.bounds.is_large(among)
         if not (stands_out := stands_out & subject.can_be_benchmark & ~self.worse).any():
             return
         lead = -among.gap.high if self.harm.sign > 0 else among.gap.low

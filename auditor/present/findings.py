@@ -229,7 +229,11 @@ def advice(rows: pd.DataFrame, use: Use | None) -> str:
     said = []
     if "unscored" in kinds:
         said.append("Find out why scores are missing, and what happens to those who have none.")
-    if "shifted" in whys or kinds & {"under_scored", "over_scored"}:
+    if concerns["scores"].isin([LOW, HIGH]).any():
+        said.append(
+            "Its low and high scores err differently, so one shift may not mend them: refit."
+        )
+    elif "shifted" in whys or kinds & {"under_scored", "over_scored"}:
         if use == "help" or rows["is_context"].all():
             said.append("Recalibrating or refitting the scores could make them mean the same.")
             said += ["Or a threshold for this group could narrow its gap in errors."] * (
