@@ -136,7 +136,7 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
     assert listed[ENTRY].to_numpy().tolist() == entries
     is_whole = ~listed.get("is_withheld", pd.Series(False, listed.index)).astype(bool)
     assert listed.estimate[is_whole].tolist() == pytest.approx(
-        found.table.estimate[is_whole].tolist(), nan_ok=True
+        found.table.estimate[is_whole].tolist(), abs=5e-4, nan_ok=True
     )
     assert listed.sentence[~is_whole].astype(str).str.contains("withheld").all()
     if is_whole.all() and found.status == "concern":
@@ -206,9 +206,30 @@ def unscored(**numbers):
 )
 def test_the_findings_in_full_would_give_a_small_count_away(frame, changes, monkeypatch):
     assert not recovered(frame, "a", **changes)
-    everything = disclosure.Detail.EXACT.value, False, True, "", True
+    everything = disclosure.Marks(disclosure.Detail.EXACT, names_reference=True)
     monkeypatch.setattr(disclosure.Door, "_marks", lambda door, row: everything)
     assert recovered(frame, "a", **changes)
+
+
+@pytest.mark.parametrize(("blank", "is_given"), [(3, False), (0, True)])
+def test_who_has_no_score_does_not_count_a_few_who_are_left_out_otherwise(blank, is_given):
+    frame = unscored(a0=(20, 20), a1=(300, 600))
+    frame["y"] = frame.y.mask((frame.a == "a1") & (frame.index < 3000 + blank))
+    audit = audit_of(frame, "a", drop_incomplete=True)
+    first = shareable(audit).findings().table.iloc[0]
+    assert first.kind == "unscored" and "23% have no score" in first.sentence
+    assert pd.notna(first.n) == pd.notna(first.estimate) == is_given
+
+
+def test_a_mean_over_pooled_levels_has_no_digits_that_would_tell_them_apart():
+    audit = audit_of(from_counts(F=BAD, M=GOOD, Unknown=(2, 1, 1, 3)))
+    shared = shareable(audit)
+    own, row = (one.findings().table.query("kind == 'ranked_worse'") for one in (audit, shared))
+    assert row.sentence.item() == own.sentence.item()
+    assert row.reference_estimate.item() == round(own.reference_estimate.item(), 3)
+    assert row.reference_estimate.item() != own.reference_estimate.item()
+    now = shared.options().table.query("kind == 'ranked_worse' and option == 'now'")
+    assert now.reference_estimate.item() == row.reference_estimate.item()
 
 
 def hired(**groups):

@@ -67,7 +67,26 @@ class Side(NamedTuple):
     is_exact: bool  # the file gives its counts anyway
     may_be_named: bool
     size: float  # the people that its rate is a share of
-    shown_as: str = ""  # the level of the file's tables of which it is most or all
+    has_pools: bool  # some of its levels are one in the file
+    shown_as: str  # the level of the file's tables of which it is most or all
+
+
+class Marks(NamedTuple):
+    detail: Detail = Detail.NOTHING
+    is_counted: bool = False  # the group's sizes may be given
+    names_reference: bool = False
+    counts_cases: bool = True  # among those with no score
+    is_coarse: bool = False  # a mean over pooled levels, whose last digits would tell them apart
+    shown_as: str = ""
+
+
+class Unscored(NamedTuple):
+    """What may be said of a group's people who have no score."""
+
+    has_name: bool = False
+    has_rates: bool = False
+    has_totals: bool = False  # which also count the rows that are left out for other reasons
+    has_cases: bool = False
 
 
 class Door:
@@ -82,32 +101,33 @@ class Door:
         self._unscored: list[Array] = []
 
     def marked(self, judged: pd.DataFrame) -> pd.DataFrame:
-        """With each row's `detail`, and what else is known of its group and its comparator.
+        """With each row's `Marks`.
 
         Findings come first, since what one prints can bar another.
         """
-        marks = pd.DataFrame(
-            {"detail": Detail.NOTHING.value, "is_counted": False, "names_reference": False}
-            | {"shown_as": "", "counts_cases": True},
-            judged.index,
-        )
-        is_overall = judged["feature"] == OVERALL
-        marks.loc[is_overall] = Detail.EXACT.value, True, True, "Overall", True
-        is_printed = judged["is_declared"] | judged["parents"].map(frozenset).isin(
-            self._cohort.wanted.pairs
-        )
-        rows = judged[is_printed & ~is_overall & (judged["n"] >= self._cohort.least)]
-        rows = rows.sort_values("status", key=lambda own: ~own.isin(FOUND), kind="stable")
-        found = pd.DataFrame(map(self._marks, rows.to_dict("records")), rows.index, list(marks))
-        return judged.join(pd.concat([marks.drop(rows.index), *[found] * bool(len(found))]))
+        marks = [Marks()] * len(judged)
+        is_paired = judged["parents"].map(frozenset).isin(self._cohort.wanted.pairs)
+        is_printed = (judged["is_declared"] | is_paired) & (judged["n"] >= self._cohort.least)
+        places = np.flatnonzero(is_printed | (judged["feature"] == OVERALL))
+        rows = zip(places, judged.iloc[places].to_dict("records"), strict=True)
+        for place, row in sorted(rows, key=lambda one: one[1]["status"] not in FOUND):
+            marks[place] = self._marks(row)
+        return judged.join(pd.DataFrame(marks, judged.index).astype({"detail": int}))
 
-    def _marks(self, row: Row) -> tuple[int, bool, bool, str, bool]:
+    def _marks(self, row: Row) -> Marks:
+        if row["feature"] == OVERALL:
+            return Marks(Detail.EXACT, True, True)
         own, other = self._sides(row)
-        is_counted, may_round, counts_cases = own.is_exact, True, True
+        marks, may_round = Marks(is_counted=own.is_exact, shown_as=own.shown_as), True
         if row["kind"] == "unscored":
-            is_large, may_round, counts_cases = self._of_unscored(row)
-            own, is_counted = own._replace(may_be_named=own.may_be_named or is_large), False
-            other = other._replace(may_be_named=other.may_be_named or may_round)
+            found = self._of_unscored(row)
+            own = own._replace(
+                is_exact=own.is_exact and found.has_totals,
+                may_be_named=own.may_be_named or found.has_name,
+            )
+            other = other._replace(may_be_named=other.may_be_named or found.has_rates)
+            marks = marks._replace(is_counted=False, counts_cases=found.has_cases)
+            may_round = found.has_rates
         elif row["scores"] and row["status"] in FOUND:
             own, other = self._in_half(row, own), other._replace(size=other.size / 2)
         detail = Detail.NAME if own.may_be_named else Detail.NOTHING
@@ -116,7 +136,10 @@ class Door:
                 detail = Detail.EXACT
             elif self._reads_alike(row, own, other):
                 detail = Detail.ROUNDED
-        return detail.value, is_counted, other.may_be_named, own.shown_as, counts_cases
+        is_coarse = row["is_mean"] and other.has_pools
+        return marks._replace(
+            detail=detail, names_reference=other.may_be_named, is_coarse=is_coarse
+        )
 
     def _sides(self, row: Row) -> Iterator[Side]:
         grouping, own, other = Sides.of(self._whole, _gap(row))
@@ -134,15 +157,14 @@ class Door:
             around = np.isin(members[:, 1], members[inside, 1])
             homes = np.unique(members[inside, 1])
             size, total = counts[inside].sum(axis=0), counts[around].sum(axis=0)
-            is_exact = bool((around == inside).all()) and not (
-                is_named and inside.sum() > len(homes)
-            )
+            has_pools = bool(inside.sum() > len(homes))
+            is_exact = bool((around == inside).all()) and not (is_named and has_pools)
             # Both have room to spare, or to name it, or not to, would itself fix a small count.
             is_large = (size[columns] >= 2 * least).all() and (total[columns] >= 3 * least).all()
             home = names[homes[0]] if len(homes) == 1 and 2 * size[0] > total[0] else ""
             of_rate = size[1:].sum() if row["metric"] in RATIOS[1:] else size[columns].min()
             may_be_named = is_exact or bool(is_large)
-            yield Side(is_exact, may_be_named, of_rate, home * may_be_named)
+            yield Side(is_exact, may_be_named, of_rate, has_pools, home * may_be_named)
 
     def _in_half(self, row: Row, own: Side) -> Side:
         """A group's low and high scores are two groups more."""
@@ -153,19 +175,18 @@ class Door:
         is_exact = own.is_exact and bool(pooling.passes(counts, self._cohort.least).all())
         return own._replace(is_exact=is_exact, size=counts[int(row["scores"] == LOW), 1:].sum())
 
-    def _of_unscored(self, row: Row) -> tuple[bool, bool, bool]:
-        """Whether those with no score are enough to name the group, give rates and count cases.
-
-        No table counts them by group, so only findings do.
-        """
+    def _of_unscored(self, row: Row) -> Unscored:
+        """No table counts them by group, so only findings do."""
         if row["status"] not in FOUND or not (found := self._whole.with_unscored):
-            return False, False, False
+            return Unscored()
         (study, lacks), least = found, self._cohort.least
         cohort, rows = (
             PooledCohort(study.cohort, least, (), self._cohort.person),
             np.flatnonzero(lacks),
         )
-        sides = Sides.of(study, _gap(row)).of_rows[rows]
+        every = Sides.of(study, _gap(row)).of_rows
+        others = ~lacks & ~study.cohort.frame.index.isin(self._cohort.frame.index)
+        sides, aside = every[rows], cohort.tallied(every[others], 3, others)
         counts = cohort.tallied(sides, 3, rows)
         earlier = [*self._unscored, pooling.combined([sides * 0, *self._unscored])[0]]
         tables = [
@@ -178,10 +199,11 @@ class Door:
             leaks = any(pooling.exposed(one, least).any() for one in some)
             return bool(pooling.passes(counts[:, :columns], least).all()) and not leaks
 
-        has_rates, has_cases = is_safe(1), is_safe(3)
+        has_rates, has_totals = is_safe(1), bool(pooling.passes(aside[:, :1], least).all())
+        has_cases = is_safe(3) and bool(pooling.passes(aside, least).all())
         self._unscored += [sides] * has_rates
         is_large = counts[0, 0] >= 2 * least and counts[:, 0].sum() >= 3 * least
-        return has_rates or bool(is_large), has_rates, has_cases
+        return Unscored(has_rates or bool(is_large), has_rates, has_totals, has_cases)
 
     def _reads_alike(self, row: Row, own: Side, other: Side) -> bool:
         """Whether its words would be the same with one person more, or one fewer, in each rate.

@@ -27,6 +27,8 @@ Ask = Callable[[Question], pd.DataFrame]
 
 WITHHELD = "(Withheld)"
 COUNTS, RATES = ["n", "n_pos", "n_neg"], ["level_estimate", "reference_estimate"]
+# The decimals that are kept of a gap to a mean over pooled levels: those that tables show.
+COARSE = dict.fromkeys(FIGURES[1:], 3) | {"gravity": 1}
 NOTES = {
     Detail.NOTHING: "The group and its figures are withheld, to protect small groups.",
     Detail.NAME: "Its figures are withheld, to protect small groups.",
@@ -49,19 +51,16 @@ class Shared:
         self._marked = marked.assign(detail=marked["detail"].clip(lower=is_named.astype(int)))
 
     def judged(self) -> pd.DataFrame:
-        """Of the groups that are named. `gravity` and `at_worst` are kept only to order them."""
+        """Of the groups that are named. `gravity` is kept only to order them."""
         rows = self._marked[self._marked["detail"] > Detail.NOTHING]
         return self._masked(_blanked(rows)).assign(gravity=rows["gravity"])
 
     def findings(self, adjust_for: tuple[str, ...], ask: Ask, ask_pooled: Ask) -> Findings:
         whole, setting = self._whole.findings, self._whole.setting
-        table = words.worded(shortlist(self._marked), setting, words.advice)
-        is_exact = table["detail"] == Detail.EXACT
-        if not table["counts_cases"].all():
-            uncounted = table.assign(
-                unscored_cases=table["unscored_cases"].where(table["counts_cases"])
-            )
-            table = words.worded(uncounted, setting, words.advice)
+        table = shortlist(self._marked)
+        table["unscored_cases"] = table["unscored_cases"].where(table["counts_cases"])
+        table = words.worded(table, setting, words.advice)
+        is_exact, counts_cases = table["detail"] == Detail.EXACT, table["counts_cases"]
         if adjust_for:
             table = with_case_mix(
                 table, adjust_for, lambda one: _case_mix(one, is_exact, ask, ask_pooled)
@@ -69,7 +68,7 @@ class Shared:
         said = self._masked(_blanked(table, keep=Detail.ROUNDED))
         sentences = [self._sentence(row) for row in said.to_dict("records")]
         table = self._masked(_blanked(table)).assign(sentence=pd.array(sentences, "str"))
-        table = table[list(whole.table)].assign(is_withheld=~is_exact)
+        table = table[list(whole.table)].assign(is_withheld=~(is_exact & counts_cases))
         rows = _blanked(self._marked, keep=Detail.ROUNDED)
         return replace(
             whole, headline=self._headline(said, rows), table=table, groups=self._groups(rows)
@@ -89,7 +88,7 @@ class Shared:
             )
             rivals = {(concern["feature"], one) for one in table["benchmark"] if one}
             is_shown.append(concern["detail"] == Detail.EXACT and rivals <= counted_levels)
-            tables += [table] * is_shown[-1]
+            tables += [table.round(COARSE if concern["is_coarse"] else {})] * is_shown[-1]
             if is_shown[-1] and len(curve) and (gap := gap_of(concern)):
                 curve = ask_pooled(TradeOff(gap))
                 curves.append(
@@ -115,8 +114,7 @@ class Shared:
         if row["detail"] < Detail.EXACT:
             return f"{capitalised(self._claim(row))}. {NOTES[row['detail']]}"
         cases = " How many were cases is withheld, to protect small groups."
-        is_withheld = self._whole.setting.has_outcomes and not row["counts_cases"]
-        return f"{row['sentence']}{cases * is_withheld}"
+        return f"{row['sentence']}{cases * (not row['counts_cases'])}"
 
     def _headline(self, table: pd.DataFrame, judged: pd.DataFrame) -> str:
         """The analyst's, made again from what may be shown.
@@ -171,6 +169,8 @@ def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
     numbers = rows.select_dtypes("number").columns.drop(["rank", "detail"], errors="ignore")
     is_kept, blank = rows["detail"] >= keep, rows.copy()
     blank[numbers] = rows[numbers].where(is_kept, axis=0)
+    for name, digits in COARSE.items() if keep == Detail.EXACT else ():  # words round them anyway
+        blank[name] = blank[name].mask(rows["is_coarse"], blank[name].round(digits))
     for count in COUNTS:
         is_shown = rows["is_counted"] | is_kept & (rows["counts_cases"] | (count == "n"))
         blank[count] = rows[count].where(is_shown).astype("Int64")

@@ -158,7 +158,10 @@ def _steps(audit: Workspace, found: Findings, briefs: dict[str, str]) -> Iterato
     if further := ranks.nunique() - first["rank"].nunique():
         yield f"{counted(further, 'more group')} with a concern.", "See Findings."
     if (protection.withheld(audit)["status"] == "concern").any():
-        yield "Ask the analyst for what is withheld.", "Her own audit has every name and figure."
+        yield (
+            "Ask the analyst for what is withheld.",
+            "The unpooled audit has every name and figure.",
+        )
     if audit.plan.outcome and audit.lacks(Need.THRESHOLD):
         yield "Choose a threshold.", "Until then, who bears the errors cannot be judged."
     noted = set(found.table["kind"][found.table["status"] == "noted"])
