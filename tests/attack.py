@@ -58,6 +58,7 @@ class Attack:
             float,
         )
         rules = [LinearConstraint(shown, *[shown @ self.truth] * 2), LinearConstraint(exist, 1)]
+        bounds = Bounds(0, 2 * self.truth.sum())  # no total may count those who are left out
         others, found = [], []  # tables that would be shown just the same
 
         def can_differ(inside, value):
@@ -66,7 +67,7 @@ class Attack:
                     return True
                 ones = np.ones(len(inside))
                 others.append(
-                    milp(sign * inside, constraints=rules, integrality=ones, bounds=Bounds(0)).x
+                    milp(sign * inside, constraints=rules, integrality=ones, bounds=bounds).x
                 )
             return round(others[-1][inside].sum()) != value
 

@@ -214,8 +214,9 @@ def test_the_findings_in_full_would_give_a_small_count_away(frame, changes, monk
 @pytest.mark.parametrize(("blank", "is_given"), [(3, False), (0, True)])
 def test_who_has_no_score_does_not_count_a_few_who_are_left_out_otherwise(blank, is_given):
     frame = unscored(a0=(20, 20), a1=(300, 600))
-    frame["y"] = frame.y.mask((frame.a == "a1") & (frame.index < 3000 + blank))
-    audit = audit_of(frame, "a", drop_incomplete=True)
+    frame["r"] = np.where((frame.a == "a1") & (frame.index < 3000 + blank), np.nan, 0.5)
+    scores = [{"column": name, "threshold": {"value": 0.3}} for name in "sr"]
+    audit = audit_of(frame, "a", drop_incomplete=True, scores=scores)
     first = shareable(audit).findings().table.iloc[0]
     assert first.kind == "unscored" and "23% have no score" in first.sentence
     assert pd.notna(first.n) == pd.notna(first.estimate) == is_given

@@ -50,6 +50,7 @@ def test_the_report_is_complete_self_contained_and_free_of_rows():
         (cohort().assign(y=0), {}),
         (cohort().assign(s=0.5, g=None), {}),
         (cohort().assign(s=lambda f: f.s * 900), {"threshold": None}),
+        (cohort(), {"outcome": None, "flag_means": "help"}),
         (cohort(), {"features": [], "resamples": None, "metrics": ["n"]}),
     ],
 )

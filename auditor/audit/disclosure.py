@@ -22,7 +22,6 @@ from auditor.text import CROSS
 FOUND = ("concern", "noted")
 # The columns of a tally that a measure is a share of: 0 people, 1 non-cases and 2 cases.
 RESTS_ON = {"impact_ratio": [0], "unscored_rate": [0], "fpr": [1], "fnr": [2]}
-COMPARATOR, NOTED, CONCERN = 1, 2, 3  # how hard pooling tries to spare a level
 
 
 class Detail(IntEnum):
@@ -44,7 +43,8 @@ def wanted(judged: pd.DataFrame, study: Study) -> Wanted:
     for row in listed[listed["feature"] != OVERALL].to_dict("records"):
         grouping, own, other = Sides.of(study, _gap(row))
         parts = grouping.parents or {grouping.name: np.array(grouping.levels, object)}
-        weights = (own, CONCERN if row["status"] == "concern" else NOTED), (other, COMPARATOR)
+        # Pooling spares the first finding's level most, and a comparator least.
+        weights = (own, 2 + len(listed) - row["rank"]), (other, 1)
         for levels, weight in weights[: 1 + bool(row["pool"])]:
             for key in ((name, level) for name, of in parts.items() for level in of[levels]):
                 priorities[key] = max(weight, priorities.get(key, 0))
@@ -112,7 +112,8 @@ class Door:
         rows = zip(places, judged.iloc[places].to_dict("records"), strict=True)
         for place, row in sorted(rows, key=lambda one: one[1]["status"] not in FOUND):
             marks[place] = self._marks(row)
-        return judged.join(pd.DataFrame(marks, judged.index).astype({"detail": int}))
+        types = Marks.__annotations__ | {"detail": int}
+        return judged.join(pd.DataFrame(marks, judged.index, list(types)).astype(types))
 
     def _marks(self, row: Row) -> Marks:
         if row["feature"] == OVERALL:
