@@ -67,7 +67,7 @@ class Judgement(Question):
         every = [part for own in subjects for parts in own.parts.values() for part in parts]
         tests = correct(every, concerns)
         for own in subjects:
-            own.mark()
+            own.before_folding()
         fold(every, concerns, tests)
         proxies = {feature.name for feature in [proxy_feature(study)] if feature}
         blocks = [
@@ -121,7 +121,7 @@ class SubjectVerdicts:
         }
         self.concerns = CONCERNS[study.design.flag_means]
 
-    def mark(self) -> None:
+    def before_folding(self) -> None:
         for parts in self.parts.values():
             for earlier, later in pairwise(parts):
                 later.is_repeat = earlier.is_repeat | earlier.worse
@@ -183,9 +183,8 @@ class SubjectVerdicts:
             if part.part == WITHIN_CLUSTERS and screen in (whole.screen, part):
                 details |= figures(harm, verdicts.measure(part), "within_")
             if part.part == CASES:
-                details["unscored_cases"] = or_zero(part.evidence.value * part.evidence.weight)[
-                    :, 0
-                ]
+                cases = part.evidence.value * part.evidence.weight
+                details["unscored_cases"] = or_zero(cases[:, 0])
         if harm.name == "outcomes_at_same_score":
             plain = whole.screen if screen.part == WITHIN_CLUSTERS else screen
             among = verdicts.overlap(plain.evidence)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from auditor.analyses.alternatives import Alternative, Alternatives
 from auditor.analyses.holdout import Holdout
 from auditor.analyses.sides import RATIOS, Gap, GapQuestion
 from auditor.analyses.study import Study
 from auditor.analyses.trial import Trial
-from auditor.conclusions.alternatives import Alternative, Alternatives
 from auditor.conclusions.bounds import ROUNDING
 from auditor.conclusions.verdicts import Harm
 from auditor.constants import FOLLOW_UP_ALPHA, MAX_LOSS, MAX_RATIO, MIN_NARROWING, SETTLING_POWER
@@ -54,7 +54,7 @@ class Remedies(GapQuestion):
 
     def answer(self, study: Study) -> pd.DataFrame:
         holdout = Holdout.of(study, self.tuning)
-        alternatives = Alternatives(holdout, self.gap, self.harm)
+        alternatives = Alternatives(holdout, self.gap, self.harm.sign, self.harm.bounds.is_within)
         every = list(alternatives.every(self.others))
         now = Trial(holdout.measured, self.gap, alternatives.now)
         # One chance in twenty, at the usual level, that any useless option is called helpful.

@@ -27,7 +27,7 @@ COLUMNS = {
     "more_needed": np.nan,
     "is_past": False,  # its whole interval is past a bound
     "scores": "",  # "low" or "high" scores, or "cases", if the figures are of those alone
-    "overlap": 1.0,  # the share of the group whose scores the others have too
+    "overlap": 1.0,  # the share of the group whose scores are not rare in the others
     "unscored_cases": np.nan,
     **{f"within_{name}": np.nan for name in FIGURES},  # the same figures, within clusters
     "is_within_clusters": False,  # only those show the gap

@@ -87,7 +87,7 @@ class Verdicts:
         return np.asarray(np.choose(self.choice, sums))
 
     def overlap(self, evidence: Evidence) -> Array:
-        """The people of each level in the strata that its comparator has too."""
+        """The people of each level in the strata where its comparator is not scarce."""
         others = (evidence.others(pool, self.subject.within) for pool in self.pools)
         return np.asarray(
             np.choose(self.choice, [evidence.overlap(one).sum(axis=1) for one in others])

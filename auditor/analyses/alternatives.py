@@ -13,10 +13,10 @@ from auditor.analyses.ladder import NOW, Ladder, Rungs, is_comparable
 from auditor.analyses.rescoring import best_shifts, shifted
 from auditor.analyses.sides import OF_FLAGS, RANKINGS, Gap, Sides, flags_in_force, in_force
 from auditor.arrays import Array
-from auditor.conclusions.verdicts import Harm
 from auditor.constants import MAX_CHOSEN_LOSS
 from auditor.data.score import Scale, Score
 from auditor.design import Scorer
+from auditor.inference.evidence import Contrast
 from auditor.inference.model import Model
 from auditor.thresholds.writing import written
 
@@ -37,7 +37,8 @@ class Alternative(NamedTuple):
 class Alternatives:
     holdout: Holdout
     gap: Gap
-    harm: Harm
+    sign: int  # 1 if more is worse, and -1 if less is
+    is_closed: Callable[[Contrast], Array]
 
     def every(self, others: Sequence[Scorer]) -> Iterator[Alternative]:
         yield self._one_threshold()
@@ -90,7 +91,7 @@ class Alternatives:
 
         It must serve the group better, since a gap also closes when everybody is failed.
         """
-        contrast, sign = rungs.contrast, self.harm.sign
+        contrast, sign = rungs.contrast, self.sign
         size, accuracy = self.gap.size(contrast), rungs.balanced_accuracy
         is_fit = (
             rungs.is_in_range
@@ -98,7 +99,7 @@ class Alternatives:
             & (sign * size.value < sign * size.value[NOW])
             & ~(accuracy < accuracy[NOW] - MAX_CHOSEN_LOSS)
         )
-        if (closes := is_fit & self.harm.bounds.is_within(contrast)).any():
+        if (closes := is_fit & self.is_closed(contrast)).any():
             return self._least(np.abs(rungs.flagged - rungs.flagged[NOW]), closes)
         return self._least(size.high if sign > 0 else -size.low, is_fit)
 
