@@ -20,7 +20,7 @@ from auditor.results import Findings, Result
 from auditor.sections import protection
 
 RESULTS: dict[str, Callable[[Workspace], Result | Findings]] = {
-    "findings": protection.findings_to_list,
+    "findings": lambda audit: audit.findings(),
     "metrics": lambda audit: audit.metrics(audit.measured),
     "impact": Workspace.evaluate_impact,
 }

@@ -5,6 +5,7 @@ import pytest
 from helpers import cohort
 from test_invariants import findings_of
 
+from auditor.audit.sharing import shareable
 from auditor.conclusions.kinds import UNSCORED
 from auditor.report.document import render
 from auditor.sections import findings as section
@@ -90,3 +91,15 @@ def test_blanks_that_fall_on_one_groups_cases_are_a_concern_however_rare_cases_a
     (row,) = found.table.query("kind == 'unscored'").itertuples()
     assert row.level_estimate == pytest.approx(lacks[(frame.g == "a") & (frame.y == 1)].mean())
     assert f"{row.level_estimate:.0%} of cases have no score" in row.sentence
+
+
+def test_a_shared_report_gives_no_share_of_cases_that_a_few_others_make_up():
+    frame = cohort(40_000).assign(y=lambda f: f.y * (f.id % 20 == 0))
+    lacks = ((frame.g == "a") & (frame.y == 1) & (frame.index % 3 == 0)) | (frame.y == 0) & (
+        frame.index % 50 == 0
+    )
+    lacks[frame.query("g == 'b' and y == 1").index[:2]] = True
+    audit = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True)
+    own, shared = (one.findings().table.iloc[0] for one in (audit, shareable(audit)))
+    assert own.scores == "cases" and "of cases have no score" in own.sentence
+    assert shared.kind == "unscored" and "%" not in shared.sentence

@@ -68,16 +68,17 @@ class Cells(NamedTuple):
     is_late: Array  # by level and period
 
 
+class UnclearPeriods(UnclearDates):
+    """Unlike a filter, the period has settings for the order of a date's parts."""
+
+
 def periods_of(study: Study) -> Periods:
     assert study.design.period is not None
     try:
         return _periods(study.cohort, study.design.period)
     except UnclearDates as doubt:
-        remedy = (
-            "Say which: day_first=True or False or year_first=True in Python; --day-first, "
-            "--month-first or --year-first in the command."
-        )
-        raise UnclearDates(doubt.question, remedy) from None
+        remedy = "Say which: day_first=True or False, or year_first=True."
+        raise UnclearPeriods(doubt.question, remedy) from None
 
 
 def first_part(period: Period) -> str | None:

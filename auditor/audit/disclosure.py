@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.screening import LOW, middle_score
+from auditor.analyses.screening import CASES, LOW, middle_score
 from auditor.analyses.sides import RATIOS, Gap, Sides
 from auditor.analyses.study import Study
 from auditor.arrays import Array
@@ -128,7 +128,7 @@ class Door:
             )
             other = other._replace(may_be_named=other.may_be_named or found.has_rates)
             marks = marks._replace(is_counted=False, counts_cases=found.has_cases)
-            may_round = found.has_rates
+            may_round = found.has_rates and (found.has_cases or row["scores"] != CASES)
         elif row["scores"] and row["status"] in FOUND:
             own, other = self._in_half(row, own), other._replace(size=other.size / 2)
         detail = Detail.NAME if own.may_be_named else Detail.NOTHING

@@ -346,7 +346,7 @@ def _check_whole(cohort: PooledCohort) -> None:
         raise TooFewToShare(
             f"All rows together have fewer than {cohort.least:,} people, cases or non-cases, so no "
             "figure can be shared without giving a small count away. Audit more rows, or lower the "
-            "smallest count that may be shown (--min-cell; 0 turns protection off). "
+            "smallest count that may be shown (0 turns protection off). "
             f"{one_person(cohort)}".strip()
         )
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from auditor.analyses.impact import Impact
+from auditor.analyses.periods import UnclearPeriods
 from auditor.analyses.question import Need, needs_of
 from auditor.audit.answers import UnmetNeed
 from auditor.audit.checks import data_check
@@ -66,6 +67,9 @@ def _remedies_as_options() -> Iterator[None]:
         yield
     except UnmetNeed as error:
         raise ValueError(f"This needs {_with_remedy(error.need)}") from None
+    except UnclearPeriods as doubt:
+        remedy = "Say which with --day-first, --month-first or --year-first."
+        raise ValueError(f"{doubt.question} {remedy}") from None
     except tuple(REMEDIES) as error:
         raise ValueError(f"{error} {REMEDIES[type(error)]}") from None
 

@@ -30,7 +30,7 @@ NUMBERS = (*Sizes._fields, "psi", "recent", "at_most", "mix_part", "mix_before",
 COLUMNS = {
     **dict.fromkeys((*TEXTS, "mix_feature", "mix_level"), "str"),
     **dict.fromkeys(NUMBERS, "float"),
-    **dict.fromkeys(("is_worse", "is_general", "is_shown"), "bool"),
+    **dict.fromkeys(("is_worse", "is_general"), "bool"),
     **dict.fromkeys(("earlier", "later", "latest"), "object"),
     "rank": "int",
 }

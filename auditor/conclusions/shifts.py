@@ -164,7 +164,6 @@ class Shift:
             "at_most": self.at_most,
             "is_general": track.kind == "performance" and self.is_general,
             "cut": self.subject.watch.cut,
-            "is_shown": self._may_show and (not recent or recent._may_show),
         }
 
     @cached_property
@@ -179,19 +178,6 @@ class Shift:
             return Mix()
         groups = self._sides[: 1 + self.is_gap]
         return mix_part(self.study, self.subject.watch, groups, self._spans, self.sizes.estimate)
-
-    @property
-    def _may_show(self) -> bool:
-        """In a shared report, each set of rows that its sentence describes is a group."""
-        cohort, share, groups = self.study.cohort, self.subject.watch.share, self._sides
-        if cohort.unpooled is cohort:
-            return True
-        if self.track.kind == "population" and share:
-            groups = [share.tally.hits]
-        for feature in self.study.features.values():
-            if feature.name == self.mix.feature:
-                groups.append(groups[0] & (feature.codes == feature.find(self.mix.level)))
-        return all(cohort.may_show(rows & span, [span]) for rows in groups for span in self._spans)
 
     @cached_property
     def _with_rest(self) -> Series:

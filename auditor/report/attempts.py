@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
+from auditor.analyses.periods import UnclearPeriods
 from auditor.analyses.question import Need
 from auditor.audit.answers import UnmetNeed
 from auditor.audit.workspace import Workspace
@@ -25,6 +26,8 @@ def attempted(
             made[title] = make(title)
         except UnmetNeed as lack:  # whose own message is for programmers
             reasons[title] = f"It needs {lack.need.value}."
+        except UnclearPeriods as doubt:  # and so is this one's remedy
+            reasons[title] = doubt.question
         except ValueError as refusal:
             reasons[title] = str(refusal)
 

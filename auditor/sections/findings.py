@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from auditor.analyses.screening import CASES, HIGH, LOW
 from auditor.analyses.sides import RATIOS
 from auditor.audit.disclosure import Detail
 from auditor.audit.withheld import WITHHELD
@@ -32,6 +33,7 @@ AXES = {
     "youden": "Sensitivity less false positive rate",
     "unscored_rate": "Share with no score",
 }
+PARTS = {LOW: ", low scores", HIGH: ", high scores", CASES: ", cases"}
 STANDINGS = {
     "concern": "with a concern",
     "noted": "with a gap that is only noted",
@@ -89,12 +91,9 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     own = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
     if first["level"] not in set(own["level"]):
         return None
-    # Figures for other scores than the group's would not be comparable.
-    own = own[own["scores"] == own["scores"][own["level"] == first["level"]].iloc[0]]
     is_ratio, label = first["metric"] in RATIOS, AXES[first["metric"]]
     if is_ratio:
-        is_benchmark = own["level"] == own["reference"]
-        is_benchmark |= own["level"] == first["reference"]
+        is_benchmark = own["level"] == first["reference"]
         own = own.assign(
             estimate=own["estimate"].mask(is_benchmark, 1.0),
             **{end: own[end].mask(is_benchmark) for end in ("lower", "upper")},
@@ -103,7 +102,9 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
         own = own.assign(
             estimate=own["level_estimate"], lower=own["level_lower"], upper=own["level_upper"]
         )
+    levels = own["level"] + own["scores"].map(PARTS).fillna("")
     drawn = own.assign(
+        level=levels,
         metric_label=label,
         feature_label=first["feature"],
         is_count=False,
@@ -115,7 +116,7 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     return intervals.for_feature(
         drawn,
         first["feature"],
-        highlight=first["level"],
+        highlight=levels[own["level"] == first["level"]].iloc[0],
         guide=FOUR_FIFTHS if is_selection else math.nan,
         line=(1 if is_ratio else first["reference_estimate"], meaning),
         most=8,

@@ -11,7 +11,6 @@ from auditor.audit.withheld import NOTES, WITHHELD
 from auditor.audit.workspace import Workspace
 from auditor.present import html
 from auditor.present.findings import LABELS
-from auditor.results import Findings
 from auditor.sections.blocks import Aside, Blocks, Heading, Table
 from auditor.text import CROSS, listed, quoted
 
@@ -87,10 +86,6 @@ def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
             f"Pooled figures may not show the concern in {listed(each, most=3, quote=False)}. "
             "The findings have it."
         )
-
-
-def findings_to_list(audit: Workspace) -> Findings:
-    return audit.findings()
 
 
 def listed_groups(audit: Workspace) -> pd.DataFrame:
