@@ -270,3 +270,19 @@ def test_copies_in_every_column_count_once_and_a_doubt_changes_no_number():
     doubted, told_apart = findings_of(partly), findings_of(partly.assign(visit=range(2200)))
     assert "Are they duplicated" in doubted.findings().cautions[0]
     assert doubted.judged.equals(told_apart.judged)
+
+
+@pytest.mark.parametrize("reference", [None, "a"])
+def test_being_like_the_rest_does_not_clear_a_level_that_is_held_against_another(reference):
+    hired = {"a": 172, "b": 130, "c": 76, "d": 136, "e": 124, "f": 135, "h": 130}
+    rows = [(g, s, n if s else 1000 - n) for g, n in hired.items() for s in (0, 1)]
+    audit = findings_of(
+        pd.DataFrame(rows, columns=["g", "s", "n"]),
+        outcome=None,
+        count="n",
+        flag_means="opportunity",
+        features=[{"column": "g", "reference": reference}],
+    )
+    statuses = audit.findings().groups.set_index("level").status
+    assert statuses["c"] == "concern"
+    assert "clear" not in set(statuses.drop("a"))  # each is under four fifths of a

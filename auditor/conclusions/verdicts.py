@@ -150,7 +150,7 @@ class Verdicts:
         """Surely within the bounds. Beside a worse level, it is enough to be so without that."""
         is_clear = self.is_within | (self.is_benchmark & ~self.too_few)
         if self.worse.any():
-            among = self.compare(~self.worse)
+            among = self._chosen(lambda pool: self.compare(pool & ~self.worse))
             is_clear |= self.harm.bounds.is_within(among) & ~np.isnan(among.p)
             is_clear |= self.side == "better"
         return np.asarray(is_clear & ~self.worse)
