@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor import Auditor, load_table
+from auditor.data.chronology import count_up, file_order
 from auditor.data.dates import UnclearDates, read_dates
 from auditor.files.several import stack
 
@@ -102,6 +103,12 @@ def test_text_sorts_in_time(in_order, dtype):
         ["12/24", "01/25"],
         ["old", "baseline"],
         [2024.1, 2024.2, 2024.9],
+        ["Jan 15", "Jan 22", "Feb 05"],
+        ["KW 51", "KW 52", "KW 1"],
+        ["s_122024", "s_012025"],
+        [11, 12, 1],
+        [12.2024, 1.2025],
+        [12312024, 1312025],
     ],
 )
 def test_no_verdict_is_given_on_an_order_that_is_not_known(names):
@@ -163,6 +170,26 @@ def test_stacked_files_keep_their_order_unless_a_wildcard_may_have_made_it(given
     assert found["period"].tolist() == [f"{name}.csv" for name in (in_order or given).split()]
 
 
+def test_a_wildcard_over_folders_gives_no_order(tmp_path):
+    paths = [tmp_path / "feb" / "z.csv", tmp_path / "jan" / "a.csv"]
+    for number, path in enumerate(paths):
+        path.parent.mkdir()
+        path.write_text(f"s\n{number}\n")
+    names = load_table(paths).frame["file"].tolist()
+    assert names == ["feb/z.csv", "jan/a.csv"] and file_order(names) is None
+
+
+@pytest.mark.parametrize("numbers", [range(1, 14), [0, 6, 12], [202011, 202012, 202101], [1, 2, 4]])
+def test_numbers_that_only_count_up_are_in_order(numbers):
+    assert count_up(np.array(numbers))
+
+
+def test_a_day_after_its_month_is_not_taken_for_a_year():
+    for days in (pd.date_range("2024-01-15", periods=4, freq="7D"), pd.date_range("2024", "2025")):
+        with pytest.raises(ValueError, match="may end in a day or a year"):
+            read_dates(pd.Series(days.strftime("%b %d"), name="when").drop(59, errors="ignore"))
+
+
 def test_weeks_are_those_of_the_iso_calendar():
     days = pd.date_range("2020-12-20", "2021-01-12")
     weeks = ["{}-W{:02}".format(*day.isocalendar()) for day in days]
@@ -190,6 +217,7 @@ def test_a_year_of_two_digits_may_come_first():
         read_dates(cells)
     assert read_dates(cells, "year").days.astype(str).tolist() == ["2025-11-30", "2024-01-05"]
     assert periods(cells, "year", year_first=True) == ["2024", "2025"]
+    assert str(read_dates(pd.Series(["24-Dec-15"]), "year").days[0]) == "2024-12-15"
     days = pd.date_range("2024-01-01", "2024-02-15")
     assert (read_dates(pd.Series(days.strftime("%d/%m/%y"))).days == days).all()
 

@@ -12,7 +12,14 @@ from auditor.analyses.study import Study
 from auditor.arrays import Array, divide
 from auditor.cache import cached
 from auditor.constants import LATE_PART, LATE_SHARES, MAX_TRACKED_CELLS, SHORT_PERIOD
-from auditor.data.chronology import are_months, as_months, file_order, stated_order, time_order
+from auditor.data.chronology import (
+    are_months,
+    as_months,
+    count_up,
+    file_order,
+    stated_order,
+    time_order,
+)
 from auditor.data.cohort import Cohort
 from auditor.data.columns import column
 from auditor.data.dates import GRAINS, UnclearDates, read_dates
@@ -235,13 +242,18 @@ def _by_own_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
     elif is_text:
         order = time_order(levels.levels)
     else:
-        return levels, True
+        return levels, is_declared or len(levels) < 2 or count_up(_numbers(values))
     if order is None:
         return levels, len(levels) < 2
     names = [levels.levels[place] for place in order]
     codes = np.append(np.argsort(order), len(order))[levels.codes]
     notes = (f"The order of '{period.column}' is taken to be {listed(names)}.",)
     return replace(cohort.divided(period.column, names, codes), notes=notes), True
+
+
+def _numbers(values: pd.Series) -> Array:
+    numbers = np.asarray(values.dropna().unique(), float)
+    return np.asarray(numbers[np.isfinite(numbers)])
 
 
 def _days_if_any(values: pd.Series, period: Period) -> Array | None:

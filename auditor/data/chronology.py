@@ -48,6 +48,18 @@ def file_order(names: Sequence[str]) -> Array | None:
     return time_order(stems) if is_alphabetical else np.arange(len(names))
 
 
+def count_up(numbers: Array, unit: str = "") -> bool:
+    """Whether a higher one is surely later. It is not in 12 and 1, nor in 122024 and 12025."""
+    if (numbers % 1).any():  # as in 12.2024, and version 1.10
+        return _are_years(numbers)
+    starts = np.array([int(str(number)[:4]) for number in numbers.astype(np.int64)])
+    if (numbers > 10_000).all() and _are_years(numbers % 10_000) and not _are_years(starts):
+        return False
+    # With no unit, they may be months or weeks if they reach both ends of a year.
+    reaches_ends = numbers.min() == 1 and numbers.max() in (12, 52, 53)
+    return not _may_span_new_year(numbers, IN_A_YEAR.get(unit, reaches_ends * int(numbers.max())))
+
+
 def are_months(numbers: Sequence[str]) -> bool:
     """Whether they are like 2024.9, and not all quarters, nor months with a leading zero."""
     months = [re.fullmatch(r"(?:19|20)\d\d\.([1-9]|1[12])", name) for name in numbers]
@@ -89,18 +101,20 @@ def _by_numbers(parts: Sequence[tuple[tuple[str, ...], list[int]]]) -> Array | N
     units = [unit for unit, word in zip(("", *words), words, strict=False) if word == "#"]
     varying = [place for place, column in enumerate(columns) if np.ptp(column)]
     years = [
-        place
-        for place, column in enumerate(columns)
-        if units[place] == "fy" or ((column >= 1900) & (column < 2100)).all()
+        place for place, column in enumerate(columns) if units[place] == "fy" or _are_years(column)
     ]
     rest = [place for place in varying if place not in years[:1]]
     if len(rest) > 1 and not (years and years[0] < rest[0]):  # as in 03-04-2025
         return None
     if years and "month" in units and _is_fiscal(columns[years[0]], columns, words):
         return None
-    if not years and _may_span_new_year(columns[rest[0]], IN_A_YEAR.get(units[rest[0]], 0)):
+    if not years and not count_up(columns[rest[0]], units[rest[0]]):
         return None
     return np.lexsort(columns[[*years[:1], *rest][::-1]])
+
+
+def _are_years(numbers: Array) -> bool:
+    return bool(((numbers >= 1900) & (numbers < 2100)).all())
 
 
 def _is_fiscal(years: Array, columns: Array, words: Sequence[str]) -> bool:

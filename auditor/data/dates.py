@@ -94,18 +94,28 @@ def _from_epoch(numbers: Array) -> Array | None:
 
 def _read(written: pd.Series, first: str | None) -> Dates:
     if len(written) > FIRST_FEW:  # so as not to try every format on each of a million IDs
-        _by_plain_formats(written[:FIRST_FEW])
-    text, days, grain = _by_plain_formats(written)
+        _by_plain_formats(written[:FIRST_FEW], first)
+    text, days, grain = _by_plain_formats(written, first)
+    # Jan 24 gives a year only where such numbers run on as years do.
+    is_short = text.str.fullmatch(r"[a-z]{3} \d\d").to_numpy(bool)
+    years = np.unique(days[is_short].astype("datetime64[Y]").astype(int))
+    if len(years) >= MONTH_DAYS or (np.diff(years) > 1).any():
+        raise ValueError(
+            f"In '{written.name}', {quoted(written[is_short].iloc[0])} may end in a day or a year. "
+            "Write its dates with the year in full."
+        )
     if (is_open := np.isnat(days)).any():
         days[is_open], grain = _by_one_order(written[is_open], text[is_open], first), "day"
     return Dates(days, grain)
 
 
-def _by_plain_formats(written: pd.Series) -> tuple[pd.Series, Array, str]:
+def _by_plain_formats(written: pd.Series, first: str | None) -> tuple[pd.Series, Array, str]:
     """The parts of each cell; its day, or NaT if that depends on their order; the finest grain."""
     text = written.str.lower()
     for pattern, plain in PLAIN:
         text = text.str.replace(pattern, plain, regex=True)
+    if first == "year":
+        text = text.str.replace(r"^(\d\d) ([a-z]{3}) (\d\d?)$", r"\3 \2 \1", regex=True)
     found = {grain: _parsed(text, formats) for grain, formats in FORMATS.items()}
     days = np.fmin.reduce(list(found.values()))
     if (unread := written[np.isnat(days) & ~text.str.fullmatch(IN_FIGURES)]).size:

@@ -172,9 +172,12 @@ def _load_one_of(source: Data, options: ReadOptions) -> Table:
 
 
 def _named_apart(sources: Sequence[Data], tables: list[Table]) -> list[Table]:
-    """Files of one name, as in jan/scores.csv and feb/scores.csv, go by their folders too."""
+    """Files of one name, or in folders side by side, go by their folders too: jan/scores.csv."""
     paths = [Path(one).absolute() for one in sources if isinstance(one, str | os.PathLike)]
-    if len(paths) < len(tables) or len({path.name for path in paths}) == len(set(paths)):
+    folders = {path.parent for path in paths}
+    side_by_side = len(folders) > 1 and len({folder.parent for folder in folders}) == 1
+    share_names = len({path.name for path in paths}) < len(set(paths))
+    if len(paths) < len(tables) or not (side_by_side or share_names):
         return tables
     common = os.path.commonpath(paths)
     names = (path.relative_to(common).as_posix() for path in paths)
