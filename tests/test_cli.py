@@ -406,3 +406,29 @@ def test_whatever_gives_findings_gives_every_document(run, score, has_outcome, u
 def test_a_placeholder_among_combined_clusters_is_named(run):
     frame = cohort().assign(h="x", id=lambda f: f.index.where(f.index > 200, 0))
     assert "placeholder" in run(f"{BASIC} --cluster h --cluster id", frame).stderr
+
+
+def test_each_stacked_workbook_may_have_its_own_sheet(tmp_path):
+    paths = [str(tmp_path / f"{name}.xlsx") for name in ("Jan", "Feb")]
+    for path, rows in zip(paths, (100, 200), strict=True):
+        with pd.ExcelWriter(path) as writer:
+            cohort(30).to_excel(writer, sheet_name="Draft")
+            cohort(rows).to_excel(writer, sheet_name=Path(path).stem)
+    command = ["run", *paths, *BASIC.split(), "--sheet", "Jan", "--sheet", "Feb"]
+    assert "300 rows read" in CliRunner().invoke(main, command).stderr
+    assert "once for each" in CliRunner().invoke(main, [*command, "--sheet", "Mar"]).stderr
+
+
+def test_a_score_is_compared_with_a_decision_at_its_own_threshold(run):
+    data = cohort().assign(d=lambda frame: frame["s"] >= 0.3)
+    options = "--outcome y --decision d --by g --compare s --compare-threshold 0.4"
+    assert run(f"{options} --save-plan p.json", data).exit_code == 0
+    rival = Plan.load("p.json").rival
+    assert not rival.decision and rival.threshold.value == 0.4
+
+
+def test_two_cluster_columns_give_a_workbook_where_rows_are_left_out(run):
+    data = cohort(1200).assign(a=lambda f: f.index % 20, b=lambda f: f.index % 7)
+    data.loc[:2, "s"] = None
+    result = run(f"{BASIC} --cluster a --cluster b --drop-incomplete --workbook w.xlsx", data)
+    assert result.exit_code == 0 and Path("w.xlsx").exists()

@@ -233,15 +233,16 @@ def stacked(**files):
     return load_table([load_table(frame, name=name) for name, frame in files.items()])
 
 
-@pytest.mark.parametrize("rows", [40, ROWS])
-def test_files_on_two_scales_are_both_named(rng, rows):
+@pytest.mark.parametrize(("rows", "top"), [(40, 100), (ROWS, 100), (ROWS, 10), (ROWS, 1000)])
+def test_files_on_two_scales_are_both_named(rng, rows, top):
     january, february = scored(rng)[:rows], scored(rng)
-    table = stacked(jan=january, feb=february.assign(score=february["score"] * 100))
+    table = stacked(jan=january, feb=february.assign(score=february["score"] * top))
     plan, _, questions = propose(table)
-    words = "from 0 to 1 where 'file' is 'jan', and from 0 to 100 where it is 'feb'"
+    most = february["score"].max() * top
+    words = f"from 0 to 1 where 'file' is 'jan', and up to {most:g} where it is 'feb'"
     assert words in " ".join(questions) and words in " ".join(Doubts(table.frame).about(plan))
-    for top in (1, 100):
-        alike = stacked(jan=january * [1, top], feb=february * [1, top])
+    for scale in (1, top):
+        alike = stacked(jan=january * [1, scale], feb=february * [1, scale])
         assert "two scales" not in str(propose(alike).questions)
 
 

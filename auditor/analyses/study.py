@@ -109,8 +109,11 @@ class Study:
     @cached_property
     def references(self) -> dict[str, str]:
         """The reference level of each feature that has one, by the names that results show."""
-        groupings = ((self.features[one.column], one.reference) for one in self.design.features)
-        return {g.name: g.levels[g.find(level)] for g, level in groupings if level is not None}
+        groupings = [(self.features[one.column], one.reference) for one in self.design.features]
+        try:
+            return {g.name: g.levels[g.find(level)] for g, level in groupings if level is not None}
+        except ValueError as error:
+            raise ValueError(f"A reference level is not in the data. {error}") from None
 
     @cached_property
     def context(self) -> set[str]:

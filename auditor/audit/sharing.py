@@ -30,7 +30,7 @@ from auditor.audit.workspace import Workspace
 from auditor.conclusions.gaps import Gaps
 from auditor.conclusions.judging import Judgement
 from auditor.data import persons, pooling
-from auditor.data.columns import blank_ids
+from auditor.data.columns import blank_ids, column
 from auditor.data.grouping import Grouping
 from auditor.data.levels import Crossing, Division
 from auditor.data.people import at
@@ -300,7 +300,7 @@ def _people(frame: pd.DataFrame, rows: Array, count: str | None, person: str | N
         counts = pd.to_numeric(frame[count].iloc[rows], errors="coerce").fillna(1).to_numpy()
     if person is None:
         return float(counts.sum())
-    ids = frame[person].iloc[rows]
+    ids = column(frame, person).iloc[rows]
     is_blank = blank_ids(ids)
     return float(ids[~is_blank & (counts > 0)].nunique() + counts[is_blank].sum())
 

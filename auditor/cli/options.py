@@ -50,7 +50,9 @@ def plan_from(saved: Plan | None, options: dict[str, Any]) -> Plan:
     plan = _with_rival(_with_models(_with_score(plan, given), given), given)
     plan = _with_period(_with_features(_with_people(plan, given), given), given)
     reading = {name: given[name] for name in ReadOptions.model_fields if name in given}
-    changes: dict[str, Any] = {"reading": plan.reading.model_dump() | reading}
+    sheets = reading.pop("sheet", None)
+    before = plan.reading.with_sheets(sheets) if sheets else plan.reading
+    changes: dict[str, Any] = {"reading": before.model_dump() | reading}
     changes |= {name: given[name] for name in SAME_NAMES if name in given}
     changes["filters"] = _filters(plan, given)
     renamed = _by_column("--renamed", given.get("renamed", ()))
@@ -164,12 +166,17 @@ def _with_models(plan: Plan, given: dict[str, Any]) -> Plan:
 
 
 def _with_rival(plan: Plan, given: dict[str, Any]) -> Plan:
-    """A column that the plan does not know is read as the one under audit is."""
+    """A column that the plan does not know is read as the one under audit is.
+
+    Beside a decision, one that is given a threshold is a score.
+    """
     if (name := given.get("compare")) is not None:
         if name == plan.score.column:
             raise ValueError(f"--compare names '{name}', which is the model under audit.")
         if name not in [score.column for score in plan.scores]:
-            plan = plan.but(scores=[*plan.scores, plan.score.but(column=name, label=None)])
+            is_unlike = plan.score.decision and "compare_threshold" in given
+            rival = Scorer(column=name) if is_unlike else plan.score.but(column=name, label=None)
+            plan = plan.but(scores=[*plan.scores, rival])
         plan = plan.but(new_score=name, judge_new_score=True)
     if "compare_threshold" not in given:
         return plan

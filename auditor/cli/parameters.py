@@ -218,7 +218,7 @@ MEASURING = [
 ]
 READING = [
     option("--encoding", "NAME", "Such as gbk or cp1250, if it is misjudged."),
-    option("--sheet", "NAME", "The workbook's sheet."),
+    option("--sheet", "NAME", "The workbook's sheet, or each file's in turn.", multiple=True),
     option("--separator", "CHAR", "Such as ';' or tab, if it is misjudged."),
     option("--header-row", "N", "Counted from 1, if it is misjudged.", type=click.IntRange(1)),
     option(

@@ -33,6 +33,7 @@ from auditor.data.columns import no_such_columns
 from auditor.data.outcome import UnclearOutcome
 from auditor.data.score import UnclearDecision, UnreadableScore
 from auditor.drafting import absent_columns
+from auditor.files.several import KeysMatchAsNumbers
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import from_file
 from auditor.plan import Plan
@@ -47,6 +48,7 @@ REMEDIES: dict[type[Exception], str] = {
     BlankMayMeanNo: "If it does, add --blank-is-negative. If it means unknown, --drop-incomplete.",
     UnclearOutcome: "Use --positive, and --negative if there are several.",
     UnclearDecision: "Use --flagged.",
+    KeysMatchAsNumbers: "For that, add --numeric-keys.",
     UnreadableScore: "For labels, use --order or --decision.",
 }
 OPTIONS = {
@@ -96,6 +98,8 @@ def run_audit(
     saved = Plan.load(plan) if plan else None
     chosen = plan_from(saved, options)
     check_join_options(join, chosen.reading, options)
+    if len(options["sheet"]) not in (0, 1, len(data)):
+        raise ValueError("Give --sheet once for all the files, or once for each.")
     check_destinations(
         {
             "--report": (report, REPORT),

@@ -28,6 +28,10 @@ class ConflictingKeys(ValueError):
         self.keys, self.rows = keys, rows
 
 
+class KeysMatchAsNumbers(ValueError):
+    """No key of a second file is written as the first has it, but some are the same number."""
+
+
 def stack(tables: Sequence[Table]) -> Table:
     """One below the other, with a column that names each row's source, in the order given."""
     first, names = tables[0], distinct(table.name for table in tables)
@@ -77,11 +81,13 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
         ours, theirs = (
             listed(one.dropna().unique(), most=3) or "blanks" for one in (keys, other_keys)
         )
-        remedy = ", or be matched as numbers" * bool(gained_as_numbers(table, other, options))
-        raise ValueError(
+        message = (
             f"No row matches on {listed(on)}: {table.name} has {ours}, and {other.name} has "
-            f"{theirs}. Keys must be written alike{remedy}."
+            f"{theirs}. Keys must be written alike"
         )
+        if gained_as_numbers(table, other, options):
+            raise KeysMatchAsNumbers(f"{message}, or be matched as numbers.")
+        raise ValueError(f"{message}.")
     added = [name for name in other.frame.columns if name not in other_on]
     wanted = other_keys[_places(other_keys, keys) >= 0]
     copies = _copies(other, on, wanted, added)

@@ -1,4 +1,4 @@
-"""A score that is a fraction in some files or months, and a percentage in others."""
+"""A score that is a fraction in some files or months, and points or a percentage in others."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MOST_TRIED = 5
 
 def mixed(score: Column, columns: Sequence[Column]) -> str | None:
     """The question, which names the parts on each scale."""
-    if not (score.is_probability or score.is_percentage):
+    if len(score.finite) <= 2:
         return None
     sources = [one for one in columns if one.named(words.TIME, words.VARIANT) and one.classes]
     sources = [*(one for one in columns if one.named(words.FILE) and one.classes), *sources]
@@ -25,19 +25,19 @@ def mixed(score: Column, columns: Sequence[Column]) -> str | None:
         return None
     for source in sources[:MOST_TRIED]:
         parts = pd.Series(numbers).groupby(source.cells.array, observed=True, sort=False)
-        is_percent = parts.max() > 1
-        above = (numbers > 1).sum() / (parts.count()[is_percent].sum() + 1)
+        is_wider = parts.max() > 1
+        above = (numbers > 1).sum() / (parts.count()[is_wider].sum() + 1)
         fractions = (
-            ~is_percent
+            ~is_wider
             & (parts.min() >= 0)
             & (parts.nunique() > 2)
             & (parts.count() * np.log1p(-min(above, 0.99)) < math.log(CHANCE))
         )
-        if fractions.any() and is_percent.any():
+        if fractions.any() and is_wider.any():
             return (
                 f"Is '{score.name}' on two scales? It runs from 0 to 1 where '{source.name}' is "
-                f"{listed(fractions.index[fractions])}, and from 0 to 100 where it is "
-                f"{listed(is_percent.index[is_percent])}. If so, figures that pool them are "
+                f"{listed(fractions.index[fractions])}, and up to {parts.max().max():g} where "
+                f"it is {listed(is_wider.index[is_wider])}. If so, figures that pool them are "
                 "wrong: put both on one scale, or keep the rows of one."
             )
     return None
