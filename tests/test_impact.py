@@ -139,7 +139,7 @@ def test_ordered_labels_act_as_their_places():
 
 
 def test_rows_with_no_outcome_count_only_where_none_is_needed():
-    frame = cohort(900).assign(y=lambda f: f.y.mask(f.r > 0.4))
+    frame = cohort(900).assign(y=lambda f: f.y.mask(f.r > 0.7))
     whole, known = audit(frame), audit(frame.dropna())
     with pytest.raises(ValueError, match="allow_blank"):
         whole.evaluate_errors("s")

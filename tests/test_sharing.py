@@ -239,7 +239,7 @@ def test_a_slice_that_is_a_cell_gives_away_the_cells_around_it(corner, may_show)
 
 def test_a_table_that_is_itself_small_gives_a_status_and_no_figure():
     audit = audit_of(from_counts(a=(3, 4, 20, 317)))
-    with pytest.raises(TooFewToShare, match="--min-cell"):
+    with pytest.raises(TooFewToShare, match="lower the smallest count"):
         shareable(audit)
     body = document.render(audit).partition("<body>")[2]
     assert "figures are withheld" in body and not re.search(r"\b(7|337|344)\b", body)

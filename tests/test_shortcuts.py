@@ -89,7 +89,7 @@ def test_counting_only_the_rows_inside_gives_the_table_of_all_rows(seed):
     rows = (rng.random(600) < rng.random()) & (frame.c > 1).to_numpy()
     for parts in (*combinations(pooled._features, 1), *combinations(pooled._features, 2)):
         codes = [part.codes for part in parts]
-        plain = pooled._cells(rows, pooled._shown_cells(parts, codes) if parts[1:] else codes[0])
+        plain = pooled.cells(rows, pooled._shown_cells(parts, codes) if parts[1:] else codes[0])
         quick = pooled._split(np.flatnonzero(rows), parts)
         assert all(map(np.array_equal, quick, plain))
 

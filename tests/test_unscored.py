@@ -100,6 +100,7 @@ def test_a_shared_report_gives_no_share_of_cases_that_a_few_others_make_up():
     )
     lacks[frame.query("g == 'b' and y == 1").index[:2]] = True
     audit = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True)
-    own, shared = (one.findings().table.iloc[0] for one in (audit, shareable(audit)))
+    tables = (one.findings().table for one in (audit, shareable(audit)))
+    own, shared = (table.query("kind == 'unscored'").iloc[0] for table in tables)
     assert own.scores == "cases" and "of cases have no score" in own.sentence
-    assert shared.kind == "unscored" and "%" not in shared.sentence
+    assert shared.status == "concern" and "%" not in shared.sentence

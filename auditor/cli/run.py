@@ -14,6 +14,7 @@ from auditor.analyses.question import Need, needs_of
 from auditor.audit.answers import UnmetNeed
 from auditor.audit.checks import data_check
 from auditor.audit.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
+from auditor.audit.sharing import TooFewToShare
 from auditor.audit.workspace import Workspace
 from auditor.cli import documents, follow_ups
 from auditor.cli.console import printable
@@ -49,6 +50,7 @@ REMEDIES: dict[type[Exception], str] = {
     UnclearOutcome: "Use --positive, and --negative if there are several.",
     UnclearDecision: "Use --flagged.",
     KeysMatchAsNumbers: "For that, add --numeric-keys.",
+    TooFewToShare: "--min-cell sets that count.",
     UnreadableScore: "For labels, use --order or --decision.",
 }
 OPTIONS = {
