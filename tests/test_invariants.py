@@ -264,6 +264,8 @@ def test_copies_in_every_column_count_once_and_a_doubt_changes_no_number():
     frame = cohort(1500)
     once, thrice = findings_of(frame), findings_of(pd.concat([frame] * 3))
     assert "each appears 3 times" in thrice.findings().cautions[0]
+    uneven = findings_of(pd.concat([frame] * 3 + [frame[:5]]))
+    assert "appears 3 times" in uneven.findings().cautions[0]
     errors = once.judged.kind == "missed_more"
     assert thrice.judged.lower[errors].tolist() == pytest.approx(once.judged.lower[errors].tolist())
     partly = pd.concat([frame, frame[:700]])

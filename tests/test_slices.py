@@ -105,7 +105,8 @@ def test_clusters_and_copies_stay_on_one_side(parts):
     assert not discover(frame).cautions
     graded, _ = planted(rows=1000, graded=True)
     discover(copies := pd.concat([graded] * 3))
-    for taken, units in zip(parts, (frame.id, copies.index), strict=True):
+    discover(partly := pd.concat([graded, graded[:800]]))
+    for taken, units in zip(parts, (frame.id, copies.index, partly.index), strict=True):
         assert 0.4 < taken.mean() < 0.6
         assert (pd.Series(taken).groupby(np.asarray(units)).nunique() == 1).all()
     assert "make it the cluster" in discover(frame.rename(columns={"id": "patient"})).cautions[0]
@@ -386,3 +387,13 @@ def test_a_headline_with_no_concern_tells_of_a_slice_that_has_one(is_asked):
     found = audit.findings()
     assert found.status != "concern" and "concern" in set(audit.discover().table.status)
     assert found.headline.endswith(SLICE_OF_CONCERN) == is_asked
+
+
+def test_each_of_two_slices_that_a_decision_ranks_less_well_is_found():
+    rng = np.random.default_rng(0)
+    frame = people(rng, 60_000)[FEW]
+    shapes = [frame.x3 < 0.05, frame.x4 > 0.95]
+    found = discover(errors(rng, frame, shapes[0] | shapes[1]))
+    assert set(found.table.query("kind == 'ranked_worse'")["rank"]) == {1, 2}
+    for shape in shapes:
+        assert max(np.mean(shape[np.asarray(found.rows(rank))]) for rank in (1, 2)) > 0.8

@@ -24,7 +24,7 @@ from auditor.inference.clustering import members_of
 
 
 def copies_of(study: Study) -> int:
-    """How many times every row appears, as after a faulty join. 1 if clusters see to that.
+    """The fewest times that a row appears, as after a faulty join. 1 if clusters see to that.
 
     A table of counts says itself how many people are alike.
     """
@@ -43,10 +43,9 @@ def _has_plain_rows(study: Study) -> bool:
 @cached
 def _copies(cohort: Cohort, score: Score) -> int:
     """Chance leaves some rows single. It does not make all of many rows come in twos or threes."""
-    if np.gcd.reduce(np.bincount(_ties(cohort, score))) == 1:
-        return 1
-    sizes = np.bincount(_identical(cohort, score))
-    times = int(np.gcd.reduce(sizes))
+    for codes in _alike(cohort, score):
+        if (times := int((sizes := np.bincount(codes)).min())) == 1:
+            return 1
     return times if (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5) else 1
 
 
@@ -58,7 +57,8 @@ def _has_repeats(cohort: Cohort, score: Score) -> bool:
     expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
     if expected < MIN_DISTINCT_ROWS or ((cases > 0) & (cases < sizes)).sum() > expected / 5:
         return False
-    return bool((np.bincount(_identical(cohort, score)) > 1).sum() >= MIN_DISTINCT_ROWS)
+    repeats = ((np.bincount(codes) > 1).sum() for codes in _alike(cohort, score))
+    return bool(list(repeats)[-1] >= MIN_DISTINCT_ROWS)
 
 
 def _ties(cohort: Cohort, score: Score) -> Array:
@@ -67,16 +67,15 @@ def _ties(cohort: Cohort, score: Score) -> Array:
     return ties
 
 
-def _identical(cohort: Cohort, score: Score) -> Array:
-    """A number for each row, shared by those that agree in every column."""
-    codes = _ties(cohort, score).astype(np.int64)
+def _alike(cohort: Cohort, score: Score) -> Iterator[Array]:
+    """A number for each row, shared by those that agree in the score, and each column so far."""
+    yield (codes := _ties(cohort, score).astype(np.int64))
     for _, values in cohort.frame.items():
         try:
             own = values.factorize()[0]
         except (TypeError, NotImplementedError):  # lists
             own = values.map(str).factorize()[0]
-        codes = pd.factorize(codes * (len(cohort) + 1) + own + 1)[0]
-    return codes
+        yield (codes := pd.factorize(codes * (len(cohort) + 1) + own + 1)[0])
 
 
 def placeholder_id(study: Study) -> tuple[object, int] | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.confounds import copies_of
+from auditor.analyses.confounds import copies_of, has_repeats
 from auditor.analyses.periods import followed_groupings, periods_of
 from auditor.analyses.question import Need, Question
 from auditor.analyses.study import Study
@@ -109,7 +109,7 @@ def _searched_rows(study: Study, splits: Sequence[Splits]) -> Array:
     """Clusters stay whole, and so do copies of a row, or chance would seem to repeat itself."""
     cohort, config = study.cohort, study.design.inference
     share = min(0.5, MAX_SEARCHED_ROWS / len(cohort))
-    if copies_of(study) == 1:
+    if copies_of(study) == 1 and not has_repeats(study):
         return random_share(cohort, config, "slices", share)
     cells = pd.DataFrame(dict(enumerate([study.score.values, *(one.codes for one in splits)])))
     units = pd.util.hash_pandas_object(cells, index=False).factorize()[0]

@@ -123,7 +123,8 @@ def distinct(
         kinds = [row["kind"] for row in judged[place] if row["status"] == status]
         if not kinds or any(repeats(study, lead, leads[other]) for other in kept):
             continue
-        if not kept or any(stands(lead, kind) for kind in kinds):
+        # A decision's ranking has no guide of its own: it was found through its errors.
+        if not kept or any(stands(lead, kind if kind in guides else lead.kind) for kind in kinds):
             kept.append(place)
             given = lead.dividing(given, held)
     return kept
