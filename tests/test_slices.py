@@ -389,11 +389,8 @@ def test_a_headline_with_no_concern_tells_of_a_slice_that_has_one(is_asked):
     assert found.headline.endswith(SLICE_OF_CONCERN) == is_asked
 
 
-def test_each_of_two_slices_that_a_decision_ranks_less_well_is_found():
-    rng = np.random.default_rng(0)
-    frame = people(rng, 60_000)[FEW]
-    shapes = [frame.x3 < 0.05, frame.x4 > 0.95]
-    found = discover(errors(rng, frame, shapes[0] | shapes[1]))
-    assert set(found.table.query("kind == 'ranked_worse'")["rank"]) == {1, 2}
-    for shape in shapes:
-        assert max(np.mean(shape[np.asarray(found.rows(rank))]) for rank in (1, 2)) > 0.8
+def test_a_second_lead_that_a_decision_ranks_less_well_is_weighed_against_the_first():
+    rng = np.random.default_rng(2)
+    inside = SHAPES["three conditions"](frame := people(rng, 60_000))
+    found = discover(errors(rng, frame, inside))
+    assert overlap(found, inside) > 0.5 and set(found.table["rank"]) == {1}

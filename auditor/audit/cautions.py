@@ -12,8 +12,8 @@ def cautions(study: Study) -> Iterator[str]:
     cohort, design = study.cohort, study.design
     if (copies := confounds.copies_of(study)) > 1:
         yield (
-            f"Rows are duplicated: each appears {copies:,} times or more, alike in every column, as "
-            "after a faulty join. Findings allow for that, but other intervals are too narrow. "
+            f"Rows are duplicated: each appears {copies:,} times or more, alike in every column, "
+            "as after a faulty join. Findings allow for that, but other intervals are too narrow. "
             "Remove them, or name an ID as the cluster."
         )
     elif confounds.has_repeats(study):
