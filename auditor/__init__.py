@@ -26,15 +26,15 @@ from typing import TYPE_CHECKING
 from auditor.version import __version__
 
 if TYPE_CHECKING:
-    from auditor.audit.auditor import Auditor
-    from auditor.audit.planned import Audit
+    from auditor.api.audit import Audit
+    from auditor.api.auditor import Auditor
+    from auditor.core.inference.config import InferenceConfig
+    from auditor.core.plan import Plan
+    from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold
+    from auditor.core.thresholds.rules import Rule
     from auditor.files import load_table, read_table
-    from auditor.inference.config import InferenceConfig
-    from auditor.plan import Plan
-    from auditor.proposals import propose
     from auditor.report.writing import write_bias_audit, write_report, write_workbook
-    from auditor.thresholds.policy import ConditionalThreshold, LevelThreshold
-    from auditor.thresholds.rules import Rule
+    from auditor.suggest.propose import propose
     from auditor.warehouse.counting import tally
 
 __all__ = [
@@ -45,15 +45,15 @@ __all__ = [
 
 # Loaded on first use, so that `auditor --help` does not wait for pandas and Numba.
 _HOMES = {
-    "Audit": "audit.planned",
-    "Auditor": "audit.auditor",
-    "ConditionalThreshold": "thresholds.policy",
-    "InferenceConfig": "inference.config",
-    "LevelThreshold": "thresholds.policy",
-    "Plan": "plan",
-    "Rule": "thresholds.rules",
+    "Audit": "api.audit",
+    "Auditor": "api.auditor",
+    "ConditionalThreshold": "core.thresholds.policy",
+    "InferenceConfig": "core.inference.config",
+    "LevelThreshold": "core.thresholds.policy",
+    "Plan": "core.plan",
+    "Rule": "core.thresholds.rules",
     "load_table": "files",
-    "propose": "proposals",
+    "propose": "suggest.propose",
     "read_table": "files",
     "tally": "warehouse.counting",
     "write_bias_audit": "report.writing",

@@ -1,10 +1,14 @@
-"""How values, lists and counts are put into words."""
+"""How values, lists and counts are put into words.
+
+Users' text in a form that XML, UTF-8 and the libraries that insist on them can take.
+"""
 
 import datetime
 import math
 import re
 from collections.abc import Collection, Iterable
 from itertools import islice
+from typing import Self
 from unicodedata import normalize
 
 import numpy as np
@@ -14,6 +18,24 @@ CROSS = " × "  # between the parts of an intersection
 
 class AuditWarning(UserWarning):
     """Something about the data or the method that the analyst should know."""
+
+
+class Note(str):
+    """A sentence about the data, with the form of it that a shared document may print.
+
+    Unless `shared` is given, a note is taken to count or name rows, and is left out there.
+    """
+
+    shared: str | None
+
+    def __new__(cls, text: str, shared: str | None = None) -> Self:
+        note = super().__new__(cls, text)
+        note.shared = shared
+        return note
+
+    @classmethod
+    def without_counts(cls, text: str) -> Self:
+        return cls(text, text)
 
 
 def as_text(value: object) -> str:
@@ -99,3 +121,15 @@ def named_parts(feature: str, level: str) -> list[str]:
         features, levels = [feature], [level]
     signs = ("" if one.startswith(("< ", "≥ ")) else "= " for one in levels)
     return list(map("{} {}{}".format, features, signs, levels))
+
+
+# Controls but for the tab and the line feed, halves of surrogate pairs, and two non-characters.
+# Also the marks that set a direction: left open in a name, one mirrors the figures after it.
+UNWRITABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]"
+)
+
+
+def legible(text: str) -> str:
+    r"""Characters that cannot be shown are spelt out, as in `North\x0bWing`."""
+    return UNWRITABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

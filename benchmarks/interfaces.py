@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from workload import FEATURES, seconds, synthetic
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 from browsing import AUDITOR, STREAMLIT, Tab, chromium, server
 
 PAGES = ["Findings", "Slices", "Metrics", "Calibration", "Decision curves", "Errors"]

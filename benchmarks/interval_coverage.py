@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from auditor import Auditor, InferenceConfig
-from auditor.inference.estimates import Side, compare, estimate
+from auditor.core.inference.estimates import Side, compare, estimate
 from auditor.metrics.catalogue import built_ins
 from auditor.metrics.confusion import Rate
 

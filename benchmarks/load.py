@@ -15,10 +15,10 @@ from pathlib import Path
 from workload import seconds, synthetic
 
 from auditor import Plan, load_table
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
 from auditor.report.document import render
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "support"))
 from browsing import Tab, chromium, server
 
 PAGES = ["Findings", "Metrics", "Calibration", "Decision curves", "Errors", "Compare groups"]

@@ -12,7 +12,7 @@ import pandas as pd
 from scenarios import auditor_of, risks
 
 from auditor import Plan, load_table
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
 from auditor.metrics.catalogue import built_ins
 from auditor.report.document import render
 

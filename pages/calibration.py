@@ -1,9 +1,9 @@
 import streamlit as st
 
-from auditor.analyses.calibration import ReliabilityBins
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.session import current
-from auditor.sections import evidence
+from auditor.evaluation import section as evidence
+from auditor.evaluation.calibration import ReliabilityBins
 
 session, audit = current(), shell.ready_audit(*ReliabilityBins.needs)
 by, strategy, bins = st.columns(3)

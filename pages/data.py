@@ -1,8 +1,7 @@
 import streamlit as st
 
-from auditor.analyses.question import Need
-from auditor.audit.checks import data_check
-from auditor.audit.rows import IncompleteRows
+from auditor.core.question import Need
+from auditor.core.rows import IncompleteRows
 from auditor.dashboard import (
     counting,
     files,
@@ -20,9 +19,10 @@ from auditor.dashboard import (
     widgets,
 )
 from auditor.dashboard.session import current
-from auditor.present import html
+from auditor.evaluation import figures
+from auditor.evaluation.data_check import data_check
 from auditor.report.exports import table_as_csv
-from auditor.sections import figures
+from auditor.view import html
 
 session = current()
 if session.source.sample:

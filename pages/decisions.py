@@ -1,8 +1,8 @@
 import streamlit as st
 
-from auditor.analyses.decisions import DecisionCurve
 from auditor.dashboard import shell, show, widgets
-from auditor.sections import evidence
+from auditor.evaluation import section as evidence
+from auditor.evaluation.decision_curves import DecisionCurve
 
 audit = shell.ready_audit(*DecisionCurve.needs)
 by, models, span = st.columns(3, gap="large")

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from auditor.analyses.errors import Errors
-from auditor.analyses.question import Need
+from auditor.core.question import Need
 from auditor.dashboard import shell, show, widgets
-from auditor.sections import evidence
+from auditor.evaluation import section as evidence
+from auditor.evaluation.errors import Errors
 
 audit = shell.ready_audit(*Errors.needs, Need.GROUPS)
 shell.threshold_line(audit)

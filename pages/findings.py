@@ -1,13 +1,14 @@
 import pandas as pd
 import streamlit as st
 
-from auditor.analyses.question import Need
-from auditor.audit import alerts
+from auditor.adjustment import section as case_mix
+from auditor.api import conclusion as alerts
+from auditor.core.question import Need
 from auditor.dashboard import follow_up, roles, shell, show, widgets
 from auditor.dashboard.session import current
-from auditor.present.findings import by_rank
-from auditor.present.glossary import TERMS
-from auditor.sections import case_mix, findings
+from auditor.findings import section as findings
+from auditor.findings.text import by_rank
+from auditor.view.glossary import TERMS
 
 CARDS_PER_PAGE = 6
 

@@ -1,12 +1,14 @@
 import streamlit as st
 
-from auditor.analyses.fairness import Fairness
-from auditor.analyses.impact import Impact
-from auditor.analyses.question import Need
+from auditor.adjustment import section as case_mix
+from auditor.core.question import Need
 from auditor.dashboard import follow_up, roles, shell, show, widgets
 from auditor.dashboard.session import current
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation.fairness import Fairness
+from auditor.evaluation.impact import Impact
 from auditor.metrics.catalogue import built_ins, is_known
-from auditor.sections import case_mix, evidence, figures
 from auditor.text import listed
 
 ERROR_RATES = ["fnr", "fpr"]

@@ -1,14 +1,14 @@
 import streamlit as st
 
-from auditor.analyses.periods import followed_groupings, periods_of
+from auditor.core.data.dates import UnclearDates
+from auditor.core.data.grouping import OVERALL
 from auditor.dashboard import shell, show, timing, widgets
 from auditor.dashboard.session import current
-from auditor.data.dates import UnclearDates
-from auditor.data.grouping import OVERALL
-from auditor.present import html
-from auditor.present.changes import MEASURES
-from auditor.sections import history
-from auditor.sections.blocks import Figures, Heading
+from auditor.monitoring import section as history
+from auditor.monitoring.periods import followed_groupings, periods_of
+from auditor.monitoring.text import MEASURES
+from auditor.view import html
+from auditor.view.blocks import Figures, Heading
 
 session, audit = current(), shell.ready_audit()
 for_baseline = timing.period_controls(audit)

@@ -2,8 +2,8 @@ import streamlit as st
 
 from auditor.dashboard import formulas, shell, show, widgets
 from auditor.dashboard.session import current
+from auditor.evaluation import section as evidence
 from auditor.metrics.catalogue import RECOMMENDED, built_ins
-from auditor.sections import evidence
 from auditor.text import listed
 
 session, audit = current(), shell.ready_audit()

@@ -1,16 +1,17 @@
 import streamlit as st
 
-from auditor.analyses.comparisons import ScoreComparison
-from auditor.analyses.question import Need
-from auditor.audit.checks import threshold_checks
+from auditor.core.data.grouping import OVERALL
+from auditor.core.question import Need
 from auditor.dashboard import shell, show, widgets
 from auditor.dashboard.refusals import row
 from auditor.dashboard.session import current
 from auditor.dashboard.threshold_box import threshold_box
-from auditor.data.grouping import OVERALL
-from auditor.present.charts import intervals
-from auditor.present.glossary import TERMS
-from auditor.sections import evidence, figures
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.data_check import threshold_checks
+from auditor.view.charts import intervals
+from auditor.view.glossary import TERMS
 
 session, audit = current(), shell.ready_audit(*ScoreComparison.needs, Need.OUTCOME)
 plan = audit.plan

@@ -4,20 +4,21 @@ from typing import Any
 
 import streamlit as st
 
-from auditor.analyses.impact import Impact
-from auditor.analyses.question import Need
-from auditor.audit.sharing import TooFewToShare, shareable
-from auditor.audit.workspace import Workspace
-from auditor.conclusions.kinds import KINDS
+from auditor.api.workspace import Workspace
+from auditor.core.question import Need
 from auditor.dashboard import internals, shell, show, widgets
 from auditor.dashboard.bias_audit import offer_bias_audit
 from auditor.dashboard.cover import cover_form
 from auditor.dashboard.session import current
 from auditor.dashboard.toolbar import plan_download
+from auditor.disclosure import section as protection
+from auditor.disclosure.shared_audit import TooFewToShare, shareable
+from auditor.evaluation.impact import Impact
+from auditor.evaluation.result import Result
+from auditor.findings.kinds import KINDS
+from auditor.findings.result import Findings
 from auditor.report import document, exports
 from auditor.report.workbook import workbook
-from auditor.results import Findings, Result
-from auditor.sections import protection
 
 RESULTS: dict[str, Callable[[Workspace], Result | Findings]] = {
     "findings": lambda audit: audit.findings(),

@@ -3,13 +3,13 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from auditor.analyses.question import Need
+from auditor.core.data.conditions import OUTSIDE, Slice
+from auditor.core.design import Feature
+from auditor.core.question import Need
 from auditor.dashboard import roles, shell, show, widgets
 from auditor.dashboard.session import current
-from auditor.data.slices import OUTSIDE, Slice
-from auditor.design import Feature
-from auditor.present.findings import by_rank
-from auditor.sections import slices
+from auditor.findings.text import by_rank
+from auditor.slices import section as slices
 
 session = current()
 audit = shell.ready_audit(*([] if session.plan.outcome else [Need.USE]))

@@ -1,12 +1,12 @@
 import streamlit as st
 
-from auditor.analyses.question import Need
+from auditor.core.question import Need
 from auditor.dashboard import level_thresholds, shell, show, single_threshold, widgets
 from auditor.dashboard.session import current
-from auditor.present.charts import curves
-from auditor.present.charts.style import PALETTE
-from auditor.present.glossary import TERMS
-from auditor.sections import figures
+from auditor.evaluation import figures
+from auditor.view.charts import curves
+from auditor.view.charts.style import PALETTE
+from auditor.view.glossary import TERMS
 
 TASKS = {"single": "One threshold", "levels": "By level", "curves": "Curves"}
 

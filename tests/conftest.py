@@ -11,6 +11,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("helpers")
+pytest_plugins = ["visitor"]
 
 
 def pytest_collection_modifyitems(items):

@@ -8,10 +8,11 @@ import pytest
 
 import auditor
 from auditor import metrics
-from auditor.audit.finder import Slices
-from auditor.audit.history import History
-from auditor.audit.options import Options
-from auditor.results import Calibration, Findings, Result
+from auditor.evaluation.result import Calibration, Result
+from auditor.findings.result import Findings
+from auditor.mitigation.result import Options
+from auditor.monitoring.result import History
+from auditor.slices.result import Slices
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 CLASSES = [auditor.Auditor, auditor.Audit, Result, Slices]

@@ -1,7 +1,7 @@
 """The files that a run can write. Each is imported when asked for, so a plain run does not wait."""
 
-from auditor.analyses.question import Need
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.question import Need
 
 
 def report(audit: Workspace) -> str:
@@ -17,7 +17,7 @@ def workbook(audit: Workspace) -> bytes:
 
 
 def bias_audit(audit: Workspace) -> str:
-    from auditor.report.bias_audit import UnclearCategories, render
+    from auditor.bias_audit.document import UnclearCategories, render
 
     if audit.lacks(Need.FAVOUR):
         raise ValueError("--bias-audit needs --flag-means opportunity, or penalty for a rejection.")
@@ -28,6 +28,6 @@ def bias_audit(audit: Workspace) -> str:
 
 
 def bias_audit_omissions(audit: Workspace) -> list[str]:
-    from auditor.report.bias_audit import omissions
+    from auditor.bias_audit.document import omissions
 
     return [f"The bias audit is not ready to publish: give {what}." for what in omissions(audit)]

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from auditor.core.plan import Plan
 from auditor.files import MAX_BYTES, ReadOptions, Table, load_table
 from auditor.files.several import FILE, ConflictingKeys
 from auditor.files.table import JOIN_OPTIONS
-from auditor.plan import Plan
 from auditor.saving import is_stream, save_file, standard_descriptor
 from auditor.text import listed, spelling
 

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from auditor.audit.history import CHANGE_COLUMNS, Verdict
-from auditor.audit.workspace import Workspace
-from auditor.present.findings import numbered
-from auditor.present.options import in_lines
+from auditor.api.workspace import Workspace
+from auditor.findings.text import numbered
+from auditor.mitigation.text import in_lines
+from auditor.monitoring.result import CHANGE_COLUMNS, Verdict
 from auditor.report.exports import records
 
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from auditor.audit.history import Verdict
-from auditor.plan import Plan
-from auditor.results import Findings
+from auditor.core.plan import Plan
+from auditor.findings.result import Findings
+from auditor.monitoring.result import Verdict
 
 FAILED = 1
 

@@ -9,17 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from auditor.audit.edits import with_outcome
-from auditor.data.outcome import Outcome
-from auditor.data.ranges import BOUNDS, Bound
-from auditor.design import Cutoff, Feature, Period, Scorer
-from auditor.drafting import clustered_by, without_groups
+from auditor.core.data.conditions import BOUNDS, Bound
+from auditor.core.data.outcome import Outcome
+from auditor.core.design import Cutoff, Feature, Period, Scorer
+from auditor.core.plan import CATEGORIES, Plan
+from auditor.core.plan_edits import clustered_by, without_groups
+from auditor.core.thresholds.policy import checked_number
 from auditor.files import ReadOptions
-from auditor.paperwork import CATEGORIES
-from auditor.plan import Plan
-from auditor.proposals import with_stack
+from auditor.suggest.edits import with_outcome, with_stack
 from auditor.text import listed
-from auditor.thresholds.policy import checked_number
 
 MAX_BIN_COUNT = 20  # a larger number is more likely meant as an edge
 SCALE_NAMES = ("percent", "lower_is_positive", "flagged", "confidence_in")

@@ -11,14 +11,16 @@ import pandas as pd
 
 from auditor import progress
 from auditor.cli.console import encodable, printable
-from auditor.conclusions.summary import STATUSES
-from auditor.data.grouping import OVERALL
-from auditor.design import Use
-from auditor.present import sentences, tables
-from auditor.present.findings import numbered
-from auditor.present.glossary import USE_STATEMENTS
-from auditor.results import Findings, Result
+from auditor.core.data.grouping import OVERALL
+from auditor.core.design import Use
+from auditor.evaluation import text as sentences
+from auditor.evaluation.result import Result
+from auditor.findings.result import Findings
+from auditor.findings.scorecard import STATUSES
+from auditor.findings.text import numbered
 from auditor.text import listed
+from auditor.view import tables
+from auditor.view.glossary import USE_STATEMENTS
 
 
 def table(result: Result) -> str:

@@ -8,14 +8,7 @@ from typing import Any
 
 import click
 
-from auditor.analyses.impact import Impact
-from auditor.analyses.periods import UnclearPeriods
-from auditor.analyses.question import Need, needs_of
-from auditor.audit.answers import UnmetNeed
-from auditor.audit.checks import data_check
-from auditor.audit.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
-from auditor.audit.sharing import TooFewToShare
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
 from auditor.cli import documents, follow_ups
 from auditor.cli.console import printable
 from auditor.cli.files import (
@@ -30,17 +23,23 @@ from auditor.cli.files import (
 from auditor.cli.gate import Gate
 from auditor.cli.options import plan_from
 from auditor.cli.output import conclusions, showing_progress, table, titled_table
-from auditor.data.columns import no_such_columns
-from auditor.data.outcome import UnclearOutcome
-from auditor.data.score import UnclearDecision, UnreadableScore
-from auditor.drafting import absent_columns
+from auditor.core.data.columns import no_such_columns
+from auditor.core.data.outcome import UnclearOutcome
+from auditor.core.data.score import UnclearDecision, UnreadableScore
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import absent_columns
+from auditor.core.question import Need, UnmetNeed, needs_of
+from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
+from auditor.disclosure.shared_audit import TooFewToShare
+from auditor.evaluation.data_check import data_check
+from auditor.evaluation.impact import Impact
+from auditor.evaluation.result import Result
 from auditor.files.several import KeysMatchAsNumbers
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import from_file
-from auditor.plan import Plan
-from auditor.proposals import for_positive_class
+from auditor.monitoring.periods import UnclearPeriods
 from auditor.report import exports
-from auditor.results import Result
+from auditor.suggest.edits import for_positive_class
 from auditor.text import AuditWarning, listed, named
 
 REMEDIES: dict[type[Exception], str] = {
@@ -231,7 +230,7 @@ def _beside_metrics(audit: Workspace) -> Iterator[tuple[str, str, Result]]:
             new = audit.with_plan(plan.but(audited_score=plan.rival.column, new_score=None))
             yield "new_impact", f"The same for {plan.rival.column}", new.evaluate_impact()
     if plan.adjust_for and not audit.lacks(Need.THRESHOLD):
-        from auditor.sections.evidence import compared_metrics  # a plain run need not wait for it
+        from auditor.evaluation.section import compared_metrics
 
         metrics = audit.usable(compared_metrics(audit))
         for feature in audit.compared_features if metrics else ():

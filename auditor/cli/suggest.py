@@ -9,8 +9,8 @@ import click
 from auditor.cli.console import printable
 from auditor.cli.files import check_join_options, read_data
 from auditor.cli.output import showing_progress
-from auditor.plan import Plan
-from auditor.proposals import propose
+from auditor.core.plan import Plan
+from auditor.suggest.propose import propose
 
 
 def print_proposal(

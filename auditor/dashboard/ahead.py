@@ -4,17 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from auditor import progress
-from auditor.analyses.calibration import ReliabilityBins
-from auditor.analyses.comparisons import ScoreComparison
-from auditor.analyses.decisions import DecisionCurve
-from auditor.analyses.errors import Errors
-from auditor.analyses.impact import Impact
-from auditor.analyses.question import Need
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.question import Need
 from auditor.dashboard.limits import check_groups
 from auditor.dashboard.rules import RULES, first_rule
 from auditor.dashboard.session import Session
-from auditor.sections import evidence, figures, history
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.decision_curves import DecisionCurve
+from auditor.evaluation.errors import Errors
+from auditor.evaluation.impact import Impact
+from auditor.monitoring import section as history
 
 
 def _thresholds(audit: Workspace) -> object:

@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from auditor.analyses.bias_audit import Categories
-from auditor.analyses.question import Need
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.bias_audit import document as bias_audit
+from auditor.bias_audit.rates import Categories
+from auditor.core.question import Need
 from auditor.dashboard import internals, show, widgets
 from auditor.dashboard.session import current
-from auditor.report import bias_audit
 
 COLUMNS = {
     "sex": ("Column of sex", "Choose a column"),

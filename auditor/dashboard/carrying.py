@@ -6,13 +6,14 @@ from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
+from auditor.core.data.outcome import Outcome
+from auditor.core.design import Feature, Scorer
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import absent_columns, lost_with
 from auditor.dashboard.history import Setup
-from auditor.data.outcome import Outcome
-from auditor.design import Feature, Scorer
-from auditor.drafting import absent_columns, lost_with
 from auditor.files import ReadOptions, Table
-from auditor.plan import Plan
-from auditor.proposals import suggested_feature, suggested_score
+from auditor.suggest.groups import suggested_feature
+from auditor.suggest.scoring import suggested_score
 
 Reader = Callable[[ReadOptions], Table]
 Role = TypeVar("Role", Outcome, Scorer, Feature)

@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from auditor.core.plan_edits import without_groups
 from auditor.dashboard import show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import button, optional
-from auditor.drafting import without_groups
 
 ROLES = {"count": "count of people", "weight": "sampling weight"}
 OTHER = {"count": "weight", "weight": "count"}
@@ -51,7 +51,7 @@ def offer() -> None:
     audit = current().audit
     try:
         with show.working("Preparing the rows"):
-            found = audit.rows.doubts.unanswered(audit.plan)
+            found = audit.doubts.unanswered(audit.plan)
     except ValueError:  # the data check says why
         return
     for column, role, _ in found[:1]:

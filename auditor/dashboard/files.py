@@ -17,7 +17,7 @@ from auditor.dashboard.widgets import bound, button, guarded, optional
 from auditor.files import ReadOptions
 from auditor.files.decoding import NOT_UNICODE
 from auditor.files.table import SEPARATOR_NAMES
-from auditor.present import html
+from auditor.view import html
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 40
 ENCODINGS = {

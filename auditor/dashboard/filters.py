@@ -7,13 +7,13 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from auditor.core.data.conditions import BOUNDS, Bound, extent
+from auditor.core.data.levels import by_value
+from auditor.core.plan import Filter
 from auditor.dashboard import show, typed
 from auditor.dashboard.refusals import adopt_if_usable, row
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, optional
-from auditor.data.levels import by_value
-from auditor.data.ranges import BOUNDS, Bound, extent
-from auditor.plan import Filter
 from auditor.text import as_text
 
 MAX_FILTER_VALUES = 1000

@@ -4,17 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from auditor.analyses.strata import stratifier
-from auditor.audit.options import Options
-from auditor.audit.trying import can_try, with_option
-from auditor.audit.workspace import Workspace
+from auditor.adjustment import section as case_mix
+from auditor.adjustment.strata import stratifier
+from auditor.api.workspace import Workspace
+from auditor.core.plan import Plan
 from auditor.dashboard import show, widgets
 from auditor.dashboard.session import current
-from auditor.plan import Plan
-from auditor.present import case_mix
-from auditor.present.findings import LABELS, Row
-from auditor.present.options import measured, rows_of
-from auditor.sections import options as section
+from auditor.findings.text import LABELS, Row
+from auditor.mitigation import section
+from auditor.mitigation.result import Options, can_try, with_option
+from auditor.mitigation.text import measured, rows_of
 
 
 def choose_adjustment(audit: Workspace) -> None:

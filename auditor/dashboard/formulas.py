@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from auditor.core.plan import TypedFormula
 from auditor.dashboard import refusals, show, widgets
 from auditor.dashboard.session import current
 from auditor.metrics.catalogue import named_formula
-from auditor.plan import TypedFormula
 from auditor.text import quoted
 
 BETTER = {"higher": "Higher", "lower": "Lower", "none": "Neither"}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from auditor.core.plan import Plan
 from auditor.dashboard.sources import Source
-from auditor.plan import Plan
 
 MOST_STEPS = 100
 MOST_UPLOADS = 2  # the open one, and one to go back to

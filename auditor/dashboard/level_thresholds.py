@@ -3,8 +3,9 @@
 import pandas as pd
 import streamlit as st
 
-from auditor.audit.cautions import legal_caution
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.plan import Filter
+from auditor.core.thresholds.tuning import JUDGED
 from auditor.dashboard import show, typed, workbench
 from auditor.dashboard.filters import edit_filter
 from auditor.dashboard.refusals import adopt_if_usable, attempt, explain, row
@@ -12,12 +13,12 @@ from auditor.dashboard.rules import RULES, rule_of, target_box, typed_rule
 from auditor.dashboard.session import current
 from auditor.dashboard.threshold_box import threshold_box
 from auditor.dashboard.widgets import bound, button, view
-from auditor.plan import Filter
-from auditor.present import html, thresholds
-from auditor.present.glossary import TERMS
-from auditor.sections import effects
+from auditor.evaluation import threshold_effects as effects
+from auditor.evaluation import threshold_effects as thresholds
+from auditor.evaluation.cautions import legal_caution
 from auditor.text import as_text
-from auditor.thresholds.tuning import JUDGED
+from auditor.view import html
+from auditor.view.glossary import TERMS
 
 MAX_TUNED_LEVELS = 2000
 

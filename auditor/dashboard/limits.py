@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
 from auditor.dashboard.hosting import settings
 
 

@@ -6,15 +6,16 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from auditor.audit.edits import with_outcome, with_scores
+from auditor.core.data.outcome import Outcome, obvious_mapping, outcome_values
+from auditor.core.plan_edits import clustered_by, with_features
 from auditor.dashboard import proposal, scales, show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, optional
-from auditor.data.outcome import Outcome, obvious_mapping, outcome_values
-from auditor.drafting import clustered_by, with_features
-from auditor.present.glossary import TERMS
-from auditor.proposals import suggested_feature, suggested_score
+from auditor.suggest.edits import with_outcome, with_scores
+from auditor.suggest.groups import suggested_feature
+from auditor.suggest.scoring import suggested_score
 from auditor.text import as_text
+from auditor.view.glossary import TERMS
 
 
 def map_columns() -> None:

@@ -5,13 +5,13 @@ from functools import partial
 
 import streamlit as st
 
-from auditor.audit.checks import column_checks, level_checks
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import absent_columns, respelt_columns
 from auditor.dashboard import show
 from auditor.dashboard.opening import match, unfitted
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import button, optional
-from auditor.drafting import absent_columns, respelt_columns
-from auditor.plan import Plan
+from auditor.evaluation.data_check import column_checks, level_checks
 from auditor.text import listed
 
 PER_ROW = 3

@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import absent_columns, without_columns
 from auditor.dashboard.carrying import Trial, fits, tried
 from auditor.dashboard.history import Setup, Step
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.session import Session, Unread, capped
 from auditor.dashboard.sources import Source
-from auditor.drafting import absent_columns, without_columns
 from auditor.files import ReadOptions, Table
 from auditor.files.load import AUTOMATIC
 from auditor.metrics.catalogue import is_known
-from auditor.plan import Plan
-from auditor.proposals import suggested_plan
+from auditor.suggest.propose import suggested_plan
 from auditor.text import listed
 
 

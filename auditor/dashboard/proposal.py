@@ -6,19 +6,20 @@ from typing import cast
 
 import streamlit as st
 
-from auditor.audit.checks import Check
-from auditor.audit.edits import with_outcome
+from auditor.core.data.levels import by_value
+from auditor.core.data.long_table import StackedModels
+from auditor.core.data.outcome import Outcome
+from auditor.core.plan import Plan
 from auditor.dashboard import show
 from auditor.dashboard.opening import suggest_afresh
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, button, optional
-from auditor.data.levels import by_value
-from auditor.data.long_table import StackedModels
-from auditor.data.outcome import Outcome
-from auditor.plan import Plan
-from auditor.present import html
-from auditor.proposals import Proposal, for_positive_class, propose, stacked_by, with_stack
+from auditor.evaluation.data_check import Check
+from auditor.suggest.edits import for_positive_class, with_outcome, with_stack
+from auditor.suggest.propose import Proposal, propose
+from auditor.suggest.stacked_models import stacked_by
 from auditor.text import listed
+from auditor.view import html
 
 
 def explain() -> None:

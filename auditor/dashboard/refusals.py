@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from auditor.audit.rows import IncompleteRows
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.data.outcome import UnclearOutcome
+from auditor.core.data.score import UnclearDecision
+from auditor.core.plan import Plan
+from auditor.core.rows import IncompleteRows
 from auditor.dashboard import show
 from auditor.dashboard.session import current
-from auditor.data.outcome import UnclearOutcome
-from auditor.data.score import UnclearDecision
-from auditor.plan import Plan
 from auditor.text import as_text
 
 _below_row: ContextVar[DeltaGenerator | None] = ContextVar("below_row", default=None)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from auditor.audit.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
+from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.dashboard import show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, button, setting

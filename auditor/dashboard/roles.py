@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from auditor.audit.edits import with_reference
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
 from auditor.dashboard import show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, choice, optional
-from auditor.present.glossary import USES
+from auditor.suggest.edits import with_reference
 from auditor.text import listed
+from auditor.view.glossary import USES
 
 UNSTATED = "unstated"
 MAX_REFERENCE_LEVELS = 500

@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from auditor.core.thresholds.rules import Kind, Rule
 from auditor.dashboard import typed
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound
 from auditor.text import as_text
-from auditor.thresholds.rules import Kind, Rule
 
 # Each rule's label, its first target (a percentage, but for cost), and what it does.
 RULES: dict[Kind, tuple[str, float | None, str]] = {

@@ -8,13 +8,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from auditor.core.data.levels import by_value
+from auditor.core.data.outcome import meaning, obvious_mapping, outcome_values
+from auditor.core.design import Cutoff, Scorer
 from auditor.dashboard import show
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, choice
-from auditor.data.levels import by_value
-from auditor.data.outcome import meaning, obvious_mapping, outcome_values
-from auditor.design import Cutoff, Scorer
-from auditor.proposals import likeliest_label, suggested_score, with_stack
+from auditor.suggest.edits import likeliest_label, with_stack
+from auditor.suggest.scoring import suggested_score
 from auditor.text import as_text
 
 MAX_LABELS = 50

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import with_columns_back
 from auditor.dashboard.carrying import recalled
 from auditor.dashboard.history import History, Setup, Step, describe_change
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.sources import SAMPLES, Source, sample
-from auditor.drafting import with_columns_back
 from auditor.files import ReadOptions, Table
 from auditor.files.load import AUTOMATIC
-from auditor.plan import Plan
 
 __all__ = ["SAMPLES", "Session", "Unread", "capped", "current"]
 

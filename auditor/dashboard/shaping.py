@@ -6,12 +6,12 @@ from itertools import combinations
 
 import streamlit as st
 
+from auditor.core.design import Feature, intersection_name
+from auditor.core.plan_edits import with_intersections
 from auditor.dashboard import show, typed
 from auditor.dashboard.refusals import adopt_if_usable, row
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound
-from auditor.design import Feature, intersection_name
-from auditor.drafting import with_intersections
 from auditor.text import as_text
 
 

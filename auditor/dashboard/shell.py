@@ -7,12 +7,10 @@ from typing import NoReturn
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from auditor.analyses.question import Need
-from auditor.audit.answers import UnmetNeed
-from auditor.audit.checks import column_checks, scarcity_checks, threshold_checks
-from auditor.audit.planned import ToleranceTooLarge
-from auditor.audit.sampling import whom_rows_stand_for
-from auditor.audit.workspace import Workspace
+from auditor.api.audit import ToleranceTooLarge
+from auditor.api.workspace import Workspace
+from auditor.core.plan_edits import absent_columns
+from auditor.core.question import Need, UnmetNeed
 from auditor.dashboard import admission, internals, server, show, widgets
 from auditor.dashboard.forerunner import FORERUNNER
 from auditor.dashboard.hosting import page_file
@@ -20,11 +18,12 @@ from auditor.dashboard.limits import check_groups
 from auditor.dashboard.session import current
 from auditor.dashboard.toolbar import toolbar
 from auditor.dashboard.uncertainty import uncertainty_settings
-from auditor.drafting import absent_columns
-from auditor.present import html
-from auditor.present.glossary import WHY_NOT
+from auditor.evaluation.cautions import whom_rows_stand_for
+from auditor.evaluation.data_check import column_checks, scarcity_checks, threshold_checks
 from auditor.progress import Stopped, while_wanted
 from auditor.text import counted, listed
+from auditor.view import html
+from auditor.view.glossary import WHY_NOT
 
 PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 3.2rem 2.5rem 4rem; max-width: 86rem; }

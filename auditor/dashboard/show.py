@@ -10,11 +10,11 @@ import streamlit as st
 from markupsafe import Markup
 
 from auditor import progress
-from auditor.present import html
-from auditor.present.charts.spec import Chart, vega_lite
-from auditor.present.charts.style import ON_SCREEN
-from auditor.present.legible import legible
-from auditor.sections.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.text import legible
+from auditor.view import html
+from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.view.charts.spec import Chart, vega_lite
+from auditor.view.charts.style import ON_SCREEN
 
 LINES_PER_PAGE = 60
 GRID_WIDTH = 900  # in pixels: what a window of 1,280 has room for, less the gaps

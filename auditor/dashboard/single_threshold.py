@@ -6,19 +6,20 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from auditor.analyses.question import Need
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.question import Need
+from auditor.core.thresholds.rules import Kind, Rule
 from auditor.dashboard import show, workbench
 from auditor.dashboard.refusals import row
 from auditor.dashboard.rules import RULES, rule_of, target_box, typed_rule
 from auditor.dashboard.session import current
 from auditor.dashboard.threshold_box import threshold_box, threshold_slider
 from auditor.dashboard.widgets import button, feature_view, guarded
-from auditor.present import html
-from auditor.present.charts import curves
-from auditor.present.glossary import TERMS
-from auditor.sections import effects, figures
-from auditor.thresholds.rules import Kind, Rule
+from auditor.evaluation import figures
+from auditor.evaluation import threshold_effects as effects
+from auditor.view import html
+from auditor.view.charts import curves
+from auditor.view.glossary import TERMS
 
 CLICKS = "clicks on the curve"
 MARKED: dict[Kind, str] = {

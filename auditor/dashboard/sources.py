@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from auditor.core.plan import Plan
 from auditor.dashboard.hosting import SITE
 from auditor.files import ReadOptions, Table, load_table
 from auditor.files.load import sheets_of
-from auditor.plan import Plan
 
 SAMPLES = {
     "Hospital readmissions (synthetic)": "readmission_synthetic",

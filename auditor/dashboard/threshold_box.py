@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.data.score import Score
+from auditor.core.thresholds.rounding import stops
 from auditor.dashboard import typed
 from auditor.dashboard.widgets import bound, optional
-from auditor.data.score import Score
 from auditor.text import as_text
-from auditor.thresholds.writing import stops
 
 Change = Callable[[float | None], object]
 UNSET = "none"

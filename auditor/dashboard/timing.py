@@ -8,14 +8,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from auditor.analyses.periods import Periods, first_part
-from auditor.audit.workspace import Workspace
+from auditor.api.workspace import Workspace
+from auditor.core.data.dates import UnclearDates, read_dates
+from auditor.core.data.grouping import Grouping
+from auditor.core.design import Period
 from auditor.dashboard import show, widgets
 from auditor.dashboard.refusals import row
 from auditor.dashboard.session import current
-from auditor.data.dates import UnclearDates, read_dates
-from auditor.data.grouping import Grouping
-from auditor.design import Period
+from auditor.monitoring.periods import Periods, first_part
 
 EVERY = {"week": "Week", "month": "Month", "quarter": "Quarter", "year": "Year"}
 ORDERS = {

@@ -3,10 +3,10 @@
 import datetime
 import re
 
-from auditor.data.ranges import Bound
-from auditor.data.score import Score
+from auditor.core.data.conditions import Bound
+from auditor.core.data.score import Score
+from auditor.core.thresholds.policy import checked_number
 from auditor.text import quoted
-from auditor.thresholds.policy import checked_number
 
 EMPTY = "Type a number."
 THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"

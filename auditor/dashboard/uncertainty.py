@@ -6,11 +6,11 @@ from typing import Any
 
 import streamlit as st
 
+from auditor.core.data.columns import columns_in
+from auditor.core.plan_edits import clustered_by
 from auditor.dashboard.hosting import settings
 from auditor.dashboard.session import current
 from auditor.dashboard.widgets import bound, choice
-from auditor.data.columns import columns_in
-from auditor.drafting import clustered_by
 
 
 def uncertainty_settings() -> None:

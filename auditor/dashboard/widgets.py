@@ -10,10 +10,10 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
+from auditor.core.plan import Plan
 from auditor.dashboard import typed
 from auditor.dashboard.refusals import attempt, explain, standing
 from auditor.dashboard.session import current
-from auditor.plan import Plan
 from auditor.text import as_text
 
 Option = TypeVar("Option")

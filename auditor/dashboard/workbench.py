@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from auditor.analyses.distributions import ConfusionMatrix
-from auditor.audit.workspace import Workspace
-from auditor.plan import Plan
-from auditor.thresholds.rules import Rule
+from auditor.api.workspace import Workspace
+from auditor.core.plan import Plan
+from auditor.core.thresholds.rules import Rule
+from auditor.evaluation.thresholds import ConfusionMatrix
 
 
 def with_single(audit: Workspace, value: float | None, how: Rule | str | None = None) -> Plan:

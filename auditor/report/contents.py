@@ -1,36 +1,65 @@
-"""The report's sections after its first page: what each needs, and which findings it backs."""
+"""A part of a document that cannot be made is left out with its reason, and the rest is made.
 
-from collections.abc import Callable
-from typing import NamedTuple
+The report's sections after its first page: what each needs, and which findings it backs.
+"""
 
-from auditor.analyses.calibration import ReliabilityBins
-from auditor.analyses.comparisons import ScoreComparison
-from auditor.analyses.decisions import DecisionCurve
-from auditor.analyses.distributions import ConfusionMatrix
-from auditor.analyses.errors import Errors
-from auditor.analyses.fairness import Fairness
-from auditor.analyses.impact import Impact
-from auditor.analyses.question import Need
-from auditor.audit.workspace import Workspace
-from auditor.conclusions.kinds import KINDS
-from auditor.data.grouping import OVERALL
-from auditor.present import html, sentences
-from auditor.present.findings import by_rank
-from auditor.present.glossary import TERMS
-from auditor.report.attempts import attempted
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from auditor.adjustment import section as case_mix
+from auditor.api.workspace import Workspace
+from auditor.core.data.grouping import OVERALL
+from auditor.core.question import Need, UnmetNeed
+from auditor.disclosure import section as protection
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation import text as sentences
+from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.decision_curves import DecisionCurve
+from auditor.evaluation.errors import Errors
+from auditor.evaluation.fairness import Fairness
+from auditor.evaluation.impact import Impact
+from auditor.evaluation.thresholds import ConfusionMatrix
+from auditor.findings import section as findings
+from auditor.findings.kinds import KINDS
+from auditor.findings.text import by_rank
+from auditor.mitigation import section as options
+from auditor.monitoring import section as history
+from auditor.monitoring.periods import UnclearPeriods
+from auditor.progress import stepwise
 from auditor.report.page_one import MAX_FEATURES
-from auditor.sections import (
-    case_mix,
-    evidence,
-    figures,
-    findings,
-    history,
-    options,
-    protection,
-    slices,
-)
-from auditor.sections.blocks import Aside, Blocks, Figure, Figures, Heading
+from auditor.slices import section as slices
 from auditor.text import CROSS
+from auditor.view import html
+from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading
+from auditor.view.glossary import TERMS
+
+Part = TypeVar("Part")
+
+
+def attempted(
+    audit: Workspace, needs: Mapping[str, Sequence[Need]], make: Callable[[str], Part]
+) -> tuple[dict[str, Part], dict[str, str]]:
+    """By title, the parts that could be made, and why each other one could not."""
+    audit.findings()  # without these there is no document, so their refusal is the document's
+    made, reasons = {}, {}
+
+    def attempt(title: str) -> None:
+        try:
+            if need := audit.lacks(*needs[title]):
+                raise UnmetNeed(need)
+            made[title] = make(title)
+        except UnmetNeed as lack:  # whose own message is for programmers
+            reasons[title] = f"It needs {lack.need.value}."
+        except UnclearPeriods as doubt:  # and so is this one's remedy
+            reasons[title] = doubt.question
+        except ValueError as refusal:
+            reasons[title] = str(refusal)
+
+    stepwise(attempt, list(needs))
+    return made, reasons
+
 
 MAX_LEVELS = 40  # of one feature, in a table
 MAX_CHARTED = 8  # findings

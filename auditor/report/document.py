@@ -11,25 +11,25 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from auditor.analyses.study import Study
-from auditor.audit.sharing import TooFewToShare, shareable, shared_plan
-from auditor.audit.workspace import Workspace
-from auditor.cache import cached
-from auditor.paperwork import BiasAudit, Cover
-from auditor.present import html, tables
-from auditor.present.charts.style import title_of
-from auditor.present.findings import LABELS
-from auditor.present.legible import legible
+from auditor.api.workspace import Workspace
+from auditor.core.cache import cached
+from auditor.core.plan import BiasAudit, Cover
+from auditor.core.study import Study
+from auditor.disclosure import section as protection
+from auditor.disclosure.shared_audit import TooFewToShare, shareable, shared_plan
+from auditor.findings.result import Findings
+from auditor.findings.text import LABELS
 from auditor.progress import stepwise
-from auditor.report import fitting, page_one, tripod
-from auditor.report.attempts import attempted
-from auditor.report.contents import MAX_LEVELS, SECTIONS, asked
+from auditor.report import fitting, page_one
+from auditor.report import methods as tripod
+from auditor.report.contents import MAX_LEVELS, SECTIONS, asked, attempted
 from auditor.report.methods import methods
 from auditor.report.pictures import chart_archive, image
-from auditor.results import Findings
-from auditor.sections import protection
-from auditor.sections.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.text import legible
 from auditor.version import __version__
+from auditor.view import html, tables
+from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.view.charts.style import title_of
 
 __all__ = ["SECTIONS", "chart_archive", "image", "render"]
 

@@ -5,9 +5,8 @@ import re
 from typing import Any
 from unicodedata import east_asian_width
 
-from auditor.paperwork import Cover
-from auditor.present.legible import legible
-from auditor.text import shortened
+from auditor.core.plan import Cover
+from auditor.text import legible, shortened
 
 # The most letters of each part.
 ROOM = {

@@ -5,24 +5,25 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.analyses.calibration import ReliabilityBins
-from auditor.analyses.question import Need
-from auditor.audit.checks import data_check, rows_sentence
-from auditor.audit.sharing import unpooled
-from auditor.audit.withheld import WITHHELD
-from auditor.audit.workspace import Workspace
-from auditor.conclusions.kinds import CONCERNS
-from auditor.conclusions.summary import leading_ranks
-from auditor.data.grouping import OVERALL
-from auditor.present import html, sentences, tables
-from auditor.present.charts import leading
-from auditor.present.charts.spec import Chart
-from auditor.present.findings import LABELS
-from auditor.present.glossary import USE_STATEMENTS
+from auditor.api.workspace import Workspace
+from auditor.core.data.grouping import OVERALL
+from auditor.core.question import Need
+from auditor.disclosure import section as protection
+from auditor.disclosure.shared_audit import unpooled
+from auditor.evaluation import text as sentences
+from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.data_check import data_check, rows_sentence
+from auditor.findings import section as leading
+from auditor.findings.columns import WITHHELD
+from auditor.findings.kinds import CONCERNS
+from auditor.findings.result import Findings
+from auditor.findings.scorecard import leading_ranks
+from auditor.findings.text import LABELS
 from auditor.report.fitting import ROOM, cut, short_group, width
-from auditor.results import Findings
-from auditor.sections import protection
 from auditor.text import counted
+from auditor.view import html, tables
+from auditor.view.charts.spec import Chart
+from auditor.view.glossary import USE_STATEMENTS
 
 LEADING, MAX_DRAWN, MAX_FEATURES = 4, 5, 8
 MEASURES = {

@@ -13,19 +13,18 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from auditor.audit.sharing import shareable
-from auditor.audit.workspace import Workspace
-from auditor.cache import cached
-from auditor.present.charts.spec import Chart, vega_lite
-from auditor.present.charts.style import IN_PRINT, title_of
-from auditor.present.legible import legible
+from auditor.api.workspace import Workspace
+from auditor.core.cache import cached
+from auditor.disclosure.shared_audit import shareable
+from auditor.evaluation import figures
 from auditor.progress import stepwise
 from auditor.report import page_one
 from auditor.report.contents import SECTIONS, in_order, level_charts, ranked_features
 from auditor.report.converter import Converter
-from auditor.sections import figures
-from auditor.sections.blocks import Figure, Figures
-from auditor.text import distinct
+from auditor.text import distinct, legible
+from auditor.view.blocks import Figure, Figures
+from auditor.view.charts.spec import Chart, vega_lite
+from auditor.view.charts.style import IN_PRINT, title_of
 
 MAX_NAME = 120  # bytes, well inside what any file system takes
 Kind = Literal["svg", "png"]

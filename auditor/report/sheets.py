@@ -5,22 +5,24 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from auditor.analyses.calibration import ReliabilityBins
-from auditor.analyses.comparisons import ScoreComparison
-from auditor.analyses.decisions import DecisionCurve
-from auditor.analyses.distributions import OperatingPoints
-from auditor.analyses.errors import Errors
-from auditor.analyses.fairness import Fairness
-from auditor.analyses.impact import Impact
-from auditor.analyses.question import Need
-from auditor.analyses.trends import GapsOverTime, MetricsOverTime, Population
-from auditor.audit.checks import data_check
-from auditor.audit.workspace import Workspace
-from auditor.data.grouping import OVERALL
-from auditor.plan import Plan
+from auditor.api.workspace import Workspace
+from auditor.core.data.grouping import OVERALL
+from auditor.core.plan import Plan
+from auditor.core.question import Need
+from auditor.disclosure import section as protection
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.data_check import data_check
+from auditor.evaluation.decision_curves import DecisionCurve
+from auditor.evaluation.errors import Errors
+from auditor.evaluation.fairness import Fairness
+from auditor.evaluation.impact import Impact
+from auditor.evaluation.result import Result
+from auditor.evaluation.thresholds import OperatingPoints
+from auditor.monitoring.trends import GapsOverTime, MetricsOverTime, Population
 from auditor.report.contents import MAX_LEVELS
-from auditor.results import Result
-from auditor.sections import evidence, figures, protection
 
 CURVE_POINTS = 100
 LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest levels that can be judged"

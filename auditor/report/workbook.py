@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from auditor.audit.checks import rows_sentence
-from auditor.audit.sharing import shareable
-from auditor.audit.workspace import Workspace
-from auditor.present.glossary import USE_STATEMENTS
-from auditor.report.attempts import attempted
+from auditor.api.workspace import Workspace
+from auditor.disclosure import section as protection
+from auditor.disclosure.shared_audit import shareable
+from auditor.evaluation.data_check import rows_sentence
+from auditor.report.contents import attempted
+from auditor.report.exports import checked, spreadsheet
 from auditor.report.methods import methods
 from auditor.report.sheets import SHEETS
-from auditor.report.spreadsheet import checked, spreadsheet
-from auditor.sections import protection
 from auditor.text import listed
 from auditor.version import __version__
+from auditor.view.glossary import USE_STATEMENTS
 
 COLUMNS = (
     "lower and upper are the ends of the estimate's interval. n counts people, n_pos those with a "

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from auditor.audit.planned import Audit
-from auditor.audit.workspace import Workspace
-from auditor.report import bias_audit, document
+from auditor.api.audit import Audit
+from auditor.api.workspace import Workspace
+from auditor.bias_audit import document as bias_audit
+from auditor.report import document
 from auditor.report.workbook import workbook
 from auditor.saving import save_file
 

@@ -1,0 +1,1 @@
+"""Gaps adjusted for case mix."""

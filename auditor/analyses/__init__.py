@@ -1,1 +1,0 @@
-"""The analyses. Each takes a study and gives a tidy table."""

@@ -1,0 +1,1 @@
+"""`Auditor` and `Audit`, through which every analysis is asked for."""

@@ -1,0 +1,390 @@
+"""The calls that build a design, in any order."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, cast, get_args
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.columns import column
+from auditor.core.data.levels import checked_bins
+from auditor.core.data.outcome import MappedOutcome
+from auditor.core.design import Design, Feature, Intersection, Scorer, Use
+from auditor.core.inference.config import InferenceConfig, checked_config, checked_resamples
+from auditor.core.study import Study
+from auditor.core.thresholds.policy import Threshold
+from auditor.evaluation.answers import Answers
+from auditor.evaluation.cautions import unnamed_columns
+from auditor.files.arrow import ArrowTable, as_frame
+from auditor.metrics import AuditorMetric, base
+from auditor.text import AuditWarning, as_text, listed
+
+
+class Builder:
+    def __init__(
+        self,
+        data: pd.DataFrame | ArrowTable | None = None,
+        flag_means: Use | None = None,
+        count: str | None = None,
+        weight: str | None = None,
+    ) -> None:
+        if flag_means not in (None, *get_args(Use)):
+            raise ValueError(f"flag_means is {flag_means!r}. Choose from {listed(get_args(Use))}.")
+        self.metrics: list[AuditorMetric] = []
+        self._design = Design(flag_means=flag_means).replacing(count=count, weight=weight)
+        self._data: pd.DataFrame | None = None
+        self._cohort: Cohort | None = None
+        if data is not None:
+            self.add_data(data)
+
+    def add_data(self, data: pd.DataFrame | ArrowTable) -> None:
+        """Use these rows from now on.
+
+        Parameters
+        ----------
+        data : pandas or Polars DataFrame, or Arrow table
+            A row for each prediction. It is never changed, nor are later edits to it seen.
+
+        Examples
+        --------
+        >>> auditor.add_data(stays.query("split == 'test'"))
+        >>> auditor.evaluate_metrics("risk_current").metadata["n_rows"] < len(stays)
+        True
+        """
+        data = as_frame(data, [])
+        if data.empty:
+            raise ValueError("The data has no rows. Pass a DataFrame with at least one.")
+        for name in (self._design.count, self._design.weight):
+            if name is not None:
+                column(data, name)
+        self._data, self._cohort = data.copy(deep=False), None
+
+    def add_outcome(
+        self,
+        name: str,
+        mapping: Mapping[Any, Any] | None = None,
+        allow_blank: bool = False,
+        *,
+        blank_is_negative: bool = False,
+    ) -> None:
+        """Name the column that says what really happened. An audit of decisions can do without.
+
+        Parameters
+        ----------
+        name : str
+            The column. It replaces an earlier outcome, with a warning.
+        mapping : dict, optional
+            1 or 0 for each of its values. 0/1, true/false and yes/no need none.
+        allow_blank : bool, default False
+            Keep rows with no outcome, such as declined applicants, in the measures that need none.
+        blank_is_negative : bool, default False
+            A blank means no, as in a column that holds Y or nothing.
+
+        Examples
+        --------
+        >>> Auditor(biopsies).add_outcome("diagnosis", {"malignant": 1, "benign": 0})
+        """
+        self._require_column(name)
+        if mapping is not None and not hasattr(mapping, "keys"):
+            raise ValueError(
+                f"The mapping for '{name}' must be a dict, such as {{'yes': 1, 'no': 0}}."
+            )
+        mapping = None if mapping is None else dict(mapping)
+        if mapping and (odd := [value for value in mapping.values() if value not in (0, 1)]):
+            raise ValueError(f"The mapping for '{name}' gives {listed(odd)}. Map to 0 or 1 only.")
+        if (earlier := self._design.outcome) and earlier.column != name:
+            words = (
+                f"The outcome is now '{name}', in place of '{earlier.column}', for every score. "
+                "To audit both, make an Auditor for each."
+            )
+            warnings.warn(words, AuditWarning, stacklevel=2)
+        outcome = MappedOutcome.exactly(
+            column=name,
+            mapping=mapping,
+            allow_blank=allow_blank,
+            blank_is_negative=blank_is_negative,
+        )
+        self._design, self._cohort = self._design.replacing(outcome=outcome), None
+
+    def add_score(
+        self,
+        name: str,
+        label: str | None = None,
+        threshold: Threshold | str | None = None,
+        *,
+        order: Sequence[object] = (),
+        percent: bool = False,
+        lower_is_positive: bool = False,
+        clip: bool = False,
+        confidence_in: str | None = None,
+        flagged: Sequence[object] = (),
+    ) -> None:
+        """Name a column of a model's scores.
+
+        Parameters
+        ----------
+        name : str
+            The column: risks, points, or any numbers that rank the rows.
+        label : str, optional
+            What results call it.
+        threshold : float, ConditionalThreshold or LevelThreshold, optional
+            A row is flagged when ``score >= threshold``, in the column's own units.
+        order : sequence, optional
+            For labels such as Low, Medium and High: all of them, from the lowest. The threshold
+            is then the first label that is flagged.
+        percent : bool, default False
+            The scores are risks from 0 to 100.
+        lower_is_positive : bool, default False
+            Flag ``score <= threshold``.
+        clip : bool, default False
+            Move risks of exactly 0 or 1 in by a millionth, so that calibration can be fitted.
+        confidence_in : str, optional
+            A column of predicted labels, if the scores are the confidence in whichever class was
+            predicted. They are turned into risks, and the threshold is a risk.
+        flagged : sequence, optional
+            With `confidence_in`, the label that predicts a positive, if the outcome has other
+            values than the labels.
+
+        Examples
+        --------
+        >>> auditor.add_score("risk_new", "The new model", threshold=0.25)
+        >>> auditor.evaluate_metrics("risk_new").metadata["threshold"]
+        0.25
+        """
+        self._require_column(name)
+        scale = {"percent": percent, "lower_is_positive": lower_is_positive, "clip": clip}
+        scorer = Scorer.exactly(column=name, label=label, order=_texts(order, "order"), **scale)
+        scorer = scorer.replacing(confidence_in=confidence_in, flagged=_texts(flagged, "flagged"))
+        self._require_column(scorer.columns[-1])
+        scorer.check()
+        self._add("scores", scorer.replacing(threshold=scorer.cutoff(threshold)))
+
+    def add_decision(
+        self, name: str, flagged: Sequence[object] | None = None, label: str | None = None
+    ) -> None:
+        """Name a column of yes/no decisions. Its name then goes wherever a score's does.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+        flagged : sequence, optional
+            The values that count as flagged. 0/1, true/false and yes/no need none.
+        label : str, optional
+            What results call it.
+
+        Examples
+        --------
+        >>> hiring = Auditor(applicants, flag_means="opportunity")
+        >>> hiring.add_decision("decision", flagged=["Interview"])
+        >>> hiring.add_feature("race")
+        >>> hiring.findings("decision").table["kind"].tolist()
+        ['selected_less']
+        """
+        self._require_column(name)
+        values = [flagged] if isinstance(flagged, str | int) else flagged
+        named = _texts(() if values is None else values, "flagged")
+        self._add("scores", Scorer.exactly(column=name, label=label, decision=True, flagged=named))
+
+    def add_feature(
+        self,
+        name: str,
+        label: str | None = None,
+        *,
+        bins: int | Sequence[float] | None = None,
+        pool_below: int = 0,
+        merge_spellings: bool = True,
+        reference: object = None,
+        context: bool = False,
+    ) -> None:
+        """Audit the groups that a column defines.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+        label : str, optional
+            What tables and charts call it.
+        bins : int or sequence of float, optional
+            A number of quantile bins, or the edges at which new bins start.
+        pool_below : int, default 0
+            Levels with fewer rows are pooled as ``(Other)``.
+        merge_spellings : bool, default True
+            Text that differs only in letter case or spacing is one level, except in a Categorical.
+        reference : object, optional
+            The level that findings and impact ratios compare the others with.
+        context : bool, default False
+            It is a risk factor or a setting, not a protected group. Differing decisions are then
+            the model's purpose, and gaps that only follow its base rates are no concern.
+
+        Examples
+        --------
+        >>> auditor.add_feature("age", bins=[65])
+        >>> list(auditor.evaluate_metrics("risk_current").features["age"].levels)
+        ['< 65', '≥ 65']
+        """
+        self._require_column(name)
+        feature = Feature.exactly(
+            column=name,
+            label=label,
+            bins=checked_bins(name, bins),
+            pool_below=pool_below,
+            merge_spellings=merge_spellings,
+            reference=None if reference is None else as_text(reference),
+            context=context,
+        )
+        self._add("features", feature)
+
+    def add_intersection(
+        self, name: str, features: Sequence[str], label: str | None = None
+    ) -> None:
+        """Audit each combination of some features that occurs.
+
+        Parameters
+        ----------
+        name : str
+            A name of its own.
+        features : sequence of str
+            Two or more columns or features, which keep any bins that they were added with.
+        label : str, optional
+            What tables and charts call it.
+
+        Examples
+        --------
+        >>> auditor.add_intersection("both", ["site", "sex"])
+        >>> "A × Female" in auditor.evaluate_metrics("risk_current").features["both"].levels
+        True
+        """
+        known = self._design.every_feature
+        if isinstance(features, str) or len(set(features)) < max(len(features), 2):
+            raise ValueError(
+                f"Intersection '{name}' needs a list of two or more different features."
+            )
+        if name in features or (name in known and not isinstance(known[name], Intersection)):
+            raise ValueError(f"'{name}' is already a feature. Give the intersection another name.")
+        for part in set(features) - known.keys():
+            self._require_column(part)
+        self._add("features", Intersection.exactly(column=name, label=label, parts=tuple(features)))
+
+    def set_metrics(self, metrics: Sequence[AuditorMetric]) -> None:
+        """Choose what is measured and compared.
+
+        Parameters
+        ----------
+        metrics : sequence of metrics
+            Instances from `auditor.metrics`, or custom ones. Their names must differ.
+
+        Examples
+        --------
+        >>> from auditor.metrics import AUROC, BrierScore
+        >>> auditor.set_metrics([AUROC(), BrierScore()])
+        >>> list(auditor.evaluate_metrics("risk_current").to_dataframe())
+        ['auroc', 'brier_score']
+        """
+        self.metrics = base.checked(metrics)
+
+    def subset(self, rows: Array | pd.Series) -> Self:
+        """The same set-up on some of the rows, with the same levels and bins.
+
+        Parameters
+        ----------
+        rows : boolean array or pandas.Series
+            True for the rows to keep. A Series is matched by its index, an array by position.
+
+        Returns
+        -------
+        Auditor
+
+        Examples
+        --------
+        >>> at_d = auditor.subset(stays["site"] == "D")
+        >>> at_d.evaluate_metrics("risk_current").metadata["n_rows"] == sum(stays["site"] == "D")
+        True
+        """
+        cohort, data = self._rows(), cast(pd.DataFrame, self._data)
+        kept = np.asarray(_aligned(rows, data) if isinstance(rows, pd.Series) else rows)
+        if kept.dtype != bool or kept.shape != (len(data),) or not kept[cohort.is_counted].any():
+            raise ValueError("Give True or False for each row, and True for at least one.")
+        part = self._of(Study(cohort.part(kept[cohort.is_counted]), self._design))
+        part.metrics = list(self.metrics)
+        return part
+
+    @classmethod
+    def _of(cls, study: Study) -> Self:
+        built = cls(study.cohort.frame)
+        built._design, built._cohort = study.design.narrowed(Design), study.cohort
+        return built
+
+    def _rows(self) -> Cohort:
+        if self._data is None:
+            raise ValueError("There is no data. Call add_data first.")
+        if self._cohort is None:
+            design = self._design
+            self._cohort = Cohort(self._data, design.outcome, design.count, design.weight)
+        return self._cohort
+
+    def _scorer(self, name: str, threshold: Threshold | str | None = None) -> Scorer:
+        """A `threshold` given here wins over the stored one."""
+        known = {score.column: score for score in self._design.scores}
+        if name not in known:
+            others = f"The scores are {listed(known)}. " if known else ""
+            raise ValueError(f"There is no score '{name}'. {others}Call add_score first.")
+        stored = known[name]
+        return stored if threshold is None else stored.replacing(threshold=stored.cutoff(threshold))
+
+    def _study(
+        self,
+        scores: Sequence[Scorer],
+        n_bootstraps: int | None = None,
+        inference: InferenceConfig | None = None,
+    ) -> Study:
+        """Of the first of `scores`, with any second as its rival."""
+        design = self._design.replacing(
+            scores=tuple(scores),
+            audited_score=None,
+            resamples=checked_resamples(n_bootstraps) or None,
+            inference=self._design.inference if inference is None else checked_config(inference),
+        )
+        design.check_roles()
+        study = Study(self._rows(), design)
+        for doubt in unnamed_columns(study.but(scores=self._design.scores)):
+            warnings.warn(doubt, AuditWarning, stacklevel=4)
+        return study
+
+    def _answers(
+        self,
+        scores: Sequence[Scorer],
+        n_bootstraps: int | None = None,
+        inference: InferenceConfig | None = None,
+        cohort: str | None = None,
+    ) -> Answers:
+        return Answers(self._study(scores, n_bootstraps, inference), {"cohort": cohort})
+
+    def _add(self, role: str, part: Scorer | Feature) -> None:
+        """It takes the place of any other with its name."""
+        parts = {one.column: one for one in (*getattr(self._design, role), part)}
+        self._design = self._design.replacing(**{role: tuple(parts.values())})
+
+    def _require_column(self, name: str) -> None:
+        if self._data is not None:
+            column(self._data, name)
+
+
+def _texts(values: Sequence[object], what: str) -> tuple[str, ...]:
+    if isinstance(values, str):
+        raise ValueError(f"Give {what} as a list of values, not as the text {values!r}.")
+    return tuple(map(as_text, values))
+
+
+def _aligned(rows: pd.Series, frame: pd.DataFrame) -> pd.Series:
+    if rows.index.equals(frame.index):
+        return rows
+    if not (rows.index.is_unique and frame.index.isin(rows.index).all()):
+        raise ValueError(
+            "The Series' index does not match the data's. Give it one value for each label of "
+            "the data's index, or pass an array to match rows by position."
+        )
+    return rows.reindex(frame.index)

@@ -1,0 +1,86 @@
+"""The one way from a question to its answer: checked, cached, copied and stamped.
+
+Harms that the status of the findings does not cover, and that their headline must not hide.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+
+from auditor.adjustment.section import ADDED_COLUMNS, with_case_mix
+from auditor.core.cache import cached
+from auditor.core.question import Need, unmet
+from auditor.core.study import Study
+from auditor.evaluation.answers import Answers
+from auditor.evaluation.cautions import cautions, coverage
+from auditor.findings import scorecard as summary
+from auditor.findings import text as words
+from auditor.findings.headline import headline
+from auditor.findings.judge import Judgement
+from auditor.findings.result import FINDING_COLUMNS, Conclusion, Findings
+from auditor.findings.text import Setting
+from auditor.monitoring.result import Verdict
+from auditor.slices.result import Slices
+
+
+@cached
+def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> Conclusion:
+    ask = Answers(study, {}).table
+    judged, use = ask(question), study.design.flag_means
+    setting = Setting.of(study, coverage(study))
+    table = words.worded(summary.shortlist(judged), setting, words.advice)
+    columns = FINDING_COLUMNS
+    if adjust_for:
+        table, columns = with_case_mix(table, adjust_for, ask), [*columns, *ADDED_COLUMNS]
+    scorecard = summary.scorecard(
+        judged, [one.name for one in study.features.values()], study.context, use
+    )
+    status = summary.overall_status(scorecard, judged, use)
+    is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
+    found = Findings(
+        status,
+        headline(table, judged, status, setting, is_rival_uncut),
+        scorecard,
+        table[columns],
+        words.with_largest_gaps(summary.standings(judged, use), judged, use),
+        list(cautions(study)),
+        {},
+    )
+    is_kept = judged["is_declared"] | judged["feature"].isin(table["feature"])
+    is_kept[summary.counted_rows(judged, use).index] = True
+    return Conclusion(found, judged[is_kept], setting, is_rival_uncut)
+
+
+def stamped(
+    answers: Answers, found: Findings, question: Judgement, adjust_for: tuple[str, ...]
+) -> Findings:
+    """A copy of cached findings, with the metadata of this call."""
+    record = {"adjust_for": list(adjust_for)} if adjust_for else {}
+    return replace(deepcopy(found), metadata=answers.metadata(question) | record)
+
+
+def findings_of(answers: Answers, question: Judgement, adjust_for: tuple[str, ...]) -> Findings:
+    found = conclude(answers.study, question, adjust_for).findings
+    return stamped(answers, found, question, adjust_for)
+
+
+WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
+SLICE_OF_CONCERN = "The search for slices did confirm a concern."
+
+
+def of_changes(verdict: Callable[[], Verdict]) -> list[str]:
+    try:
+        return [WORSE_OVER_TIME] * (verdict().status == "worse")
+    except ValueError:  # there are no periods, or tracking will say what is wrong with them
+        return []
+
+
+def of_slices(search: Callable[[], Slices]) -> list[str]:
+    try:
+        return [SLICE_OF_CONCERN] * ("concern" in set(search().table["status"]))
+    except ValueError:  # the search will say what is wrong
+        return []
+
+
+def added_to(found: Findings, alerts: list[str]) -> Findings:
+    return replace(found, headline=" ".join([found.headline, *alerts]))

@@ -1,0 +1,202 @@
+"""An audit as the pages, the report and the command work with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import pandas as pd
+
+from auditor.adjustment.strata import checked_columns
+from auditor.api.audit import Audit
+from auditor.api.conclusion import conclude, stamped
+from auditor.core.cache import Cache, Unique
+from auditor.core.data.grouping import Grouping
+from auditor.core.design import Origin, intersection_name
+from auditor.core.expected_levels import changed_levels
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import makings
+from auditor.core.question import Need, Question, unmet
+from auditor.core.rows import Rows, selection_of
+from auditor.core.study import Study
+from auditor.core.thresholds.rules import Rule
+from auditor.evaluation.answers import Answers
+from auditor.evaluation.provenance import threshold_story
+from auditor.evaluation.thresholds import Tuning
+from auditor.findings.kinds import kind_of
+from auditor.findings.metric_gaps import Gaps, can_be_worse
+from auditor.findings.result import Conclusion, Findings
+from auditor.findings.text import Row
+from auditor.metrics import AUROC, AuditorMetric, nData
+from auditor.monitoring.result import Verdict
+from auditor.suggest.doubts import Doubts
+
+
+class Workspace(Audit, Unique):
+    """`Audit`, with its rows and its study laid open."""
+
+    usable, comparable, reference_level = Audit._usable, Audit._comparable, Audit._reference_level
+    named = Audit._named
+
+    @staticmethod
+    def of(audit: Audit) -> "Workspace":
+        """With all that the audit has worked out."""
+        opened = Workspace(audit.table, audit.plan)
+        vars(opened).update(vars(audit))
+        return opened
+
+    def with_plan(self, plan: Plan) -> "Workspace":
+        """The audit of another plan, which keeps whatever work still applies."""
+        if plan == self.plan:
+            return self
+        changed = Workspace(self.table, plan, self._custom)
+        same_columns = makings(plan, self.table.frame) == makings(self.plan, self.table.frame)
+        same_rows = selection_of(plan, self.table) == selection_of(self.plan, self.table)
+        if same_columns and same_rows and "_rows" in vars(self):
+            changed._rows = self._rows
+            if "doubts" in vars(self):
+                changed.doubts = self.doubts
+        if same_columns:
+            changed._file = self._file
+        return changed
+
+    def with_intersection(self, *parts: str) -> tuple["Workspace", str]:
+        """The audit with one more intersection, and that one's name."""
+        intersections = list(dict.fromkeys([*self.plan.intersections, parts]))
+        return self.with_plan(self.plan.but(intersections=intersections)), intersection_name(parts)
+
+    def with_feature_of(self, finding: Row) -> tuple["Workspace", str]:
+        """A finding's feature, which is added if it is an intersection that was only screened."""
+        names, judged = {one.name: name for name, one in self.features.items()}, self.judged
+        if finding["feature"] in names:
+            return self, names[finding["feature"]]
+        parents = judged["parents"][judged["feature"] == finding["feature"]].iloc[0]
+        return self.with_intersection(*(names[parent] for parent in parents))
+
+    def with_edges(self) -> "Workspace":
+        """The same audit, with edges in place of the quantile bins that a setting names."""
+        return self.with_plan(self._plan_with_edges)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self._file.frame
+
+    @property
+    def changed_levels(self) -> list[tuple[str, list[str], list[str]]]:
+        return list(changed_levels(self.plan, self._file))
+
+    @property
+    def rows(self) -> Rows:
+        return self._rows
+
+    @property
+    def study(self) -> Study:
+        return self._study
+
+    @cached_property
+    def doubts(self) -> Doubts:
+        return Doubts(self.rows.audited.frame, self.rows.audited.people.counts)
+
+    @property
+    def answers(self) -> Answers:
+        return self._answers
+
+    @property
+    def cache(self) -> Cache:
+        return self.study.cache
+
+    @property
+    def features(self) -> dict[str, Grouping]:
+        return self.study.features
+
+    @property
+    def compared_features(self) -> list[str]:
+        return self.study.compared_features
+
+    @property
+    def custom(self) -> Sequence[AuditorMetric]:
+        return self._own_metrics
+
+    @property
+    def chosen_metrics(self) -> list[AuditorMetric]:
+        return self._metrics
+
+    @property
+    def risk_scores(self) -> list[str]:
+        """The scores that are probabilities, the audited one first."""
+        scores = (self.plan.score, *self.plan.scores)
+        return list(
+            dict.fromkeys(s.column for s in scores if self.study.score_of(s).is_probability)
+        )
+
+    @property
+    def measured(self) -> list[AuditorMetric]:
+        """The chosen metrics that apply, or failing those, one that does."""
+        return self.usable(self.chosen_metrics) or [AUROC() if self.plan.outcome else nData()]
+
+    def lacks(self, *needs: Need) -> Need | None:
+        return unmet(self.study, needs)
+
+    def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
+        return (self._answers_on(score) if score else self._answers).table(question)
+
+    def ask_tuning_rows(self, question: Question) -> pd.DataFrame:
+        return Answers(Study(self.rows.tuning, self.plan), {}).table(question)
+
+    @property
+    def judged(self) -> pd.DataFrame:
+        """All that the findings are drawn from."""
+        return self.ask(self._judgement)
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        """Kept here, since that of many features is too large for the cache."""
+        return conclude(self.study, self._judgement, checked_columns(self.plan.adjust_for))
+
+    def _findings(self) -> Findings:
+        adjust_for = checked_columns(self.plan.adjust_for)
+        return stamped(self._answers, self.conclusion.findings, self._judgement, adjust_for)
+
+    def in_tables(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `judged`, under the names that their levels have in tables of metrics."""
+        return rows
+
+    @property
+    def changes(self) -> Verdict:
+        """`track`, less the metrics of each period, which take resampling."""
+        return self._changes()
+
+    def sides(self, metrics: Sequence[AuditorMetric]) -> pd.DataFrame | None:
+        """Where each metric is really worse or better: as the findings have it, or else by a screen
+        of its own."""
+        if not (self.plan.resamples and self.compared_features and self.study.cohort.n_known):
+            return None
+        judged = self.judged
+        tables = [judged[judged["kind"] == kind_of(one)].assign(metric=one.name) for one in metrics]
+        if others := [one for one in metrics if can_be_worse(one) and not kind_of(one)]:
+            tables.append(self.ask(Gaps(others, replace(self._terms, depth=1))))
+        return pd.concat([one[["feature", "level", "metric", "side"]] for one in tables])
+
+    def tune(self, rule: Rule, feature: str | None = None) -> pd.DataFrame:
+        """What `rule` would choose. In a level with too few events, the single threshold stays."""
+        default = None if feature is None else self.plan.score.threshold.value
+        return self.ask_tuning_rows(Tuning(rule, feature, default))
+
+    def origin(self, how: Rule | str) -> Origin:
+        """The record of a threshold chosen now, on the tuning rows."""
+        return Origin(
+            method=f"by the rule '{how}'" if isinstance(how, Rule) else how,
+            rule=how if isinstance(how, Rule) else None,
+            rows=self.rows.tuning_description,
+            fingerprint=self.rows.fingerprint,
+        )
+
+    @property
+    def threshold_story(self) -> str:
+        return threshold_story(self.study, self.rows)
+
+    @property
+    def rival_story(self) -> str:
+        rival = self.plan.rival
+        return (
+            threshold_story(self.study.but(audited_score=rival.column), self.rows) if rival else ""
+        )

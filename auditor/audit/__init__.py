@@ -1,1 +1,0 @@
-"""A design and a table in, answers out."""

@@ -1,0 +1,1 @@
+"""The hiring bias audit of New York City's Local Law 144."""

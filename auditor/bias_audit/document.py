@@ -1,0 +1,220 @@
+"""The summary that New York City's Local Law 144 asks an employer to publish (6 RCNY 5-303)."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from auditor.bias_audit.rates import BOTH, RACE, SEX, Categories
+from auditor.constants import MIN_BENCHMARK_SHARE
+from auditor.core.question import Need
+from auditor.evaluation.provenance import threshold_rule
+from auditor.suggest.words import words_of
+from auditor.text import as_text, counted, legible, listed, quoted
+from auditor.version import __version__
+from auditor.view import html
+
+if TYPE_CHECKING:
+    from auditor.api.workspace import Workspace
+
+TITLES = {
+    SEX: "Sex categories",
+    RACE: "Race/ethnicity categories",
+    BOTH: "Intersectional categories",
+}
+# A name is plain if it has no other words than these. "recruiter_gender" is not.
+NAMES = {
+    "sex": {"sex", "gender"},
+    "race": {"race", "racial"},
+    "ethnicity": {"ethnicity", "ethnic", "hispanic", "latino"},
+}
+FILLERS = {
+    "applicant", "candidate", "employee", "eeo", "eeoc", "self", "reported", "identified", "id",
+    "identity", "category", "group", "origin", "code", "is", "or", "and",
+}  # fmt: skip
+
+
+class UnclearCategories(ValueError):
+    """The analyst must say which column holds sex, or race and ethnicity."""
+
+
+class Section(NamedTuple):
+    title: str
+    lowest: str
+    table: Markup
+    notes: list[str]
+
+
+def render(audit: Workspace) -> str:
+    """One HTML file. It shows exact counts, whatever the plan's `min_cell`."""
+    audit = _whole_sample(audit)
+    plan, asked = audit.plan, question(audit)
+    facts = asked.metadata(audit.study)
+    tool = plan.cover.model or plan.score.label or plan.score.column
+    page = html.render(
+        "bias_audit.html",
+        audit=audit,
+        settings=plan.bias_audit,
+        cover={"title": f"Bias audit summary: {tool} {plan.cover.version}".strip()},
+        date=plan.bias_audit.audit_date or datetime.date.today(),
+        people=facts["people"],
+        unknown_people=facts["people"] - audit.ask(asked).groupby("table")["n"].sum()[BOTH],
+        asked=asked,
+        measure=_measure(audit, asked, facts),
+        unknown={name: levels for name, levels in facts["unknown"].items() if levels},
+        sections=sections(audit),
+        omissions=omissions(audit),
+        version=__version__,
+    )
+    return legible(page)
+
+
+def sections(audit: Workspace) -> list[Section]:
+    audit = _whole_sample(audit)
+    asked = question(audit)
+    facts = asked.metadata(audit.study)
+    scoring = [f"{'Above' if facts['higher_is_better'] else 'Below'} the median", "Scoring rate"]
+    rates = scoring if asked.above_median else ["Selected", "Selection rate"]
+    heads = ["Category", "Applicants", *rates, "Impact ratio"]
+    return [
+        Section(
+            TITLES[str(name)],
+            _lowest(rows),
+            _table(rows, heads),
+            list(_notes(rows, str(name), facts["people"], audit.plan.bias_audit.justification)),
+        )
+        for name, rows in audit.ask(asked).groupby("table", sort=False)
+    ]
+
+
+def omissions(audit: Workspace) -> list[str]:
+    """What the rule requires, and the analyst has yet to give."""
+    audit = _whole_sample(audit)
+    settings, excludes = audit.plan.bias_audit, audit.ask(question(audit))["excluded"].any()
+    given = {
+        "the source and explanation of the data": settings.source.strip(),
+        "the tool's distribution date": settings.distribution_date,
+        "the justification for excluding categories": settings.justification.strip()
+        or not excludes,
+    }
+    counts = [one for one in audit.doubts.unanswered(audit.plan) if one.is_sure]
+    return [
+        *(f"true numbers of applicants ('{one.column}' seems to count them)" for one in counts),
+        *(what for what, is_given in given.items() if not is_given),
+    ]
+
+
+def question(audit: Workspace) -> Categories:
+    plan, found = audit.plan, columns(audit)
+    for role, words in {"sex": "sex", "race": "race and ethnicity"}.items():
+        if role not in found:
+            raise UnclearCategories(f"For the bias audit, say which column holds {words}.")
+    if len(set(found.values())) < len(found):
+        raise UnclearCategories("For the bias audit, sex, race and ethnicity each need a column.")
+    is_scored = plan.above_median and not audit.lacks(Need.GRADES)
+    return Categories(
+        found["sex"],
+        found["race"],
+        found.get("ethnicity"),
+        plan.bias_audit.unknown,
+        plan.bias_audit.exclude_small,
+        above_median=is_scored or bool(audit.lacks(Need.THRESHOLD)),
+    )
+
+
+def columns(audit: Workspace) -> dict[str, str]:
+    """The columns of sex, race and ethnicity: as the plan has them, or as their names say."""
+    named, features = audit.plan.bias_audit.columns, [one.column for one in audit.plan.features]
+
+    def plain(role: str, *also: str) -> str | None:
+        allowed = FILLERS.union(*(NAMES[one] for one in (role, *also)))
+        for names in (features, audit.frame.columns):
+            words = {name: set(words_of(name).split()) for name in names}
+            if fit := [name for name, own in words.items() if own & NAMES[role] and own <= allowed]:
+                return fit[0] if len(fit) == 1 else None
+        return None
+
+    found = {"sex": plain("sex"), "race": plain("race", "ethnicity")}
+    if "race" not in named and "ethnicity" not in named:
+        found["ethnicity" if found["race"] else "race"] = plain("ethnicity")
+    return {role: name for role, name in found.items() if name is not None} | named
+
+
+def _whole_sample(audit: Workspace) -> Workspace:
+    """Rows that tuned the threshold are applicants too."""
+    return audit.with_plan(audit.plan.but(tune_on=None))
+
+
+def _measure(audit: Workspace, asked: Categories, facts: dict[str, Any]) -> str:
+    score = audit.plan.score
+    if not asked.above_median:
+        rule = threshold_rule(audit.study, audit.rows).replace("A row", "An applicant", 1)
+        if audit.plan.flag_means == "penalty":
+            return f"{rule} A flag is a penalty, so those who are not flagged count as selected."
+        return f"{rule} Those who are flagged count as selected."
+    if score.order:
+        labels = (quoted(score.order[int(place) - 1]) for place in facts["middle"])
+        median = " to ".join(dict.fromkeys(labels))
+    else:
+        median = as_text(float(f"{sum(facts['middle']) / 2:.7g}"))
+    side = "above it" if facts["higher_is_better"] else "below it, since a lower score is better"
+    return (
+        f"The median of {score.column} among all applicants, those of unknown category too, is "
+        f"{median}. The scoring rate is the share who score {side}. A score at the median does not "
+        "count."
+    )
+
+
+def _table(rows: pd.DataFrame, heads: list[str]) -> Markup:
+    cells = zip(
+        rows["category"],
+        _written(rows["n"], "{:,}"),
+        _written(rows["favoured"], "{:,}"),
+        _written(rows["rate"], "{:.1%}"),
+        _written(rows["impact_ratio"], "{:.3f}").mask(rows["excluded"], "Excluded"),
+        strict=True,
+    )
+    numeric = [head != heads[0] for head in heads]
+    return html.render("plain_table.html", heads=heads, rows=cells, numeric=numeric, wrap=True)
+
+
+def _written(numbers: pd.Series, style: str) -> pd.Series:
+    return numbers.map(lambda number: "—" if np.isnan(number) else style.format(number))
+
+
+def _lowest(rows: pd.DataFrame) -> str:
+    ratios = rows["impact_ratio"]
+    if ratios.count() < 2:
+        return "There is no impact ratio to compare: that takes two categories, and a rate above 0."
+    if ratios.min() == 1:
+        return "Every impact ratio is 1."
+    lowest, highest = (_names(rows[ratios == end]) for end in (ratios.min(), 1))
+    return f"The lowest impact ratio is {ratios.min():.3f}, for {lowest}, against {highest}."
+
+
+def _notes(rows: pd.DataFrame, name: str, people: int, justification: str) -> Iterator[str]:
+    unknown = people - rows["n"].sum()
+    what = name.replace(" and ", " or ")
+    yield f"Not in this table, as their {what} is unknown: {counted(unknown, 'applicant')}."
+    share = f"{MIN_BENCHMARK_SHARE:.0%} of this table's applicants"
+    if rows["excluded"].any():
+        yield (
+            f"Excluded from the impact ratios, with under {share} each (6 RCNY 5-301(d)): "
+            f"{_names(rows[rows['excluded']], len(rows))}. "
+            f"Justification: {justification.strip() or 'not stated.'}"
+        )
+    highest = rows[rows["impact_ratio"] == 1]
+    if len(highest) and (highest["share"] < MIN_BENCHMARK_SHARE).all():
+        yield (
+            f"The highest rate is that of {_names(highest)}, with under {share}. Every ratio in "
+            "this table rests on that rate."
+        )
+
+
+def _names(rows: pd.DataFrame, most: int = 3) -> str:
+    return listed(rows["category"].tolist(), most=most, quote=False)

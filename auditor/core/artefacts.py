@@ -1,0 +1,152 @@
+"""Things about the rows that would make chance look like a gap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from auditor.arrays import Array, divide
+from auditor.constants import (
+    MIN_DISTINCT_ROWS,
+    MIN_PEOPLE,
+    PLACEHOLDER_SHARE,
+    PLACEHOLDER_SIZE,
+    TOLERANCE,
+)
+from auditor.core.cache import cached
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.columns import column
+from auditor.core.data.grouping import Grouping
+from auditor.core.data.score import Score
+from auditor.core.inference.design_effects import members_of
+from auditor.core.study import Study
+
+
+def copies_of(study: Study) -> int:
+    """The fewest times that a row appears, as after a faulty join. 1 if clusters see to that.
+
+    A table of counts says itself how many people are alike.
+    """
+    return _copies(study.cohort, study.score) if _has_plain_rows(study) else 1
+
+
+def has_repeats(study: Study) -> bool:
+    """Whether some rows look like copies. That is too unsure to change a number."""
+    return _has_plain_rows(study) and _has_repeats(study.cohort, study.score)
+
+
+def _has_plain_rows(study: Study) -> bool:
+    return study.design.inference.cluster is None and study.cohort.people.counts is None
+
+
+@cached
+def _copies(cohort: Cohort, score: Score) -> int:
+    """Chance leaves some rows single. It does not make all of many rows come in twos or threes."""
+    for codes in _alike(cohort, score):
+        if (times := int((sizes := np.bincount(codes)).min())) == 1:
+            return 1
+    return times if (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5) else 1
+
+
+@cached
+def _has_repeats(cohort: Cohort, score: Score) -> bool:
+    """Rows that share a score by chance would often differ in their outcome."""
+    ties, rate = _ties(cohort, score), cohort.people.mean(cohort.truth)
+    sizes, cases = np.bincount(ties), np.bincount(ties, cohort.truth)
+    expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
+    if expected < MIN_DISTINCT_ROWS or ((cases > 0) & (cases < sizes)).sum() > expected / 5:
+        return False
+    repeats = ((np.bincount(codes) > 1).sum() for codes in _alike(cohort, score))
+    return bool(list(repeats)[-1] >= MIN_DISTINCT_ROWS)
+
+
+def _ties(cohort: Cohort, score: Score) -> Array:
+    ordered, ties = score.values[score.order], np.zeros(len(cohort), np.int32)
+    ties[score.order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
+    return ties
+
+
+def _alike(cohort: Cohort, score: Score) -> Iterator[Array]:
+    """A number for each row, shared by those that agree in the score, and each column so far."""
+    yield (codes := _ties(cohort, score).astype(np.int64))
+    for _, values in cohort.frame.items():
+        try:
+            own = values.factorize()[0]
+        except (TypeError, NotImplementedError):  # lists
+            own = values.map(str).factorize()[0]
+        yield (codes := pd.factorize(codes * (len(cohort) + 1) + own + 1)[0])
+
+
+def placeholder_id(study: Study) -> tuple[object, int] | None:
+    """An ID whose cluster is so much larger than the others that it may mean "unknown"."""
+    if (name := study.design.inference.cluster) is None:
+        return None
+    units, people = study.cohort.clusters(name), study.cohort.people
+    sizes = np.bincount(units, people.counts)
+    largest = int(sizes.argmax())
+    if sizes[largest] < max(PLACEHOLDER_SHARE * people.total, PLACEHOLDER_SIZE * np.median(sizes)):
+        return None
+    ids = column(study.cohort.frame, name)
+    return ids.iloc[int(np.argmax(units == largest))], int(sizes[largest])
+
+
+def proxy_feature(study: Study) -> Grouping | None:
+    """A feature among whose levels the weights share out each cluster, as probabilities would."""
+    cohort, name = study.cohort, study.design.inference.cluster
+    if name is None or not cohort.people.is_weighted:
+        return None
+    totals = np.bincount(cohort.clusters(name), cohort.people.weights)
+    if (
+        len(totals) == len(cohort)
+        or np.ptp(np.quantile(totals, [0.1, 0.9])) > TOLERANCE * totals.mean()
+    ):
+        return None
+    features = study.features.values()
+    return next(
+        (f for f in features if len(members_of(cohort, f, name).level) == len(cohort)), None
+    )
+
+
+def uneven_unknowns(study: Study) -> Iterator[tuple[Grouping, Array, tuple[int, int]]]:
+    """Each protected feature whose levels differ in their share of unknown outcomes.
+
+    With it come the shares, and the levels with the highest and the lowest.
+    """
+    cohort = study.cohort
+    features = [one for one in study.features.values() if not study.is_context(one)]
+    for feature in features if 0 < cohort.n_known < len(cohort) else ():
+        mass, sizes = feature.tally(~cohort.known, 2), feature.effective_sizes
+        shares, judged = divide(mass[:, 1], feature.masses), np.flatnonzero(sizes >= MIN_PEOPLE)
+        counts = mass * divide(sizes, feature.masses)[:, None]
+        if len(judged) > 1 and np.ptp(shares[judged]) > TOLERANCE:
+            expected = np.outer(sizes[judged], counts[judged].sum(axis=0) / counts[judged].sum())
+            p = chdtrc(len(judged) - 1, ((counts[judged] - expected) ** 2 / expected).sum())
+            if p * len(features) <= 2 * study.design.inference.tail:
+                yield (
+                    feature,
+                    shares,
+                    (judged[shares[judged].argmax()], judged[shares[judged].argmin()]),
+                )
+
+
+def known_side(study: Study) -> bool | None:
+    """Whether those with an outcome are flagged, if all are or none is, as with approved loans."""
+    if study.model.flagged is None or not 0 < study.cohort.n_known < len(study.cohort):
+        return None
+    flags = study.flagged[study.cohort.known]
+    return bool(flags[0]) if flags.all() or not flags.any() else None
+
+
+def one_sided(study: Study, grouping: Grouping) -> Array:
+    """The levels in which outcomes are known over twice as often on one side of the threshold.
+
+    Their error rates would be those of whoever was followed up.
+    """
+    cohort, flagged = study.cohort, study.model.flagged
+    if flagged is None or cohort.n_known in (0, len(cohort)):
+        return np.zeros(len(grouping), bool)
+    counts = grouping.tally(2 * flagged + cohort.known, 4).reshape(-1, 2, 2)
+    known = divide(counts[..., 1], counts.sum(axis=2))
+    is_scarce = (2 * known < known[:, ::-1]) & (counts[..., 0] >= MIN_PEOPLE)
+    return np.asarray(is_scarce.any(axis=1))

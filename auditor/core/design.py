@@ -1,0 +1,206 @@
+"""The set-up of an audit, as one frozen value. `Auditor.add_*` builds one, and a plan is one."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+from auditor.core.data.levels import Crossing, Division
+from auditor.core.data.outcome import Outcome
+from auditor.core.data.score import Scale
+from auditor.core.inference.config import MAX_RESAMPLES, InferenceConfig
+from auditor.core.thresholds import policy
+from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold, Threshold
+from auditor.core.thresholds.rules import Rule
+from auditor.parts import Part
+from auditor.text import CROSS, listed
+
+Use = Literal["help", "opportunity", "penalty"]
+
+
+class Origin(Part):
+    """How a threshold was tuned. A typed one has no origin."""
+
+    method: str
+    rule: Rule | None = None
+    rows: str
+    fingerprint: str  # of the file, filters and hold-out, to tell whether those rows are audited
+    edited: bool = False
+
+
+class Cutoff(Part):
+    """One `value` for all rows or, with a `feature`, the default for levels not listed."""
+
+    value: float | None = None
+    origin: Origin | None = None
+    feature: str | None = None
+    levels: dict[str, float] = {}
+    levels_origin: Origin | None = None
+
+    @staticmethod
+    def of(threshold: Threshold | None) -> "Cutoff":
+        threshold = policy.checked(threshold)
+        if not isinstance(threshold, ConditionalThreshold):
+            return Cutoff(value=threshold)
+        kind = Cutoff if isinstance(threshold, LevelThreshold) else ValueCutoff
+        levels = dict(threshold.levels)
+        return kind.exactly(value=threshold.default, feature=threshold.feature, levels=levels)
+
+    @property
+    def policy(self) -> Threshold | None:
+        if self.feature is None:
+            return self.value
+        return LevelThreshold(self.feature, self.levels, self.value)
+
+    @model_validator(mode="after")
+    def _levels_have_a_feature(self) -> Self:
+        if self.levels and self.feature is None:
+            raise ValueError("thresholds by level need the `feature` that the levels belong to")
+        return self
+
+
+class ValueCutoff(Cutoff):
+    """As Python can give it: by a column's own values, and not by its levels' text."""
+
+    @property
+    def policy(self) -> Threshold:
+        assert self.feature is not None
+        return ConditionalThreshold(self.feature, self.levels, self.value)
+
+
+class Scorer(Scale):
+    """One model: its column of scores, and the threshold that turns them into flags."""
+
+    label: str | None = None
+    threshold: Cutoff = Cutoff()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_a_label_as_threshold(cls, fields: Any) -> Any:
+        match fields:
+            case {"column": column, "order": [_, *_] as order, "threshold": {"value": str(label)}}:
+                place = Scale(column=column, order=order).place(label)
+                return fields | {"threshold": fields["threshold"] | {"value": place}}
+        return fields
+
+    def cutoff(self, threshold: Threshold | str | None) -> Cutoff:
+        """A threshold as it is given. For ordered labels, a float is a place in the order."""
+        if self.order and isinstance(threshold, str | Integral):
+            return Cutoff(value=self.place(threshold))
+        return Cutoff.of(cast(Threshold | None, threshold))
+
+
+class Feature(Division):
+    label: str | None = None
+    reference: str | None = None  # the level that findings and impact ratios compare with
+    context: bool = False  # a risk factor or a setting, and not a protected group
+
+
+class Intersection(Feature):
+    """Every combination of the features in `parts`. Its `column` is a name of its own."""
+
+    parts: tuple[str, ...]
+
+
+class Period(Part):
+    """When each row was scored: a column of dates, or of any values that have an order."""
+
+    column: str
+    every: Literal["week", "month", "quarter", "year"] | None = None  # None: its own values
+    day_first: bool | None = None  # for dates such as 03/04/2025
+    year_first: bool = False  # for dates such as 25/11/30; it wins over `day_first`
+    order: tuple[str, ...] = ()  # its own values, from the earliest, where names do not tell
+
+
+class Design(Part):
+    flag_means: Use | None = None
+    outcome: Outcome | None = None
+    scores: tuple[Scorer, ...] = ()
+    features: tuple[Feature, ...] = ()
+    intersections: tuple[Annotated[tuple[str, ...], Field(min_length=2)], ...] = ()
+    audited_score: str | None = None  # by default, the first
+    new_score: str | None = None  # compared with the audited one; by default, the first other
+    count: str | None = None  # a column: how many people each row stands for
+    weight: str | None = None  # a column of sampling weights
+    period: Period | None = None
+    resamples: int | None = Field(default=1000, ge=1, le=MAX_RESAMPLES)
+    inference: InferenceConfig = InferenceConfig()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        scores = [score.column for score in self.scores]
+        for columns in (scores, [feature.column for feature in self.features]):
+            if len(set(columns)) < len(columns):
+                raise ValueError("a score or a feature is listed twice")
+        if self.outcome and self.outcome.column in scores:
+            raise ValueError(f"'{self.outcome.column}' cannot be both the outcome and a score")
+        if self.count is not None and self.count == self.weight:
+            raise ValueError(f"'{self.count}' cannot be both a count and a weight")
+        return self
+
+    @property
+    def score(self) -> Scorer:
+        """The score under audit."""
+        if not self.scores:
+            raise ValueError("No score is mapped. Choose the column with the model's predictions.")
+        return next((s for s in self.scores if s.column == self.audited_score), self.scores[0])
+
+    @property
+    def rival(self) -> Scorer | None:
+        """The new model, which is compared with the one under audit."""
+        others = list(self.scores)
+        if others:
+            others.remove(self.score)  # once, since a score can be compared with itself
+        return min(others, key=lambda other: other.column != self.new_score, default=None)
+
+    @property
+    def every_feature(self) -> dict[str, Feature]:
+        """The features and the intersections, by name."""
+        crossed = (Intersection(column=intersection_name(p), parts=p) for p in self.intersections)
+        return {feature.column: feature for feature in (*self.features, *crossed)}
+
+    def division(self, name: str) -> Division | Crossing:
+        """How a feature, or any other column, divides the rows."""
+        feature = self.every_feature.get(name) or Feature.exactly(column=name)
+        if isinstance(feature, Intersection):
+            return Crossing(name, tuple(map(self.division, feature.parts)))
+        return feature.narrowed(Division)
+
+    def check_roles(self) -> None:
+        """Refuse a column in two roles, and to guess between scores. A saved plan can name a score
+        that it no longer lists."""
+        names = [score.column for score in self.scores]
+        taken = dict.fromkeys(names, "a score")
+        taken |= {self.outcome.column: "the outcome"} if self.outcome else {}
+        period = self.period.column if self.period else None
+        for role, name in {"count": self.count, "weight": self.weight, "period": period}.items():
+            if name in taken:
+                raise ValueError(f"'{name}' cannot be both {taken[name]} and the {role}.")
+        for key, fewest in (("audited_score", 2), ("new_score", 3)):
+            if len(names) >= fewest and (name := getattr(self, key)) not in (None, *names):
+                raise ValueError(
+                    f"The plan's {key} is '{name}', which is not among its scores. Choose from "
+                    f"{listed(names, most=20)}."
+                )
+
+    def with_scores(self, scores: Sequence[Scorer]) -> Self:
+        """A role goes with the score that had it."""
+        names = [score.column for score in scores]
+        roles = {"audited_score": self.audited_score, "new_score": self.new_score}
+        return self.but(scores=scores, **{k: v if v in names else None for k, v in roles.items()})
+
+    def with_score(self, column: str, **changes: Any) -> Self:
+        return self.but(scores=[s.but(**changes) if s.column == column else s for s in self.scores])
+
+    def with_feature(self, column: str, **changes: Any) -> Self:
+        features = [f.but(**changes) if f.column == column else f for f in self.features]
+        return self.but(features=features)
+
+    def with_threshold(self, **changes: Any) -> Self:
+        """Change the threshold of the score under audit."""
+        return self.with_score(self.score.column, threshold=self.score.threshold.but(**changes))
+
+
+def intersection_name(parts: tuple[str, ...]) -> str:
+    return CROSS.join(parts)

@@ -1,0 +1,176 @@
+"""Estimates with their intervals, or with the reason that they have none."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.arrays import Array, divide
+from auditor.core.inference import intervals
+from auditor.core.inference.draws import Sample
+from auditor.core.inference.fitted_draws import fits
+from auditor.core.inference.summaries import Summariser, Tally
+from auditor.metrics import AUROC, Prevalence
+from auditor.metrics.base import AuditorMetric, BuiltIn, is_custom
+from auditor.metrics.confusion import Rate
+from auditor.metrics.ranking import RankingMetric
+from auditor.metrics.recalibration import FittedMetric
+
+CONTRASTS: dict[str, Callable[[Array, Array], Array]] = {"difference": np.subtract, "ratio": divide}
+FLAT = "the resamples do not vary"
+OF_A_DECISION = "equals balanced accuracy, as the score has two values"
+LACKING = {
+    "rows": "no rows",
+    "positives": "no positives",
+    "negatives": "no negatives",
+    "flagged": "nobody is flagged",
+    "unflagged": "everybody is flagged",
+}
+
+
+class Estimates(NamedTuple):
+    """One value a level in each field. The names are columns of the tidy table."""
+
+    estimate: Array
+    lower: Array
+    upper: Array
+    interval_method: Array
+    note: Array
+
+
+def estimate(sample: Sample, metric: AuditorMetric) -> Estimates:
+    sample, config = sample.rows_for(metric), sample.resampler.config
+    closed_form = config.closed_form and sample.resampler.resamples and metric.ci_eligible
+    if closed_form and isinstance(metric, Rate) and not is_custom(metric):
+        hits, trials = _trials(sample, metric)
+        lower, upper = getattr(intervals, config.rate_interval)(hits, trials, config.tail)
+        values = sample.observed.draws(metric)[:, 0]
+        note = why_undefined(sample, metric, values)
+        return _finish(values, lower, upper, config.rate_interval, note)
+    side = Side.of(sample, metric)
+    found = from_draws(sample, side.draws, side.undefined, side.no_interval, is_custom(metric))
+    if isinstance(metric, AUROC) and not is_custom(metric) and sample.model.score.is_decision:
+        return _noted(found, OF_A_DECISION)
+    return _noted(found, _standing_note(metric))
+
+
+def _standing_note(metric: AuditorMetric) -> str:
+    return "" if is_custom(metric) else getattr(metric, "note", "")
+
+
+def _noted(found: Estimates, note: str) -> Estimates:
+    return found._replace(note=first_reason(found.note, np.array(note, object))) if note else found
+
+
+def _trials(sample: Sample, rate: Rate) -> tuple[Array, Array]:
+    """The hits and the trials: under weights, of the unweighted sample that is as precise."""
+    cohort, model = sample.resampler.cohort, sample.model
+    if not cohort.people.is_weighted:
+        hits, trials = rate.fraction(sample.observed.counts(rate))
+        return hits[:, 0], trials[:, 0]
+    summariser = Summariser(cohort, model.score, sample.grouping, None)
+    evidence = summariser.of_counts(Tally.of_rate(cohort, rate, model.flagged))
+    return (evidence.value * evidence.trials)[:, 0], evidence.trials[:, 0]
+
+
+class Side(NamedTuple):
+    """Draws, and why any level lacks an estimate or an interval."""
+
+    draws: Array
+    undefined: Array
+    no_interval: Array
+
+    @classmethod
+    def of(cls, sample: Sample, metric: AuditorMetric) -> "Side":
+        sample = sample.rows_for(metric)
+        draws = (sample if metric.ci_eligible else sample.observed).draws(metric)
+        no_interval = why_no_interval(sample, metric)
+        if is_custom(metric) and not sample.resampler.plain:
+            # With no pseudo-rows, 5 of 5 would pass for certainty in a contrast.
+            flat = (np.isclose(draws, draws[:, :1], rtol=1e-9, atol=0) | np.isnan(draws)).all(
+                axis=1
+            )
+            no_interval = first_reason(no_interval, reason(flat, FLAT))
+        return cls(draws, why_undefined(sample, metric, draws[:, 0]), no_interval)
+
+    def at(self, level: int) -> "Side":
+        return Side(*(field[level : level + 1] for field in self))
+
+
+def compare(
+    sample: Sample, metric: AuditorMetric, side: Side, reference: Side, contrast: str, called: str
+) -> Estimates:
+    """A contrast is arithmetic on draws. `called` names the reference in notes."""
+
+    def either(own: Array, other: Array) -> Array:
+        return first_reason(own, np.where(other != "", f"{called}: " + other, ""))
+
+    draws = CONTRASTS[contrast](side.draws, reference.draws)
+    undefined = either(side.undefined, reference.undefined)
+    undefined = first_reason(undefined, reason(np.isnan(draws[:, 0]), f"{called} is 0"))
+    no_interval = either(side.no_interval, reference.no_interval)
+    found = from_draws(sample, draws, undefined, no_interval, is_custom(metric))
+    return _noted(found, _standing_note(metric))
+
+
+def from_draws(
+    sample: Sample, draws: Array, undefined: Array, no_interval: Array, custom: bool = False
+) -> Estimates:
+    values, resamples, plain = draws[:, 0], draws.shape[1] - 1, sample.resampler.plain
+    if not resamples:
+        absent = np.full(len(values), np.nan)
+        return _finish(values, absent, absent, "none", undefined)
+    lower, upper, lost = intervals.percentiles(draws[:, 1:], sample.resampler.config.tail)
+    lost_note = np.array(
+        [f"{count:,} of {resamples:,} resamples were undefined" if count else "" for count in lost],
+        object,
+    )
+    no_interval = first_reason(no_interval, np.where(2 * lost > resamples, lost_note, ""))
+    if not plain:
+        flat = np.isclose(lower, upper, rtol=1e-6, atol=0)
+        no_interval = first_reason(no_interval, reason(flat, FLAT))
+        lower, upper = np.minimum(lower, values), np.maximum(upper, values)
+    lacking = no_interval != ""
+    lower[lacking] = upper[lacking] = np.nan
+    note = first_reason(undefined, np.where(lacking, "no interval: " + no_interval, lost_note))
+    method = "percentile_bootstrap" if plain or custom else "bayesian_bootstrap"
+    return _finish(values, lower, upper, method, note)
+
+
+def why_undefined(sample: Sample, metric: AuditorMetric, values: Array) -> Array:
+    if not np.isnan(values).any():
+        return np.full(len(values), "", object)
+    counts = sample.observed.counts(metric)
+    needs = ("rows", *getattr(metric, "needs", ()))
+    reasons = [reason(getattr(counts, need)[:, 0] == 0, LACKING[need]) for need in needs]
+    if isinstance(metric, FittedMetric) and not is_custom(metric):
+        reasons.append(fits(sample.resampler, metric, sample.model.score, sample.grouping).notes)
+    fallback = getattr(metric, "undefined", BuiltIn.undefined)
+    return np.where(np.isnan(values), first_reason(*reasons, np.array(fallback, object)), "")
+
+
+def why_no_interval(sample: Sample, metric: AuditorMetric | None = None) -> Array:
+    resampler = sample.resampler
+    return first_reason(
+        reason(isinstance(metric, RankingMetric) & (sample.classes[:, 0] == 0), "no negatives"),
+        reason(
+            isinstance(metric, Prevalence) and resampler.stratified,
+            "stratified resampling holds it fixed",
+        ),
+        reason(sample.clustering.freedom <= 0, "only one cluster"),
+    )
+
+
+def reason(applies: Array | bool, words: str) -> Array:
+    return np.where(applies, words, "").astype(object)
+
+
+def first_reason(*reasons: Array) -> Array:
+    first, *later = reasons
+    return np.where(first != "", first, first_reason(*later)) if later else first
+
+
+def _finish(values: Array, lower: Array, upper: Array, method: str, note: Array) -> Estimates:
+    absent = np.isnan(values) | np.isnan(lower)
+    lower, upper = np.where(absent, np.nan, lower), np.where(absent, np.nan, upper)
+    return Estimates(values, lower, upper, np.where(absent, "none", method).astype(object), note)

@@ -1,0 +1,258 @@
+"""Each level's evidence on a measure: from counts, from ranks, or failing those from draws."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from auditor.arrays import Array, divide
+from auditor.constants import (
+    MAX_TRIALS_PER_PAIR,
+    MIN_SETTING_ROWS,
+    MIN_WITHIN_SHARE,
+)
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.grouping import Grouping
+from auditor.core.data.people import at
+from auditor.core.data.score import Score
+from auditor.core.inference import kernels
+from auditor.core.inference.design_effects import (
+    Members,
+    clustering_of,
+    design_effect,
+    members_of,
+    unseen_weights,
+    usual_classes,
+    usual_weight_per_trial,
+    weight_per_trial,
+)
+from auditor.core.inference.draws import Sample, mean_of_defined
+from auditor.core.inference.evidence import Evidence
+from auditor.metrics import AuditorMetric
+from auditor.metrics.base import bounds_of, needs_outcome
+from auditor.metrics.confusion import Counts, Rate
+from auditor.metrics.ranking import RankingMetric
+from auditor.metrics.recalibration import FittedMetric
+
+
+class Tally:
+    """A share to be measured: of the rows `among`, the `hits`, compared within `strata`."""
+
+    def __init__(self, among: Array, hits: Array, strata: Array | None = None) -> None:
+        self.among, self.hits = among, hits & among
+        self.strata = np.zeros(1, np.int32) if strata is None else strata
+        self.n_strata = int(self.strata.max()) + 1
+        self.cells = (self.strata * 3 + among + self.hits).astype(np.int32)
+        self.is_of_one_class = False
+        self._expected: Array | None = None
+
+    @classmethod
+    def of_rate(cls, cohort: Cohort, rate: Rate, flagged: Array | None) -> Self:
+        # A rate's formula, applied to one row of each kind, says which kinds it counts.
+        tn, fn, fp, tp = np.eye(4)
+        hits, among = rate.fraction(Counts.of_cells(tp, fp, fn, tn))
+        kind = np.where(False if flagged is None else flagged, cohort.truth + 2, cohort.truth)
+        rows = cohort.known if needs_outcome(rate) else True
+        tally = cls(rows & (among > 0)[kind], (hits > 0)[kind])
+        tally.is_of_one_class = rate.among in ("positives", "negatives")
+        return tally
+
+    def expected(self, mass: Array | None) -> Array:
+        """For each row among those counted, the share in its stratum."""
+        if self._expected is None:
+            _, misses, hits = np.bincount(self.cells, mass, 3 * self.n_strata).reshape(-1, 3).T
+            self._expected = np.nan_to_num(divide(hits, hits + misses))[self.strata] * self.among
+        return self._expected
+
+
+@dataclass(frozen=True, eq=False)
+class Summariser:
+    """For the levels of one grouping. `copies` is how often each observation is repeated."""
+
+    cohort: Cohort
+    score: Score
+    grouping: Grouping
+    cluster: str | None
+    copies: float = 1.0
+
+    def of_counts(self, tally: Tally, risks: Array | None = None) -> Evidence:
+        """With `risks`, the share is held against the mean risk."""
+        hits, rows = self._counts(tally.cells, tally.n_strata)
+        among = rows.sum(axis=1)
+        mean_risk: Array | float = 1.0
+        if risks is not None:
+            mean_risk = divide(self._sums(risks * tally.among), among)[:, None]
+        effect = np.full(len(among), self.copies)
+        if self.cluster is not None or self.cohort.people.is_weighted:
+            residual = self._residuals(tally, among, risks)
+            if self.cluster is not None:
+                effect = self._cluster_effect(tally, residual, among) * self._shrinkage
+            effect = effect * self._weight_effect(tally, residual)
+        found = Evidence(divide(hits, rows), rows / effect[:, None], rows, self._freedom, mean_risk)
+        return found._replace(mixes_by_weight=self.cohort.people.is_weighted)
+
+    def within_clusters(self, tally: Tally, most_cells: int) -> Evidence | None:
+        """The same counts cluster by cluster, if clusters are settings that the levels share."""
+        if self.cluster is None:
+            return None
+        units = self.cohort.clusters(self.cluster)
+        sizes = np.bincount(units, self.cohort.people.counts)
+        cells = len(sizes) * tally.n_strata
+        if (
+            len(sizes) < 2
+            or np.median(sizes) < MIN_SETTING_ROWS
+            or cells * len(self.grouping) > most_cells
+        ):
+            return None
+        mix = self.grouping.tally(units, len(sizes))
+        if not _mixing(mix).sum() > MIN_WITHIN_SHARE * _mixing(mix.sum(axis=1, keepdims=True))[0]:
+            return None
+        hits, rows = self._counts(units * (3 * tally.n_strata) + tally.cells, cells)
+        trials, freedom = rows, np.full(len(rows), np.inf)
+        if self.cohort.people.is_weighted:
+            inside = Tally(tally.among, tally.hits, units * tally.n_strata + tally.strata)
+            trials = (
+                rows
+                / self._weight_effect(tally, self._residuals(inside, rows.sum(axis=1)))[:, None]
+            )
+        found = Evidence(divide(hits, rows), trials, rows, freedom, clusters=len(sizes))
+        return found._replace(mixes_by_weight=self.cohort.people.is_weighted)
+
+    def of_ranks(self) -> Evidence:
+        """AUROC, with DeLong's variance; for clusters, as Obuchowski extends it."""
+        ranked, people = self.cohort.ranked(self.score, self.grouping), self.cohort.people
+        classes, mass = self.cohort.class_masses(self.grouping), at(people.mass, ranked.rows)
+        placed = kernels.placements(ranked.starts, ranked.truth, ranked.ends_tie, mass)
+        auroc, influence, variance = kernels.delong(
+            ranked.starts, ranked.truth, placed, classes, mass, at(people.squares, ranked.rows)
+        )
+        variance *= self.copies
+        if self.cluster is not None:
+            by_row = np.zeros(len(self.cohort))
+            by_row[ranked.rows] = influence
+            variance = np.maximum(variance, self._members.squared_sums(by_row)) * self._shrinkage
+        weight, size = _pairs(classes), _pairs(self._usual_classes)
+        trials, most = (
+            divide(auroc * (1 - auroc), variance),
+            MAX_TRIALS_PER_PAIR * size / self.copies,
+        )
+        return self._steadied(auroc, trials, weight, size, most, (0, 1))
+
+    def of_draws(self, metric: AuditorMetric, blocks: Iterable[Sample]) -> Evidence:
+        parts = [_moments(sample.rows_for(metric).draws(metric)) for sample in blocks]
+        value, mean, variance = np.concatenate(parts, axis=1)
+        variance = np.where(variance > 1e-20, variance * self.copies, 0)
+        (low, high), cohort, grouping = bounds_of(metric), self.cohort, self.grouping
+        counted = cohort.with_outcomes(grouping) if needs_outcome(metric) else grouping
+        weight, size = counted.masses, counted.effective_sizes
+        if isinstance(metric, RankingMetric | FittedMetric):
+            weight = _pairs(cohort.class_masses(grouping))
+            size = _pairs(self._usual_classes)
+        if not math.isfinite(width := high - low):
+            return self._steadied(value, divide(1, variance), weight, size, np.nan, None)
+        value, mean = divide(value - low, width), divide(mean - low, width)
+        trials = divide(mean * (1 - mean) * width**2, variance)
+        return self._steadied(value, trials, weight, size, counted.effective_sizes, (low, high))
+
+    def _steadied(
+        self,
+        value: Array,
+        trials: Array,
+        weight: Array,
+        size: Array,
+        most: Array | float,
+        bounds: tuple[float, float] | None,
+    ) -> Evidence:
+        """A small level can look steady by luck, so none counts as steadier than is typical.
+
+        `weight` is a level's part in the population, and `size` what its sample is worth.
+        """
+        weight, size = np.where(np.isnan(value), 0, [weight, size]).astype(float)
+        known = (trials > 0) & (size > 0)
+        typical = divide(size[known].sum(), divide(size**2, trials)[known].sum())
+        trials = np.fmin(np.fmin(np.where(known, trials, np.nan), typical * size), most)
+        return Evidence(
+            value[:, None], trials[:, None], weight[:, None], self._freedom, 1.0, bounds
+        )
+
+    def _counts(self, cells: Array, strata: int) -> tuple[Array, Array]:
+        counts = self.grouping.tally(cells, 3 * strata).reshape(len(self.grouping), strata, 3)
+        return counts[..., 2].copy(), counts[..., 1] + counts[..., 2]
+
+    def _sums(self, values: Array | float) -> Array:
+        return self.grouping.tally(np.zeros(1, int), 1, np.asarray(values))[:, 0]
+
+    def _residuals(self, tally: Tally, among: Array, risks: Array | None = None) -> Array:
+        """Of each row that is counted, from its stratum or its risk, and then from its level."""
+        expected = tally.expected(self.cohort.people.mass) if risks is None else risks * tally.among
+        residual: Array = tally.hits - expected
+        means = np.nan_to_num(np.append(divide(self._sums(residual), among), 0))
+        return np.asarray((residual - means[self.grouping.codes]) * tally.among)
+
+    def _cluster_effect(self, tally: Tally, residual: Array, among: Array) -> Array:
+        def by_person(values: Array) -> Array:
+            return self.grouping.squares(np.zeros(1, int), 1, values)[:, 0]
+
+        squares = by_person(tally.among) if self.cohort.people.is_weighted else among
+        together, of_clusters = map(self._members.squared_sums, (residual, tally.among))
+        return design_effect(together, by_person(residual**2), of_clusters, squares, among)[0]
+
+    def _weight_effect(self, tally: Tally, residual: Array) -> Array:
+        if not self.cohort.people.is_weighted:
+            return np.ones(len(self.grouping))
+        truth, kind = self.cohort.truth, tally.cells % 3
+        _, misses, hits = self.grouping.tally(kind, 3).T
+        # A miss or a hit may be of any class in which one was seen; the heavier counts.
+        seen = self.cohort.overall.tally(truth * 3 + kind, 6).reshape(2, 3)[:, 1:] > 0
+        possible = seen.any(axis=1, keepdims=True) if tally.is_of_one_class else True
+        possible = np.where(seen.any(axis=0), seen, possible)
+        unseen = (unseen_weights(self.grouping, truth, kind, 3)[..., 1:] * possible).max(axis=1)
+        own = weight_per_trial(self.grouping, residual, divide(hits, hits + misses), unseen)
+        if tally.n_strata == 1:
+            return own
+        stratum = np.where(tally.among, tally.strata, tally.n_strata)  # the last is for the others
+        residual = tally.hits - tally.expected(self.cohort.people.mass)
+        return np.fmax(
+            own, usual_weight_per_trial(self.grouping, residual, stratum, tally.n_strata)
+        )
+
+    @property
+    def _usual_classes(self) -> Array:
+        if not self.cohort.people.is_weighted:
+            return self.cohort.classes(self.grouping)
+        return usual_classes(self.cohort.with_outcomes(self.grouping), self.cohort.truth)
+
+    @cached_property
+    def _members(self) -> Members:
+        assert self.cluster is not None
+        return members_of(self.cohort, self.grouping, self.cluster)
+
+    @cached_property
+    def _freedom(self) -> Array:
+        if self.cluster is None:
+            return np.full(len(self.grouping), np.inf)
+        return clustering_of(self.cohort, self.grouping, self.score, self.cluster).freedom
+
+    @property
+    def _shrinkage(self) -> Array:
+        """A variance that is measured about the mean of few clusters is too small."""
+        return np.asarray(1 + 2 / self._freedom.clip(1))
+
+
+def _pairs(classes: Array) -> Array:
+    """How much a level's pairs of a case and a non-case can say."""
+    return np.asarray(np.nan_to_num(divide(classes.prod(axis=1), classes.sum(axis=1))))
+
+
+def _moments(draws: Array) -> Array:
+    mean = mean_of_defined(draws[:, 1:])
+    return np.array([draws[:, 0], mean, mean_of_defined((draws[:, 1:] - mean[:, None]) ** 2)])
+
+
+def _mixing(counts: Array) -> Array:
+    """For each column of counts by level, how much its rows can say about gaps between levels."""
+    rows = counts.sum(axis=0)
+    return np.asarray(rows - np.nan_to_num(divide((counts**2).sum(axis=0), rows)))

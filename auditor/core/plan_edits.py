@@ -1,0 +1,169 @@
+"""Changes to a plan, and an old plan cut to fit a new table."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from auditor.core.data.columns import columns_in
+from auditor.core.design import Feature, Scorer, intersection_name
+from auditor.core.inference.config import InferenceConfig
+from auditor.core.plan import Filter, Plan
+from auditor.text import listed, spelling
+
+Columned = TypeVar("Columned", Scorer, Feature, Filter)
+# The plan's keys that name one column, or several, and that can go without taking others along.
+ONE_COLUMN = ("tune_on", "count", "weight", "period")
+COLUMN_LISTS = ("adjust_for", "discover_columns")
+
+
+def with_features(plan: Plan, features: Sequence[Feature]) -> Plan:
+    """Intersections go when one of their features does."""
+    names = {feature.column for feature in features}
+    whole = [parts for parts in plan.intersections if names.issuperset(parts)]
+    return with_intersections(plan.but(features=features), whole)
+
+
+def with_intersections(plan: Plan, intersections: Sequence[tuple[str, ...]]) -> Plan:
+    lost = {intersection_name(parts) for parts in plan.intersections if parts not in intersections}
+    if needed := [score.column for score in plan.scores if score.threshold.feature in lost]:
+        raise ValueError(
+            f"The thresholds of {listed(needed)} are set by that intersection. Go back to a single "
+            "threshold first."
+        )
+    return plan.but(intersections=intersections)
+
+
+def without_groups(plan: Plan, columns: Collection[str]) -> Plan:
+    broken = [parts for parts in plan.intersections if set(parts) & set(columns)]
+    gone = {*columns, *map(intersection_name, broken)}
+    for score in plan.scores:
+        if score.threshold.feature in gone:
+            single = score.threshold.but(feature=None, levels={}, levels_origin=None)
+            plan = plan.with_score(score.column, threshold=single)
+    return plan.but(
+        features=[feature for feature in plan.features if feature.column not in gone],
+        intersections=[parts for parts in plan.intersections if parts not in broken],
+        **{
+            key: [name for name in names if name not in gone]
+            for key in COLUMN_LISTS
+            if (names := getattr(plan, key))
+        },
+    )
+
+
+def clustered_by(config: InferenceConfig, columns: str | Sequence[str] | None) -> InferenceConfig:
+    changes: dict[str, Any] = {"cluster": columns, "resampling": "cluster" if columns else "iid"}
+    return replace(config, **changes)
+
+
+def respelt_columns(plan: Plan, frame: pd.DataFrame) -> dict[str, str]:
+    """The table's name for each of the plan's columns that is renamed, or spelt another way."""
+    found: dict[str, str] = {}
+    wanted = [*plan.renamed_columns.items(), *zip(plan.columns, plan.columns, strict=True)]
+    for name, now in (pair for pair in wanted if pair[0] not in frame):
+        alike = [now] if now in frame else [c for c in frame if spelling(c) == spelling(now)]
+        if len(alike) == 1 and alike[0] not in (*plan.columns, *found.values()):
+            found.setdefault(name, str(alike[0]))
+    return found
+
+
+def as_named_by(plan: Plan, frame: pd.DataFrame) -> pd.DataFrame:
+    """The table under the plan's names, with the columns that it makes."""
+    frame = frame.rename(columns={old: new for new, old in respelt_columns(plan, frame).items()})
+    frame = plan.stacked_models.side_by_side(frame) if plan.stacked_models else frame
+    readable = (one for one in plan.used_slices if set(one.columns) <= set(frame))
+    return frame.assign(**{one.name: one.marks(frame) for one in readable})
+
+
+def makings(plan: Plan, frame: pd.DataFrame) -> tuple[object, ...]:
+    """All that `as_named_by` takes from a plan."""
+    return respelt_columns(plan, frame), plan.stacked_models, plan.used_slices
+
+
+def absent_columns(plan: Plan, frame: pd.DataFrame) -> list[str]:
+    respelt = respelt_columns(plan, frame)
+    return [name for name in plan.columns if name not in frame and name not in respelt]
+
+
+def lost_with(plan: Plan, absent: Collection[str]) -> set[str]:
+    """The `absent` columns, and the scores and slices that cannot do without them."""
+    lost = {*absent, *(score.column for score in plan.scores if score.confidence_in in absent)}
+    lost |= {one.name for one in plan.slices if lost & set(one.columns)}
+    stack = plan.stacked_models
+    return lost | stack.made.keys() if stack and lost & set(stack.columns) else lost
+
+
+def without_columns(plan: Plan, absent: list[str]) -> Plan:
+    """The plan less every setting that reads one of the `absent` columns."""
+    gone = lost_with(plan, absent)
+    if (stack := plan.stacked_models) and gone & set(stack.columns):
+        alone = stack.but(models=stack.models[:1], ids=(), outputs=())
+        plan = plan.but(stacked_models=None if stack.column in gone else alone)
+    plan = without_groups(plan, gone)
+    config = plan.inference
+    if gone & {score.column for score in plan.scores}:
+        plan = plan.with_scores([score for score in plan.scores if score.column not in gone])
+    return plan.but(
+        outcome=None if plan.outcome and plan.outcome.column in gone else plan.outcome,
+        filters=[rule for rule in plan.filters if rule.column not in gone],
+        inference=clustered_by(config, None) if gone & set(columns_in(config.cluster)) else config,
+        absent_columns=list(dict.fromkeys([*plan.absent_columns, *absent])),
+        bias_audit=plan.bias_audit.but(
+            **{key: None for key, name in plan.bias_audit.columns.items() if name in gone}
+        ),
+        **{key: None for key in ONE_COLUMN if _column_of(plan, key) in gone},
+    )
+
+
+def with_columns_back(plan: Plan, whole: Plan) -> Plan:
+    """Undo `without_columns(whole, ...)`, and keep every change that was made since."""
+    back = {name for name in plan.absent_columns if name in whole.columns} - set(plan.columns)
+    still_absent = [name for name in plan.absent_columns if name not in whole.columns]
+    crossed = [parts for parts in whole.intersections if back & set(parts)]
+    back = lost_with(whole, back) - {score.column for score in plan.scores}
+    back |= set(map(intersection_name, crossed))
+
+    def merged(now: Sequence[Columned], then: Sequence[Columned]) -> list[Columned]:
+        parts = list(now)
+        for place, part in enumerate(then):
+            if part.column in back:
+                parts.insert(place, part)
+        return parts
+
+    changes: dict[str, object] = {
+        role: getattr(whole, role)
+        for role in ("audited_score", "new_score")
+        if getattr(whole, role) in back and getattr(plan, role) is None
+    }
+    if whole.stacked_models and back & set(whole.stacked_models.columns):
+        changes["stacked_models"] = whole.stacked_models
+    for key in ONE_COLUMN:
+        if getattr(plan, key) is None and _column_of(whole, key) in back:
+            changes[key] = getattr(whole, key)
+    categories = {key: name for key, name in whole.bias_audit.columns.items() if name in back}
+    changes["bias_audit"] = plan.bias_audit.but(**categories | plan.bias_audit.columns)
+    for key in COLUMN_LISTS:
+        if names := [name for name in getattr(whole, key) or () if name in back]:
+            changes[key] = [*(getattr(plan, key) or ()), *names]
+    if plan.inference.cluster is None and back & set(columns_in(whole.inference.cluster)):
+        changes["inference"] = clustered_by(plan.inference, whole.inference.cluster)
+    by_level = {one.column: one.threshold for one in whole.scores if one.threshold.feature in back}
+    for score in plan.scores:
+        if score.column in by_level and score.threshold.feature is None:
+            single = {"value": score.threshold.value, "origin": score.threshold.origin}
+            plan = plan.with_score(score.column, threshold=by_level[score.column].but(**single))
+    return plan.but(
+        scores=merged(plan.scores, whole.scores),
+        features=merged(plan.features, whole.features),
+        filters=merged(plan.filters, whole.filters),
+        intersections=[*plan.intersections, *crossed],
+        absent_columns=still_absent,
+        **changes,
+    )
+
+
+def _column_of(plan: Plan, key: str) -> object:
+    setting = getattr(plan, key)
+    return getattr(setting, "column", setting)

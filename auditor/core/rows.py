@@ -1,0 +1,284 @@
+"""Which rows of a table are audited, which tune thresholds, and why any others are left out."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.core.data import invalid_cells as strays
+from auditor.core.data.cohort import UNITS, Cohort
+from auditor.core.data.columns import blank_ids, column, is_null_mark, no_such_columns
+from auditor.core.data.grouping import MISSING
+from auditor.core.data.levels import by_value
+from auditor.core.data.outcome import MappedOutcome, Outcome, meaning
+from auditor.core.data.people import read_counts, read_weights
+from auditor.core.data.score import Scale
+from auditor.core.plan import Filter, Plan
+from auditor.core.plan_edits import absent_columns, as_named_by, respelt_columns
+from auditor.core.thresholds.rounding import written
+from auditor.core.thresholds.tuning import random_share
+from auditor.files import Table
+from auditor.text import counted, listed, spelling
+
+SET_ASIDE = "they are set aside for tuning thresholds"
+
+
+class IncompleteRows(ValueError):
+    """Some rows lack an outcome, a score or a cluster, and the plan does not leave them out."""
+
+
+class UnreadableRows(IncompleteRows):
+    """A few cells of a score or of the outcome hold something else."""
+
+
+class BlankMayMeanNo(IncompleteRows):
+    """The outcome is only ever positive or blank."""
+
+
+def selection_of(plan: Plan, table: Table) -> tuple[object, ...]:
+    """The part of a plan that decides the rows. While it stays the same, their cache lasts."""
+    config = plan.inference
+    scores = [(score.columns, score.decision, score.flagged, score.order) for score in plan.scores]
+    split = plan.tune_on, config.cluster, config.random_state
+    columns = respelt_columns(plan, table.frame), absent_columns(plan, table.frame)
+    dropping = plan.drop_incomplete, plan.drop_unreadable
+    people = plan.count, plan.weight
+    return (
+        plan.outcome,
+        scores,
+        people,
+        plan.stacked_models,
+        plan.filters,
+        *dropping,
+        *split,
+        *columns,
+    )
+
+
+class Rows:
+    def __init__(self, table: Table, plan: Plan) -> None:
+        frame = as_named_by(plan, table.frame)
+        if absent := absent_columns(plan, table.frame):
+            raise no_such_columns(frame, absent)
+        self.table, self.frame, self.plan = table, frame, plan
+        self.left_out: dict[str, Array] = {}  # the rows behind each reason
+        self.notes: list[str] = []
+        self._kept = np.ones(len(frame), bool)
+        if stack := plan.stacked_models:
+            stack.check(frame, plan.outcome.column if plan.outcome else None)
+            reason = f"they are another model's: '{stack.column}' is not {listed(stack.models[:1])}"
+            self._leave_out(reason, ~stack.rows_of(frame)[0])
+        for rule in plan.filters:
+            reason = f"'{rule.column}' is not {rule.condition}"
+            self._leave_out(reason, ~self._matching(rule)[self._kept])
+
+        self._check_people()
+        considered = self._kept.copy()
+        self._unscored: dict[str, Array] = {}  # by score, the rows that lack it
+        self._drop_strays()
+        outcome, blanks, people = plan.outcome, {}, (plan.count, plan.weight)
+        if outcome and plan.drop_incomplete:
+            outcome = outcome.but(allow_blank=True)
+        cohort = Cohort(frame if self._kept.all() else frame[self._kept], outcome, *people)
+        is_blank = np.isnan(cohort.outcomes[0])
+        if outcome and cohort.blank_may_mean_no:
+            self._doubt_blanks(outcome, is_blank)
+        if outcome and not outcome.allow_blank:
+            blanks[f"'{outcome.column}' is blank"] = is_blank
+        for score in plan.scores:
+            numbers = cohort.numbers(score.narrowed(Scale))
+            blanks[f"'{score.column}' is blank"] = np.isnan(numbers)
+            self._note_unscored(score.column, np.flatnonzero(self._kept)[np.isnan(numbers)])
+        if (cluster := plan.inference.cluster) is not None:
+            blanks[f"'{cluster}' is blank"] = blank_ids(column(cohort.frame, cluster))
+        self._drop_incomplete(blanks)
+        if self._kept.sum() < len(cohort):
+            mapped = outcome and MappedOutcome.exactly(**dict(outcome), mapping=cohort.outcomes[1])
+            cohort = Cohort(frame[self._kept], mapped, *people)
+        self.tuning, self.audited = self._split(cohort)
+        if self._unscored:
+            self.audited.unscored = self._with_unscored(considered, cohort)
+
+    @property
+    def n_left_out(self) -> int:
+        return sum(map(len, self.left_out.values()))
+
+    @property
+    def why_left_out(self) -> str:
+        """Words to follow "left out"."""
+        if len(self.left_out) == 1:
+            return f" because {next(iter(self.left_out))}"
+        reasons = [f"{len(rows):,} because {why}" for why, rows in self.left_out.items()]
+        return f": {'; '.join(reasons)}" if reasons else ""
+
+    def named(self, *, tuning: bool = False, known: bool = True) -> str:
+        """The audited or the tuning rows in words: by default, those that errors are counted on."""
+        part, kind = (self.tuning, "tuning") if tuning else (self.audited, "audited")
+        people, kind = part.people, kind * (self.tuning is not self.audited)
+        how = " (weighted)" * people.is_weighted
+        if known and 0 < part.n_known < len(part):
+            return f"the {people.named(people.count(part.known), kind)} with an outcome{how}"
+        return f"{'the' if kind else 'all'} {people.named(people.total, kind)}{how}"
+
+    def written(self, thresholds: Iterable[float], score: Scale) -> list[str]:
+        """Each as short as it can be and, typed back, flag the same tuning and audited rows."""
+        return written(thresholds, score.narrowed(Scale), *{self.tuning, self.audited})
+
+    def left_out_table(self) -> pd.DataFrame:
+        """Each row that is not audited: its number in the file, the reason, and its cells."""
+        rows = np.concatenate([np.zeros(0, int), *self.left_out.values()])
+        reasons = np.repeat(list(self.left_out), [len(some) for some in self.left_out.values()])
+        table = self.frame.take(rows)
+        table.insert(0, "reason left out", reasons, allow_duplicates=True)
+        table.insert(0, "row in file", self.table.row_numbers[rows], allow_duplicates=True)
+        return table.sort_index()
+
+    def numbers(self, rows: Array) -> str:
+        return self.table.rows_named(rows)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two audits that tune on the same rows and audit the same rows.
+
+        A random share also follows the outcome, so its rows are added. Older plans lack that part.
+        """
+        plan, config = self.plan, self.plan.inference
+        draw = (config.cluster, config.random_state, self.n_left_out)
+        split = (plan.tune_on, *draw) if isinstance(plan.tune_on, float) else plan.tune_on
+        chosen = repr((self.table.digest, plan.filters, split))
+        if stack := plan.stacked_models:
+            chosen += repr((stack.column, stack.models[0]))
+        parts = [chosen.encode()]
+        if isinstance(plan.tune_on, float):
+            taken = (self.left_out.get(SET_ASIDE), self.tuning.people.counts)
+            parts.append(b"".join(one.astype("<i8").tobytes() for one in taken if one is not None))
+        return "".join(hashlib.sha256(part).hexdigest()[:16] for part in parts)
+
+    @property
+    def tuning_description(self) -> str:
+        split, people = self.plan.tune_on, self.tuning.people
+        rows = f"{people.named(people.count(self.tuning.known))} of {self.table.name}"
+        rows += " with an outcome" * (self.tuning.n_known < len(self.tuning))
+        if isinstance(split, float):
+            return f"a random {split:.0%} ({rows})"
+        rules = [*self.plan.filters, *([split] if split else [])]
+        where = " and ".join(f"{rule.column} is {rule.condition}" for rule in rules)
+        return f"the {rows}" + (f" where {where}" if where else "")
+
+    def _matching(self, rule: Filter) -> Array:
+        if not rule.keep:
+            return rule.covers(column(self.frame, rule.column))
+        grouping = by_value(column(self.frame, rule.column))
+        levels = [spelling(level) for level in grouping.levels]
+        keep = [MISSING if is_null_mark(value) else value for value in rule.keep]
+        if absent := [value for value in keep if spelling(value) not in levels]:
+            message = f"'{rule.column}' has no value {listed(absent)}."
+            if len(absent) == len(rule.keep):
+                raise ValueError(f"{message} Choose from {listed(grouping.levels, most=10)}.")
+            self.notes.append(message)
+        return np.isin(levels, [spelling(value) for value in keep])[grouping.codes]
+
+    def _leave_out(self, reason: str, among_kept: Array) -> None:
+        if among_kept.any():
+            rows = np.flatnonzero(self._kept)[among_kept]
+            self.left_out[reason] = np.union1d(self.left_out.get(reason, rows), rows)
+            self._kept[rows] = False
+        if not self._kept.any():
+            raise ValueError(f"No rows are left: in all that remained, {reason}.")
+
+    def _check_people(self) -> None:
+        """Here, a faulty count or weight is named by its row in the file."""
+
+        def named(rows: Array) -> str:
+            return self.numbers(np.flatnonzero(self._kept)[rows])
+
+        if (name := self.plan.count) is not None:
+            counts = read_counts(column(self.frame, name)[self._kept], named)
+            self._leave_out(f"'{name}' is 0", counts == 0)
+        if (name := self.plan.weight) is not None:
+            read_weights(column(self.frame, name)[self._kept], named)
+
+    def _drop_strays(self) -> None:
+        plan, considered, problems = self.plan, self._kept.copy(), []
+        frame = self.frame if considered.all() else self.frame[considered]
+        found = [strays.in_score(column(frame, one.column), one) for one in plan.scores]
+        if plan.outcome:
+            found.append(strays.in_outcome(column(frame, plan.outcome.column), plan.outcome))
+        for one in filter(None, found):
+            reason = f"'{one.cells.name}' is {one.fault}"
+            if plan.drop_unreadable or (plan.drop_incomplete and one.are_void):
+                if any(one.cells.name == score.column for score in plan.scores):
+                    self._note_unscored(str(one.cells.name), np.flatnonzero(considered)[one.rows])
+                self._leave_out(reason, one.rows[self._kept[considered]])
+            else:
+                rows = self.numbers(np.flatnonzero(considered)[one.rows])
+                problems.append(f"{reason} in {rows}, where it holds {one.shown}")
+        if problems:
+            raise UnreadableRows(f"Column {'; '.join(problems)}.")
+
+    def _note_unscored(self, score: str, rows: Array) -> None:
+        if len(rows):
+            self._unscored[score] = np.union1d(self._unscored.get(score, rows), rows)
+
+    def _with_unscored(self, considered: Array, scored: Cohort) -> tuple[Cohort, dict[str, Array]]:
+        """Whatever else they lack, all the rows that could have had a score. Theirs are all 0."""
+        plan, frame = self.plan, self.frame[considered].copy(deep=False)
+        rows, outcome = np.flatnonzero(considered), None
+        for score in self._unscored:
+            frame[score] = 0.0
+        if plan.outcome:
+            name, mapping = plan.outcome.column, dict(scored.outcomes[1])
+            positive = {meaning(value) for value in mapping if mapping[value]}
+            cases = [one for one in frame[name].dropna().unique() if meaning(one) in positive]
+            frame[name], outcome = frame[name].isin(cases), Outcome(column=name)
+        if (cluster := plan.inference.cluster) is not None:
+            ids = column(frame, cluster)
+            frame[UNITS] = np.where(blank_ids(ids), len(ids) + rows, ids.factorize()[0])
+        lacking = {score: np.isin(rows, own) for score, own in self._unscored.items()}
+        return Cohort(frame, outcome, plan.count, plan.weight), lacking
+
+    def _doubt_blanks(self, outcome: Outcome, is_blank: Array) -> None:
+        doubt = (
+            f"Column '{outcome.column}' is blank in {counted(is_blank.sum(), 'row')} and positive "
+            "in all others, so a blank may mean no."
+        )
+        if not outcome.allow_blank:
+            raise BlankMayMeanNo(doubt)
+        self.notes.append(f"{doubt} It is taken as unknown.")
+
+    def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
+        blanks = {reason: blank for reason, blank in blanks.items() if blank.any()}
+        considered = self._kept.copy()
+        problems = [
+            f"{reason} in {counted(blank.sum(), 'row')} "
+            f"({self.numbers(np.flatnonzero(considered)[blank])})"
+            for reason, blank in blanks.items()
+        ]
+        if problems and not self.plan.drop_incomplete:
+            raise IncompleteRows(f"Column {'; '.join(problems)}.")
+        for reason, blank in blanks.items():
+            self._leave_out(reason, blank[self._kept[considered]])
+
+    def _split(self, cohort: Cohort) -> tuple[Cohort, Cohort]:
+        split = self.plan.tune_on
+        if split is None:
+            return cohort, cohort
+        if isinstance(split, float):
+            taken = random_share(cohort, self.plan.inference, "hold-out", split)
+        else:
+            taken = self._matching(split)[self._kept]
+        tunes = taken if taken.dtype == bool else taken == cohort.people.counts  # whole rows
+        if tunes.all() or not taken.any():
+            raise ValueError("Tuning and auditing each need some rows. Change the rows to tune on.")
+        if (name := self.plan.inference.cluster) is not None:
+            units = cohort.clusters(name)
+            if shared := len(np.intersect1d(units[tunes], units[~tunes])):
+                self.notes.append(
+                    f"{counted(shared, 'value')} of '{name}' have rows in both the tuning and the "
+                    "audited part, so the two are not independent."
+                )
+        self._leave_out(SET_ASIDE, tunes)
+        return cohort.split(taken)

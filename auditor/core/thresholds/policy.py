@@ -1,0 +1,156 @@
+"""What a threshold can be, and which rows it flags: those with `score >= threshold`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.core.data.columns import is_null_mark
+from auditor.core.data.grouping import MISSING, Grouping
+from auditor.text import as_text, listed, spelling
+
+
+def checked_number(value: Any, what: str = "A threshold") -> float:
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"{what} must be a finite number, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class ConditionalThreshold:
+    """A threshold for each value of a column.
+
+    Parameters
+    ----------
+    feature : str
+        The column.
+    levels : dict
+        A threshold by the column's own values, so the key ``"1"`` does not match the value ``1``.
+    default : float, optional
+        For other values, and for blanks.
+
+    Examples
+    --------
+    >>> lower_at_d = ConditionalThreshold("site", {"D": 0.15}, default=0.2)
+    >>> auditor.evaluate_metrics("risk_current", lower_at_d).metadata["threshold"]["levels"]
+    {'D': 0.15}
+    """
+
+    feature: str
+    levels: Mapping[Any, float]
+    default: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.levels, Mapping):
+            raise ValueError(f"The levels of '{self.feature}' must be a dict of thresholds.")
+        levels = {
+            key: checked_number(value, f"The threshold for {key!r} in '{self.feature}'")
+            for key, value in self.levels.items()
+        }
+        object.__setattr__(self, "levels", levels)
+        if self.default is not None:
+            default = checked_number(self.default, f"The default threshold for '{self.feature}'")
+            object.__setattr__(self, "default", default)
+
+    def for_values(self, values: pd.Series) -> Array:
+        """Each row's threshold, by the column's own values."""
+        codes, uniques = values.factorize()
+        # As a NumPy array, float32 values keep their short spelling.
+        present = list(np.asarray(uniques) if uniques.dtype.kind == "f" else uniques)
+        keys = {_look(key): key for key in self.levels}
+        texts = {spelling(key): key for key in self.levels if isinstance(key, str)}
+
+        def key_for(value: Any) -> Any:
+            if value in self.levels:
+                return value
+            if isinstance(value, str) and spelling(value) in texts:
+                return texts[spelling(value)]
+            if is_null_mark(value):
+                return MISSING
+            key = keys.get(_look(value), value)
+            if isinstance(key, str) != isinstance(value, str):
+                raise self._mismatch(key, value)
+            return value if isinstance(key, str) else key
+
+        found = [self.levels.get(key_for(value)) for value in present]
+        named = [key for key in texts.values() if key != MISSING]
+        if named and present and not any(isinstance(value, str) for value in present):
+            raise self._mismatch(named[0], present[0])
+        names = [*map(as_text, present), "(blank)"]
+        return self._fill([*found, self.levels.get(MISSING)], names, codes % len(names))
+
+    def _mismatch(self, key: object, value: object) -> ValueError:
+        value = value.item() if isinstance(value, np.generic) else value
+        return ValueError(
+            f"The threshold key {key!r} ({type(key).__name__}) does not match the level {value!r} "
+            f"({type(value).__name__}) of '{self.feature}'. Use the same type, or LevelThreshold "
+            "to match levels and bins by their text."
+        )
+
+    def _fill(self, found: list[float | None], names: list[str], codes: Array) -> Array:
+        thresholds = np.array([self.default if one is None else one for one in found], float)
+        lacking = np.isnan(thresholds) & (np.bincount(codes, minlength=len(found)) > 0)
+        if lacking.any():
+            raise ValueError(
+                f"'{self.feature}' has no threshold for {listed(np.array(names)[lacking])}. "
+                "Give each level a threshold, or set a default for missing and unlisted levels."
+            )
+        return np.asarray(thresholds[codes])
+
+
+class LevelThreshold(ConditionalThreshold):
+    """A threshold for each level as results show it: bins, intersections and `(Missing)` too.
+
+    Parameters
+    ----------
+    feature : str
+        A feature, or any other column.
+    levels : dict
+        A threshold by each level's text.
+    default : float, optional
+        For the levels that are not listed.
+
+    Examples
+    --------
+    >>> by_age = LevelThreshold("age", {"≥ 80": 0.1}, default=0.2)
+    >>> ages = auditor.evaluate_metrics("risk_current", by_age).features["age"]
+    >>> ages.levels["≥ 80"].metrics["sensitivity"].score > 0.6
+    True
+    """
+
+    def for_levels(self, grouping: Grouping) -> Array:
+        by_spelling = {spelling(key): value for key, value in self.levels.items()}
+        found = [self.levels.get(name, by_spelling.get(spelling(name))) for name in grouping.levels]
+        return self._fill(found, list(grouping.levels), grouping.codes)
+
+
+Threshold = float | ConditionalThreshold
+
+
+def _look(value: object) -> float | str:
+    """Equal for values that look the same, such as `"1.0"` and `1`, or a date and its text."""
+    try:
+        return float(as_text(value))
+    except ValueError:
+        return spelling(value).removesuffix(" 00:00:00")
+
+
+def checked(threshold: Threshold | None) -> Threshold | None:
+    if threshold is None or isinstance(threshold, ConditionalThreshold):
+        return threshold
+    return checked_number(threshold)
+
+
+def as_data(threshold: Threshold | None) -> float | dict[str, Any] | None:
+    """A threshold in a form that JSON can hold."""
+    if not isinstance(threshold, ConditionalThreshold):
+        return threshold
+    levels = {as_text(key): value for key, value in threshold.levels.items()}
+    return {"feature": threshold.feature, "levels": levels, "default": threshold.default}

@@ -1,0 +1,185 @@
+"""Applying a rule in each level, and judging whether its choice will hold on new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.constants import FOLDS, RANGE_CANDIDATES, RANGE_RESAMPLES
+from auditor.core.cache import cached
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.grouping import Grouping
+from auditor.core.data.people import at, product
+from auditor.core.data.score import Score
+from auditor.core.inference.config import InferenceConfig
+from auditor.core.inference.intervals import percentiles
+from auditor.core.inference.random_weights import generator
+from auditor.core.inference.resampler import Resampler
+from auditor.core.thresholds.curve import Curve, curve_of
+from auditor.core.thresholds.rules import Rule
+from auditor.metrics import Precision, SelectionRate, Sensitivity, Specificity
+from auditor.metrics.confusion import Counts
+from auditor.progress import stepwise
+
+JUDGED = (Sensitivity(), Specificity(), Precision(), SelectionRate())
+
+
+def shuffled_units(cohort: Cohort, config: InferenceConfig, purpose: str) -> Array:
+    """Each row's place, from 0 to 1, in a random order that keeps clusters together.
+
+    Units with a positive are spread evenly, so any slice of places has its share of events.
+    """
+    units = np.arange(len(cohort)) if config.cluster is None else cohort.clusters(config.cluster)
+    has_event = np.bincount(units, cohort.truth) > 0
+    rng, places = generator(config.random_state, purpose), np.empty(len(has_event))
+    for stratum in (has_event, ~has_event):
+        places[stratum] = (rng.permutation(stratum.sum()) + rng.random()) / max(stratum.sum(), 1)
+    return np.asarray(places[units])
+
+
+def random_parts(
+    cohort: Cohort, config: InferenceConfig, purpose: str, shares: Sequence[float]
+) -> list[Array]:
+    """For each share, the rows that fall to it; or in a table of counts, how many of each row's
+    people do. Clusters stay whole."""
+    counts = cohort.people.counts
+    if counts is not None and config.cluster is None:
+        return list(generator(config.random_state, purpose).multinomial(counts, shares).T)
+    parts = np.searchsorted(
+        np.cumsum(shares[:-1]), shuffled_units(cohort, config, purpose), "right"
+    )
+    return [parts == part for part in range(len(shares))]
+
+
+def random_share(cohort: Cohort, config: InferenceConfig, purpose: str, share: float) -> Array:
+    """What `Cohort.split` takes."""
+    return random_parts(cohort, config, purpose, [share, 1 - share])[0]
+
+
+@dataclass(frozen=True)
+class Tuner:
+    cohort: Cohort
+    score: Score
+    config: InferenceConfig
+
+    def tune(
+        self, rule: Rule, grouping: Grouping, default: float | None = None, min_events: int = 0
+    ) -> pd.DataFrame:
+        """A row a level: its threshold, how that does, and how far either can be trusted."""
+        tune_level = partial(self._tune_level, rule, grouping, default, min_events)
+        rates = [prefix + metric.name for prefix in ("", "cv_") for metric in JUDGED]
+        columns = ["level", "n", "n_pos", "threshold", "threshold_lower", "threshold_upper", *rates]
+        return pd.DataFrame(
+            stepwise(tune_level, range(len(grouping))), columns=[*columns, "is_tuned", "note"]
+        )
+
+    def _tune_level(
+        self, rule: Rule, grouping: Grouping, default: float | None, min_events: int, level: int
+    ) -> dict[str, object]:
+        curve = curve_of(self.cohort, self.score, grouping, level)
+        negatives, positives = map(int, self.cohort.classes(grouping)[level])
+        worth = self.cohort.effective_classes(grouping)[level]
+        row: dict[str, object] = {
+            "level": grouping.levels[level],
+            "n": negatives + positives,
+            "n_pos": positives,
+        }
+        row["is_tuned"] = False
+        try:
+            if worth.min() < min_events:
+                scarce = "events" if worth[1] < min_events else "non-events"
+                effective = "effective " * self.cohort.people.is_weighted
+                raise ValueError(f"Fewer than {min_events} {effective}{scarce}.")
+            point = rule.choose(curve)
+        except ValueError as problem:
+            if default is None:
+                return row | {"note": str(problem)}
+            kept = curve.counts(curve.point_at(self.score.cut(default)))
+            return (
+                row | _rates(kept) | {"threshold": default, "note": f"{problem} Keeps the default."}
+            )
+        held_out, note = self._cross_validate(rule, grouping, level)
+        lower, upper = self._spread(rule, grouping, level, curve, point)
+        return (
+            row
+            | _rates(curve.counts(point))
+            | _rates(held_out, "cv_")
+            | {
+                "threshold": self.score.sign * float(curve.thresholds[point]),
+                "is_tuned": True,
+                "threshold_lower": lower,
+                "threshold_upper": upper,
+                "note": f"{rule.caveat(curve, point)} {note}".strip(),
+            }
+        )
+
+    def _cross_validate(self, rule: Rule, grouping: Grouping, level: int) -> tuple[Counts, str]:
+        """Tune without each fold, apply the result to it, and add up the folds' counts."""
+        whole = curve_of(self.cohort, self.score, grouping, level)
+        cells, failed = np.zeros(4), 0
+        for training in _training_curves(self.cohort, self.score, self.config, grouping, level):
+            try:
+                point = rule.choose(training)
+            except ValueError:
+                failed += 1
+                continue
+            held_out = np.subtract(
+                whole.counts(whole.point_at(training.thresholds[point]))[:4],
+                training.counts(point)[:4],
+            )
+            cells += held_out
+        note = f"The rule could not be met in {failed} of {FOLDS} folds." if failed else ""
+        return Counts.of_cells(*cells), note
+
+    def _spread(
+        self, rule: Rule, grouping: Grouping, level: int, curve: Curve, chosen: int
+    ) -> tuple[float, float]:
+        """The range of the rule's choices over resamples, on points that are densest near it."""
+        steps = np.geomspace(1, len(curve), RANGE_CANDIDATES // 2).astype(int)
+        near = np.clip([chosen, *(chosen - steps), *(chosen + steps)], 0, len(curve) - 1)
+        points = np.union1d(curve.thinned(RANGE_CANDIDATES), near)
+        ranked = self.cohort.ranked(self.score, grouping)
+        rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+        resampler = Resampler(self.cohort, self.config, RANGE_RESAMPLES)
+
+        def running_weight(of_class: Array, counts: Array) -> Array:
+            sums = resampler.sums(grouping, rows[of_class], np.append(0, counts[points]), None)
+            return np.cumsum(sums[:, 1:], axis=0)
+
+        by_row = (
+            curve if self.cohort.people.mass is None else Curve.of(self.score.values[rows], truth)
+        )
+        tp, fp = running_weight(truth, by_row.tp), running_weight(~truth, by_row.fp)
+        merit = rule.merit(Curve(curve.thresholds[points], tp, fp))
+        cuts = self.score.sign * curve.thresholds[points][merit.argmax(axis=0)].astype(float)
+        choices = np.where(np.isfinite(merit.max(axis=0)), cuts, np.nan)
+        lower, upper, _ = percentiles(choices[None], self.config.tail)
+        return float(lower[0]), float(upper[0])
+
+
+@cached
+def folds_of(cohort: Cohort, config: InferenceConfig) -> list[Array]:
+    return random_parts(cohort, config, "folds", [1 / FOLDS] * FOLDS)
+
+
+@cached
+def _training_curves(
+    cohort: Cohort, score: Score, config: InferenceConfig, grouping: Grouping, level: int
+) -> list[Curve]:
+    ranked = cohort.ranked(score, grouping)
+    rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+    counts, weights = at(cohort.people.counts, rows), at(cohort.people.weights, rows)
+
+    def without(fold: Array) -> Curve:
+        kept = ~fold if fold.dtype == bool else fold < counts
+        left = counts if fold.dtype == bool else counts - fold
+        return Curve.of(score.values[rows[kept]], truth[kept], at(product(left, weights), kept))
+
+    return [without(fold[rows]) for fold in folds_of(cohort, config)]
+
+
+def _rates(counts: Counts, prefix: str = "") -> dict[str, object]:
+    return {prefix + metric.name: float(metric.formula(counts)) for metric in JUDGED}

@@ -1,0 +1,1 @@
+"""Disclosure control: an audit that can be shared without revealing a small count."""

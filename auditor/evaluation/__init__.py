@@ -1,0 +1,1 @@
+"""Metrics by level, calibration, errors, decision curves, comparisons and the data check."""

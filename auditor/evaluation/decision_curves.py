@@ -1,0 +1,87 @@
+"""Decision curves: the net benefit of acting on the model, at each risk threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array, divide
+from auditor.constants import CELL_PRIOR
+from auditor.core.data.grouping import Grouping
+from auditor.core.inference.draws import Sample
+from auditor.core.inference.estimates import from_draws, reason, why_no_interval
+from auditor.core.question import Need, Question
+from auditor.core.study import Block, Study, block
+
+MAX_THRESHOLDS = 1000
+
+
+@dataclass(frozen=True)
+class DecisionCurve(Question):
+    """Net benefit is (TP - FP × t / (1 - t)) / N when rows with a risk of t or more are flagged."""
+
+    needs = (Need.OUTCOME, Need.GRADES, Need.RISKS)
+
+    thresholds: Sequence[float]
+    feature: str | None = None
+    levels: Sequence[object] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "thresholds", _checked(self.thresholds).tolist())
+
+    def answer(self, study: Study) -> pd.DataFrame:
+        grouping = study.cohort.with_outcomes(study.grouping(self.feature))
+        chosen = np.isin(range(len(grouping)), grouping.find_all(self.levels))
+        return _net_benefit(study, self.thresholds, grouping.keeping(chosen))
+
+
+def _net_benefit(study: Study, risks: Sequence[float], grouping: Grouping) -> pd.DataFrame:
+    score, rising = study.score, np.unique(risks)
+    passed = np.searchsorted(score.risk_cut(rising), score.risk, side="right")
+
+    def analyse(sample: Sample) -> list[Block]:
+        prior = np.zeros((2, len(rising) + 1))
+        prior[:, [0, -1]] = CELL_PRIOR
+        cells = sample.resampler.cells(sample.grouping, passed, len(rising) + 1)
+        cells = sample.with_prior(cells, prior, passed)
+        passing = np.cumsum(cells[:, :, ::-1], axis=2)[:, :, ::-1]  # at least so many thresholds
+        rows = passing[:, :, 0].sum(axis=1)
+        undefined, no_interval = reason(rows[:, 0] == 0, "no rows"), why_no_interval(sample)
+
+        def at(risk: float) -> Block:
+            def net_benefit(flagged: Array) -> Array:
+                return divide(flagged[:, 1] - flagged[:, 0] * risk / (1 - risk), rows)
+
+            draws = net_benefit(passing[:, :, np.searchsorted(rising, risk) + 1])
+            if sample.needs_stretching:
+                draws[:, 1:] = sample.stretched(draws[:, 1:])
+            estimates = from_draws(sample, draws, undefined, no_interval)
+            act_all = net_benefit(passing[:, :, 0])[:, 0]
+            return block(sample, "", estimates, threshold=risk, act_all=act_all, act_none=0.0)
+
+        return [at(risk) for risk in risks]
+
+    table = study.tabulate(analyse, [grouping], each=len(rising))
+    table = table.rename(columns={"estimate": "net_benefit"})
+    first = [
+        "feature",
+        "level",
+        "threshold",
+        "net_benefit",
+        "lower",
+        "upper",
+        "act_all",
+        "act_none",
+    ]
+    return table[[*first, *table.columns.drop([*first, "metric"])]]
+
+
+def _checked(thresholds: Sequence[float]) -> Array:
+    risks = np.asarray(pd.to_numeric(np.ravel(thresholds), errors="coerce"), float)
+    if not (0 < len(risks) <= MAX_THRESHOLDS and ((risks >= 0) & (risks < 1)).all()):
+        raise ValueError(
+            f"A decision curve needs 1 to {MAX_THRESHOLDS:,} thresholds, each a risk between 0 "
+            "and 1, and less than 1."
+        )
+    return risks

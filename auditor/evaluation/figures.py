@@ -1,0 +1,181 @@
+"""An audit's charts, assembled once for both the pages and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from auditor.core.data.cohort import reported_name
+from auditor.core.data.grouping import OVERALL
+from auditor.core.design import Scorer
+from auditor.core.tolerances import too_few
+from auditor.evaluation import text as sentences
+from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints, ScoreDistribution
+from auditor.metrics import AuditorMetric
+from auditor.text import as_text, named, shortened
+from auditor.view.blocks import Figure
+from auditor.view.charts import curves, distributions
+from auditor.view.charts.spec import Chart
+from auditor.view.charts.style import MAX_PANELS, PALETTE, short_names
+
+if TYPE_CHECKING:
+    from auditor.api.workspace import Workspace
+
+CURVE_POINTS = 400
+MAX_HEAT_LEVELS = 15
+MAX_TITLE = 36  # letters, above a third of a page
+
+
+def drawn_levels(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> list[str]:
+    """The largest levels that are not too small to judge, in their own order."""
+    grouping = audit.study.grouping(feature)
+    counts = audit.study.cohort.counts(grouping)
+    enough = ~too_few(counts, ["n_pos", "n_neg"] if audit.plan.outcome else ["n"])
+    largest = np.argsort(-grouping.sizes * enough, kind="stable")[:most]
+    return [
+        grouping.levels[level] for level in np.sort(largest) if enough[level] or feature is None
+    ]
+
+
+def omitted(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> str:
+    """Words for the levels that `drawn_levels` leaves out."""
+    drawn, levels = len(drawn_levels(audit, feature, most)), len(audit.study.grouping(feature))
+    if drawn == levels:
+        return ""
+    return f"{drawn} of {levels:,} levels are drawn: up to {most} of those large enough to judge."
+
+
+def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[Chart]:
+    levels = drawn_levels(audit, feature)
+    order = next(one.order for one in audit.plan.scores if one.column == score)
+    histogram = audit.ask(ScoreDistribution(feature, levels, max(30, 3 * len(order))), score)
+    top = max(0.01, histogram["share"].max())
+    if order:
+        places = ((histogram["bin_lower"] + histogram["bin_upper"]) / 2).round().astype(int)
+        histogram["label"] = pd.Categorical.from_codes(
+            places.clip(1, len(order)) - 1, pd.Index(order)
+        )
+        parts = histogram.groupby(["level", "label", "outcome"], observed=True, as_index=False)
+        histogram = parts[["count", "share"]].sum(min_count=1).astype({"label": "str"})
+    draw = distributions.label_shares if order else distributions.score_histogram
+    titles = _titles(feature, levels)
+    return [draw(_of(histogram, level), titles[level], top) for level in levels]
+
+
+def reliability_plots(audit: Workspace, *features: str | None) -> list[Figure]:
+    """For each level, its plot and a sentence on what it shows. All share their axes."""
+    bins = audit.calibration().bins
+    drawn = [
+        bins[(bins["feature"] == _name(by)) & bins["level"].isin(drawn_levels(audit, by))]
+        for by in features
+    ]
+    top = distributions.reliability_top(pd.concat(drawn))
+    return [plot for by in features for plot in _reliability_plots(audit, by, top)]
+
+
+def _reliability_plots(audit: Workspace, feature: str | None, top: float) -> list[Figure]:
+    calibration, levels, name = audit.calibration(), drawn_levels(audit, feature), _name(feature)
+    summary, bins, curve = (
+        table[table["feature"] == name]
+        for table in (calibration.summary.labelled, calibration.bins, calibration.curve)
+    )
+    histogram = audit.ask(ScoreDistribution(feature, levels, bins=50, as_risk=True))
+    return [
+        Figure(
+            distributions.reliability(
+                _of(bins, level), _of(curve, level), _of(histogram, level), title, top
+            ),
+            sentences.calibration(_of(summary, level), _of(bins, level)),
+        )
+        for level, title in _titles(feature, levels).items()
+    ]
+
+
+def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str]) -> list[Figure]:
+    """For each level, on shared axes."""
+    levels, plots = drawn_levels(audit, feature), []
+    tables = {score: audit.decision_curve(feature, score, levels) for score in scores}
+    for table in tables.values():
+        table.attrs = {}  # pandas would copy the metadata at every step
+    top = curves.net_benefit_top(tables.values())
+    for level, title in _titles(feature, levels).items():
+        own = {score: _of(table, level) for score, table in tables.items()}
+        words = " ".join(sentences.utility(score, curve) for score, curve in own.items())
+        plots.append(Figure(curves.net_benefit(own, title, top), words))
+    return plots
+
+
+def operating_curves(
+    audit: Workspace,
+    score: Scorer,
+    feature: str | None,
+    levels: Sequence[str] | None = None,
+    *,
+    tuning: bool = False,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The points of each level's curve, and the point at which it operates now."""
+    ask = audit.ask_tuning_rows if tuning else partial(audit.ask, score=score.column)
+    points = ask(OperatingPoints(feature, levels, CURVE_POINTS))
+    points["written"] = audit.rows.written(points["threshold"], score)
+    now = points.iloc[:0] if audit.study.policy_of(score) is None else ask(ConfusionMatrix(feature))
+    now = now[now["level"].isin(points["level"])]
+    return points.assign(series=points["level"]), now.assign(series=now["level"], mark="Current")
+
+
+def rates_by_threshold(
+    audit: Workspace, points: pd.DataFrame, feature: str | None, level: str
+) -> Chart:
+    """With a line at the threshold in force, if all of the level's rows have the same one."""
+    cutoff, title = audit.plan.score.threshold, _titles(feature, [level])[level]
+    if cutoff.feature not in (None, feature):
+        why = f"No line: thresholds differ by {cutoff.feature}"
+        return curves.rates_by_threshold(_of(points, level), None, title, why)
+    value = cutoff.levels.get(level, cutoff.value)
+    key = "" if value is None else f"Dashed line: the threshold in force, {as_text(value)}"
+    return curves.rates_by_threshold(_of(points, level), value, title, key)
+
+
+def model_curves(audit: Workspace, feature: str | None = None, level: str | None = None) -> Chart:
+    """The ROC curves of every model, for all rows or in one level."""
+    points, marks = [], []
+    for score in audit.plan.scores[: len(PALETTE)]:
+        curve, now = operating_curves(audit, score, feature, [level] if level else None)
+        points.append(curve.assign(series=score.column))
+        marks.append(now.assign(series=score.column))
+    scope = (
+        f"Only where {named(feature, level)}" if feature and level else f"On {audit.rows.named()}"
+    )
+    return curves.operating_curve("ROC curve", pd.concat(points), pd.concat(marks), scope)
+
+
+def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> Chart:
+    both, name = audit.with_intersection(down, across)
+    rows = both.metrics([metric]).features[name].labelled.copy()
+    for axis, feature in (("y", down), ("x", across)):
+        grouping = audit.features[feature]
+        largest = np.sort(np.argsort(-grouping.sizes, kind="stable")[:MAX_HEAT_LEVELS])
+        part = pd.Series(both.features[name].parents[grouping.name], rows.index)
+        levels = [grouping.levels[level] for level in largest]
+        rows[axis] = pd.Categorical(part.where(part.isin(levels)), levels)
+    return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
+
+
+def _of(table: pd.DataFrame, level: str) -> pd.DataFrame:
+    return table[table["level"] == level]
+
+
+def _name(feature: str | None) -> str:
+    return OVERALL if feature is None else reported_name(feature)
+
+
+def _titles(feature: str | None, levels: Sequence[str]) -> dict[str, str]:
+    if feature is None:
+        return dict.fromkeys(levels, "All rows")
+    if all(len(named(feature, level)) <= MAX_TITLE for level in levels):
+        return {level: named(feature, level) for level in levels}
+    labels = short_names(levels, MAX_TITLE - 14)
+    return {level: named(shortened(feature, 11), label) for level, label in labels.items()}

@@ -1,0 +1,1 @@
+"""From gaps between groups to a short list of findings, a scorecard and one status."""

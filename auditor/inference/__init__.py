@@ -1,1 +1,0 @@
-"""From a cohort to draws: weights, the compiled kernels, and intervals."""

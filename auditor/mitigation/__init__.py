@@ -1,0 +1,1 @@
+"""What would close a concern's gap, and at what cost."""

@@ -1,0 +1,154 @@
+"""What would close each concern: the result, and the part of `Auditor` that asks for it.
+
+The plan that puts an option in force.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from auditor.core.data.cohort import Cohort
+from auditor.core.design import Cutoff, Origin, Scorer
+from auditor.core.plan import Plan
+from auditor.core.question import Question
+from auditor.evaluation.answers import Answers
+from auditor.findings.judge import Judgement
+from auditor.findings.scorecard import shortlist
+from auditor.findings.sides import OF_FLAGS, gap_of
+from auditor.findings.text import Row
+from auditor.mitigation import text as words
+from auditor.mitigation.judge import COLUMNS, Remedies
+from auditor.mitigation.threshold_sweep import CURVE_COLUMNS, TradeOff
+from auditor.progress import stepwise
+from auditor.text import listed
+
+if TYPE_CHECKING:
+    from auditor.api.workspace import Workspace
+
+KEYS = ["rank", "group", "feature", "level", "kind", "metric"]
+NO_OPTIONS = pd.DataFrame(columns=[*KEYS, *COLUMNS, "action", "sentence"])
+NO_CURVE = pd.DataFrame(columns=[*KEYS, *CURVE_COLUMNS])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Options:
+    """What could be done about each concern.
+
+    Attributes
+    ----------
+    summary : pandas.DataFrame
+        A row for each concern, with a `sentence` on what would help, if anything.
+    table : pandas.DataFrame
+        A row for each concern and `option`, with its `verdict`, its gap (`estimate`, `lower`,
+        `upper`), the number `flagged`, and `sensitivity`, `specificity` and `auroc` over all rows.
+    curves : pandas.DataFrame
+        The gap, the share flagged and balanced accuracy at each threshold.
+    metadata : dict
+        The settings that it was made with.
+
+    Examples
+    --------
+    >>> options = auditor.options("risk_current", rank=1)
+    >>> options.table["option"].unique().tolist()
+    ['now', 'threshold', 'model', 'recalibration', 'level_threshold', 'more_data']
+    """
+
+    summary: pd.DataFrame
+    table: pd.DataFrame
+    curves: pd.DataFrame
+    metadata: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return "\n".join(words.in_lines(self.summary, self.table))
+
+
+def options_of(
+    answers: Answers,
+    judgement: Judgement,
+    scores: Sequence[Scorer],
+    rank: int | None = None,
+    tuning: Cohort | None = None,
+    judged: pd.DataFrame | None = None,
+) -> Options:
+    """Thresholds are chosen on `tuning`, if rows are set aside for that.
+
+    Pass `judged` if it is at hand: with many features it is too large for the cache.
+    """
+    study, audited = answers.study, answers.study.design.score
+    judged = answers.table(judgement) if judged is None else judged
+    concerns = _chosen(shortlist(judged).query("status == 'concern'"), rank)
+    harms = {harm.kind: harm for harm in judgement.harms(study)}
+    others = [one.replacing(threshold=Cutoff()) for one in scores if one.column != audited.column]
+    orders = {str(one.column): one.order for one in others} | {"": audited.order}
+    tables, curves = [], []
+
+    def follow_up(concern: Row) -> str:
+        def ask(question: Question) -> pd.DataFrame:
+            table = answers.table(question)
+            return pd.DataFrame({key: concern[key] for key in KEYS}, table.index).join(table)
+
+        if (gap := gap_of(concern)) is None:
+            return words.without_gap(concern)
+        table = ask(Remedies(gap, harms[concern["kind"]], others, tuning))
+        rows, is_risk = table.to_dict("records"), study.score.is_probability
+        table["action"] = [words.action(row, orders[row["model"]], is_risk) for row in rows]
+        table["sentence"] = [words.sentence(row, rows[0]) for row in rows]
+        tables.append(table)
+        if gap.metric in OF_FLAGS and not study.score.is_decision:
+            curves.append(ask(TradeOff(gap)))
+        return words.summary(table)
+
+    sentences = pd.array(stepwise(follow_up, concerns.to_dict("records")), "str")
+    return Options(
+        concerns[KEYS].assign(sentence=sentences).reset_index(drop=True),
+        pd.concat(tables or [NO_OPTIONS], ignore_index=True),
+        pd.concat(curves or [NO_CURVE], ignore_index=True),
+        answers.metadata(judgement),
+    )
+
+
+def _chosen(concerns: pd.DataFrame, rank: int | None) -> pd.DataFrame:
+    ranks = concerns["rank"].unique().tolist()
+    if rank is not None and rank not in ranks:
+        remedy = f"Choose from {listed(ranks, quote=False)}." if ranks else "There is no concern."
+        raise ValueError(f"No concern has the rank {rank!r}. {remedy}")
+    return concerns if rank is None else concerns[concerns["rank"] == rank]
+
+
+def with_option(audit: Workspace, option: Row) -> Plan:
+    """`option` is a measured row of `Options.table`.
+
+    Scores are the file's, so recalibration is tried as the threshold that flags the same people.
+    """
+    plan, value = audit.plan, option["threshold"]
+    if option["option"] == "model":
+        if not math.isnan(value):
+            origin = _origin(audit, f"to flag as many as {plan.score.column} did,")
+            plan = plan.with_score(option["model"], threshold=Cutoff(value=value, origin=origin))
+        new = None if plan.new_score == option["model"] else plan.new_score
+        return plan.but(audited_score=option["model"], new_score=new)
+    origin = _origin(audit, f"to narrow the gap where {option['group']},")
+    if option["option"] == "threshold":
+        return plan.with_score(plan.score.column, threshold=Cutoff(value=value, origin=origin))
+    widened, feature = audit.with_feature_of(option)
+    cutoff = plan.score.threshold
+    if cutoff.levels:  # the others were chosen in some other way
+        origin = origin.but(method=f"level by level, lastly {origin.method}")
+    levels = cutoff.levels | {option["level"]: value}
+    return widened.plan.with_threshold(feature=feature, levels=levels, levels_origin=origin)
+
+
+def can_try(option: Row) -> bool:
+    return option["option"] == "model" or not math.isnan(option["threshold"])
+
+
+def _origin(audit: Workspace, how: str) -> Origin:
+    origin, rows = audit.origin(how), audit.rows
+    is_all_known = rows.tuning.n_known == len(rows.tuning)
+    # Who is flagged is seen in the rows with no outcome too.
+    return origin if is_all_known else origin.but(rows=rows.named(tuning=True, known=False))

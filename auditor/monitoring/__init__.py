@@ -1,0 +1,1 @@
+"""Change over time: each measure by period, and what has drifted from the baseline."""

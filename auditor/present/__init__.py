@@ -1,1 +1,0 @@
-"""Tables, charts and sentences. No statistics."""

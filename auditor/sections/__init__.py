@@ -1,1 +1,0 @@
-"""What the pages and the report both show of an audit."""

@@ -1,0 +1,1 @@
+"""A first plan for a new table, from its columns' names and values."""

@@ -1,0 +1,208 @@
+"""What each column's name, and a sample of its values, say about it alone."""
+
+import re
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.arrays import Array
+from auditor.core.data.cells import UnreadableCells, as_numbers
+from auditor.core.data.outcome import meaning
+from auditor.files import MISSING_WORDS
+from auditor.suggest import words
+from auditor.text import as_text, spelling
+
+SAMPLE_CELLS = 1_000_000
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 1_000, 20_000
+MAX_LEVELS = 30
+MAX_NAMED_LEVELS = 200
+MAX_UNBINNED_VALUES = 10
+STRAY_SHARE = 0.05  # of cells such as #DIV/0!, which the data check will ask about
+YES_NO = ({0, 1}, {"-1", 1})
+ALSO_CLASSES = {"none", "nil", "-"}  # as in none, mild and severe, or - and +
+
+
+def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "Column"]:
+    """The columns by name, all sampled at the same rows; or with `counts`, the same people."""
+    size = np.clip(SAMPLE_CELLS // max(frame.shape[1], 1), MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS)
+    # Drawn from the whole file, because the top of a sorted one shows a single class.
+    total = len(frame) if counts is None else int(counts.sum())
+    rows = np.sort(np.random.default_rng(0).choice(total, min(size, total), replace=False))
+    if counts is not None:
+        rows = np.searchsorted(np.cumsum(counts), rows, side="right")
+    return {name: Column(frame, name, rows) for name in frame.columns if isinstance(name, str)}
+
+
+class Column:
+    def __init__(self, frame: pd.DataFrame, name: str, rows: Array | None = None) -> None:
+        self.name, self._frame, self._rows = name, frame, rows
+        self.words = words.words_of(name)
+
+    def named(self, *vocabularies: re.Pattern[str]) -> bool:
+        return any(one.search(self.words) for one in vocabularies)
+
+    @property
+    def cells(self) -> pd.Series:
+        """Every row's, and not only the sample's."""
+        return self._frame[self.name]
+
+    @property
+    def place(self) -> int:
+        return list(self._frame.columns).index(self.name)
+
+    def whole(self) -> "Column":
+        """The same, with every row as its sample."""
+        is_whole = self._rows is None or len(self._rows) == len(self._frame)
+        return self if is_whole else Column(self._frame, self.name)
+
+    @cached_property
+    def _sample(self) -> pd.Series:
+        return self.cells if self._rows is None else self.cells.take(self._rows)
+
+    @cached_property
+    def _factors(self) -> tuple[Array, pd.Series]:
+        cells = self._sample
+        if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):  # lists have no hash
+            cells = cells.astype(object).map(_plain).astype("str")
+        codes, values = cells.factorize()
+        return codes, pd.Series(values)
+
+    @property
+    def kinds(self) -> Array:
+        """Equal for sampled rows whose cells are."""
+        return self._factors[0]
+
+    @cached_property
+    def size(self) -> int:
+        """The sampled cells that are not empty."""
+        return int((self._factors[0] >= 0).sum())
+
+    @property
+    def distinct(self) -> int:
+        return len(self._factors[1])
+
+    @cached_property
+    def classes(self) -> dict[int | str, str]:
+        """Each level's meaning and its first spelling. Empty if there are many levels."""
+        if self.distinct > MAX_NAMED_LEVELS:
+            return {}
+        found: dict[int | str, str] = {}
+        for value in self._factors[1]:
+            found.setdefault(meaning(value), as_text(value))
+        named = {one for one in found if one not in MISSING_WORDS and not str(one).startswith("#")}
+        if named not in YES_NO:
+            named |= ALSO_CLASSES
+        return {one: text for one, text in found.items() if one in named}
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each sampled row's place in `classes`, or -1."""
+        codes, values = self._factors
+        places = {one: place for place, one in enumerate(self.classes)}
+        if not places:
+            return np.full(len(codes), -1)
+        return np.array([*(places.get(meaning(value), -1) for value in values), -1])[codes]
+
+    def holds(self, values: Iterable[str]) -> Array:
+        """1 for each sampled row with one of `values`, 0 for another value, and -1 for a blank."""
+        wanted = set(map(meaning, values))
+        return np.array([*(one in wanted for one in self.classes), -1])[self.codes]
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each sampled row's number. All are NaN unless the column is one of numbers."""
+        if self._sample.dtype.kind in "biuf":
+            return as_numbers(self._sample)
+        codes, values = self._factors
+        numbers = np.full(len(values), np.nan)
+        with suppress(ValueError):
+            try:
+                numbers = as_numbers(values) if values.dtype.kind not in "mM" else numbers
+            except UnreadableCells as error:
+                if np.append(error.rows, False)[codes].mean() <= STRAY_SHARE:
+                    numbers = as_numbers(values.mask(error.rows))
+        return np.asarray(np.append(numbers, np.nan)[codes])
+
+    @cached_property
+    def finite(self) -> Array:
+        """The distinct finite numbers, in order."""
+        return np.unique(self.numbers[np.isfinite(self.numbers)])
+
+    @property
+    def is_fractional(self) -> bool:
+        return bool((self.finite % 1).any())
+
+    @property
+    def is_probability(self) -> bool:
+        return self.is_fractional and bool(self.finite[0] >= 0 and self.finite[-1] <= 1)
+
+    @property
+    def is_percentage(self) -> bool:
+        """Whether it could be one."""
+        return len(self.finite) > 2 and bool(self.finite[0] >= 0 and 1 < self.finite[-1] <= 100)
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2 and not self.is_fractional
+
+    @property
+    def is_yes_no(self) -> bool:
+        return set(self.classes) in YES_NO
+
+    @property
+    def is_yes_or_blank(self) -> bool:
+        return set(self.classes) == {1} and self.size < len(self._sample)
+
+    @property
+    def is_demographic(self) -> bool:
+        return self.named(words.DEMOGRAPHIC) or self.spellings in words.SEXES
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        return set(map(spelling, self.classes.values()))
+
+    @property
+    def is_identifier(self) -> bool:
+        is_person = bool(words.PERSON.fullmatch(self.words))
+        return (is_person or self.named(words.IDENTIFIER)) and self.may_be_key
+
+    @property
+    def may_be_key(self) -> bool:
+        return self.is_plain and not self.is_fractional
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether its cells are single values, and not lists."""
+        if self._sample.dtype != object and not isinstance(self._sample.dtype, pd.ArrowDtype):
+            return True
+        return all(isinstance(cell, Hashable) for cell in self._sample)
+
+    @property
+    def names_folds(self) -> bool:
+        if self.named(words.FOLDS):
+            return bool(self.classes) and not self.is_fractional
+        return bool(self.classes) and all(map(words.FOLD.fullmatch, self.spellings))
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        is_split = bool(self.classes) and self.spellings <= words.SPLITS
+        is_named = self.named(words.BOOKKEEPING) and not self.named(words.TRUTH, words.PREDICTION)
+        return is_split or self.names_folds or is_named
+
+    @property
+    def wants_bins(self) -> bool:
+        has_many = self.distinct > MAX_UNBINNED_VALUES and len(self.finite) > MAX_UNBINNED_VALUES
+        return has_many and not self.is_code
+
+    @property
+    def is_code(self) -> bool:
+        """Whether the numbers label places, as site 17 does."""
+        is_place = self.named(words.SETTING) and not self.is_fractional
+        return self.is_identifier or (is_place and self.distinct <= MAX_LEVELS)
+
+
+def _plain(cell: object) -> object:
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell

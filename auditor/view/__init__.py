@@ -1,0 +1,1 @@
+"""Blocks, tables and charts that any capability can show. No statistics."""

@@ -1,0 +1,120 @@
+"""What all charts share."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from textwrap import wrap
+from unicodedata import east_asian_width
+
+import pandas as pd
+
+from auditor.text import distinct, shortened
+from auditor.view.charts.spec import Chart, Spec, field, layer
+
+BLUE, ORANGE, GREY = "#2f80d8", "#e8641e", "#8a8f98"
+YELLOW, INK = "#c99700", "#1c2128"
+# Okabe and Ito's palette, which colour-blind readers can tell apart, less black and yellow.
+PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6b000", "#56b4e9", "#8c6bd1", GREY]
+WIDTH = 420
+MAX_PANELS = 12
+LABEL_LENGTH = 26
+EVERY_LABEL = {"labelOverlap": False}
+KEY_BELOW = {"orient": "bottom", "title": None}
+EXACT = {"zero": False, "nice": False}  # a scale that spans its values and no more
+OWN_COLOUR = field("colour:N", scale=None)
+ON_SCREEN = {
+    # By default the title, axes and legend would be squeezed into the plot's own height.
+    "autosize": {"type": "fit-x", "contains": "padding"},
+    # Longer text would squeeze the plot to nothing.
+    "config": {
+        "axis": {"labelLimit": 240},
+        "legend": {"labelLimit": 240},
+        "title": {"limit": {"expr": "max(width + 60, 260)"}},
+    },
+}
+IN_PRINT = {
+    # With its labels, as wide as a phone or half a sheet, so that neither shrinks the text much.
+    "width": 370,
+    "autosize": {"type": "fit-x", "contains": "padding"},
+    "config": {
+        # The converter carries this font, so PNG files have text on a server that has none.
+        "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+        "view": {"stroke": None},
+        "axis": {
+            "gridColor": "#ececec",
+            "titleFontWeight": "normal",
+            "labelFontSize": 12,
+            "titleFontSize": 12,
+            "labelLimit": 0,
+        },
+        "legend": {"labelLimit": 0},
+    },
+}
+
+
+def short_names(names: Iterable[str], most: int = LABEL_LENGTH) -> dict[str, str]:
+    """A short label for each name. Names that would look alike show where they differ.
+
+    Vega's own ways of cutting text keep nothing distinct, and can halve an emoji.
+    """
+    alike: dict[str, list[str]] = defaultdict(list)
+    every = list(dict.fromkeys(names))
+    if any(east_asian_width(letter) == "W" for name in every for letter in name):
+        most = most * 2 // 3
+    for name in every:
+        alike[shortened(name, most)].append(name)
+    labels = {}
+    for label, group in alike.items():
+        start = max(len(commonprefix(group)) - most // 4, 0)  # noqa: RUF071
+        for name in group:
+            head, rest = name[: min(start, most // 3)], name[start:]
+            tail = rest if len(head + rest) < most else f"{rest[: most - len(head) - 2]}…"
+            labels[name] = label if len(group) == 1 else head + "…" * (start > len(head)) + tail
+    return dict(zip(every, distinct(labels[name] for name in every), strict=True))
+
+
+def shortening(names: pd.Series) -> pd.Series:
+    return names.map(short_names(names))
+
+
+def series(names: Iterable[str], columns: int | None = None) -> Spec:
+    """Colour by the field `series`, in the order of the data."""
+    columns = columns or (4 if max(map(len, names), default=0) <= 11 else 2)
+    legend = {**KEY_BELOW, "columns": columns, "symbolOpacity": 1}
+    return field("series:N", sort=None, scale={"range": PALETTE}, legend=legend)
+
+
+def chart(layers: list[Spec], height: int | Spec, title: str, *subtitles: str) -> Chart:
+    """Its titles are in lines that fit a phone."""
+    lines = _lines(title, 42)
+    heading = {
+        "text": lines if lines[1:] else title,
+        "subtitle": [part for line in subtitles if line for part in _lines(line, 56)],
+        "anchor": "start",
+        "frame": "bounds",
+        "fontSize": 14,
+        "subtitleColor": GREY,
+    }
+    return {"layer": layers, "title": heading, "width": WIDTH, "height": height}
+
+
+def title_of(figure: Chart) -> str:
+    text = figure["title"]["text"]
+    return text if isinstance(text, str) else " ".join(text)
+
+
+def _lines(text: str, letters: int) -> list[str]:
+    if any(east_asian_width(letter) == "W" for letter in text):
+        letters = letters * 4 // 7
+    return wrap(shortened(text, 2 * letters - 8), letters)
+
+
+def diagonal(top: float = 1) -> Spec:
+    ends, channels = pd.DataFrame({"at": [0, top]}), {"x": "at:Q", "y": "at:Q"}
+    return layer(ends, "line", channels, color=GREY, strokeDash=[4, 4], strokeWidth=1)
+
+
+def dashed(axis: str, at: float, **style: object) -> Spec:
+    """A line across the plot, at a place on the axis `x` or `y`."""
+    style = {"color": GREY, "strokeDash": [5, 4]} | style
+    return layer(pd.DataFrame({"at": [at]}), "rule", {axis: "at:Q"}, "", **style)

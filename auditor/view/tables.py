@@ -1,0 +1,151 @@
+"""A pandas Styler in which users' text stays text, in HTML and in LaTeX.
+
+Tidy rows as a table of "estimate (lower, upper)", shaded by tier.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import escape
+from pandas.io.formats.style import Styler
+
+from auditor.core.data.grouping import OVERALL
+from auditor.core.thresholds.tuning import JUDGED
+from auditor.text import listed
+
+if TYPE_CHECKING:
+    from pandas.io.formats.style import Styler
+
+LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    # pdfLaTeX prints the first three as other signs, and stops at the rest.
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "≥": r"$\geq$", "≤": r"$\leq$", "−": "$-$"}
+    | {"[": "{[}", "*": "{*}"}  # after the end of a row, they would be read as its options
+)
+_escaping: ContextVar[Callable[[str], str]] = ContextVar("escaping", default=escape)
+
+
+class TextStyler(Styler):
+    """pandas fixes the escaping when a format is set, before the output is known."""
+
+    def to_latex(self, *args: Any, **options: Any) -> Any:
+        defaults: dict[str, Any] = {"convert_css": True, "multirow_align": "naive"}
+        earlier = _escaping.set(lambda text: text.translate(LATEX))
+        try:
+            return super().to_latex(*args, **defaults | options)
+        finally:
+            _escaping.reset(earlier)
+
+
+def with_shades(table: pd.DataFrame, shades: pd.DataFrame) -> Styler:
+    styler = TextStyler(table).apply(lambda _: shades.to_numpy(), axis=None).format(_escaped)
+    return styler.format_index(_escaped, axis=0).format_index(_escaped, axis=1)
+
+
+def _escaped(value: object) -> str:
+    return str(_escaping.get()(str(value)))
+
+
+# Translucent, so that the theme's own text colour stays readable on light and dark pages.
+# Blue and orange stay apart for colour-blind readers.
+TINTS = {
+    "top": "37, 130, 220",
+    "middle": "225, 190, 60",
+    "bottom": "232, 100, 30",
+    "neutral": "128, 128, 128",
+}
+STRONG, PALE = 0.42, 0.11
+SIZES = ("n", "n_pos")
+
+
+def number(value: float, decimals: int) -> str:
+    return f"{value:z.{decimals}f}"
+
+
+def cells(rows: pd.DataFrame, decimals: int = 3, reasons: bool = False) -> pd.Series:
+    """Each row as text. With `reasons`, an absent number or interval says why."""
+
+    def cell(estimate: float, lower: float, upper: float, note: str, is_count: bool) -> str:
+        if math.isnan(estimate):
+            return f"— {note}" if reasons else "NaN"
+        if is_count:
+            return f"{estimate:,.0f}"
+        if math.isnan(lower):
+            return number(estimate, decimals) + (f" ({note})" if reasons and note else "")
+        return (
+            f"{number(estimate, decimals)} ({number(lower, decimals)}, {number(upper, decimals)})"
+        )
+
+    columns = (rows[name].tolist() for name in ("estimate", "lower", "upper", "note"))
+    counts: Iterable[bool] = rows["is_count"] if "is_count" in rows else [False] * len(rows)
+    return pd.Series(list(map(cell, *columns, counts)), rows.index, "str")
+
+
+def spread(rows: pd.DataFrame, values: pd.Series, metric_labels: bool) -> pd.DataFrame:
+    """`values`, one a tidy row, as a row for each level and a column for each metric."""
+    metrics = rows.drop_duplicates("metric")
+    heads = metrics["metric_label" if metric_labels else "metric"]
+    if heads.duplicated().any():
+        raise ValueError(
+            f"Duplicate metric label {listed(heads[heads.duplicated()])}. Make each label unique, "
+            "or use metric_labels=False."
+        )
+    level = rows.groupby(["feature", "level"], sort=False).ngroup().to_numpy()
+    firsts = rows.drop_duplicates(["feature", "level"])
+    grid = np.full((len(firsts), len(metrics)), "", object)
+    grid[level, pd.Index(metrics["metric"]).get_indexer(pd.Index(rows["metric"]))] = values
+    index = pd.MultiIndex.from_frame(firsts[["feature_label", "level"]], names=["feature", "level"])
+    return pd.DataFrame(grid, index, heads.tolist())
+
+
+def without_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """For tables that show N and events anyway."""
+    others = rows[~(rows["is_count"] & rows["metric"].isin(SIZES))]
+    return rows if others.empty else others
+
+
+def largest_levels(rows: pd.DataFrame, most: int, always: str | None = None) -> pd.DataFrame:
+    """The rows of each feature's `most` largest levels, in their own order. `always` is one."""
+    sizes = rows["n"].mask(rows["level"] == always, rows["n"].max() + 1)
+    size = sizes.groupby([rows["feature"], rows["level"]], sort=False).max()
+    kept = size[size.groupby("feature").rank(method="first", ascending=False) <= most].index
+    return rows[pd.MultiIndex.from_frame(rows[["feature", "level"]]).isin(kept)]
+
+
+def wide(rows: pd.DataFrame, decimals: int, metric_labels: bool) -> pd.DataFrame:
+    return spread(rows, cells(rows, decimals), metric_labels)
+
+
+def shade(tier: str, opacity: float = STRONG) -> str:
+    return f"background-color: rgba({TINTS[tier]}, {opacity})" if tier else ""
+
+
+def styled(
+    rows: pd.DataFrame, decimals: int, metric_labels: bool, rank: bool, shade_counts: bool
+) -> "Styler":
+    pass
+
+    tier = tiers(rows) if rank else pd.Series("", rows.index)
+    if rank and shade_counts:
+        tier = tier.mask(rows["is_count"] & (rows["feature"] != OVERALL), "neutral")
+    shades = spread(rows, tier.map(shade), metric_labels)
+    return with_shades(wide(rows, decimals, metric_labels), shades)
+
+
+def tiers(rows: pd.DataFrame) -> pd.Series:
+    """Thirds by rank among one feature's levels, best first; or "" for no tier."""
+    goodness = rows["estimate"] * rows["direction"].map({"higher": 1, "lower": -1}).astype(float)
+    unranked = (rows["feature"] == OVERALL) | rows["note"].str.endswith("no negatives")
+    # Rounding lets values that differ only by float error, such as 1 - x and x, rank alike.
+    ranked = goodness.mask(unranked).round(12).groupby([rows["feature"], rows["metric"]])
+    place = (ranked.rank() - 0.5) / ranked.transform("count")
+    tier = np.select([place > 2 / 3, place < 1 / 3, place.notna()], ["top", "bottom", "middle"], "")
+    return pd.Series(tier, rows.index)
+
+
+RATES = {metric.name: metric.label for metric in JUDGED}

@@ -1,0 +1,192 @@
+"""Each page through Streamlit's AppTest."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from helpers import AWKWARD, cohort
+from visitor import PLAN, Visitor
+
+from app import PAGES
+from auditor.cli import main
+from auditor.dashboard import hosting
+from auditor.dashboard.session import SAMPLES
+
+pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_every_page_shows_each_sample(visitor, sample):
+    visitor.set("selectbox", "Or open a sample", sample)
+    for page in PAGES:
+        text = visitor.visit(page)
+        assert f"Showing the sample “{sample}”" in text and "sa-note error" not in text
+        is_drawn = visitor.app.get("vega_lite_chart") or page in ("report", "findings", "slices")
+        assert is_drawn or ("Hospital" not in sample and ("sa-note info" in text or page == "data"))
+
+
+def test_an_upload_takes_one_confirmation_and_pages_say_what_is_next(visitor):
+    frame = cohort().rename(columns={"y": "outcome", "s": "risk", "g": "site"}).drop(columns="r")
+    assert "your file mine.csv: 600 rows" in visitor.upload(frame)
+    assert "confirm" in visitor.visit("metrics")
+    visitor.visit("data")
+    visitor.press("Confirm columns")
+    assert "needs a threshold" in visitor.visit("errors")
+    assert "needs two scores" in visitor.visit("models")
+    assert "AUROC" in visitor.visit("metrics") and "no threshold yet" in visitor.text
+
+
+def test_the_positive_value_and_blank_rows_are_asked_about(visitor):
+    frame = cohort().assign(
+        y=lambda f: f.y.map({1: "case", 0: "control"}), s=lambda f: f.s.mask(f.index < 2)
+    )
+    assert "Say which value is positive" in visitor.upload(frame, PLAN)
+    assert "2 rows (rows 2, 3)" in visitor.set("selectbox", "Positive value", "case")
+    assert "598 used" in visitor.press("Go on without those values")
+    assert "of which 2 are left out" in visitor.visit("calibration")
+
+
+def test_settings_survive_every_page_and_match_the_command_line(visitor, tmp_path):
+    visitor.upload(cohort(), PLAN)
+    visitor.set("multiselect", "Intersections", ["g × h"])
+    visitor.set("selectbox", "Cluster (optional)", "id")
+    visitor.set("selectbox", "Confidence", 0.9)
+    visitor.visit("thresholds")
+    visitor.set("text_input", "Threshold", repr(exact := float(np.nextafter(0.25, 1))))
+    plan = visitor.session.plan
+    for page in [*PAGES, "data"]:
+        visitor.visit(page)
+    assert visitor.session.plan == plan and plan.score.threshold.value == exact
+    assert visitor.widget("multiselect", "Intersections").value == ["g × h"]
+    plan.save(tmp_path / "plan.json")
+    cohort().to_csv(tmp_path / "mine.csv", index=False)
+    options = [
+        "run",
+        str(tmp_path / "mine.csv"),
+        "--plan",
+        str(tmp_path / "plan.json"),
+        "--format",
+        "json",
+    ]
+    rows = json.loads(CliRunner().invoke(main, options).stdout)["rows"]
+    shown = visitor.session.audit.metrics().to_numeric_dataframe()
+    assert [
+        row["lower"] for row in rows if row["lower"] is not None
+    ] == shown.lower.dropna().tolist()
+    assert f"({rows[0]['lower']:.3f}, {rows[0]['upper']:.3f})" in visitor.visit("metrics")
+
+
+def test_one_changed_label_gives_new_numbers(visitor):
+    frame = cohort(60_000)
+    visitor.upload(frame, PLAN)
+    assert f"<td>{frame.y.sum():,}</td>" in visitor.visit("metrics")
+    frame.loc[31_234, "y"] = 1 - frame.y[31_234]
+    assert "settings were kept" in visitor.upload(frame)
+    assert f"<td>{frame.y.sum():,}</td>" in visitor.visit("metrics")
+
+
+def test_bad_input_loses_nothing(visitor):
+    visitor.upload(cohort(), PLAN)
+    assert "could not be read" in visitor.upload(b"PK\x03\x04 broken")
+    assert "finite number" in visitor.set("text_input", "edges of g", "ten")
+    visitor.visit("thresholds")
+    assert "finite number" in visitor.set("text_input", "Threshold", "high")
+    assert "decimals or thousands" in visitor.set("text_input", "Threshold", "1,000")
+    assert visitor.session.plan == PLAN and len(visitor.session.audit.frame) == 600
+
+
+@pytest.mark.parametrize("typed", ["0.2,0.5", "0.5, 0.2,", "0,2; 0,5", " .2 .5"])
+def test_edges_as_people_type_them(visitor, typed):
+    visitor.upload(cohort(), PLAN.but(features=[{"column": "r"}]))
+    visitor.set("text_input", "edges of r", typed)
+    assert visitor.session.plan.features[0].bins == (0.2, 0.5)
+
+
+def test_a_plan_names_what_the_file_lacks(visitor):
+    text = visitor.upload(cohort().drop(columns="h"), PLAN.but(metrics=["auroc", "mine"]))
+    assert "no column 'h'" in text and "not available here: 'mine'" in text
+
+
+def test_the_reading_can_be_corrected(visitor):
+    visitor.upload(b"a,b,c\ny,s,g\n1,0.9,x\n0,0.2,z\n")
+    assert "header in row 2" in visitor.set("number_input", "Header row", 2)
+    assert list(visitor.session.audit.frame) == ["y", "s", "g"]
+
+
+def test_the_threshold_workbench(visitor):
+    visitor.upload(cohort(3000), PLAN)
+    visitor.visit("thresholds")
+    assert "Nobody is flagged" in visitor.set("text_input", "Threshold", "50")
+    visitor.set("slider", "Or tune on a random share, %", 50)
+    assert "None of those rows is audited" in visitor.press("use youden")
+    visitor.set("button_group", "Task", "levels")
+    assert "What changes" in visitor.press("Use these thresholds")
+    assert list(visitor.session.plan.score.threshold.levels) == ["a", "b", "c"]
+    assert "sensitivity at least 80%" in visitor.visit("metrics")
+
+
+def test_calibration_explains_and_offers_to_clip(visitor):
+    visitor.upload(cohort().assign(s=lambda f: f.s.round(1), r=lambda f: f.r * 900), PLAN)
+    assert "exactly 0 or 1" in visitor.visit("calibration")
+    assert "exactly 0 or 1" not in visitor.press("Clip them by a millionth")
+    assert "not a probability" in visitor.set("selectbox", "Model under audit", "r")
+
+
+AWKWARD_DATA = {
+    "one class": cohort().assign(y=0),
+    "one row": cohort(1),
+    "constant scores": cohort().assign(s=0.5, r=0.5),
+    "blank features": cohort().assign(g=None, h=None),
+    "odd names": cohort(levels=[*AWKWARD, "long " * 200]),
+    "many levels": cohort(700).assign(g=np.arange(700) % 300),
+}
+
+
+@pytest.mark.parametrize("frame", AWKWARD_DATA.values(), ids=AWKWARD_DATA)
+def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, frame):
+    visitor.upload(frame, PLAN)
+    plan = visitor.session.plan
+    for page in PAGES:
+        assert "sa-note error" not in visitor.visit(page)
+        assert not any("x](y)" in one.value for one in visitor.app.markdown)
+    visitor.visit("thresholds")
+    for task in ("levels", "curves"):
+        assert "sa-note error" not in visitor.set("button_group", "Task", task)
+    assert visitor.session.plan == plan
+
+
+def test_decision_curves_are_drawn_for_a_feature_of_2000_levels(visitor):
+    visitor.upload(cohort(4000).assign(g=np.arange(4000) % 2000), PLAN)
+    page = visitor.visit("decisions")
+    assert "sa-note error" not in page and "2,000" in page
+
+
+def test_a_failing_custom_metric_is_named(entry, tmp_path, monkeypatch):
+    source = (hosting.SITE / "sample_data" / "custom_metrics.py").read_text()
+    (tmp_path / "mine.py").write_text(source.replace('data["tn"]', 'data["oops"]'))
+    monkeypatch.setenv("AUDITOR_METRICS_FILE", str(tmp_path / "mine.py"))
+    visitor = Visitor(entry)
+    visitor.upload(cohort(), PLAN.but(metrics=["auroc", "accuracy"]))
+    assert "Metric 'accuracy' (Accuracy) failed" in visitor.visit("metrics")
+    assert "failed" not in visitor.set("multiselect", "Metrics", ["auroc", "flags_per_catch"])
+
+
+def test_a_public_demo_takes_no_uploads_and_caps_resamples(entry, monkeypatch):
+    monkeypatch.setenv("AUDITOR_SAMPLES_ONLY", "true")
+    monkeypatch.setenv("AUDITOR_MAX_RESAMPLES", "200")
+    visitor = Visitor(entry)
+    assert not visitor.app.file_uploader and visitor.session.plan.resamples == 200
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "value"),
+    [("Tolerance", "10%", 0.1), ("Tolerance", "0,02", 0.02), ("Ratio tolerance", "125 %", 1.25)],
+)
+def test_a_tolerance_is_typed_as_people_write_it(visitor, label, text, value):
+    visitor.upload(cohort(), PLAN)
+    visitor.visit("findings")
+    assert "sa-note error" not in visitor.set("text_input", label, text)
+    for slip in ("", "-1", "ten"):
+        assert f"Still in force: {value}" in visitor.set("text_input", label, slip)
+    assert getattr(visitor.session.plan, label.lower().replace(" ", "_")) == value

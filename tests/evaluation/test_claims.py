@@ -1,0 +1,180 @@
+"""Each generated claim, held against the numbers that it was made from."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import audit, cohort, from_counts, rows_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit, logit
+from statsmodels.api import GLM, families
+
+from auditor import Auditor, InferenceConfig, Plan, load_table
+from auditor.api.workspace import Workspace
+from auditor.evaluation import claims
+from auditor.evaluation import text as sentences
+from auditor.metrics.catalogue import by_name
+from auditor.text import percent
+from auditor.view import html
+
+pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+
+
+@given(st.tuples(*[st.integers(1, 900)] * 4))
+def test_the_summary_of_a_threshold(cells):
+    tp, fp, fn, _ = 1000 * np.array(cells) / sum(cells)
+    said = sentences.confusion(pd.DataFrame([cells], columns=["tp", "fp", "fn", "tn"])).replace(
+        ",", ""
+    )
+    phrases = {
+        "are flagged": tp + fp,
+        "cases are missed": fn,
+        "are real cases": tp,
+        "are false alarms": fp,
+    }
+    for phrase, count in phrases.items():
+        assert float(re.search(rf"([\d.]+) {phrase}", said)[1]) == pytest.approx(count, abs=0.51)
+
+
+@given(st.floats(0, 1))
+def test_a_share_is_never_rounded_to_none_or_all(share):
+    shown = float(percent(share)[:-1]) / 100
+    assert shown == pytest.approx(share, abs=0.0051) and (
+        0 < shown < 1 or not 1e-7 < share < 1 - 1e-7
+    )
+
+
+@settings(max_examples=30)
+@given(
+    st.sampled_from([-1.5, -0.4, 0, 0.4, 1.5]),
+    st.sampled_from([0.5, 1, 1.8]),
+    st.sampled_from([150, 6000]),
+)
+def test_the_calibration_caption(shift, stretch, rows):
+    frame = cohort(rows).assign(s=lambda f: expit(shift + stretch * logit(f.s)))
+    found = audit(frame, by=()).evaluate_calibration("s", strategy="quantile", n_bootstraps=200)
+    said, ratio = (
+        sentences.calibration(found.summary.labelled, found.bins),
+        frame.y.sum() / frame.s.sum(),
+    )
+    average = said.partition(". ")[0]
+    assert ("too low" not in average or ratio > 1) and ("too high" not in average or ratio < 1)
+    assert "about right" not in average or 0.8 < ratio < 1.25
+    assert ("steeply" not in said or stretch < 1) and ("slowly" not in said or stretch > 1)
+    for end, row in (("lowest", found.bins.iloc[0]), ("highest", found.bins.iloc[-1])):
+        assert f"{end} are too low" not in said or row.observed > row.mean_score
+        assert f"{end} are too high" not in said or row.observed < row.mean_score
+    if rows > 1000:
+        assert ("rise more" in said) == (stretch != 1) and "cannot tell" not in said
+        assert ratio >= 0.9 or "too high" in average
+
+
+def test_a_flat_slope_does_not_say_that_understated_risks_are_overstated():
+    frame = cohort(30_000).assign(s=lambda f: expit(0.7 * logit(f.s) - 1.9))
+    found = audit(frame, by=()).evaluate_calibration("s", strategy="quantile")
+    said = sentences.calibration(found.summary.labelled, found.bins)
+    assert "the lowest are too low and the highest are too low" in said and "too high" not in said
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(-2, 3), st.integers(0, 2), st.integers(-2, 2)), min_size=1, max_size=9
+    ),
+    st.sampled_from([0.1, 0.002, 0.0001]),
+)
+def test_the_decision_curve_caption(points, step):
+    benefit, width, act_all = np.array(points).T / 100
+    risks = step * np.arange(1, len(points) + 1)
+    curve = pd.DataFrame(
+        {"threshold": risks, "net_benefit": benefit, "lower": benefit - width, "act_all": act_all}
+    )
+    claim, _, band = sentences.utility("m", curve).partition(", ")
+
+    def covered(words):
+        runs = re.findall(r"(?:from|at) ([\d.]+)%(?: to ([\d.]+)%)?", words)
+        return [
+            any(float(a) - 1e-9 <= 100 * t <= float(b or a) + 1e-9 for a, b in runs) for t in risks
+        ]
+
+    wins = [
+        (values > np.maximum(act_all, 0) + 1e-9).tolist() for values in (benefit, benefit - width)
+    ]
+    assert covered(claim) == wins[0] and claim.startswith("At none") == (not any(wins[0]))
+    assert covered(claim if band.endswith("too.") else band) == wins[1]
+    assert claim.endswith("m beat acting on nobody.") == (benefit <= 0).all()
+
+
+@pytest.mark.parametrize(("comparisons", "verdict"), [(1, "loss"), (5, "loss"), (40, "hint")])
+def test_a_loss_must_survive_the_number_of_comparisons(comparisons, verdict):
+    rows = pd.DataFrame(
+        {"estimate": [-2.8] + [0] * (comparisons - 1), "no_difference": 0, "too_few": False}
+    )
+    rows = rows.assign(lower=rows.estimate - 1.96, upper=rows.estimate + 1.96)
+    verdicts = [
+        claims.weighed_changes(rows.assign(direction=d), 0.95).verdict[0]
+        for d in ("higher", "lower")
+    ]
+    assert verdicts == [verdict, "gain" if verdict == "loss" else ""]
+
+
+@pytest.mark.parametrize(
+    "b", [(60, 40, 30, 70), (78, 22, 55, 45), (80, 20, 20, 80), (95, 5, 2, 98)]
+)
+def test_equalised_odds_spans_what_both_error_rates_allow_together(b):
+    auditor = audit(from_counts(a=(80, 20, 20, 80), b=b), "sensitivity", "fpr")
+    joint = InferenceConfig(confidence_level=0.95**0.5)
+    gaps = rows_of(auditor.compare_groups("s", "g", "a", inference=joint))
+    sizes = [np.abs(np.linspace(gap.lower, gap.upper, 4001)) for gap in gaps.itertuples()]
+    expected = gaps.estimate.abs().max(), max(map(min, sizes)), max(map(max, sizes))
+    found = rows_of(auditor.evaluate_fairness("s", "g", "a")).loc["b", "equalised_odds"]
+    assert (found.estimate, found.lower, found.upper) == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_intercepts_interval_is_skewed_as_the_profile_likelihoods_is():
+    risk = np.full(200, 0.03) * np.linspace(0.5, 1.5, 200)
+    y = np.isin(np.arange(200), [40, 120, 190]) * 1
+    found = rows_of(
+        audit({"y": y, "s": risk}, "calibration_intercept").evaluate_metrics(
+            "s", n_bootstraps=20_000
+        )
+    ).iloc[0]
+    model = GLM(y, np.ones(200), families.Binomial(), offset=logit(risk))
+    grid = np.linspace(-4, 2, 601)
+    likelihood = np.array([model.loglike(np.array([value])) for value in grid])
+    inside = grid[likelihood > likelihood.max() - 1.92]
+    assert found.lower == pytest.approx(inside[0], abs=0.2)
+    assert found.estimate - found.lower > 1.15 * (found.upper - found.estimate)
+
+
+def test_marks_follow_each_metrics_own_error_and_never_grey_figures():
+    frame = from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600), few=(0, 4, 4, 0))
+    plan = Plan(
+        outcome={"column": "y"},
+        scores=[{"column": "s", "threshold": {"value": 0.5}}],
+        features=[{"column": "g"}],
+    )
+    one = Workspace(load_table(frame.to_csv(index=False).encode()), plan)
+    metrics = by_name(["sensitivity", "recall", "fnr", "specificity", "tnr", "fpr", "precision"])
+    rows = html.with_evidence(one.metrics(metrics).labelled, one.sides(metrics))
+    sides = rows.groupby("level").side.agg(list)
+    assert (
+        sides["a"] == ["worse"] * 3 + ["better"] * 4
+        and sides["b"] == ["better"] * 3 + ["worse"] * 4
+    )
+    assert not re.search("[▲▼]", html.metric_table(rows[rows.level == "few"]))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("top", "is_turned"), [(1, True), (100, True), (100, False)])
+def test_a_risk_at_a_threshold_is_flagged_on_any_scale(dtype, top, is_turned):
+    frame = cohort(2000).assign(s=lambda f: f.s.round(3))
+    score = (top * (1 - frame.s if is_turned else frame.s)).round(3).astype(dtype)
+    auditor, risks = Auditor(frame.assign(s=score)), np.arange(1, 900) / 1000
+    auditor.add_outcome("y")
+    auditor.add_score("s", percent=top == 100, lower_is_positive=is_turned)
+    curve = auditor.decision_curve("s", thresholds=risks, n_bootstraps=None)
+    flagged, y = frame.s.to_numpy() >= risks[:, None], frame.y.to_numpy()
+    right = (flagged @ y - flagged @ (1 - y) * risks / (1 - risks)) / len(y)
+    assert curve["net_benefit"].to_numpy() == pytest.approx(right, abs=1e-12)

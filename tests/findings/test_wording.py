@@ -1,0 +1,238 @@
+"""Each wording, from rows that are made by hand, so that every branch is held to its numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditor.evaluation import claims
+from auditor.evaluation import text as sentences
+from auditor.findings import text as findings
+from auditor.findings.columns import COLUMNS
+from auditor.findings.kinds import KINDS
+
+SETTING = findings.Setting("help", True, True, "", "hospital")
+
+
+def row(kind="missed_more", **values):
+    numbers = {"level_estimate": 0.4, "reference_estimate": 0.2, "people": 204}
+    gap = {"estimate": 0.2, "lower": 0.17, "upper": 0.24}
+    names = {"group": "g = a", "reference": "the rest", "kind": kind, "metric": KINDS[kind].metric}
+    return COLUMNS | numbers | gap | names | values
+
+
+def said(kind="missed_more", setting=SETTING, **values):
+    return findings.sentence(row(kind, **values), setting)
+
+
+RATIO = {"estimate": 2, "lower": 1.7, "upper": 2.4}
+AUROC = {"level_estimate": 0.63, "reference_estimate": 0.77}
+LOWER = {"estimate": -0.14, "lower": -0.18, "upper": -0.11}
+
+
+def test_each_kind_gives_its_gap_in_its_own_unit():
+    assert said("under_scored", **RATIO) == (
+        "Where g = a, scores run too low: 40% are cases, against 20% for others with the same "
+        "scores (ratio 2.00; 1.70 to 2.40)."
+    )
+    assert said("ranked_worse", **AUROC, **LOWER) == (
+        "Where g = a, cases are ranked less well: AUROC is 0.63, against 0.77 elsewhere "
+        "(0.14 lower; 0.11 to 0.18)."
+    )
+    assert said().endswith("(20 points more; 17 to 24): about 200 more missed cases.")
+    assert "(0.30 points more; 0.12 to 0.48)" in said(estimate=0.003, lower=0.0012, upper=0.0048)
+    assert said("selected_less").endswith("At the higher rate, about 200 more people would.")
+
+
+@pytest.mark.parametrize(
+    ("reference", "is_within_context", "others"),
+    [
+        ("the rest", False, "elsewhere"),
+        ("the rest", True, "for others in the same context"),
+        ("b", False, "for b"),
+        ("b", True, "for b"),
+    ],
+)
+def test_against_whom(reference, is_within_context, others):
+    assert f"against 20% {others} (" in said(
+        reference=reference, is_within_context=is_within_context
+    )
+
+
+def test_only_what_needs_an_outcome_is_said_to_cover_some_rows():
+    partial = SETTING._replace(coverage="only the approved")
+    assert said(setting=partial).endswith("This covers only the approved.")
+    assert "covers" not in said() + said("selected_less", partial)
+
+
+def test_the_cause_follows_the_direction_of_the_gap():
+    counts = {"n_pos": 30, "n_neg": 90, "base_rate": 0.25}
+    assert said(why="base_rate", **counts).endswith("lower base rate: 25% of the group are cases.")
+    assert "higher base rate" in said("false_alarms", why="base_rate", **counts)
+    assert said(why="shifted").endswith("Scores run lower here than outcomes warrant.")
+
+
+def test_right_risks_are_not_blamed_for_the_faults_of_others():
+    excuse = "Its own risks are about right on average, but the others' run"
+    assert said(why="shifted", is_relative=True).endswith(f"{excuse} higher.")
+    assert said("over_scored", is_relative=True).endswith(f"{excuse} lower.")
+
+
+@pytest.mark.parametrize(
+    ("kind", "why", "use", "is_context", "opening", "offers_threshold"),
+    [
+        ("missed_more", "ranking", "help", False, "Only a model", False),
+        ("ranked_worse", "", "help", False, "Only a model", False),
+        ("missed_more", "shifted", "help", False, "Recalibrating", True),
+        ("under_scored", "", "opportunity", False, "Recalibrating", False),
+        ("over_scored", "", "penalty", True, "Recalibrating", False),
+        ("false_alarms", "shifted", "penalty", True, "Recalibrating", True),
+        ("missed_more", "base_rate", "help", False, "Whether one threshold", False),
+        ("selected_less", "", "penalty", False, "Check that", False),
+    ],
+)
+def test_advice_fits_the_cause(kind, why, use, is_context, opening, offers_threshold):
+    rows = pd.DataFrame([row(kind, why=why, status="concern", is_context=is_context)])
+    advice = findings.advice(rows, use)
+    assert advice.startswith(opening)
+    assert ("a threshold for this group" in advice) == offers_threshold
+    assert findings.advice(rows.assign(status="noted"), use) == ""
+
+
+def test_a_gap_of_unknown_cause_gets_no_advice():
+    assert findings.advice(pd.DataFrame([row(status="concern")]), "help") == ""
+
+
+def test_echoes():
+    assert findings.echoes(["h = x"]) == "This also accounts for the gap where h = x."
+    assert findings.echoes([]) == ""
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"), [(0.4419, "0.44"), (0.8, "0.80"), (0.7996, "0.7996"), (0.803, "0.803")]
+)
+def test_a_ratio_is_never_rounded_onto_four_fifths(ratio, text):
+    assert findings.ratio_text(ratio) == text
+
+
+def test_less_than_one_in_a_thousand_is_not_nobody():
+    cells = pd.DataFrame({"tp": [500], "fp": [500], "fn": [3], "tn": [8997]})
+    assert "0.3 cases are missed" in sentences.confusion(cells)
+
+
+def test_a_contrast_names_its_operation_and_its_neutral_value():
+    for kind, operation, neutral in (("difference", "minus", 0), ("ratio", "divided by", 1)):
+        words = sentences.contrast(kind, "A", "B")
+        assert f"A {operation} B" in words and f"includes {neutral} " in words
+
+
+def calibration(ratio=(1, 0.9, 1.1), slope=(1, 0.9, 1.1), bins=((0.1, 0.3), (0.4, 0.6))):
+    """The summary, and the intervals of bins whose mean risks are 0.2 and 0.5."""
+    summary = pd.DataFrame([ratio, slope], columns=["estimate", "lower", "upper"])
+    bins = pd.DataFrame(bins, columns=["lower", "upper"]).assign(mean_score=[0.2, 0.5][: len(bins)])
+    return summary.assign(metric=["observed_over_expected", "calibration_slope"]), bins
+
+
+@pytest.mark.parametrize(
+    ("ratio", "average"),
+    [
+        ((1.2, 1.1, 1.3), "low"),
+        ((1.2, 0.9, 1.5), "unsure"),
+        ((1.03, 1.01, 1.05), "right"),
+        ((0.8, 0.7, 0.9), "high"),
+        ((0.8, 0.6, 1.1), "unsure"),
+        ((0.97, 0.95, 0.99), "right"),
+    ],
+)
+def test_risks_are_called_off_only_if_that_is_sure_and_matters(ratio, average):
+    assert claims.calibration(*calibration(ratio)).average == average
+
+
+@pytest.mark.parametrize(
+    ("slope", "spread"),
+    [
+        ((0.7, 0.6, 0.8), "wide"),
+        ((0.7, 0.3, 1.1), ""),
+        ((0.95, 0.93, 0.97), ""),
+        ((1.4, 1.2, 1.6), "narrow"),
+        ((1.4, 0.9, 1.9), ""),
+        ((1.05, 1.03, 1.07), ""),
+    ],
+)
+def test_so_is_their_spread(slope, spread):
+    assert claims.calibration(*calibration(slope=slope)).spread == spread
+
+
+def test_one_bin_has_no_ends():
+    assert claims.calibration(*calibration(bins=[(0.3, 0.4), (0.3, 0.4)])).ends == ("low", "high")
+    assert claims.calibration(*calibration(bins=[(0.3, 0.4)])).ends == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("share", "words"),
+    [(10, "a tenth"), (20, "a fifth"), (25, "a quarter"), (33, "a third"), (50, "half")],
+)
+def test_risks_are_off_by_a_share_of_the_real_rate(share, words):
+    for direction, risks in (("low", 100 - share), ("high", 100 + share)):
+        ratio = 100 / risks
+        caption = sentences.calibration(*calibration((ratio, ratio - 0.01, ratio + 0.01)))
+        assert caption == f"Risks are too {direction} by about {words} on average."
+
+
+def test_risks_that_are_far_off():
+    assert "too low by about two thirds" in sentences.calibration(*calibration((3, 2.9, 3.1)))
+    assert "about 2.5 times the real" in sentences.calibration(*calibration((0.4, 0.3, 0.5)))
+
+
+def changes(*rows, **columns):
+    """Each row is a level, a metric, and the new model's change in it with its interval."""
+    table = pd.DataFrame(rows, columns=["level", "metric_label", "estimate", "lower", "upper"])
+    usual = {"feature": "g", "reference": "old", "direction": "higher", "too_few": False}
+    values = {"reference_estimate": 0.5, "level_estimate": 0.5 + table.estimate}
+    return table.assign(no_difference=0, **usual | values | columns)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("higher", 1), ("lower", -1)])
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ((-0.1, -0.3, -0.05), "loss"),
+        ((-0.1, -0.15, 0.1), ""),
+        ((0.1, 0.05, 0.3), "gain"),
+        ((0.1, -0.1, 0.15), ""),
+    ],
+)
+def test_a_lopsided_interval_is_judged_by_its_end_nearer_to_no_change(
+    direction, sign, change, verdict
+):
+    estimate, *ends = sign * np.array(change)
+    rows = changes(("a", "M", estimate, *sorted(ends)), direction=direction)
+    assert claims.weighed_changes(rows, 0.95).verdict.tolist() == [verdict]
+
+
+@pytest.mark.parametrize("fault", [{"too_few": True}, {"direction": "none"}, {"lower": np.nan}])
+def test_a_change_that_cannot_be_judged_gives_no_answer(fault):
+    rows = changes(("a", "M", -0.3, -0.31, -0.29), **fault)
+    assert sentences.worse_for_anyone(rows, "new", 0.95)[0].startswith("There is no answer")
+
+
+def test_a_loss_comes_with_that_groups_own_gains_and_hints_are_of_others():
+    rows = changes(
+        ("a", "Recall", -0.2, -0.21, -0.19),
+        ("a", "Specificity", 0.1, 0.09, 0.11),
+        ("a", "Precision", -0.1, -0.19, -0.01),
+        ("b", "Specificity", 0.3, 0.29, 0.31),
+        ("c", "Recall", -0.1, -0.19, -0.01),
+    )
+    assert sentences.worse_for_anyone(rows, "new", 0.95) == [
+        "Yes. new does worse than old for 1 group.",
+        "For g = a: Recall 0.300 against 0.500. It does better there on Specificity 0.600 against "
+        "0.500.",
+        "There are hints of a loss, which chance could explain among 5 comparisons, for g = c.",
+    ]
+
+
+@pytest.mark.parametrize(("groups", "is_cut_short"), [(6, False), (7, True)])
+def test_a_list_of_losses_says_if_it_is_cut_short(groups, is_cut_short):
+    rows = changes(*((str(at), "M", -0.2, -0.21, -0.19) for at in range(groups)))
+    last = sentences.worse_for_anyone(rows, "new", 0.95)[-1]
+    assert ("The table has the rest" in last) == is_cut_short

@@ -1,0 +1,190 @@
+import io
+import os
+import re
+import subprocess
+import sys
+from html import unescape
+
+import numpy as np
+import pytest
+from browsing import chromium, needs_chromium
+from helpers import cohort, from_counts
+from PIL import Image
+
+from auditor import Plan, load_table
+from auditor.api.workspace import Workspace
+from auditor.evaluation import section as evidence
+from auditor.metrics.catalogue import built_ins
+from auditor.report import contents, document, page_one
+from auditor.report import methods as tripod
+
+pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+
+COVER = {
+    "title": "Annual <review>",
+    "model": "Early warning",
+    "version": "2.1",
+    "intended_use": "To choose who is called.",
+    "notes": "Sex is as recorded.",
+    "sign_off": ["Chair", "Analyst"],
+}
+
+
+def audit_of(frame, features="g", name="a.csv", **changes):
+    plan = Plan(
+        flag_means="help",
+        outcome={"column": "y"},
+        scores=[{"column": "s", "threshold": {"value": 0.3}}],
+        features=[{"column": one} for one in features],
+        resamples=20,
+    )
+    return Workspace(load_table(frame.to_csv(index=False).encode(), name=name), plan.but(**changes))
+
+
+def first_page(page):
+    return unescape(page[page.index('class="summary"') : page.index("</section>")])
+
+
+@pytest.fixture(scope="module")
+def gap():
+    groups = {"a": (800, 200, 300, 1700), "b": (400, 600, 300, 1700), "c": (9, 3, 9, 9)}
+    return audit_of(from_counts(**groups, d=(1, 0, 1, 1)), cover=COVER)
+
+
+def test_page_one_says_what_was_audited_what_was_found_and_what_to_do(gap):
+    first = first_page(document.render(gap))
+    said = [*list(COVER.values())[:-1], *COVER["sign_off"], "<b>1. g = b.</b>"]
+    assert not [words for words in [*said, "'a', 'd' of g", "sa-scorecard"] if words not in first]
+    assert first.count("<img") == 1 and "the model misses 60% of cases" in first
+
+
+def test_changing_the_cover_draws_nothing_again_and_changing_a_setting_does(gap, monkeypatch):
+    document.render(gap)
+    drawn = []
+    monkeypatch.setattr(document, "image", lambda chart, kind: drawn.append(chart) or b"")
+    page = document.render(gap.with_plan(gap.plan.but(cover={"title": "Another"})))
+    assert "<h1>Another</h1>" in page and "Early warning" not in page and not drawn
+    exact = first_page(document.render(gap.with_plan(gap.plan.but(min_cell=0))))
+    assert drawn and "Small groups are not protected" in exact
+
+
+def test_evidence_follows_the_findings():
+    frame = cohort(4000, levels="ab")
+    shifted = frame.assign(s=frame.s.mask(frame.g == "b", frame.s / 3))
+    audit = audit_of(shifted, flag_means="opportunity")
+    sections = {
+        "selected_less": "Impact ratios",
+        "missed_more": "Errors",
+        "under_scored": "Calibration",
+    }
+    expected = [sections[kind] for kind in audit.findings().table.kind if kind in sections]
+    titles = contents.in_order(audit)
+    assert len(expected) == 3 and [one for one in titles if one in expected] == expected
+    assert titles[0] == "Findings" and titles.index("Decision curve") > titles.index(expected[-1])
+
+
+def test_the_report_has_the_main_table_of_compare_groups(gap):
+    page = document.render(gap).partition("<h2>Comparing groups")[2].partition("<h2>")[0]
+    assert "g, against a" in page and re.search(r">b</th>.*?>0\.400 <", page, re.S)
+
+
+def test_with_no_concern_the_chart_has_the_largest_gaps_and_their_status():
+    audit = audit_of(from_counts(a=(80, 20, 30, 170), b=(74, 26, 30, 170)))
+    rows = page_one.chart(audit)["layer"][0]["data"]
+    assert rows.label.iloc[0] == "Unsettled: g = b" and "26%, against 20%" in rows.text.iloc[0]
+
+
+def test_the_checklist_has_every_item_and_points_only_to_sections_that_are_there():
+    table = tripod.checklist(["Page one", "Results by level"]).set_index("Item")
+    assert len(table) == 52 and set(table.index.str.rstrip("abcdefg")) == set(
+        map(str, range(1, 28))
+    )
+    assert table.loc["23a", "In this report"] == "Results by level"
+    assert table.loc["20a"].tolist()[1:] == ["—", "All of it"]
+    titles = {title for *_, sections, _ in tripod.ITEMS for title in sections}
+    assert titles <= {*contents.SECTIONS, *document.ALWAYS, "Intended use"}
+
+
+def crowded(word):
+    """Long names everywhere, many features with concerns, cautions, and all of the cover."""
+    frame, rng = cohort(4000), np.random.default_rng(0)
+    names = [f"{n} {word * 9}" for n in range(10)]
+    for name in names:
+        level = rng.choice(4, len(frame), p=[0.8, 0.188, 0.01, 0.002])
+        frame[name] = np.char.add(level.astype(str), f" {word * 9}")
+        frame["s"] /= np.where(level == 1, 2, 1)
+    frame["y"] = frame.y.mask(frame[names[0]].str.startswith("1") & (frame.index % 2 == 0))
+    cover = dict.fromkeys(COVER, word * 300) | {"sign_off": [word[:4] * 4] * 4}
+    return audit_of(
+        frame,
+        names,
+        word * 30,
+        cover=cover,
+        flag_means="opportunity",
+        depth=1,
+        drop_incomplete=True,
+        metrics=[metric.name for metric in built_ins()][:14],
+    )
+
+
+TOO_WIDE = """() => [...document.querySelectorAll('.sa-scroll')]
+    .filter(box => box.scrollWidth > box.clientWidth + 2)
+    .map(box => box.outerHTML.slice(0, 200))"""
+
+
+@needs_chromium
+def test_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
+    typical = document.render(gap)
+    long = contents.Section((), lambda audit: iter(()), brief=lambda audit: "Wide words " * 50)
+    table = contents.Section((), lambda audit: evidence.by_level(audit, audit.measured))
+    quick = {"Options": long, "Over time": long, "Slices": long, "Results by level": table}
+    for module in (contents, document):
+        monkeypatch.setattr(module, "SECTIONS", quick)
+    audit = crowded("Wide Mammoth ward ")
+    wide = dict.fromkeys(COVER, "W語" * 400) | {"sign_off": ["A"] * 9}
+    pages = [typical, *map(document.render, (audit, audit.with_plan(audit.plan.but(cover=wide))))]
+    with chromium() as browser:
+        tab = browser.new_page(viewport={"width": 688, "height": 900})  # A4, less its margins
+        tab.emulate_media(media="print")
+        for page in pages:
+            tab.set_content(page)
+            assert tab.evaluate(TOO_WIDE) == []
+            tab.add_style_tag(content=".summary ~ * { display: none }")
+            for paper in ("A4", "Letter"):
+                assert len(re.findall(rb"/Type /Page\b", tab.pdf(format=paper))) == 1
+    assert "W語" * 400 in page  # in full, on the next page
+
+
+@needs_chromium
+def test_on_a_phone_charts_keep_their_size_and_intervals_their_line(gap):
+    with chromium() as browser:
+        tab = browser.new_page(viewport={"width": 375, "height": 700})
+        tab.set_content(document.render(gap))
+        scales = tab.evaluate("[...document.images].map(one => one.width / one.naturalWidth)")
+        lines = tab.evaluate(
+            """[...document.querySelectorAll('td small')]
+            .filter(one => /^\\(-?\\d/.test(one.innerText))
+            .map(one => one.offsetHeight / parseFloat(getComputedStyle(one).fontSize))"""
+        )
+        assert min(scales) > 0.9 and max(lines) < 2
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_png_text_survives_on_a_server_with_no_fonts(tmp_path):
+    (fonts := tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
+    program = """
+import sys, pandas as pd
+from auditor.present.charts.spec import layer
+from auditor.report.pictures import image
+text = {"layer": [layer(pd.DataFrame({"t": ["age ≥ 80"]}), "text", {"text": "t:N"})]}
+sys.stdout.buffer.write(image(text, "png"))"""
+    env = os.environ | {"FONTCONFIG_FILE": str(fonts)}
+    png = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, check=True)
+    assert (np.asarray(Image.open(io.BytesIO(png.stdout)).convert("L")) < 100).sum() > 200
+
+
+def test_a_level_that_is_selected_less_is_marked_in_the_results():
+    frame = from_counts(a=(80, 20, 30, 170), b=(30, 70, 10, 190))
+    audit = audit_of(frame, flag_means="opportunity", outcome=None)
+    table = next(evidence.by_level(audit, audit.measured)).rows
+    assert table.level[table.side == "worse"].tolist() == ["b"]
