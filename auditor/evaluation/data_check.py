@@ -31,6 +31,7 @@ class Check(NamedTuple):
     severity: Literal["info", "warning"]
     text: str
     rows: str = ""  # row numbers, which a report leaves out
+    kind: Literal["general", "small_levels"] = "general"  # a report lists small levels apart
 
     def __str__(self) -> str:
         return f"{self.text[:-1]} ({self.rows})." if self.rows else self.text
@@ -262,6 +263,7 @@ def _small_levels(audit: Workspace, grouping: Grouping) -> Iterator[Check]:
                 "warning",
                 f"{verdict} in '{grouping.name}', with under {least} {unit}: "
                 f"{counted(small.sum(), 'level')} ({listed(compress(grouping.levels, small))}).",
+                kind="small_levels",
             )
 
 
