@@ -1,10 +1,14 @@
-"""The one or two sentences that most readers stop at."""
+"""The headline of an audit: one or two sentences on its first finding, or on the lack of one."""
+
+from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 
+from auditor.findings import text
 from auditor.findings.kinds import CONCERNS
 from auditor.findings.scorecard import counted_rows, widest
-from auditor.findings.text import Setting, claim, largest_gap, nature, where
+from auditor.findings.text import Row, Setting, largest_gap, nature, where
 from auditor.text import capitalised, counted
 
 
@@ -14,37 +18,56 @@ def headline(
     status: str,
     setting: Setting,
     is_rival_uncut: bool = False,
+    *,
+    claim: Callable[[Row], str] | None = None,
+    place: Callable[[Row], str] = lambda row: where(row["group"]),
 ) -> str:
-    """The first finding or the lack of one, and then what else to know."""
-    is_concern, is_off = table["status"] == "concern", table["kind"] == "miscalibrated"
-    if concerns := table[is_concern].to_dict("records"):
-        first, later = claim(concerns[0], setting), [row for row in concerns if row["rank"] > 1]
-        own = table[is_concern & (table["group"] == concerns[0]["group"])]
-        more = list(filter(None, [nature(own), concerns[0].get("headline_clause", "")]))
-        groups = {row["rank"]: row for row in later[::-1] if row["kind"] != "uninformative"}
-        more += _others([row["group"] for row in groups.values()])
-        more += [claim(row, setting) for row in later if row["kind"] == "uninformative"]
+    """The first finding or the lack of one, and then what else to know.
+
+    The figures and the group of a row of `table` are worded only through two functions, so a
+    caller that must withhold them passes its own, and may leave those figures blank:
+
+    claim   the clause for one finding, with no capital or full stop; by default `text.claim`
+    place   the phrase for its group alone, such as "where Sex is Female"; by default `text.where`
+
+    With no concern, the headline also names the widest unsettled gap in `judged`, with the far
+    end of its interval. To withhold that, blank the column `lower` of `judged`.
+    """
+    claim = claim or partial(text.claim, setting=setting)
+    is_concern, is_miscalibrated = table["status"] == "concern", table["kind"] == "miscalibrated"
+    if is_concern.any():
+        first, *clauses = _concerns(table[is_concern], claim, place)
     else:
-        first, noted = _no_concern(judged, status, setting), table[~is_off]
-        noted = noted.sort_values(
-            "kind", key=lambda k: ~k.isin(CONCERNS[setting.use]), kind="stable"
+        first = _no_concern(judged, status, setting)
+        noted = table[~is_miscalibrated].sort_values(
+            "kind", key=lambda kinds: ~kinds.isin(CONCERNS[setting.use]), kind="stable"
         )
-        more = [f"it is noted that {claim(row, setting)}" for row in noted[:1].to_dict("records")]
-    more += [claim(row, setting) for row in table[is_off].to_dict("records")]
+        clauses = [f"it is noted that {claim(row)}" for row in noted[:1].to_dict("records")]
+    clauses += map(claim, table[is_miscalibrated].to_dict("records"))
     if setting.has_outcomes and not setting.decides:
-        more.append("error rates were not judged, for want of a threshold")
+        clauses.append("error rates were not judged, for want of a threshold")
     elif is_rival_uncut:
-        more.append("the new model's error rates were not judged, for want of its threshold")
+        clauses.append("the new model's error rates were not judged, for want of its threshold")
     if setting.coverage:
-        more.append(f"error rates cover {setting.coverage}")
-    second = "; ".join(more)
-    return " ".join(f"{capitalised(one)}." for one in (first, second) if one)
+        clauses.append(f"error rates cover {setting.coverage}")
+    sentences = filter(None, [first, "; ".join(clauses)])
+    return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
 
 
-def _others(groups: list[str]) -> list[str]:
-    if len(groups) > 1:
-        return [f"{len(groups):,} other groups have a concern too"]
-    return [f"there is also a concern {where(group)}" for group in groups]
+def _concerns(
+    concerns: pd.DataFrame, claim: Callable[[Row], str], place: Callable[[Row], str]
+) -> list[str]:
+    """Clauses on the first concern, on what it comes of, and on the other groups with one."""
+    rows = concerns.to_dict("records")
+    first, later = rows[0], [row for row in rows if row["rank"] > 1]
+    remarks = nature(concerns[concerns["group"] == first["group"]]), first.get("headline_clause")
+    clauses = [claim(first), *filter(None, remarks)]
+    by_rank = {row["rank"]: row for row in reversed(later) if row["kind"] != "uninformative"}
+    if len(by_rank) > 1:
+        clauses.append(f"{len(by_rank):,} other groups have a concern too")
+    else:
+        clauses += [f"there is also a concern {place(row)}" for row in by_rank.values()]
+    return clauses + [claim(row) for row in later if row["kind"] == "uninformative"]
 
 
 def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
@@ -54,10 +77,10 @@ def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
         needs_outcomes = setting.use == "help" and not setting.has_outcomes
         lack = "outcomes" if needs_outcomes else "a feature with two levels"
         return f"no groups could be judged, for want of {lack}"
-    every = counted(groups["group"].nunique(), "group")
+    screened = counted(groups["group"].nunique(), "group")
     if status == "clear":
         asked = "" if setting.has_outcomes else " in who gets the favourable decision"
-        return f"no concern{asked}: for all {every}, any gap that would be one is surely small"
+        return f"no concern{asked}: for all {screened}, any gap that would be one is surely small"
     unsettled = groups[groups["status"] == "unsettled"]
     if unsettled["is_proxy"].any():
         return "no concern is proven, but groups that come from probabilities can hide one"
@@ -65,9 +88,9 @@ def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
         return "no concern is proven, but errors differ between levels of context"
     if unsettled.empty:
         return "no concern was found, but the data are too few to show that the model works"
-    some = f"{unsettled['group'].nunique():,} of {every}"
-    doubt = f"no concern is proven, but the data cannot rule one out for {some}"
-    if (open_ := widest(unsettled)).empty:
-        return doubt + ", which are too small to judge" * bool(unsettled["too_few"].all())
-    row = open_.iloc[0].to_dict()
+    share = f"{unsettled['group'].nunique():,} of {screened}"
+    doubt = f"no concern is proven, but the data cannot rule one out for {share}"
+    if (gaps := widest(unsettled)).empty:
+        return f"{doubt}, which are too small to judge" if unsettled["too_few"].all() else doubt
+    row = gaps.iloc[0].to_dict()
     return f"{doubt}: {where(row['group'])}, they allow {largest_gap(row)}"
