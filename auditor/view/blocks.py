@@ -1,13 +1,23 @@
-"""What a section is made of. A page and the report each set these in their own way."""
+"""How a capability describes itself: sections made of blocks, and sheets.
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+A capability's `section.py` exports `SECTIONS`, from which the report and the workbook are made.
+A dashboard page and the report each set the same blocks in their own way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 from markupsafe import Markup
 
+from auditor.core.question import Need
 from auditor.view import html
 from auditor.view.charts.spec import Chart
+
+if TYPE_CHECKING:
+    from auditor.api.workspace import Workspace
 
 
 class Heading(NamedTuple):
@@ -26,7 +36,7 @@ class Figure(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """Side by side."""
+    """Charts side by side."""
 
     figures: list[Figure]
     columns: int = 2
@@ -36,9 +46,39 @@ class Table(NamedTuple):
     """Tidy rows or, with `html.plain_table`, any. A long one is paged or cut."""
 
     rows: pd.DataFrame
-    key: str
+    key: str  # tells it from the other tables on a dashboard page
     view: Callable[[pd.DataFrame], Markup] = html.metric_table
 
 
 Block = str | Markup | Heading | Aside | Figure | Figures | Table
 Blocks = Iterator[Block]
+
+
+class Sheet(NamedTuple):
+    """A sheet of the workbook. Its `needs` and `is_asked` are its own, not its section's.
+
+    Every function is given the audit with its small levels already pooled. A sheet that needs more
+    protection than that is named in `report.workbook`, which applies disclosure control to it.
+    """
+
+    title: str
+    description: str  # for the About sheet
+    table: Callable[[Workspace], pd.DataFrame]
+    needs: tuple[Need, ...] = ()  # if one is unmet, the sheet is left out with the reason
+    is_asked: Callable[[Workspace], object] = lambda audit: True  # if not, left out in silence
+    remark: Callable[[Workspace], str] = lambda audit: ""  # follows the description
+    first_columns: tuple[str, ...] = ()  # moved to the front
+
+
+class Section(NamedTuple):
+    """A section of the report, with the workbook's sheets on the same subject."""
+
+    key: str  # what code knows it by, so that the title can be reworded
+    title: str
+    blocks: Callable[[Workspace], Blocks]
+    needs: tuple[Need, ...] = ()  # if one is unmet, the section is left out with the reason
+    is_asked: Callable[[Workspace], object] = lambda audit: True  # if not, left out in silence
+    backs: tuple[str, ...] = ()  # the kinds of finding that it holds the evidence for
+    brief: Callable[[Workspace], str] = lambda audit: ""  # its line on page one
+    sheets: tuple[Sheet, ...] = ()
+    more_charts: Callable[[Workspace], Iterable[Figure]] = lambda audit: ()  # only in the ZIP
