@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from auditor.files import source
 from auditor.files.source import check_bytes, refusing
-from auditor.text import listed
+from auditor.text import Note, listed
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _WORKBOOK_PART = re.compile(
@@ -25,7 +25,7 @@ class Unpacked(NamedTuple):
     catalogue: bytes | None = None  # SAS's value labels
 
 
-def unpack(data: bytes, notes: list[str]) -> Unpacked:
+def unpack(data: bytes, notes: list[Note]) -> Unpacked:
     """Anything else is handed back as it is, and so is a workbook, which is a zip file too."""
     found = _unzip(data, notes) if data.startswith(ZIP) else Unpacked(data)
     if not found.data.startswith(GZIP):
@@ -45,7 +45,7 @@ def _gunzip(data: bytes) -> bytes:
     "The zip file or workbook is damaged or incomplete. Download or save it again.",
     BadZipFile, EOFError, zlib.error, NotImplementedError, UnicodeError, OSError,
 )  # fmt: skip
-def _unzip(data: bytes, notes: list[str]) -> Unpacked:
+def _unzip(data: bytes, notes: list[Note]) -> Unpacked:
     archive = ZipFile(io.BytesIO(data))
     members = [one for one in archive.infolist() if not one.filename.endswith("/")]
     if any(_WORKBOOK_PART.search(one.filename) for one in members):
@@ -63,6 +63,6 @@ def _unzip(data: bytes, notes: list[str]) -> Unpacked:
     if len(tables) != 1:
         held = f"several files ({listed(one.filename for one in tables)})" if tables else "no table"
         raise ValueError(f"The zip file holds {held}. Unzip it, and choose the file to audit.")
-    notes.append(f"Read {listed([tables[0].filename])} from the zip file.")
+    notes.append(Note.without_counts(f"Read {listed([tables[0].filename])} from the zip file."))
     catalogues = (one for one in members if re.search(r"(^|/)[^./]+\.sas7bcat$", one.filename))
     return Unpacked(content(tables[0]), "zipped ", next(map(content, catalogues), None))

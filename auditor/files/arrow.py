@@ -14,7 +14,7 @@ from pyarrow import ipc
 from auditor.files.grid import ROW_NAME, trim, unique_names
 from auditor.files.numbers import TEXT, amounts, to_series
 from auditor.files.source import check_bytes, check_shape, refusing
-from auditor.text import listed
+from auditor.text import Note, listed
 
 ARROW_FILE, ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 LONGEST_LIST = 2  # Longer ones, such as embeddings, are skipped.
@@ -30,7 +30,7 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-def as_frame(data: pd.DataFrame | ArrowTable, notes: list[str]) -> pd.DataFrame:
+def as_frame(data: pd.DataFrame | ArrowTable, notes: list[Note]) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     advice = (
@@ -46,7 +46,7 @@ def as_frame(data: pd.DataFrame | ArrowTable, notes: list[str]) -> pd.DataFrame:
 
 
 @refusing(DAMAGED, pa.ArrowException, OSError, UnicodeError)
-def read_feather(data: bytes, notes: list[str]) -> pd.DataFrame:
+def read_feather(data: bytes, notes: list[Note]) -> pd.DataFrame:
     # Arrow cannot say how large a file unpacks, but each packed buffer starts with its size.
     words = np.frombuffer(data, "<u4", len(data) // 8 * 2).reshape(-1, 2)
     sizes = words[:-1][np.isin(words[1:, 0], _FRAME_MARKS)].view("<u8")
@@ -58,7 +58,7 @@ def read_feather(data: bytes, notes: list[str]) -> pd.DataFrame:
 
 
 def frame_of(
-    schema: pa.Schema, read: ColumnReader, notes: list[str], *, is_limited: bool = True
+    schema: pa.Schema, read: ColumnReader, notes: list[Note], *, is_limited: bool = True
 ) -> pd.DataFrame:
     """`read` takes a column's place and whether it is categorical. One is unpacked at a time."""
     described = (schema.pandas_metadata or {}).get("columns", [])
@@ -85,9 +85,15 @@ def frame_of(
     if not columns:
         raise ValueError("The table has no rows of plain values. Export it again.")
     if skipped := [name for name in names if name not in columns]:
-        notes.append(f"Skipped columns of nested or unreadable values: {listed(skipped)}.")
+        notes.append(
+            Note.without_counts(
+                f"Skipped columns of nested or unreadable values: {listed(skipped)}."
+            )
+        )
     if padded:
-        notes.append(f"Trimmed spaces and read empty text as blank in {listed(padded)}.")
+        notes.append(
+            Note.without_counts(f"Trimmed spaces and read empty text as blank in {listed(padded)}.")
+        )
     return pd.DataFrame(columns, copy=False)
 
 

@@ -7,7 +7,8 @@ from collections import Counter
 import chardet
 
 from auditor.files.source import refusing
-from auditor.text import listed
+from auditor.files.table import EncodingGuess
+from auditor.text import Note, listed
 
 # With more code pages to choose from, the detector takes a few Western accents for Chinese.
 ENCODINGS = {
@@ -19,7 +20,7 @@ NOT_UNICODE = "The text is not Unicode"
 SHOWN_BYTES = 2**16
 
 
-def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> tuple[bytes, str]:
+def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> tuple[bytes, str]:
     """The text as UTF-8, and the name of its encoding."""
     codec = encoding or chardet.detect(
         data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False
@@ -39,8 +40,10 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> tuple[bytes,
             data = data.decode(codec).encode().removeprefix(BOM_UTF8)
     if not encoding and not name.startswith("UTF"):
         notes.append(
-            f"{NOT_UNICODE}, and was taken for {name}: {listed(_commonest_accented(data))}. "
-            "If those look wrong, set the encoding."
+            EncodingGuess(
+                f"{NOT_UNICODE}, and was taken for {name}: {listed(_commonest_accented(data))}. "
+                "If those look wrong, set the encoding."
+            )
         )
     return data, name
 

@@ -14,7 +14,7 @@ from auditor.files.grid import HEAD_ROWS, Grid, Row, as_rows, is_value, locate_t
 from auditor.files.numbers import TEXT
 from auditor.files.source import check_shape
 from auditor.files.table import ReadOptions
-from auditor.text import rows_named
+from auditor.text import Note, rows_named
 
 SEPARATORS = "\t;|,"  # A tie goes to the one least likely to be part of a value.
 SAMPLE_BYTES, BLOCK_BYTES = 2**18, 2**22
@@ -23,11 +23,13 @@ _MARKUP = re.compile(rb"\s*(<[?!]|<html|<table|%PDF)", re.IGNORECASE)
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
-def read_delimited(data: bytes, encoding: str, options: ReadOptions, notes: list[str]) -> Grid:
+def read_delimited(data: bytes, encoding: str, options: ReadOptions, notes: list[Note]) -> Grid:
     """`data` is UTF-8, and `encoding` names what it was."""
     separator = options.separator
     if declared := _SEP_LINE.match(data):
-        notes.append("Skipped the 'sep=' line. Like Excel, row numbers do not count it.")
+        notes.append(
+            Note.without_counts("Skipped the 'sep=' line. Like Excel, row numbers do not count it.")
+        )
         separator, data = separator or declared[1].decode(), data[declared.end() :]
     if _MARKUP.match(data):
         raise ValueError(
@@ -56,7 +58,7 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, notes: list
     if is_quoted and len(lengths) < (count := _count_lines(data)):
         _check_quotes(data, mark)
         notes.append(
-            f"Quoted cells hold line breaks, so {count:,} lines make {len(lengths):,} rows."
+            Note(f"Quoted cells hold line breaks, so {count:,} lines make {len(lengths):,} rows.")
         )
     body = [row for row in head[above:] if any(row)]
     if _has_row_names(header, body, separator):
@@ -182,7 +184,7 @@ def _has_row_names(header: Row, body: list[Row], separator: str) -> bool:
 
 
 def _check_lengths(
-    parts: list[pd.DataFrame], lengths: "pd.Series[int]", header: Row, usual: int, notes: list[str]
+    parts: list[pd.DataFrame], lengths: "pd.Series[int]", header: Row, usual: int, notes: list[Note]
 ) -> None:
     """Refuse cells that stand under no header, since their row's values may all be shifted."""
 
@@ -203,10 +205,14 @@ def _check_lengths(
             "or check the separator and the header row."
         )
     if long := filled(is_long):
-        notes.append(f"Ignored extra separators at the end of {rows_named(long)}.")
+        notes.append(Note(f"Ignored extra separators at the end of {rows_named(long)}."))
     if 0 < usual < named:
-        notes.append("Most rows have fewer cells than the header, so their last cells are blank.")
+        notes.append(
+            Note.without_counts(
+                "Most rows have fewer cells than the header, so their last cells are blank."
+            )
+        )
     elif short := filled(lengths < named):
         notes.append(
-            f"There are fewer cells than columns in {rows_named(short)}; the rest are blank."
+            Note(f"There are fewer cells than columns in {rows_named(short)}; the rest are blank.")
         )

@@ -20,7 +20,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from auditor.files.grid import HEAD_ROWS, Grid, as_rows, is_value, locate_table
 from auditor.files.source import check_bytes, check_shape, refusing
 from auditor.files.table import ReadOptions
-from auditor.text import counted, listed, rows_named
+from auditor.text import Note, counted, listed, rows_named
 
 UNCALCULATED = "(not calculated)"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -31,10 +31,10 @@ Marks = Iterator[tuple[str, tuple[slice, slice]]]
 class Sheet(NamedTuple):
     name: str
     cells: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
 
-def read_excel(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
+def read_excel(data: bytes, options: ReadOptions, notes: list[Note]) -> Grid:
     def advice(error: BaseException) -> str:
         return (
             "A sheet spans too many cells to read, often because of a stray value far from the "
@@ -49,7 +49,11 @@ def read_excel(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     if sheet.cells.empty:
         raise ValueError(f"Sheet '{sheet.name}' is empty. Choose a sheet that holds the table.")
     if others := [name for name in names if name != sheet.name]:
-        notes.append(f"Read sheet '{sheet.name}' only. The workbook also has {listed(others)}.")
+        notes.append(
+            Note.without_counts(
+                f"Read sheet '{sheet.name}' only. The workbook also has {listed(others)}."
+            )
+        )
     notes.extend(sheet.notes)
     head = as_rows(sheet.cells.head(HEAD_ROWS + (options.header_row or 0)))
     header, above = locate_table(head, options.header_row, notes)
@@ -102,7 +106,11 @@ def _read_sheet(workbook: calamine.CalamineWorkbook, name: str, archive: ZipFile
         for kind, area in list(_marks(archive, name)) if archive else []:
             areas[kind].append(area)
     except (ParseError, KeyError, ValueError, AttributeError, zlib.error):  # Calamine is laxer.
-        notes.append("The sheet could not be checked for hidden rows and uncalculated formulas.")
+        notes.append(
+            Note.without_counts(
+                "The sheet could not be checked for hidden rows and uncalculated formulas."
+            )
+        )
     try:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         for (top, left), (bottom, right) in sheet.merged_cell_ranges:
@@ -127,19 +135,24 @@ def _read_sheet(workbook: calamine.CalamineWorkbook, name: str, archive: ZipFile
         for area in formulas:
             cells[area] = UNCALCULATED
         notes.append(
-            f"Read {counted(len(formulas), 'formula')} with no saved result as "
-            f"'{UNCALCULATED}'. To get the results, recalculate the workbook in Excel and save it."
+            Note(
+                f"Read {counted(len(formulas), 'formula')} with no saved result as "
+                f"'{UNCALCULATED}'. To get the results, recalculate the workbook in Excel and "
+                "save it."
+            )
         )
     # A group's name is often merged down its rows, and stored in the first alone.
     if merged := [cells[area] for area in areas["merged"] if cells[area].size > 1]:
         for spanned in merged:
             spanned[1:] = spanned[0]
         notes.append(
-            f"Repeated the value of {counted(len(merged), 'merged cell')} in each row spanned."
+            Note(
+                f"Repeated the value of {counted(len(merged), 'merged cell')} in each row spanned."
+            )
         )
     numbers = range(1, height + 1)
     if hidden := [n for rows, _ in areas["hidden"] for n in numbers[rows] if any(cells[n - 1])]:
-        notes.append(f"Included {rows_named(hidden)}, which the sheet hides or filters out.")
+        notes.append(Note(f"Included {rows_named(hidden)}, which the sheet hides or filters out."))
     return Sheet(name, pd.DataFrame(cells, numbers, dtype="str"), notes)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from auditor.arrays import in_threads
 from auditor.files.numbers import MISSING_WORDS, NULL_MARKS
 from auditor.files.table import ReadOptions
-from auditor.text import counted, distinct, listed, rows_named
+from auditor.text import Note, counted, distinct, listed, rows_named
 
 Row = Sequence[str]
 HEAD_ROWS = 200
@@ -54,7 +54,7 @@ def as_rows(cells: pd.DataFrame) -> list[Row]:
     return [[cell.strip(PADDING) for cell in row] for row in cells.to_numpy(object, na_value="")]
 
 
-def locate_table(head: Sequence[Row], header_row: int | None, notes: list[str]) -> tuple[Row, int]:
+def locate_table(head: Sequence[Row], header_row: int | None, notes: list[Note]) -> tuple[Row, int]:
     """The header's cells (none if the file has no header) and the number of rows above the data.
 
     `head` is the file's first rows, with padding trimmed.
@@ -70,11 +70,13 @@ def locate_table(head: Sequence[Row], header_row: int | None, notes: list[str]) 
     if top:
         titles = [" ".join(filter(None, row)) for row in head[:top] if any(row)]
         what = listed(titles) if titles else "blank"
-        notes.append(f"Skipped {rows_named(range(1, top + 1))} above the table: {what}.")
+        notes.append(Note(f"Skipped {rows_named(range(1, top + 1))} above the table: {what}."))
     if header_row is None and _is_data(head[top], head[top + 1 :]):
         notes.append(
-            f"Row {top + 1} holds values, not names, so it is read as data and the columns are "
-            "numbered. If it is the header, set the header row."
+            Note(
+                f"Row {top + 1} holds values, not names, so it is read as data and the columns are "
+                "numbered. If it is the header, set the header row."
+            )
         )
         return [], top
     return head[top], top + 1
@@ -134,7 +136,7 @@ def _describes(row: Row, below: Sequence[Row]) -> bool:
     return over_numbers and not _recurs(row, below)
 
 
-def unique_names(header: dict[int, str], notes: list[str]) -> dict[int, str]:
+def unique_names(header: dict[int, str], notes: list[Note]) -> dict[int, str]:
     """A name of its own for each column, given the header's cells by position in the file."""
     own = {name: at for at, name in reversed(header.items()) if name}
     new = {at: name or f"Column {at + 1}" for at, name in header.items() if own.get(name) != at}
@@ -142,36 +144,40 @@ def unique_names(header: dict[int, str], notes: list[str]) -> dict[int, str]:
         new[min(header)] = ROW_NAME
     names = distinct([*own, *new.values()])[len(own) :]
     if has_row_names:
-        notes.append(f"The first column has no header, so it is called '{names[0]}'.")
+        notes.append(
+            Note.without_counts(f"The first column has no header, so it is called '{names[0]}'.")
+        )
     if own and (renamed := names[1:] if has_row_names else names):
-        notes.append(f"Renamed blank or repeated headers: {listed(renamed)}.")
+        notes.append(Note.without_counts(f"Renamed blank or repeated headers: {listed(renamed)}."))
     return header | dict(zip(new, names, strict=True))
 
 
-def tidy(grid: Grid, notes: list[str]) -> pd.DataFrame:
+def tidy(grid: Grid, notes: list[Note]) -> pd.DataFrame:
     """The data rows, under names of their own."""
     written = [cells for _, cells in grid.cells.items()]
     header = dict.fromkeys(range(len(written)), "") | dict(enumerate(grid.header))
     trimmed = enumerate(in_threads(trim, written))
     columns = {at: cells for at, cells in trimmed if header[at] or cells.count()}
     if blank := len(written) - len(columns):
-        notes.append(f"Skipped {counted(blank, 'column')} with no header and no values.")
+        notes.append(
+            Note.without_counts(f"Skipped {counted(blank, 'column')} with no header and no values.")
+        )
     names = unique_names({at: header[at] for at in columns}, notes)
     if padded := [names[at] for at in columns if columns[at] is not written[at]]:
-        notes.append(f"Trimmed spaces around the values of {listed(padded)}.")
+        notes.append(Note.without_counts(f"Trimmed spaces around the values of {listed(padded)}."))
 
     table = pd.DataFrame(columns, copy=False)
     keep = table.notna().any(axis=1)
     if not keep.all():
-        notes.append(f"Skipped blank {rows_named(table.index[~keep])}.")
+        notes.append(Note(f"Skipped blank {rows_named(table.index[~keep])}."))
     named = pd.Series({at: name for at, name in header.items() if name})
     if len(named) > 1:  # Files joined end to end repeat their header.
         alike = table[table[named.index[0]] == named.iloc[0]][named.index]
         if len(repeats := alike.index[(alike == named).all(axis=1)]):
-            notes.append(f"Skipped the repeated header in {rows_named(repeats)}.")
+            notes.append(Note(f"Skipped the repeated header in {rows_named(repeats)}."))
             keep[repeats] = False
     for number, text in _decoration(table, keep).items():
-        notes.append(f"Skipped row {number}, which is not data: {listed([text])}.")
+        notes.append(Note(f"Skipped row {number}, which is not data: {listed([text])}."))
         keep[number] = False
     head = table.head(HEAD_ROWS)[keep.head(HEAD_ROWS)]
     rows = as_rows(head) if grid.header else []
@@ -179,7 +185,7 @@ def tidy(grid: Grid, notes: list[str]) -> pd.DataFrame:
         if not _describes(row, rows[at + 1 :]):
             break
         said = listed(filter(None, row), most=3)
-        notes.append(f"Skipped row {head.index[at]}, which describes the columns: {said}.")
+        notes.append(Note(f"Skipped row {head.index[at]}, which describes the columns: {said}."))
         keep[head.index[at]] = False
     if not keep.any():
         raise ValueError(

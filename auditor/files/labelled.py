@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.files import source
 from auditor.files.grid import trim
 from auditor.files.source import BYTES_PER_CELL, check_bytes, check_shape, refusing
-from auditor.text import as_text, distinct, listed
+from auditor.text import Note, as_text, distinct, listed
 
 # By pyreadstat's name for it, each format's own name and how its files start.
 FORMATS = {
@@ -54,7 +54,7 @@ def labelled_format(data: bytes) -> str | None:
 
 
 def read_labelled(
-    data: bytes, kind: str, encoding: str | None, catalogue: bytes | None, notes: list[str]
+    data: bytes, kind: str, encoding: str | None, catalogue: bytes | None, notes: list[Note]
 ) -> pd.DataFrame:
     """SAS keeps its labels in a second file, the `catalogue`."""
     import pyreadstat  # Few files need it.
@@ -101,9 +101,15 @@ def read_labelled(
                 columns[name] = cells.map(texts).astype(pd.CategoricalDtype(list(texts.values())))
                 labelled.append(name)
             elif found := [f"{as_text(v)} ({own[v]})" for v in present if v in own]:
-                coded.append(f"Kept the numbers of '{name}', though it labels {listed(found)}.")
+                coded.append(
+                    Note.without_counts(
+                        f"Kept the numbers of '{name}', though it labels {listed(found)}."
+                    )
+                )
     if labelled:
-        notes.append(f"Read value labels in place of the codes in {listed(labelled)}.")
+        notes.append(
+            Note.without_counts(f"Read value labels in place of the codes in {listed(labelled)}.")
+        )
     notes.extend(coded)
     return pd.DataFrame(columns, copy=False)
 

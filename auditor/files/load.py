@@ -23,7 +23,7 @@ from auditor.files.parquet import read_parquet
 from auditor.files.records import JSON, read_json
 from auditor.files.source import Source, read_source
 from auditor.files.table import DecimalMark, ReadOptions, Table
-from auditor.text import listed
+from auditor.text import Note, listed
 
 PARQUET = b"PAR1"
 WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -150,7 +150,7 @@ def load_table(
         return several.join(table, _load_one_of(join, options.of_joined), options)
     if options.on:
         note = f"The plan joins a second file on {listed(options.on)}, but none was given."
-        return replace(table, notes=(*table.notes, note))
+        return replace(table, notes=(*table.notes, Note.without_counts(note)))
     return table
 
 
@@ -190,7 +190,7 @@ def _load(source: Data, options: ReadOptions) -> Table:
     if isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__"):
         return _of_frame(cast(ArrowTable, source))
     data, name = read_source(source)
-    digest, notes = hashlib.sha256(data).hexdigest(), list[str]()
+    digest, notes = hashlib.sha256(data).hexdigest(), list[Note]()
     data, packing, catalogue = unpack(data, notes)
     if not data:
         raise ValueError("The file is empty. Export it again.")
@@ -223,7 +223,7 @@ def _load(source: Data, options: ReadOptions) -> Table:
 
 
 def _of_frame(data: pd.DataFrame | ArrowTable) -> Table:
-    notes: list[str] = []
+    notes: list[Note] = []
     frame = as_frame(data, notes).reset_index(drop=True)
     if frame.empty:
         raise ValueError("The data has no rows. Pass a DataFrame with at least one.")
@@ -233,7 +233,7 @@ def _of_frame(data: pd.DataFrame | ArrowTable) -> Table:
     return Table(frame, "data", digest, AUTOMATIC, (), frame.index.to_numpy() + 1, tuple(notes))
 
 
-def _read_grid(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
+def _read_grid(data: bytes, options: ReadOptions, notes: list[Note]) -> Grid:
     if data.startswith(WORKBOOK):
         return read_excel(data, options, notes)
     data, encoding = to_utf8(data, options.encoding, notes)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from auditor.arrays import in_threads
 from auditor.files.table import DecimalMark
-from auditor.text import counted, listed, quoted
+from auditor.text import Note, counted, listed, quoted
 
 TEXT = pa.large_string()
 NULL_MARKS = frozenset({"null", "\\n", "<null>", "(null)", "[null]", "#null!", "."})
@@ -67,7 +67,7 @@ def not_numbers(text: "pd.Series[str]") -> NDArray[np.bool]:
 
 
 def typed_columns(
-    text: pd.DataFrame, decimal: DecimalMark | None, notes: list[str]
+    text: pd.DataFrame, decimal: DecimalMark | None, notes: list[Note]
 ) -> tuple[pd.DataFrame, DecimalMark | None]:
     """Each column as numbers if nothing is lost by it, and the file's mark if it has just one."""
     columns = in_threads(lambda name: Numerals(pa.chunked_array(pa.array(text[name])), name), text)
@@ -79,7 +79,8 @@ def typed_columns(
         series[name] = to_series(cells)
         for change in changes:
             changed.setdefault(change, []).append(name)
-    notes.extend(f"Read {change} in {listed(names)}." for change, names in changed.items())
+    for change, names in changed.items():
+        notes.append(Note.without_counts(f"Read {change} in {listed(names)}."))
     return pd.DataFrame(series, copy=False), file_mark
 
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from auditor.files.arrow import LONGEST_LIST, frame_of, holds_vectors
 from auditor.files.source import check_bytes, check_shape, refusing
+from auditor.text import Note
 
 BATCH_ROWS = 256
 DELTA_TEXT = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
@@ -17,7 +18,7 @@ DAMAGED = "The Parquet file is damaged, incomplete or encrypted. Download or exp
 
 
 @refusing(DAMAGED, pa.ArrowException, OSError, UnicodeError)
-def read_parquet(data: bytes, notes: list[str]) -> pd.DataFrame:
+def read_parquet(data: bytes, notes: list[Note]) -> pd.DataFrame:
     file = pq.ParquetFile(pa.BufferReader(data))
     schema = file.schema_arrow
     check_shape(file.metadata.num_rows, len(schema))

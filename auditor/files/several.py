@@ -14,7 +14,7 @@ from auditor.arrays import Array
 from auditor.files.numbers import NULL_MARKS, not_numbers
 from auditor.files.source import check_shape
 from auditor.files.table import ReadOptions, Table
-from auditor.text import as_text, counted, distinct, listed, quoted, spelling
+from auditor.text import Note, as_text, counted, distinct, listed, quoted, spelling
 
 FILE = "file"
 BLANK_KEYS = NULL_MARKS | {"", "na", "n/a", "nan"}
@@ -44,19 +44,23 @@ def stack(tables: Sequence[Table]) -> Table:
 
     parts = (f"{name} ({counted(size, 'row')})" for name, size in zip(names, sizes, strict=True))
     notes = [
-        f"Stacked {listed(parts, most=12, quote=False)}. Column '{own}' names each row's file."
+        Note(
+            f"Stacked {listed(parts, most=12, quote=False)}. Column '{own}' names each row's file."
+        )
     ]
     for column in first.frame.columns:
         notes += _labels_beside_codes([frame[column] for frame in frames], names)
     sheets = [table.options.sheet for table in tables]
     if len(set(filter(None, sheets))) > 1:
         read = (f"'{sheet}' of {name}" for sheet, name in zip(sheets, names, strict=True) if sheet)
-        notes.append(f"The sheets are {listed(read, most=12, quote=False)}.")
+        notes.append(Note.without_counts(f"The sheets are {listed(read, most=12, quote=False)}."))
     seen: dict[tuple[str, str | None], str] = {}
     for name, table in zip(names, tables, strict=True):
         if (earlier := seen.setdefault((table.digest, table.options.sheet), name)) != name:
-            notes.append(f"{name} is a copy of {earlier}, so its rows count twice.")
-        notes += [f"{name}: {note}" for note in table.notes]
+            notes.append(
+                Note.without_counts(f"{name} is a copy of {earlier}, so its rows count twice.")
+            )
+        notes += [_about_file(name, note) for note in table.notes]
     return replace(
         first,
         frame=pd.DataFrame(columns, copy=False),
@@ -96,22 +100,27 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
     names = distinct([*table.frame.columns, *marked])[table.frame.shape[1] :]
     columns = {new: _taken(other.frame[old], places) for old, new in zip(added, names, strict=True)}
 
-    notes = [_matches(other, on, keys, other_keys.drop(copies), places)]
+    summary = _matches(other, on, keys, other_keys.drop(copies), places)
     if options.numeric_keys:
-        notes[0] += " Keys were matched as numbers."
+        summary += " Keys were matched as numbers."
     if len(copies):
-        notes[0] += (
+        summary += (
             f" {counted(len(copies), 'row')} that it repeats exactly "
             f"({other.rows_named(copies)}) counted once."
         )
+    notes = [Note(summary)]
     if renamed := [new for old, new in zip(added, names, strict=True) if old != new]:
-        notes.append(f"Columns that both files have are kept apart as {listed(renamed)}.")
+        notes.append(
+            Note.without_counts(
+                f"Columns that both files have are kept apart as {listed(renamed)}."
+            )
+        )
     return replace(
         table,
         frame=pd.concat([table.frame, pd.DataFrame(columns, table.frame.index)], axis=1),
         digest=_digest([table, other], on, other_on, *filter(None, [options.numeric_keys])),
-        notes=(*table.notes, *notes, *(f"{other.name}: {note}" for note in other.notes)),
-        joined=notes[0],
+        notes=(*table.notes, *notes, *(_about_file(other.name, note) for note in other.notes)),
+        joined=summary,
     )
 
 
@@ -137,6 +146,11 @@ def likely_key(table: Table, other: Table) -> tuple[str, ...] | None:
     shared = shared_columns(table, other)
     variety = [other.frame[name].nunique() for name in _named(other, shared)]
     return (shared[int(np.argmax(variety))],) if shared else None
+
+
+def _about_file(name: str, note: Note) -> Note:
+    """The same kind of note, headed by the name of the file that it is about."""
+    return type(note)(f"{name}: {note}", note.shared and f"{name}: {note.shared}")
 
 
 def _key_columns(table: Table, other: Table, options: ReadOptions) -> tuple[list[str], list[str]]:
@@ -213,7 +227,7 @@ def _aligned(table: Table, first: Table) -> pd.DataFrame:
     return table.frame[_named(table, names)].set_axis(names, axis=1)
 
 
-def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterator[str]:
+def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterator[Note]:
     """As when only one file of a survey was exported with its value labels."""
     filled = {file: part for file, part in zip(files, parts, strict=True) if part.count()}
     coded = [file for file, part in filled.items() if part.dtype.kind in "iuf"]
@@ -221,7 +235,7 @@ def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterat
     if worded := [
         file for file, part in texts.items() if not_numbers(_text(part).dropna()).mean() > 0.5
     ]:
-        yield (
+        yield Note.without_counts(
             f"'{parts[0].name}' holds labels in {listed(worded, quote=False)} and numbers in "
             f"{listed(coded, quote=False)}. A label and its code count as different values, so "
             "export the files alike."

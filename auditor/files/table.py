@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from auditor.text import counted, listed, quoted, rows_named
+from auditor.text import Note, counted, listed, quoted, rows_named
 
 DecimalMark = Literal[".", ","]
 JOIN_OPTIONS = ("on", "join_key", "join_sheet", "join_encoding", "numeric_keys")
@@ -86,6 +86,10 @@ class ReadOptions(BaseModel):
         return encoding
 
 
+class EncodingGuess(Note):
+    """A note that the text is not Unicode, so that its encoding had to be guessed."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A file's rows, and how they were read."""
@@ -99,8 +103,8 @@ class Table:
     sheets: tuple[str, ...]
     row_numbers: NDArray[np.int64]
     """Each frame row's place in the file, counted from 1 as a spreadsheet shows it."""
-    notes: tuple[str, ...]
-    """A sentence for everything that was skipped or changed."""
+    notes: tuple[Any, ...]
+    """A `Note` for everything that was skipped or changed."""
     format: str = "a table"
     parts: tuple[tuple[str, int], ...] = ()
     """The name and the number of rows of each file, if several were stacked."""
