@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
 
 from auditor.core.data.kernels import arrange, paired, sums_by_cell
+from auditor.core.inference.kernels import auroc
 
 PAIRS = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), min_size=1, max_size=40).map(
     lambda pairs: np.array(pairs, np.int32).T.copy()
@@ -38,3 +40,20 @@ def test_pairs_are_numbered_in_order_however_many_there_could_be(pairs, seconds)
     expected, places = np.unique(pairs, axis=1, return_inverse=True)
     assert codes.tolist() == places.ravel().tolist()
     assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_auroc_agrees_with_scikit_learn_under_ties_and_blanks(is_weighted):
+    random = np.random.default_rng(0)
+    scores, is_case = random.integers(0, 6, 80).astype(float), random.random(80) < 0.4
+    weights = random.random(80) if is_weighted else None
+    scores[:5] = np.nan
+    expected = roc_auc_score(
+        is_case[5:], scores[5:], sample_weight=weights[5:] if is_weighted else None
+    )
+    assert auroc(scores, is_case, weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_auroc_needs_both_classes(rows):
+    assert np.isnan(auroc(np.arange(rows, dtype=float), np.ones(rows, bool)))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from auditor.arrays import Array
 from auditor.files import to_numbers
 from auditor.files.numbers import not_numbers
-from auditor.text import as_text, listed, quoted
+from auditor.text import Note, as_text, listed, quoted
 
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
 _CALL = r"(?:[a-z_]+\.)*(?:tensor|array|(?:dense)?vector|b?float\d*|decimal|list|c)\("
@@ -56,7 +56,7 @@ class UnreadableCells(ValueError):
 
 class Reading(NamedTuple):
     numbers: Array
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     known_within: tuple[float, float] = (-math.inf, math.inf)  # beyond lie the open ends
 
 
@@ -71,9 +71,11 @@ def read_numbers(values: pd.Series) -> Reading:
         return Reading(to_numbers(values))
     is_python = values.dtype == object or isinstance(values.dtype, pd.ArrowDtype)
     cells = values.astype(object).map(_listed) if is_python else values
-    text, notes = cells.astype("str").str.strip().reset_index(drop=True), list[str]()
+    text = cells.astype("str").str.strip().reset_index(drop=True)
+    liberties: list[str] = []
     for rewrite in (_unwrapped, _second_of_pairs, _without_currency):
-        text = rewrite(text, notes)
+        text = rewrite(text, liberties)
+    notes = [Note.without_counts(f"In '{values.name}', {liberty}.") for liberty in liberties]
     limits, sides, is_strict = _open_ends(text)
     if (unread := not_numbers(limits)).any():
         raise UnreadableCells(values, unread)
@@ -84,10 +86,11 @@ def read_numbers(values: pd.Series) -> Reading:
         numbers = np.where(is_strict, beyond, numbers)
     if sides.any():
         ends = dict(zip(text[sides != 0], numbers[sides != 0], strict=True))
-        said = [f"{quoted(cell)} as {number:.10g}" for cell, number in ends.items()]
-        notes.append(f"open ends are read at their limit: {listed(said, quote=False)}")
+        examples = [f"{quoted(cell)} as {number:.10g}" for cell, number in ends.items()]
+        limits_read = f"open ends are read at their limit: {listed(examples, quote=False)}"
+        notes.append(Note(f"In '{values.name}', {limits_read}."))
     within = numbers[sides < 0].max(initial=-np.inf), numbers[sides > 0].min(initial=np.inf)
-    return Reading(numbers, tuple(f"In '{values.name}', {note}." for note in notes), within)
+    return Reading(numbers, tuple(notes), within)
 
 
 def _listed(cell: object) -> object:
@@ -107,14 +110,14 @@ def _items(wrapped: pd.Series, *places: int) -> list[pd.Series]:
     return [pd.Series(pd.array(one, dtype="str"), wrapped.index) for one in items]
 
 
-def _unwrapped(text: pd.Series, notes: list[str]) -> pd.Series:
+def _unwrapped(text: pd.Series, liberties: list[str]) -> pd.Series:
     if not (found := _matches(text, _WRAPPED)).any():
         return text
-    notes.append(f"the number is taken out of cells such as {quoted(text[found].iloc[0])}")
+    liberties.append(f"the number is taken out of cells such as {quoted(text[found].iloc[0])}")
     return text.mask(found, _items(text[found], 0)[0])
 
 
-def _second_of_pairs(text: pd.Series, notes: list[str]) -> pd.Series:
+def _second_of_pairs(text: pd.Series, liberties: list[str]) -> pd.Series:
     """The second ranks as the pair does only if they sum to 1 or, as margins do, to 0."""
     if not (found := _matches(text, _PAIR) & ~_matches(text, _INTERVAL)).any():
         return text
@@ -128,11 +131,11 @@ def _second_of_pairs(text: pd.Series, notes: list[str]) -> pd.Series:
             f"{quoted(pairs[odd].iloc[0])}. Export one number for each row: for a pair of logits, "
             "the second less the first."
         )
-    notes.append(f"the second number of each pair, such as {quoted(pairs.iloc[0])}, is used")
+    liberties.append(f"the second number of each pair, such as {quoted(pairs.iloc[0])}, is used")
     return text.mask(found, second)
 
 
-def _without_currency(text: pd.Series, notes: list[str]) -> pd.Series:
+def _without_currency(text: pd.Series, liberties: list[str]) -> pd.Series:
     if not (found := text.str.fullmatch(_MONEY)).any():
         return text
     money = text[found]
@@ -145,7 +148,7 @@ def _without_currency(text: pd.Series, notes: list[str]) -> pd.Series:
     for mark in "," if re.search("[$£]", signs[0]) else ",.":
         if bare.str.fullmatch(rf"[−-]?(0|[1-9]\d{{0,2}}(\{mark}\d{{3}})*)").all():
             bare = bare.str.replace(mark, "")
-    notes.append(f"amounts such as {quoted(money.iloc[0])} are read without their currency")
+    liberties.append(f"amounts such as {quoted(money.iloc[0])} are read without their currency")
     return text.mask(found, bare)
 
 

@@ -21,6 +21,7 @@ from auditor.core.data.outcome import Outcome
 from auditor.core.data.people import People, at, kish, read_counts, read_weights
 from auditor.core.data.score import Scale, Score, as_risks
 from auditor.progress import stop_if_unwanted
+from auditor.text import Note
 
 FILL_OR_DROP = "Fill in or drop those rows."
 EFFECTIVE = "_effective"  # after the name of a count, for what it is worth under weights
@@ -313,7 +314,7 @@ class Cohort(Unique):
     @cached
     def _without_blanks(self, grouping: Grouping) -> Grouping:
         blank = self.people.named(grouping.sizes[grouping.is_blank].sum())
-        note = f"'{grouping.name}' is blank in {blank}, left out of its levels."
+        note = Note(f"'{grouping.name}' is blank in {blank}, left out of its levels.")
         return replace(grouping.keeping(~grouping.is_blank), notes=(*grouping.notes, note))
 
 

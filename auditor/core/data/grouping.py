@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from auditor.arrays import Array
 from auditor.constants import MIN_BENCHMARK_SHARE
 from auditor.core.cache import Unique
-from auditor.core.data.kernels import paired, sums_by_cell
+from auditor.core.data.kernels import combined, sums_by_cell
 from auditor.core.data.people import People, kish, product
-from auditor.text import CROSS, as_text, counted, distinct, listed, spelling
+from auditor.text import CROSS, Note, as_text, counted, distinct, listed, spelling
 
 OVERALL = "overall"
 MISSING = "(Missing)"
@@ -35,7 +35,7 @@ class Grouping(Unique):
     levels: tuple[str, ...]
     codes: Array
     blank: tuple[int, ...] = ()  # the levels that stand for blank values
-    notes: tuple[str, ...] = ()  # what was merged or pooled
+    notes: tuple[Any, ...] = ()  # a `Note` on each thing that was merged or pooled
     parents: dict[str, Array] = field(default_factory=dict)  # an intersection's parts, by level
     people: People = field(kw_only=True)
 
@@ -139,10 +139,11 @@ class Grouping(Unique):
     def pooling_below(self, min_rows: int) -> Self:
         if not min_rows or (rare := (self.sizes < min_rows) & ~self.is_blank).sum() < 2:
             return self
-        note = (
+        note = Note(
             f"In '{self.name}', {counted(rare.sum(), 'level')} with fewer than {min_rows:,} "
             f"{self.people.noun} are pooled as {POOLED}: "
-            f"{listed(np.array(self.levels, object)[rare])}."
+            f"{listed(np.array(self.levels, object)[rare])}.",
+            shared=f"In '{self.name}', rare levels are pooled as {POOLED}.",
         )
         return replace(self.pooling(rare), notes=(*self.notes, note))
 
@@ -166,10 +167,7 @@ def _is_unstated(level: str) -> bool:
 
 def intersect(name: str, parts: Sequence[Grouping]) -> Grouping:
     """The combinations of levels that occur. They are told apart by code, never by their text."""
-    codes, members = parts[0].codes, np.arange(len(parts[0]) + 1)[:, None]
-    for part in parts[1:]:
-        codes, earlier, own = paired(codes, len(members), part.codes, len(part) + 1)
-        members = np.column_stack([members[earlier], own])
+    codes, members = combined([part.codes for part in parts])
     whole = np.asarray((members < [len(part) for part in parts]).all(axis=1))
     texts = [np.array([*part.levels, ""], object)[members[:, i]] for i, part in enumerate(parts)]
     blank = np.any([np.isin(members[:, i], part.blank) for i, part in enumerate(parts)], axis=0)

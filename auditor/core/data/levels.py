@@ -19,7 +19,9 @@ from auditor.core.data.columns import coded, is_null_mark
 from auditor.core.data.grouping import MAX_LEVELS, MISSING, Grouping
 from auditor.core.data.people import People, quantile_places
 from auditor.parts import Part
-from auditor.text import as_text, distinct, listed, spelling
+from auditor.text import Note, as_text, distinct, listed, spelling
+
+MAX_LISTED = 5  # values that a note names
 
 _natural = natsort_keygen()
 
@@ -93,13 +95,22 @@ def by_value(
     level_of = np.full(len(texts) + 1, len(groups), np.int16)
     for level, group in enumerate(groups):
         level_of[group] = level
-    examples = (" / ".join(f"'{uniques[code]}'" for code in group) for group in merged)
-    notes = [f"In '{values.name}', spellings were merged: {listed(examples, quote=False)}."]
-    notes = notes if merged else []
+    notes = []
+    if merged:
+        examples = [" / ".join(f"'{uniques[code]}'" for code in group) for group in merged]
+        names = listed(examples, most=MAX_LISTED, quote=False)
+        notes.append(_note(f"In '{values.name}', spellings were merged: {names}.", len(merged)))
     if marks := list(filter(is_null_mark, texts)):
-        notes.append(f"In '{values.name}', a database's mark is read as blank: {listed(marks)}.")
+        names = listed(marks, most=MAX_LISTED)
+        text = f"In '{values.name}', a database's mark is read as blank: {names}."
+        notes.append(_note(text, len(marks)))
     levels = [texts[group[0]] for group in groups]
     return _with_blanks(values, people, levels, level_of.take(codes), tuple(notes))
+
+
+def _note(text: str, n_values: int) -> Note:
+    """A list that is cut short counts the values that it leaves out, and so is not shared."""
+    return Note(text) if n_values > MAX_LISTED else Note.without_counts(text)
 
 
 def by_bins(
@@ -159,7 +170,7 @@ def _reading_order(text: str) -> tuple[object, ...]:
 
 
 def _with_blanks(
-    values: pd.Series, people: People, levels: list[str], codes: Array, notes: tuple[str, ...] = ()
+    values: pd.Series, people: People, levels: list[str], codes: Array, notes: tuple[Note, ...] = ()
 ) -> Grouping:
     if not (codes == len(levels)).any():
         return Grouping(str(values.name), tuple(levels), codes, notes=notes, people=people)

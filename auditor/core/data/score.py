@@ -19,7 +19,7 @@ from auditor.core.data.cells import Reading, read_numbers
 from auditor.core.data.columns import column, recoded
 from auditor.core.data.outcome import meaning, obvious_mapping, outcome_values
 from auditor.parts import Part
-from auditor.text import listed, quoted, spelling
+from auditor.text import Note, listed, quoted, spelling
 
 CLIP = 1e-6
 
@@ -121,7 +121,7 @@ class Score(Unique):
 
     scale: Scale
     raw: Array
-    notes: tuple[str, ...] = ()  # on how its cells were read
+    notes: tuple[Note, ...] = ()  # on how its cells were read
 
     @property
     def nbytes(self) -> int:

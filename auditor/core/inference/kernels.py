@@ -6,9 +6,12 @@ counts or sampling weights it is `mass[r] + spread[r] * table[...]`; Numba compi
 Indices are unsigned where the check for negative ones would stop a loop from vectorising.
 """
 
+import math
+
 import numpy as np
 
 from auditor.arrays import Array, compiled
+from auditor.core.data.cohort import Ranked
 
 
 @compiled
@@ -127,19 +130,54 @@ def delong(
     squares: Array | None,
 ) -> tuple[Array, Array, Array]:
     """From `placements`: each level's AUROC, each row's influence on it, and its variance."""
-    auroc, variance = np.full(len(classes), np.nan), np.zeros(len(classes))
+    aurocs, variance = np.full(len(classes), np.nan), np.zeros(len(classes))
     influence = np.zeros(len(truth))
     for level in range(len(classes)):
         negatives, positives = classes[level]
         pairs = negatives * positives
         if pairs > 0:
-            total = spread = 0.0
-            for row in range(starts[level], starts[level + 1]):
-                total += placed[row] * (1.0 if mass is None else mass[row])
-            auroc[level] = share = min(max(total / (2 * pairs), 0.0), 1.0)
-            for row in range(starts[level], starts[level + 1]):
-                own = (placed[row] - share * (negatives if truth[row] else positives)) / pairs
-                influence[row] = own
-                spread += own**2 * (1.0 if squares is None else squares[row])
-            variance[level] = spread
-    return auroc, influence, variance
+            first, last, total = starts[level], starts[level + 1], 0.0
+            aurocs[level] = area = _auroc_of_placements(placed, mass, first, last, pairs)
+            for row in range(first, last):
+                effect = (placed[row] - area * (negatives if truth[row] else positives)) / pairs
+                influence[row] = effect
+                total += effect**2 * (1.0 if squares is None else squares[row])
+            variance[level] = total
+    return aurocs, influence, variance
+
+
+@compiled
+def _auroc_of_placements(
+    placed: Array, mass: Array | None, first: int, last: int, pairs: float
+) -> float:
+    """The Mann-Whitney statistic. Each rightly ordered pair is counted from both of its rows."""
+    total = 0.0
+    for row in range(first, last):
+        total += placed[row] * (1.0 if mass is None else mass[row])
+    return min(max(total / (2 * pairs), 0.0), 1.0)
+
+
+def auroc_of_ranked(ranked: Ranked, weights: Array | None = None) -> float:
+    """The AUROC of rows ranked as one level, with `weights` in that order. NaN for one class."""
+    truth = ranked.truth
+    if weights is None:
+        pairs = float(truth.sum()) * float((~truth).sum())
+    else:
+        pairs = float(weights @ truth) * float(weights @ ~truth)
+    if not pairs > 0:
+        return math.nan
+    placed = placements(ranked.starts, truth, ranked.ends_tie, weights)
+    return _auroc_of_placements(placed, weights, 0, len(truth), pairs)
+
+
+def auroc(scores: Array, is_case: Array, weights: Array | None = None) -> float:
+    """The chance that a case outscores a non-case, a tie counting half. NaN for one class.
+
+    Rows whose score is NaN are left out.
+    """
+    scored = np.flatnonzero(~np.isnan(scores))
+    rows = scored[np.argsort(scores[scored])[::-1]]
+    ordered = scores[rows]
+    ends_tie = np.append(ordered[:-1] != ordered[1:], True)
+    ranked = Ranked(rows, np.array([0, len(rows)]), np.asarray(is_case, bool)[rows], ends_tie)
+    return auroc_of_ranked(ranked, None if weights is None else np.asarray(weights, float)[rows])
