@@ -1,9 +1,15 @@
-"""The dashboard's navigation."""
+"""The dashboard's entry point and navigation.
+
+Importing this must not load pandas or Numba: `load_pages` does that while the browser starts.
+"""
+
+from functools import partial
 
 import streamlit as st
 
-from auditor.dashboard import server
 from auditor.dashboard.hosting import page_file
+from auditor.dashboard.server.background import Task
+from auditor.dashboard.server.startup import MIDDLEWARE, lifespan
 
 WORDMARK = """<svg xmlns="http://www.w3.org/2000/svg" width="170" height="32" viewBox="0 0 170 32">
 <text y="22" font-family="sans-serif" font-size="18" font-weight="700" fill="#2f80d8"
@@ -42,10 +48,17 @@ def main() -> None:
     }
     stages = {stage: [pages[name] for name in names] for stage, names in STAGES.items()}
     page = st.navigation(stages, expanded=True)
-    from auditor.dashboard import shell  # The server loads it while the browser starts.
+    from auditor.dashboard import layout  # `load_pages` has imported it already
 
-    shell.run(page)
+    layout.run(page)
+
+
+def load_pages() -> Task:
+    """Imports the analyses, and returns the task that prefetches a visitor's results."""
+    from auditor.dashboard import layout, prefetch  # noqa: F401
+
+    return prefetch.prepare
 
 
 # With a pages/ folder, a plain script's navigation would be skipped on a cold deep link.
-app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE)
+app = st.App(main, lifespan=partial(lifespan, load_pages), middleware=MIDDLEWARE)

@@ -1,24 +1,30 @@
+"""The Data page: open a file, say what its columns are, and read the data check."""
+
 import streamlit as st
 
 from auditor.core.question import Need
 from auditor.core.rows import IncompleteRows
-from auditor.dashboard import (
-    counting,
-    files,
-    filters,
-    mapping,
-    proposal,
-    remedies,
-    roles,
-    scales,
-    several,
-    shaping,
-    shell,
-    show,
-    welcome,
-    widgets,
+from auditor.dashboard import show, widgets
+from auditor.dashboard.controls.columns import (
+    ask_use,
+    explain_suggestion,
+    map_columns,
+    offer_new_suggestion,
+    offer_outcome,
 )
-from auditor.dashboard.session import current
+from auditor.dashboard.controls.features import ask_context, choose_grouping, choose_references
+from auditor.dashboard.controls.rows import (
+    choose_counts_and_weights,
+    choose_row_remedies,
+    filter_rows,
+    has_counts_or_weights,
+    offer_count_or_weight,
+    offer_row_remedies,
+)
+from auditor.dashboard.controls.scores import choose_score_scales, choose_stacked_models
+from auditor.dashboard.controls.several_files import add_files
+from auditor.dashboard.controls.upload import choose_data, show_reading, welcome
+from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
 from auditor.evaluation.data_check import data_check
 from auditor.report.exports import table_as_csv
@@ -26,45 +32,45 @@ from auditor.view import html
 
 session = current()
 if session.source.sample:
-    welcome.introduce()
-files.choose_data()
+    welcome()
+choose_data()
 if not session.confirmed:
     show.note("info", "Your file is read. Next, check the columns below, and confirm them.")
-files.how_it_was_read()
-several.add_files()
+show_reading()
+add_files()
 
 st.subheader("Columns", anchor=False)
-mapping.map_columns()
-proposal.offer_outcome()
-counting.offer()
-roles.ask_context()
-roles.ask_use()
+map_columns()
+offer_outcome()
+offer_count_or_weight()
+ask_context()
+ask_use()
 if not session.confirmed:
-    proposal.explain()
+    explain_suggestion()
     show.note("info", "These columns are suggested from their names and values. Check them.")
 with st.container(horizontal=True):
     if not session.confirmed:
         widgets.button("Confirm columns", session.confirm, type="primary")
-    proposal.offer_afresh()
+    offer_new_suggestion()
 with st.expander("Score scales"):
-    scales.describe_scores()
-with st.expander("Counts and sampling weights", expanded=counting.is_in_use()):
-    counting.choose()
+    choose_score_scales()
+with st.expander("Counts and sampling weights", expanded=has_counts_or_weights()):
+    choose_counts_and_weights()
 with st.expander("Several models in one table", expanded=bool(session.plan.stacked_models)):
-    proposal.ask_models()
+    choose_stacked_models()
 with st.expander("Bins, rare levels and intersections"):
-    shaping.shape_features()
+    choose_grouping()
 with st.expander("Reference levels"):
-    roles.choose_references()
+    choose_references()
 with st.expander("Filter rows"):
-    filters.filter_rows()
+    filter_rows()
     widgets.setting(
         st.checkbox,
         "Leave out rows with a blank score or cluster, and count those with a blank outcome only "
         "where none is needed",
         "drop_incomplete",
     )
-    remedies.choose()
+    choose_row_remedies()
 
 st.subheader("Data check", anchor=False)
 audit = session.audit
@@ -72,7 +78,7 @@ try:
     with show.working("Checking the data"):
         score, checks = audit.plan.score, data_check(audit)
 except IncompleteRows as error:
-    remedies.offer(error)
+    offer_row_remedies(error)
     st.stop()
 except ValueError as error:
     show.note("warning", str(error))
@@ -87,14 +93,14 @@ if audit.rows.n_left_out:
         on_click="ignore",
     )
 if session.confirmed and audit.lacks(Need.THRESHOLD):
-    shell.link("thresholds", "Next: choose a threshold")
+    show.link("thresholds", "Next: choose a threshold")
 elif session.confirmed:
-    shell.link("findings", "Next: see the findings")
+    show.link("findings", "Next: see the findings")
 
 if not audit.lacks(Need.GRADES):
     st.subheader("Scores by outcome" if audit.plan.outcome else "Scores", anchor=False)
     with st.columns(2)[0]:
-        feature = widgets.feature_view(audit.compared_features)
+        feature = widgets.select_feature(audit.compared_features)
     show.grid(figures.score_histograms(audit, score.column, feature), columns=3)
-    reading = "The more the two colours differ in where they lie, the better the score ranks. "
-    show.aside(reading * bool(audit.plan.outcome) + figures.omitted(audit, feature))
+    hint = "The more the two colours differ in where they lie, the better the score ranks. "
+    show.aside((hint if audit.plan.outcome else "") + figures.omitted(audit, feature))

@@ -1,16 +1,18 @@
+"""The Decision curves page: net benefit over a range of risk thresholds."""
+
 import streamlit as st
 
-from auditor.dashboard import shell, show, widgets
+from auditor.dashboard import layout, show, widgets
 from auditor.evaluation import section as evidence
 from auditor.evaluation.decision_curves import DecisionCurve
 
-audit = shell.ready_audit(*DecisionCurve.needs)
+audit = layout.require_audit(*DecisionCurve.needs)
 by, models, span = st.columns(3, gap="large")
 with by:
-    feature = widgets.feature_view(audit.compared_features)
+    feature = widgets.select_feature(audit.compared_features)
 with models:
     scores = audit.risk_scores
-    if len(scores) > 1 and not widgets.view(
+    if len(scores) > 1 and not widgets.select_view(
         "Models", {True: "All models", False: "The one under audit"}
     ):
         scores = scores[:1]

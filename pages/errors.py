@@ -1,15 +1,17 @@
+"""The Errors page: which groups the false alarms and the missed cases fall on."""
+
 import streamlit as st
 
 from auditor.core.question import Need
-from auditor.dashboard import shell, show, widgets
+from auditor.dashboard import layout, show, widgets
 from auditor.evaluation import section as evidence
 from auditor.evaluation.errors import Errors
 
-audit = shell.ready_audit(*Errors.needs, Need.GROUPS)
-shell.threshold_line(audit)
+audit = layout.require_audit(*Errors.needs, Need.GROUPS)
+layout.threshold_line(audit)
 harmful_first = sorted(
     evidence.CONFUSION_GROUPS, key=lambda g: (g, audit.plan.flag_means) != ("fp", "penalty")
 )
 results = {group: evidence.CONFUSION_GROUPS[group] for group in harmful_first}
-group = widgets.view("Result", results, st.segmented_control, required=True)
+group = widgets.select_view("Result", results, st.segmented_control, required=True)
 show.blocks(evidence.errors(audit, [group], audit.compared_features), "Counting errors")

@@ -1,38 +1,42 @@
+"""The Findings page: the headline, and a card for each group that is served worse."""
+
 import pandas as pd
 import streamlit as st
 
 from auditor.adjustment import section as case_mix
 from auditor.api import conclusion as alerts
 from auditor.core.question import Need
-from auditor.dashboard import follow_up, roles, shell, show, widgets
-from auditor.dashboard.session import current
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.columns import ask_use
+from auditor.dashboard.controls.follow_up import choose_adjustment, show_options
+from auditor.dashboard.state.session import current
 from auditor.findings import section as findings
 from auditor.findings.text import by_rank
 from auditor.view.glossary import TERMS
 
 CARDS_PER_PAGE = 6
 
-audit = shell.ready_audit(Need.GROUPS, *([] if current().plan.outcome else [Need.USE]))
+audit = layout.require_audit(Need.GROUPS, *([] if current().plan.outcome else [Need.USE]))
 with show.working("Screening every group"):
-    found = audit.findings()
-show.blocks(findings.summary(audit, found))
+    result = audit.findings()
+show.blocks(findings.summary(audit, result))
 for alert, page, title in (
     (alerts.WORSE_OVER_TIME, "history", "Over time"),
     (alerts.SLICE_OF_CONCERN, "slices", "Slices"),
 ):
-    if alert in found.headline:
-        shell.link(page, f"See {title}")
+    if alert in result.headline:
+        show.link(page, f"See {title}")
 if audit.plan.flag_means is None:
-    roles.ask_use()
-shell.threshold_line(audit)
+    ask_use()
+layout.threshold_line(audit)
 
 
 def card(rows: pd.DataFrame) -> None:
     box, chart = st.container(border=True), findings.chart(audit, rows)
     with box:
-        words, drawing = st.columns(2, gap="large") if chart else (st.container(), None)
-        with words:
-            show.markup(findings.card(found, rows))
+        text, drawing = st.columns(2, gap="large") if chart else (st.container(), None)
+        with text:
+            show.markup(findings.card(result, rows))
         if chart and drawing:
             with drawing:
                 show.chart(chart)
@@ -46,7 +50,7 @@ def card(rows: pd.DataFrame) -> None:
             options = st.expander("What would close it?", on_change="rerun", key=f"options {key}")
             if options.open:
                 with options:
-                    follow_up.show_options(audit, int(first["rank"]))
+                    show_options(audit, int(first["rank"]))
 
 
 def cards(groups: list[pd.DataFrame], key: str) -> None:
@@ -56,29 +60,29 @@ def cards(groups: list[pd.DataFrame], key: str) -> None:
         card(rows)
 
 
-cards(by_rank(found.table, "concern"), "concerns")
+cards(by_rank(result.table, "concern"), "concerns")
 show.aside(TERMS["Findings"])
-if len(found.table) or audit.plan.adjust_for:
+if len(result.table) or audit.plan.adjust_for:
     with st.expander("Is it case mix?"):
-        follow_up.choose_adjustment(audit)
+        choose_adjustment(audit)
         if audit.plan.adjust_for:
             show.blocks(case_mix.blocks(audit))
-if noted := by_rank(found.table, "noted"):
+if noted := by_rank(result.table, "noted"):
     st.subheader("Noted", anchor=False)
     show.aside(TERMS["Noted"])
     cards(noted, "noted")
 for status, title in findings.LISTS.items():
-    if count := (found.groups["status"] == status).sum():
+    if count := (result.groups["status"] == status).sum():
         with st.expander(f"{title} ({count:,})"):
-            show.blocks(findings.others(found, status))
+            show.blocks(findings.others(result, status))
 with st.expander("Screening settings"):
-    widgets.typed_setting(
+    widgets.number_setting(
         "Tolerance",
         "tolerance",
         help="The largest gap that does not matter. 0.05 or 5% is 5 points of a rate, or 0.05 of "
         "AUROC.",
     )
-    widgets.typed_setting(
+    widgets.number_setting(
         "Ratio tolerance",
         "ratio_tolerance",
         help="The largest ratio of two error rates that does not matter. 4% against 1% is only 3 "
@@ -88,5 +92,7 @@ with st.expander("Screening settings"):
         st.radio,
         "Screen",
         "depth",
-        **widgets.choice({2: "Levels, and intersections of two features", 1: "Levels only"}),
+        **widgets.labelled_options(
+            {2: "Levels, and intersections of two features", 1: "Levels only"}
+        ),
     )

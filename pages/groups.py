@@ -1,9 +1,13 @@
+"""The Compare groups page: impact ratios, and each level against its reference."""
+
 import streamlit as st
 
 from auditor.adjustment import section as case_mix
 from auditor.core.question import Need
-from auditor.dashboard import follow_up, roles, shell, show, widgets
-from auditor.dashboard.session import current
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.features import choose_reference
+from auditor.dashboard.controls.follow_up import choose_adjustment
+from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
 from auditor.evaluation.fairness import Fairness
@@ -13,14 +17,14 @@ from auditor.text import listed
 
 ERROR_RATES = ["fnr", "fpr"]
 
-session, audit = current(), shell.ready_audit(Need.GROUPS)
+session, audit = current(), layout.require_audit(Need.GROUPS)
 plan = audit.plan
-shell.threshold_line(audit)
+layout.threshold_line(audit)
 by, against, contrast = st.columns(3)
 with by:
-    feature = widgets.view("Group by", audit.compared_features)
+    feature = widgets.select_view("Group by", audit.compared_features, key=widgets.GROUP_BY)
 with against:
-    roles.choose_reference(audit, feature)
+    choose_reference(audit, feature)
 widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["difference", "ratio"])
 
 if not audit.lacks(*Impact.needs):
@@ -30,11 +34,14 @@ if not audit.lacks(*Impact.needs):
     show.blocks(evidence.impact(audit, [feature]), "Measuring impact")
 
 st.subheader("Against the reference level", anchor=False)
-known = [*ERROR_RATES, *(one.name for one in (*audit.chosen_metrics, *built_ins(), *audit.custom))]
+known = [
+    *ERROR_RATES,
+    *(metric.name for metric in (*audit.chosen_metrics, *built_ins(), *audit.custom)),
+]
 known += [name for name in plan.compared_metrics or () if is_known(name, audit.custom)]
 offered = {metric.name: metric for metric in audit.usable(audit.named(known))}
 usual = [name for name in ERROR_RATES if name in offered] or [
-    one.name for one in audit.comparable()
+    metric.name for metric in audit.comparable()
 ]
 wanted = usual if plan.compared_metrics is None else plan.compared_metrics
 metrics = [offered[name] for name in wanted if name in offered]
@@ -44,27 +51,31 @@ widgets.bound(
     [metric.name for metric in metrics],
     lambda names: session.change(compared_metrics=names),
     select_all=False,
-    **widgets.choice({name: one.label for name, one in offered.items() if one.ci_eligible}),
+    **widgets.labelled_options(
+        {name: metric.label for name, metric in offered.items() if metric.ci_eligible}
+    ),
 )
 if skipped := [name for name in plan.compared_metrics or () if name not in offered]:
     show.aside(f"Not available with this data and these settings: {listed(skipped, most=30)}.")
-follow_up.choose_adjustment(audit)
+choose_adjustment(audit)
 if metrics:
     show.blocks(case_mix.explanation(audit, feature, metrics), "Comparing like with like")
     show.blocks(evidence.contrasts(audit, feature, metrics), "Comparing levels")
 if not audit.lacks(*Fairness.needs, Need.BOTH_SIDES):
     show.blocks(evidence.fairness(audit, [feature]), "Measuring fairness")
 
-plain = [one.column for one in plan.features if one.column in audit.compared_features]
+plain = [feature.column for feature in plan.features if feature.column in audit.compared_features]
 if len(plain) > 1 and offered:
     st.subheader("Two features at once", anchor=False)
     first, second, third = st.columns(3)
     with first:
-        down = widgets.view("Down", plain)
+        down = widgets.select_view("Down", plain)
     with second:
-        across = widgets.view("Across", [name for name in plain if name != down])
+        across = widgets.select_view("Across", [name for name in plain if name != down])
     with third:
-        name = widgets.view("Metric", {name: metric.label for name, metric in offered.items()})
+        name = widgets.select_view(
+            "Metric", {name: metric.label for name, metric in offered.items()}, key=widgets.METRIC
+        )
     with show.working("Measuring each combination"):
         heat_map = figures.heat_map(audit, down, across, offered[name])
     show.chart(heat_map)

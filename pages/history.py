@@ -1,17 +1,25 @@
+"""The Over time page: what has changed since the baseline period."""
+
 import streamlit as st
 
 from auditor.core.data.dates import UnclearDates
 from auditor.core.data.grouping import OVERALL
-from auditor.dashboard import shell, show, timing, widgets
-from auditor.dashboard.session import current
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.periods import (
+    ask_day_or_month,
+    ask_order,
+    baseline_control,
+    period_controls,
+)
+from auditor.dashboard.state.session import current
 from auditor.monitoring import section as history
 from auditor.monitoring.periods import followed_groupings, periods_of
 from auditor.monitoring.text import MEASURES
 from auditor.view import html
 from auditor.view.blocks import Figures, Heading
 
-session, audit = current(), shell.ready_audit()
-for_baseline = timing.period_controls(audit)
+session, audit = current(), layout.require_audit()
+for_baseline = period_controls(audit)
 if audit.plan.period is None:
     show.note(
         "info",
@@ -23,35 +31,35 @@ try:
     with show.working("Reading the periods"):
         periods = periods_of(audit.study)
 except UnclearDates as doubt:
-    timing.ask_day_or_month(doubt)
+    ask_day_or_month(doubt)
     st.stop()
-timing.ask_order(periods)
+ask_order(periods)
 if not periods.is_ordered:
     st.stop()
 with for_baseline:
-    timing.baseline_control(periods.grouping)
+    baseline_control(periods.grouping)
 
 with show.working("Looking for changes"):
-    found = audit.changes
-status = {"worse": "concern", "clear": "clear"}.get(found.status, "unsettled")
-show.markup(html.headline(status, found.headline))
-shell.threshold_line(audit)
-show.blocks(history.changes(audit, found))
+    changes = audit.changes
+status = {"worse": "concern", "clear": "clear"}.get(changes.status, "unsettled")
+show.markup(html.headline(status, changes.headline))
+layout.threshold_line(audit)
+show.blocks(history.changes(audit, changes))
 
 show.blocks([Heading("Any measure, period by period")])
 followed = followed_groupings(audit.study)
 features = [name for name in audit.compared_features if audit.features[name] in followed]
 measure, by, _ = st.columns(3)
 with measure:
-    metric = widgets.view("Measure", history.measures(audit))
+    metric = widgets.select_view("Measure", history.measures(audit))
 with by:
-    feature = widgets.feature_view(features, or_all=metric != "share")
+    feature = widgets.select_feature(features, or_all=metric != "share")
 name = audit.features[feature].name if feature else OVERALL
 with show.working("Measuring"):
-    charts = [history.chart(audit, found, metric, name)]
+    charts = [history.chart(audit, changes, metric, name)]
     if feature and metric in MEASURES and metric != "share":
-        charts.append(history.chart(audit, found, metric, name, of_gaps=True))
+        charts.append(history.chart(audit, changes, metric, name, of_gaps=True))
 show.blocks([Figures(charts, len(charts))])
-show.blocks(history.limits(audit, found))
+show.blocks(history.limits(audit, changes))
 with st.expander("The periods"):
-    show.blocks([history.period_table(found)])
+    show.blocks([history.period_table(changes)])

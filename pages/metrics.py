@@ -1,12 +1,15 @@
+"""The Metrics page: the chosen metrics for every level, with intervals."""
+
 import streamlit as st
 
-from auditor.dashboard import formulas, shell, show, widgets
-from auditor.dashboard.session import current
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.formulas import edit_formulas
+from auditor.dashboard.state.session import current
 from auditor.evaluation import section as evidence
 from auditor.metrics.catalogue import RECOMMENDED, built_ins
 from auditor.text import listed
 
-session, audit = current(), shell.ready_audit()
+session, audit = current(), layout.require_audit()
 plan, chosen = audit.plan, audit.chosen_metrics
 labels = {metric.name: metric.label for metric in (*built_ins(), *audit.custom, *chosen)}
 labels |= {"f0_5": "F0.5 Score", "f2_0": "F2.0 Score"}
@@ -26,7 +29,7 @@ widgets.bound(
     [metric.name for metric in chosen],
     lambda names: session.change(metrics=names),
     select_all=False,
-    **widgets.choice(labels),
+    **widgets.labelled_options(labels),
 )
 if "expected_cost" in plan.metrics:
     alarm, miss = st.columns(2)
@@ -38,9 +41,9 @@ if "expected_cost" in plan.metrics:
     )
 if plan.outcome:
     with st.expander("Your own metrics"):
-        formulas.editor()
+        edit_formulas()
 
-shell.threshold_line(audit)
+layout.threshold_line(audit)
 metrics = audit.usable(chosen)
 if skipped := [metric.label for metric in chosen if metric not in metrics]:
     show.aside(
@@ -54,7 +57,9 @@ show.blocks(evidence.by_level(audit, metrics), "Measuring every level")
 
 st.subheader("Intervals by level", anchor=False)
 with st.columns(2)[0]:
-    name = widgets.view("Metric", {metric.name: metric.label for metric in metrics})
+    name = widgets.select_view(
+        "Metric", {metric.name: metric.label for metric in metrics}, key=widgets.METRIC
+    )
 rows = audit.metrics(metrics).labelled
 features = [feature for feature, grouping in audit.features.items() if len(grouping)]
 show.blocks([evidence.interval_charts(audit, rows[rows["metric"] == name], features)])

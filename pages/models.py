@@ -1,11 +1,13 @@
+"""The Compare models page: a new model against the one under audit."""
+
 import streamlit as st
 
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
-from auditor.dashboard import shell, show, widgets
-from auditor.dashboard.refusals import row
-from auditor.dashboard.session import current
-from auditor.dashboard.threshold_box import threshold_box
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.thresholds import threshold_box
+from auditor.dashboard.state.session import current
+from auditor.dashboard.widgets import row
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
 from auditor.evaluation.comparisons import ScoreComparison
@@ -13,7 +15,7 @@ from auditor.evaluation.data_check import threshold_checks
 from auditor.view.charts import intervals
 from auditor.view.glossary import TERMS
 
-session, audit = current(), shell.ready_audit(*ScoreComparison.needs, Need.OUTCOME)
+session, audit = current(), layout.require_audit(*ScoreComparison.needs, Need.OUTCOME)
 plan = audit.plan
 assert plan.rival
 name, reference = plan.rival.column, plan.score.column
@@ -26,17 +28,17 @@ with row(230, 190, 260, 180) as (new, threshold, old, contrast):
         lambda column: session.change(new_score=column),
         options=[column for column in columns if column != reference],
     )
-    own = plan.rival.threshold
+    cutoff = plan.rival.threshold
     with threshold:
         if plan.rival.decision:
             show.aside("It is a decision, so it needs no threshold.")
         else:
             threshold_box(
-                "Its threshold" if own.feature is None else "Its default threshold",
+                "Its threshold" if cutoff.feature is None else "Its default threshold",
                 audit.study.score_of(plan.rival),
-                own.value,
+                cutoff.value,
                 lambda value: session.adopt(
-                    session.plan.with_score(name, threshold=own.but(value=value, origin=None))
+                    session.plan.with_score(name, threshold=cutoff.but(value=value, origin=None))
                 ),
             )
     widgets.bound(
@@ -65,12 +67,16 @@ rows, metrics = audit.compare_scores().labelled, audit.comparable(Need.RIVAL)
 
 by, measure, within = st.columns(3)
 with by:
-    feature = widgets.feature_view(audit.compared_features)
+    feature = widgets.select_feature(audit.compared_features)
 with measure:
-    metric = widgets.view("Metric", {metric.name: metric.label for metric in metrics})
+    metric = widgets.select_view(
+        "Metric", {metric.name: metric.label for metric in metrics}, key=widgets.METRIC
+    )
 with within:
     levels = audit.features[feature].levels if feature else ()
-    level = widgets.view("ROC curves in", {"": "All rows"} | {one: one for one in levels})
+    level = widgets.select_view(
+        "ROC curves in", {"": "All rows"} | {level: level for level in levels}
+    )
 drawn = audit.features[feature].name if feature else OVERALL
 show.grid(
     [

@@ -1,16 +1,17 @@
+"""The Report page: the report's cover, small-group protection, and all downloads."""
+
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
 from auditor.api.workspace import Workspace
 from auditor.core.question import Need
-from auditor.dashboard import internals, shell, show, widgets
-from auditor.dashboard.bias_audit import offer_bias_audit
-from auditor.dashboard.cover import cover_form
-from auditor.dashboard.session import current
-from auditor.dashboard.toolbar import plan_download
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.report import cover_form, offer_bias_audit
+from auditor.dashboard.layout import plan_download
+from auditor.dashboard.state.session import current
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import TooFewToShare, shareable
 from auditor.evaluation.impact import Impact
@@ -27,24 +28,27 @@ RESULTS: dict[str, Callable[[Workspace], Result | Findings]] = {
 }
 
 session = current()
-if session.unread:  # its report could pass for that of the new file, above all under one name
-    shell.next_step(
+if (
+    session.failed_upload
+):  # its report could pass for that of the new file, above all under one name
+    layout.stop_and_point_to(
         "There is no report until you replace that upload, or go on without it.", "data"
     )
-audit = shell.ready_audit(*([] if session.plan.outcome else [Need.USE]))
-shell.threshold_line(audit)
+audit = layout.require_audit(*([] if session.plan.outcome else [Need.USE]))
+layout.threshold_line(audit)
 
 
 def download(label: str, make: Callable[[Workspace], Any], name: str, **options: Any) -> None:
-    """Made on the click, from the plan as it then is: the same click may have left a box."""
-    latest = internals.after_pending_changes(lambda: make(session.audit))
-    st.download_button(
-        label, latest, name, on_click="ignore", icon=":material/download:", **options
-    )
+    """Made from the plan as it is at the click, which may also have committed a text box."""
+    widgets.download(label, lambda: make(session.audit), name, **options)
 
 
 def exported(name: str, kind: str, audit: Workspace) -> bytes:
     return exports.FORMATS[kind](RESULTS[name](shareable(audit)))
+
+
+def chart_archive(kind: Literal["svg", "png"], audit: Workspace) -> bytes:
+    return document.chart_archive(audit, kind)
 
 
 show.text(
@@ -81,7 +85,9 @@ else:
     st.subheader("Results", anchor=False)
     show.aside("The workbook has every analysis, on a sheet of its own.")
     download("Download the workbook", workbook, "audit.xlsx")
-    for name in (one for one in RESULTS if one != "impact" or not audit.lacks(*Impact.needs)):
+    for name in RESULTS:
+        if name == "impact" and audit.lacks(*Impact.needs):
+            continue
         with st.container(horizontal=True):
             for kind, label in {"csv": "CSV", "xlsx": "Excel", "json": "JSON"}.items():
                 make = partial(exported, name, kind)
@@ -94,7 +100,7 @@ else:
     with st.container(horizontal=True):
         for picture in ("svg", "png"):
             if st.button(f"Draw charts as {picture.upper()}"):
-                draw = partial(lambda kind, one: document.chart_archive(one, kind), picture)
+                draw = partial(chart_archive, picture)
                 try:
                     with show.working("Drawing"):
                         draw(audit)

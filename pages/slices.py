@@ -1,3 +1,5 @@
+"""The Slices page: combinations of any columns in which the model does worse."""
+
 from functools import partial
 
 import pandas as pd
@@ -6,44 +8,45 @@ import streamlit as st
 from auditor.core.data.conditions import OUTSIDE, Slice
 from auditor.core.design import Feature
 from auditor.core.question import Need
-from auditor.dashboard import roles, shell, show, widgets
-from auditor.dashboard.session import current
+from auditor.dashboard import layout, show, widgets
+from auditor.dashboard.controls.columns import ask_use
+from auditor.dashboard.state.session import current
 from auditor.findings.text import by_rank
 from auditor.slices import section as slices
 
 session = current()
-audit = shell.ready_audit(*([] if session.plan.outcome else [Need.USE]))
+audit = layout.require_audit(*([] if session.plan.outcome else [Need.USE]))
 plan, results = audit.plan, st.container()
 
 
-def make_feature(one: Slice, rows: pd.DataFrame) -> None:
+def make_feature(rule: Slice, rows: pd.DataFrame) -> None:
     """With no protected group in it, it is a risk factor or a setting."""
     is_context = not rows["is_protected"].any()
-    feature = Feature(column=one.name, reference=OUTSIDE, context=is_context)
-    now = current().plan
+    feature = Feature(column=rule.name, reference=OUTSIDE, context=is_context)
+    latest = current().plan
     current().change(
-        slices=[*(other for other in now.slices if other.name != one.name), one],
-        features=[*now.features, feature],
+        slices=[*(other for other in latest.slices if other.name != rule.name), rule],
+        features=[*latest.features, feature],
     )
 
 
-def card(one: Slice, rows: pd.DataFrame) -> None:
+def card(rule: Slice, rows: pd.DataFrame) -> None:
     with st.container(border=True):
         show.markup(slices.card(rows))
-        first, *others = one.conditions
+        first, *others = rule.conditions
         is_level = not (others or first.negated) and len(first.levels) == 1
-        if one.name in plan.every_feature or (is_level and first.column in plan.every_feature):
+        if rule.name in plan.every_feature or (is_level and first.column in plan.every_feature):
             show.aside("This slice is among the features, so every page measures it, on all rows.")
-            shell.link("metrics", "See its metrics")
+            show.link("metrics", "See its metrics")
         else:
             key = f"feature of slice {rows['rank'].iloc[0]}"
-            widgets.button("Make it a feature", partial(make_feature, one, rows), key=key)
+            widgets.button("Make it a feature", partial(make_feature, rule, rows), key=key)
 
 
 # The settings come first, so that they stay in reach when the search refuses them.
 widgets.setting(st.checkbox, "Put this search in the report", "discover")
 with st.expander("Columns", expanded=plan.discover_columns is not None):
-    made = {one.name for one in plan.slices}
+    made = {rule.name for rule in plan.slices}
     widgets.bound(
         st.multiselect,
         "Columns to search",
@@ -56,19 +59,19 @@ with st.expander("Columns", expanded=plan.discover_columns is not None):
     skipped = st.container()
 with results:
     with show.working("Searching for slices"):
-        found = audit.discover()
-    for caution in found.cautions:
+        result = audit.discover()
+    for caution in result.cautions:
         show.note("warning", caution)
-    show.blocks(slices.summary(found))
+    show.blocks(slices.summary(result))
     if plan.flag_means is None:
-        roles.ask_use()
-    shell.threshold_line(audit)
-    for rows in by_rank(found.table, "concern"):
-        card(found.slices[rows["rank"].iloc[0]], rows)
-    if noted := by_rank(found.table, "noted"):
+        ask_use()
+    layout.threshold_line(audit)
+    for rows in by_rank(result.table, "concern"):
+        card(result.slices[rows["rank"].iloc[0]], rows)
+    if noted := by_rank(result.table, "noted"):
         st.subheader("Noted", anchor=False)
         show.aside(slices.NOTED)
         for rows in noted:
-            card(found.slices[rows["rank"].iloc[0]], rows)
+            card(result.slices[rows["rank"].iloc[0]], rows)
 with skipped:
-    show.blocks(slices.columns(found))
+    show.blocks(slices.columns(result))

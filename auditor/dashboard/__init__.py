@@ -1,1 +1,4 @@
-"""What the pages share: state, widgets and hosting. The only part that imports Streamlit."""
+"""The Streamlit dashboard, apart from app.py and its pages. No other part imports Streamlit.
+
+Imports run: layout, prefetch → controls → widgets → show, parsing → state → server.
+"""

@@ -1,16 +1,19 @@
-"""Starting the server, and the limits that it was started with."""
+"""The server's options and limits, and the call that starts Streamlit with them."""
 
 import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
+    from auditor.api.workspace import Workspace
+    from auditor.core.plan import Plan
     from auditor.metrics import AuditorMetric
 
 _PACKAGE = Path(__file__).parent.parent
@@ -24,6 +27,8 @@ SAMPLE_GROUPS = 2000  # the default cap on groups, where only the samples are of
 
 @dataclass(frozen=True)
 class Settings:
+    """The server's options, which docs/hosting.md describes."""
+
     samples_only: bool
     max_resamples: int
     max_groups: int | None
@@ -52,29 +57,6 @@ def page_file(page: str) -> Path:
     return SITE / "pages" / f"{page}.py"
 
 
-def _metrics(file: str | None) -> "list[AuditorMetric]":
-    if not file:
-        return []
-    from auditor.metrics.catalogue import from_file  # Without one, the server starts sooner.
-
-    return from_file(file)
-
-
-def _count(variable: str) -> int | None:
-    text = os.getenv(variable, "").strip()
-    if text and not (text.isdecimal() and int(text)):
-        raise ValueError(f"{variable} is {text!r}. Give a whole number from 1.")
-    return int(text) if text else None
-
-
-def _minutes(variable: str) -> float:
-    text = os.getenv(variable, "").strip() or str(KEEP_MINUTES)
-    with suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    raise ValueError(f"{variable} is {text!r}. Give a number of minutes, from 0.")
-
-
 def serve(
     port: int | None,
     host: str,
@@ -89,6 +71,7 @@ def serve(
     no_browser: bool,
     metrics_file: Path | None,
 ) -> None:
+    """Runs Streamlit until it is stopped. The options reach app.py through the environment."""
     from streamlit.web.cli import main as streamlit
 
     if host not in LOOPBACK and not allowed_host:
@@ -114,3 +97,49 @@ def serve(
     ]
     given = [f"--{name}={value}" for name, value in flags if value is not None]
     streamlit(["run", str(SITE / "app.py"), *given], prog_name="streamlit")
+
+
+def check_groups(audit: "Workspace") -> None:
+    """Refuses more groups than this server takes, before any analysis starts.
+
+    Pairs of features count too, since the findings screen them and Compare groups maps them.
+    """
+    if (limit := settings().max_groups) is None:
+        return
+    levels = {name: len(grouping) for name, grouping in audit.features.items()}
+    pairs = combinations([levels[feature.column] for feature in audit.plan.features], 2)
+    groups = sum(levels.values()) + sum(min(a * b, len(audit.study.cohort)) for a, b in pairs)
+    if groups > limit:
+        largest = max(levels, key=levels.__getitem__)
+        raise ValueError(
+            f"These features and their pairs make up to {groups:,} groups, and this server takes "
+            f"{limit:,}. '{largest}' has the most levels, {levels[largest]:,}. Take a feature off, "
+            "put its numbers in bins, or pool its rare levels."
+        )
+
+
+def cap_resamples(plan: "Plan") -> "Plan":
+    return plan.but(resamples=plan.resamples and min(plan.resamples, settings().max_resamples))
+
+
+def _metrics(file: str | None) -> "list[AuditorMetric]":
+    if not file:
+        return []
+    from auditor.metrics.catalogue import from_file  # Without one, the server starts sooner.
+
+    return from_file(file)
+
+
+def _count(variable: str) -> int | None:
+    text = os.getenv(variable, "").strip()
+    if text and not (text.isdecimal() and int(text)):
+        raise ValueError(f"{variable} is {text!r}. Give a whole number from 1.")
+    return int(text) if text else None
+
+
+def _minutes(variable: str) -> float:
+    text = os.getenv(variable, "").strip() or str(KEEP_MINUTES)
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise ValueError(f"{variable} is {text!r}. Give a number of minutes, from 0.")

@@ -10,6 +10,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from auditor import progress
+from auditor.dashboard.hosting import page_file
 from auditor.text import legible
 from auditor.view import html
 from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table
@@ -21,26 +22,28 @@ GRID_WIDTH = 900  # in pixels: what a window of 1,280 has room for, less the gap
 
 
 def markup(body: Markup, place: Any = st) -> None:
+    """HTML that is escaped already. `place` is a column or a container."""
     place.html(legible(body))
 
 
-def text(words: str, *, strong: bool = False) -> None:
+def text(content: str, *, strong: bool = False) -> None:
     markup(
         Markup("<p style='margin:0;overflow-wrap:anywhere;font-weight:{}'>{}</p>").format(
-            700 if strong else 400, words
+            700 if strong else 400, content
         )
     )
 
 
-def aside(words: str) -> None:
-    if words:
-        markup(Markup("<p class='sa-aside'>{}</p>").format(words))
+def aside(content: str) -> None:
+    """A remark in small type. An empty one takes no room."""
+    if content:
+        markup(Markup("<p class='sa-aside'>{}</p>").format(content))
 
 
-def note(kind: str, words: str, place: Any = st) -> None:
+def note(kind: str, content: str, place: Any = st) -> None:
     """A box of kind info, warning or error."""
     role = "status" if kind == "info" else "alert"
-    markup(Markup("<p class='sa-note {}' role='{}'>{}</p>").format(kind, role, words), place)
+    markup(Markup("<p class='sa-note {}' role='{}'>{}</p>").format(kind, role, content), place)
 
 
 def chart(figure: Chart, **options: Any) -> None:
@@ -75,9 +78,10 @@ def table(
 
 
 def blocks(section: Iterable[Block], task: str = "Measuring") -> None:
+    """A section, as the report has it too. `task` labels the spinner while it is computed."""
     with working(task):
-        made = list(section)
-    for block in made:
+        computed = list(section)
+    for block in computed:
         match block:
             case Figures(figures, columns):
                 grid(figures, columns)
@@ -85,10 +89,12 @@ def blocks(section: Iterable[Block], task: str = "Measuring") -> None:
                 grid([block])
             case Table(rows, key, view):
                 table(rows, view, key)
-            case Heading(words):
-                markup(Markup("<h3 style='overflow-wrap:anywhere;margin:0'>{}</h3>").format(words))
-            case Aside(words):
-                aside(words)
+            case Heading(content):
+                markup(
+                    Markup("<h3 style='overflow-wrap:anywhere;margin:0'>{}</h3>").format(content)
+                )
+            case Aside(content):
+                aside(content)
             case Markup():
                 markup(block)
             case _:
@@ -113,3 +119,7 @@ def working(task: str) -> Iterator[None]:
             yield
     finally:
         place.empty()
+
+
+def link(page: str, label: str) -> None:
+    st.page_link(page_file(page), label=label, icon=":material/arrow_forward:")

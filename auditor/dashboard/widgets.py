@@ -1,28 +1,47 @@
 """Widgets that show a value held elsewhere, and hand back the user's changes.
 
 The plan, not the widget, is the state. So settings survive page changes, nothing goes stale after
-an upload, and a threshold is never rounded by being displayed.
+an upload, and a threshold is never rounded by being displayed. A change that raises a ValueError is
+refused, and the reason is shown beside its widget.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
+import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from auditor.api.workspace import Workspace
+from auditor.core.data.outcome import UnclearOutcome
+from auditor.core.data.score import UnclearDecision
 from auditor.core.plan import Plan
-from auditor.dashboard import typed
-from auditor.dashboard.refusals import attempt, explain, standing
-from auditor.dashboard.session import current
+from auditor.core.rows import IncompleteRows
+from auditor.dashboard import parsing, show
+from auditor.dashboard.server import internals
+from auditor.dashboard.state.session import current
 from auditor.text import as_text
 
 Option = TypeVar("Option")
 MAX_BROWSER_INTEGER = 2**53 - 1
 BOXES = ("text_input", "number_input")
-READERS = {"tolerance": typed.gap}  # for the plan's fields that take more than any number
+GROUP_BY, METRIC = "group by", "metric"  # the keys of views that several pages share
+READERS = {"tolerance": parsing.gap}  # for the plan's fields that take more than any number
+_below_row: ContextVar[DeltaGenerator | None] = ContextVar("below_row", default=None)
 
 
-def guarded(action: Callable[[], object]) -> Callable[[], None]:
+class Refusal(NamedTuple):
+    """A change that raised a ValueError, kept to be shown beside its widget."""
+
+    message: str
+    entered: object
+    held: object  # the value that stayed in force
+
+
+def showing_errors(action: Callable[[], object]) -> Callable[[], None]:
     """A callback whose bad input becomes a message under the page's title."""
 
     def call() -> None:
@@ -53,7 +72,7 @@ def bound(
             place.text_input,
             label,
             str(value),
-            lambda text: on_change(typed.whole_number(text)),
+            lambda text: on_change(parsing.whole_number(text)),
             key=key,
         )
         return
@@ -62,25 +81,25 @@ def bound(
         value = list(cast(Iterable[object], value))
     if kind == "number_input":  # with any other default, emptying the box would enter that
         widget = partial(widget, value=None)
-    name, options, is_box = key or label, _stretched(options, value), kind in BOXES
-    refusal = standing(name, value)
+    name, options, is_box = key or label, _widened(options, value), kind in BOXES
+    refusal = _current_refusal(name, value)
     # Even if equal: on another page, the key is a new widget's.
     st.session_state[name] = refusal.entered if refusal and is_box else value
 
     def change() -> None:
         if kind == "number_input" and st.session_state[name] is None:
-            raise ValueError(typed.EMPTY)
+            raise ValueError(parsing.EMPTY)
         on_change(st.session_state[name])
 
     widget(label, key=name, on_change=lambda: attempt(name, label, change, value), **options)
-    explain(name, place, lasting=is_box)
+    show_refusal(name, place, lasting=is_box)
 
 
 def setting(widget: Callable[..., object], label: str, field: str, **options: Any) -> None:
     """A widget for one of the plan's own fields."""
     session = current()
     if Plan.model_fields[field].annotation is float:
-        typed_setting(label, field, getattr(widget, "__self__", st), help=options.get("help"))
+        number_setting(label, field, getattr(widget, "__self__", st), help=options.get("help"))
         return
     bound(
         widget,
@@ -91,9 +110,9 @@ def setting(widget: Callable[..., object], label: str, field: str, **options: An
     )
 
 
-def typed_setting(label: str, field: str, place: Any = st, **options: Any) -> None:
-    """For any but a whole number: a number box would refuse 10%, and turn 2,5 into 25."""
-    session, read = current(), READERS.get(field, typed.required_number)
+def number_setting(label: str, field: str, place: Any = st, **options: Any) -> None:
+    """A text box for a float in the plan: a number box would refuse 10%, and turn 2,5 into 25."""
+    session, read = current(), READERS.get(field, parsing.required_number)
 
     def change(text: str) -> None:
         session.change(**{field: read(text)})
@@ -101,12 +120,12 @@ def typed_setting(label: str, field: str, place: Any = st, **options: Any) -> No
     bound(place.text_input, label, as_text(getattr(session.plan, field)), change, **options)
 
 
-def choice(labels: Mapping[Any, str]) -> dict[str, Any]:
+def labelled_options(labels: Mapping[Any, str]) -> dict[str, Any]:
     """The options of a widget whose values have labels."""
-    return {"options": list(labels), "format_func": lambda one: labels.get(one, str(one))}
+    return {"options": list(labels), "format_func": lambda value: labels.get(value, str(value))}
 
 
-def optional(
+def optional_select(
     label: str,
     value: str | None,
     on_change: Callable[[str | None], object],
@@ -114,48 +133,116 @@ def optional(
     nothing: str,
     **more: Any,
 ) -> None:
-    """A select box with a line for `nothing`. One that can be emptied is emptied by Escape too."""
+    """A select box in which the line `nothing` gives None. Escape would clear a clearable one."""
     labels = {"": nothing, **_labelled(options)}
     bound(
         st.selectbox,
         label,
         value or "",
         lambda new: on_change(new or None),
-        **choice(labels),
+        **labelled_options(labels),
         **more,
     )
 
 
 def button(label: str, action: Callable[[], object], **options: Any) -> None:
-    """`action` must read what it needs when it runs: the same click may have left a box."""
+    """`action` must read the plan when it runs: the same click may have committed a text box."""
     name = options.get("key", label)
     st.button(label, on_click=lambda: attempt(name, label, action), **options)
-    explain(name)
+    show_refusal(name)
 
 
-def view(
+def select_view(
     label: str,
     options: Sequence[Option] | Mapping[Option, str],
     widget: Callable[..., object] = st.selectbox,
+    *,
+    key: str | None = None,
     **more: Any,
 ) -> Option:
-    """Choose what to look at. The choice is no part of the plan, but follows from page to page."""
-    labels, views = _labelled(options), current().views
-    chosen: Option = (
-        views[label] if label in views and views[label] in labels else next(iter(labels))
+    """Choose what to look at. The choice is no part of the plan.
+
+    Widgets with the same `key` share it, from page to page.
+    """
+    labels, views, name = _labelled(options), current().views, key or label
+    chosen: Option = views[name] if name in views and views[name] in labels else next(iter(labels))
+    bound(
+        widget,
+        label,
+        chosen,
+        lambda new: views.update({name: new}),
+        key=name,
+        **labelled_options(labels),
+        **more,
     )
-    bound(widget, label, chosen, lambda new: views.update({label: new}), **choice(labels), **more)
     return chosen
 
 
-def feature_view(features: Sequence[str], *, or_all: bool = False) -> str | None:
+def download(label: str, make: Callable[[], Any], name: str, **options: Any) -> None:
+    """A button whose file is made on the click. `make` runs on another thread."""
+    session = current()
+    data = internals.after_pending_changes(
+        make, on_error=lambda error: session.messages.append(("error", str(error)))
+    )
+    st.download_button(label, data, name, on_click="ignore", icon=":material/download:", **options)
+
+
+def select_feature(features: Sequence[str], *, or_all: bool = False) -> str | None:
     """A feature to break results down by, or None for all rows together."""
     everyone = {"": "All rows together"} if or_all or not features else {}
-    return view("Group by", everyone | {name: name for name in features}) or None
+    options = everyone | {name: name for name in features}
+    return select_view("Group by", options, key=GROUP_BY) or None
 
 
-def _stretched(options: dict[str, Any], value: object) -> dict[str, Any]:
-    """A widget's limits and choices, taking in the value. A saved plan can hold any valid one."""
+def other_columns(frame: pd.DataFrame, *taken: str | None) -> list[str]:
+    """The columns to offer for a role: not the outcome, a score or one of `taken`."""
+    plan = current().plan
+    used = {role.column for role in (plan.outcome, *plan.scores) if role}
+    return [name for name in frame.columns if name not in used and name not in taken]
+
+
+def attempt(name: str, label: str, action: Callable[[], object], held: object = None) -> None:
+    """Runs the action of the widget with the key `name`, and keeps a ValueError as a refusal."""
+    _refusals().pop(name, None)
+    try:
+        action()
+    except ValueError as error:
+        message = f"{label}: {str(error).removeprefix('Settings: ')}"
+        _refusals()[name] = Refusal(message, st.session_state.get(name), held)
+
+
+def show_refusal(name: str, place: Any = st, *, lasting: bool = False) -> None:
+    """Shows a widget's refusal once; or if `lasting`, for as long as its box holds the text."""
+    if refusal := _refusals().get(name):
+        is_held = lasting and refusal.held not in ("", None)
+        stays = f"Still in force: {as_text(refusal.held)}" if is_held else "Nothing was changed"
+        show.note("error", f"{refusal.message} {stays}.", _below_row.get() or place)
+        if not lasting:
+            del _refusals()[name]
+
+
+@contextmanager
+def row(*widths: int, **options: Any) -> Iterator[list[DeltaGenerator]]:
+    """Cells with widths in pixels, which wrap in a narrow window. Refusals go below them all."""
+    whole = st.container(gap="xsmall")
+    line = whole.container(horizontal=True, **options)
+    earlier = _below_row.set(whole)
+    try:
+        yield [line.container(width=width) for width in widths]
+    finally:
+        _below_row.reset(earlier)
+
+
+def adopt_if_usable(plan: Plan) -> None:
+    """Refuse a change that would stop a working audit, so that its control can say why."""
+    session = current()
+    if (error := _error_in(session.audit.with_plan(plan))) and not _error_in(session.audit):
+        raise error
+    session.adopt(plan)
+
+
+def _widened(options: dict[str, Any], value: object) -> dict[str, Any]:
+    """A widget's limits and choices, widened to include `value`, which may be a saved plan's."""
     held = [] if value is None else value if isinstance(value, list | tuple) else [value]
     stretch: dict[str, Callable[[list[Any]], Any]] = {"min_value": min, "max_value": max}
     wider = {end: pick([options[end], *held]) for end, pick in stretch.items() if end in options}
@@ -165,4 +252,26 @@ def _stretched(options: dict[str, Any], value: object) -> dict[str, Any]:
 
 
 def _labelled(options: Iterable[Option] | Mapping[Option, str]) -> Mapping[Option, str]:
-    return options if isinstance(options, Mapping) else {one: str(one) for one in options}
+    return options if isinstance(options, Mapping) else {option: str(option) for option in options}
+
+
+def _current_refusal(name: str, value: object) -> Refusal | None:
+    """A control's refusal lapses once its value has been changed in another way."""
+    if name in _refusals() and _refusals()[name].held != value:
+        del _refusals()[name]
+    return _refusals().get(name)
+
+
+def _error_in(audit: Workspace) -> ValueError | None:
+    try:
+        _ = audit.features
+    except (IncompleteRows, UnclearOutcome, UnclearDecision):  # the Data page asks about these
+        return None
+    except ValueError as error:
+        return error
+    return None
+
+
+def _refusals() -> dict[str, Refusal]:
+    refusals: dict[str, Refusal] = current().views.setdefault("refusals", {})
+    return refusals

@@ -1,4 +1,4 @@
-"""Choosing thresholds: each choice as a new plan, and what a per-level policy changes."""
+"""Each way of choosing thresholds as a new plan, and what per-level thresholds change."""
 
 import pandas as pd
 
@@ -16,12 +16,12 @@ def with_single(audit: Workspace, value: float | None, how: Rule | str | None = 
 def with_rule_by_level(audit: Workspace, rule: Rule, feature: str) -> Plan:
     """Levels where the rule cannot be applied are left to the default."""
     tuned = audit.tune(rule, feature)
-    own = tuned[tuned["is_tuned"]]
-    if len(own) < len(tuned[tuned["n"] > 0]) and audit.plan.score.threshold.value is None:
+    applied = tuned[tuned["is_tuned"]]
+    if len(applied) < len(tuned[tuned["n"] > 0]) and audit.plan.score.threshold.value is None:
         raise ValueError("Some levels need a default. Choose a single threshold first.")
     return audit.plan.with_threshold(
         feature=feature,
-        levels=dict(zip(own["level"], own["threshold"], strict=True)),
+        levels=dict(zip(applied["level"], applied["threshold"], strict=True)),
         levels_origin=audit.origin(rule),
     )
 

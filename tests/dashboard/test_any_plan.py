@@ -92,7 +92,7 @@ def opened(entry, **changes):
 def test_a_valid_plan_opens_on_every_page_and_stays_as_it_is(entry, changes):
     visitor, plan = opened(entry, **changes)
     for page, task in [*((page, "single") for page in PAGES), ("thresholds", "levels")]:
-        visitor.session.views["Task"] = task
+        visitor.session.views["task"] = task
         assert "Showing your file" in visitor.visit(page)
         assert visitor.session.plan == plan
 
@@ -128,7 +128,7 @@ def test_compare_groups_sets_the_features_own_reference(entry):
     visitor, _ = opened(entry, intersections=[["g", "h"]])
     visitor.visit("groups")
     visitor.set("selectbox", "Reference level", "b")
-    assert [one.reference for one in visitor.session.plan.features] == ["b", None]
+    assert [feature.reference for feature in visitor.session.plan.features] == ["b", None]
     visitor.set("selectbox", "Group by", "g × h")
     visitor.set("selectbox", "Reference level", "c × y")
-    assert [one.reference for one in visitor.session.plan.features] == ["c", "y"]
+    assert [feature.reference for feature in visitor.session.plan.features] == ["c", "y"]

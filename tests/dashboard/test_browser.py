@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 import pytest
-from browsing import Tab, chromium, needs_chromium, server
+from browsing import BROWSER_MARKS, Tab, chromium, server
 from helpers import AWKWARD, cohort
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from app import PAGES
 
-pytestmark = needs_chromium
+pytestmark = BROWSER_MARKS
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import Tab, chromium, needs_chromium, server
+from browsing import BROWSER_MARKS, Tab, chromium, server
 from helpers import cohort
 from playwright.sync_api import TimeoutError, expect
 
-pytestmark = needs_chromium
+pytestmark = BROWSER_MARKS
 expect.set_options(timeout=60_000)
 LAPTOP, TABLET = {"width": 1280, "height": 720}, {"width": 820, "height": 1100}
 DATA = (

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from helpers import cohort
 
-from auditor.dashboard import typed
-from auditor.dashboard.rules import RULES
+from auditor.dashboard import parsing
+from auditor.dashboard.controls.thresholds import RULES
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
 from auditor.evaluation import threshold_effects as effects
@@ -29,13 +29,13 @@ from tests.evaluation.test_in_force import PLAN, opened
     ],
 )
 def test_edges(text, edges):
-    assert typed.edges(text) == edges
+    assert parsing.edges(text) == edges
 
 
 @pytest.mark.parametrize("text", ["25,500", "25,000,50,000", "25 000, 50 000", "0,5, 1,5"])
 def test_edges_that_could_mean_two_things_are_refused(text):
     with pytest.raises(ValueError, match=r"Write|semicolon"):
-        typed.edges(text)
+        parsing.edges(text)
 
 
 def test_a_percentage_is_taken_in_the_scores_own_units():
@@ -43,9 +43,9 @@ def test_a_percentage_is_taken_in_the_scores_own_units():
     scores = [{"column": "s"}, {"column": "r", "percent": True}, {"column": "points"}]
     audit = opened(frame, scores=scores)
     risk, percent, points = map(audit.study.score_of, audit.plan.scores)
-    assert (typed.threshold("0.7%", risk), typed.threshold("10 %", percent)) == (0.007, 10)
+    assert (parsing.threshold("0.7%", risk), parsing.threshold("10 %", percent)) == (0.007, 10)
     with pytest.raises(ValueError, match="Leave out the %"):
-        typed.threshold("10%", points)
+        parsing.threshold("10%", points)
 
 
 def test_shortened_labels_show_where_they_differ():
@@ -139,6 +139,6 @@ def test_a_box_takes_no_number_that_was_not_meant(request):
     user.visit("thresholds")
     assert "Type a number. Still in force: 80" in user.set("text_input", "target sensitivity", "")
     for kind, text, target in (("cost", "2,5", 2.5), ("capacity", "7,5 %", 0.075)):
-        user.set("text_input", RULES[kind][0], text)
+        user.set("text_input", RULES[kind].label, text)
         user.press(f"use {kind}")
         assert user.session.plan.score.threshold.origin.rule.target == target

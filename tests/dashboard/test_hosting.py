@@ -44,9 +44,9 @@ def test_by_default_another_name_is_refused_and_both_page_and_log_say_why(tmp_pa
         assert "AUDITOR_ALLOWED_HOST" in page.inner_text("body")
         assert status(port, "/_stcore/stream", Host=NAME, **UPGRADE) == 403
         assert status(port, "/_stcore/health", Host=NAME) == status(port, "/", Host=NAME) == 200
-    said = log.read_text()
-    assert "answers to localhost, 127.0.0.1, ::1." in said and "visitors at once" not in said
-    assert f"under the name '{NAME}:{port}'" in said
+    logged = log.read_text()
+    assert "answers to localhost, 127.0.0.1, ::1." in logged and "visitors at once" not in logged
+    assert f"under the name '{NAME}:{port}'" in logged
 
 
 @needs_chromium
@@ -60,8 +60,10 @@ def test_one_setting_serves_a_public_name_and_caps_the_visitors(tmp_path, start)
         assert status(port, "/_stcore/stream", Host="other.example.org", **UPGRADE) == 403
         # As from a proxy that does not pass Host on.
         assert status(port, "/_stcore/stream", Origin=f"https://{NAME}", **UPGRADE) == 101
-    said = log.read_text()
-    assert f"::1, {NAME}." in said and "listens on 127.0.0.1" in said and "20 visitors" in said
+    logged = log.read_text()
+    assert (
+        f"::1, {NAME}." in logged and "listens on 127.0.0.1" in logged and "20 visitors" in logged
+    )
 
 
 @needs_chromium
@@ -73,7 +75,7 @@ def test_a_samples_only_server_refuses_too_many_groups_and_sets_no_cookie():
         tab.settle("Too small to judge in 'patient_id'")
         tab.visit("Metrics")
         assert "this server takes 2,000. 'patient_id' has the most levels" in tab.text
-        assert not [one for one in tab.page.context.cookies() if "auditor" in one["name"]]
+        assert not [cookie for cookie in tab.page.context.cookies() if "auditor" in cookie["name"]]
 
 
 @pytest.mark.parametrize("text", ["-1", "inf", "nan", "long"])

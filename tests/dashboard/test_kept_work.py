@@ -4,13 +4,13 @@ import io
 
 import pandas as pd
 import pytest
-from browsing import Tab, chromium, needs_chromium, server
+from browsing import BROWSER_MARKS, Tab, chromium, server
 from helpers import cohort
 from sklearn.metrics import roc_auc_score
 
 from auditor import Plan
 
-pytestmark = needs_chromium
+pytestmark = BROWSER_MARKS
 JANUARY = cohort()[["y", "s", "g", "h"]].set_axis(["outcome", "risk", "site", "sex"], axis=1)
 BY_SEX = {"value": 0.3, "feature": "sex", "levels": {"x": 0.25}}
 PLAN = Plan(
@@ -79,15 +79,15 @@ def test_a_reload_and_back_then_forward_keep_the_file_and_its_settings(tab):
 def test_two_tabs_hold_two_files_and_another_browser_gets_neither(site, tab, new_tab):
     other = new_tab(expecting="Showing the sample")
     other.upload("other.csv", csv(JANUARY))
-    for one in (tab, other):
-        place = one.page.wait_for_function("sessionStorage.auditor_place").json_value()
-        one.page.goto("about:blank")
-    for one, name in ((tab, "preds.csv"), (other, "other.csv")):
-        one.page.go_back()
-        one.settle(f"your file {name}")
+    for each_tab in (tab, other):
+        slot = each_tab.page.wait_for_function("sessionStorage.auditor_slot").json_value()
+        each_tab.page.goto("about:blank")
+    for each_tab, name in ((tab, "preds.csv"), (other, "other.csv")):
+        each_tab.page.go_back()
+        each_tab.settle(f"your file {name}")
     stranger = Tab(site[0], tab.page.url, expecting="Showing the sample")
-    stranger.page.wait_for_function("sessionStorage.auditor_place === ''")
-    stranger.page.evaluate("place => sessionStorage.auditor_place = place", place)
+    stranger.page.wait_for_function("sessionStorage.auditor_slot === ''")
+    stranger.page.evaluate("slot => sessionStorage.auditor_slot = slot", slot)
     stranger.page.reload()
     stranger.settle("no longer on the server")
     assert "Showing the sample" in stranger.text
@@ -95,13 +95,13 @@ def test_two_tabs_hold_two_files_and_another_browser_gets_neither(site, tab, new
 
 
 def test_a_new_tab_gets_nothing_of_a_closed_one_until_that_is_reopened(tab, new_tab):
-    place = tab.page.wait_for_function("sessionStorage.auditor_place").json_value()
+    slot = tab.page.wait_for_function("sessionStorage.auditor_slot").json_value()
     tab.page.close()
     new = new_tab(expecting="Showing the sample")
-    new.page.wait_for_function("sessionStorage.auditor_place === ''")
+    new.page.wait_for_function("sessionStorage.auditor_slot === ''")
     assert not any(b"preds.csv" in message for message in new.received)
     # A browser gives a reopened tab its sessionStorage back.
-    new.page.evaluate("place => sessionStorage.auditor_place = place", place)
+    new.page.evaluate("slot => sessionStorage.auditor_slot = slot", slot)
     new.page.reload()
     new.settle("your file preds.csv")
 
@@ -117,7 +117,7 @@ def test_a_browser_that_blocks_storage_is_served_and_told(site):
 
 
 def test_a_duplicated_tab_goes_its_own_way(tab):
-    tab.page.wait_for_function("sessionStorage.auditor_place")
+    tab.page.wait_for_function("sessionStorage.auditor_slot")
     with tab.page.context.expect_page() as opened:
         tab.page.evaluate("() => { window.open(location.href) }")
     opened.value.get_by_text("your file preds.csv").wait_for(timeout=90_000)
@@ -186,10 +186,10 @@ def test_next_months_workbook_is_read_at_the_chosen_sheet(tab, new_tab):
     content, test = month(2)
     later = new_tab()
     later.load_plan(saved(tab), "waiting for its file")
-    for one in (tab, later):
-        one.upload("february.xlsx", content)
-        one.visit("Metrics")
-        assert f"{roc_auc_score(test.outcome, test.risk):.3f}" in one.text
+    for each_tab in (tab, later):
+        each_tab.upload("february.xlsx", content)
+        each_tab.visit("Metrics")
+        assert f"{roc_auc_score(test.outcome, test.risk):.3f}" in each_tab.text
 
 
 def test_renamed_columns_and_changed_levels_reach_the_report(tab):

@@ -7,12 +7,12 @@ from itertools import chain
 from pathlib import Path
 
 import pytest
-from browsing import Tab, chromium, needs_chromium, server
+from browsing import BROWSER_MARKS, Tab, chromium, server
 from helpers import cohort
 
 from auditor import Plan
 
-pytestmark = needs_chromium
+pytestmark = BROWSER_MARKS
 SAMPLE = "readmission_synthetic.csv"
 
 

@@ -13,18 +13,18 @@ from auditor import Audit, Plan, Rule, load_table
 from auditor.cli import main
 from auditor.core.plan_edits import with_columns_back, without_columns
 from auditor.dashboard import workbench
-from auditor.dashboard.history import MOST_STEPS
-from auditor.dashboard.opening import (
-    match,
+from auditor.dashboard.state.opening import (
+    match_column,
     open_file,
     open_plan,
     open_upload,
     plan_to_save,
     switch_to,
-    unfitted,
+    unmatched_plan,
 )
-from auditor.dashboard.session import Session
-from auditor.dashboard.sources import SAMPLES, Source
+from auditor.dashboard.state.session import Session
+from auditor.dashboard.state.sources import SAMPLES, Source
+from auditor.dashboard.state.undo import MAX_STEPS
 from auditor.evaluation.data_check import data_check
 from auditor.files import ReadOptions
 from auditor.suggest.groups import suggested_feature
@@ -114,17 +114,17 @@ def test_every_column_can_be_renamed_and_the_numbers_stay():
     session = working()
     before = session.audit.metrics().to_numeric_dataframe()
     upload(session, DATA.add_prefix("new "))
-    assert unfitted(session) and not session.confirmed
+    assert unmatched_plan(session) and not session.confirmed
     for name in PLAN.columns:
-        match(session, name, f"new {name}")
+        match_column(session, name, f"new {name}")
     assert session.audit.metrics().to_numeric_dataframe().equals(before)
     saved = Plan.from_json(session.audit.lasting_plan().to_json())
     for frame in (DATA, DATA.add_prefix("NEW ")):
         assert Audit(load_table(csv(frame)), saved).metrics().to_numeric_dataframe().equals(before)
-    match(session, "age", None)
+    match_column(session, "age", None)
     assert "no column 'age'" in checks(session)
     with pytest.raises(ValueError, match="cannot do without 'y'"):
-        match(session, "y", None)
+        match_column(session, "y", None)
 
 
 def test_a_name_is_used_once_and_a_file_with_both_names_is_flagged():
@@ -142,7 +142,7 @@ def test_the_chosen_sheet_is_kept_and_its_loss_needs_confirming():
     open_plan(session, SIMPLE.to_json().encode())  # which names no sheet
     assert len(session.audit.frame) == 70
     upload(session, first=DATA[:50], second=DATA[:80].rename(columns={"y": "died"}))
-    match(session, "y", "died")
+    match_column(session, "y", "died")
     assert len(session.audit.frame) == 80 and session.confirmed
     upload(session, first=DATA[:50], third=DATA[:90])
     assert not session.confirmed and "for a sheet 'second'" in session.messages[-1][1]
@@ -154,7 +154,7 @@ def test_a_correction_that_fails_changes_nothing():
     history = session.history
     with pytest.raises(ValueError, match="is empty"):
         open_file(session, session.source, ReadOptions(sheet="empty"))
-    assert session.history is history and session.unread is None
+    assert session.history is history and session.failed_upload is None
 
 
 def test_a_column_that_is_chosen_again_has_its_settings_again():
@@ -182,7 +182,7 @@ def test_undo_and_redo_retrace_every_step_within_their_bounds():
     assert {len(step.source.content) for step in session.history.past} == {len(csv(DATA[:100]))}
     for resamples in range(1, 150):
         session.change(resamples=resamples)
-    assert len(session.history.past) == MOST_STEPS
+    assert len(session.history.past) == MAX_STEPS
 
 
 @pytest.mark.parametrize("by", ["r", "g × r"])
@@ -252,9 +252,9 @@ def test_undo_after_a_failed_upload_undoes_only_that():
     session = working(SIMPLE)
     history = session.history
     open_upload(session, "empty.csv", b"")
-    assert session.unread
+    assert session.failed_upload
     session.undo()
-    assert session.history is history and session.unread is None
+    assert session.history is history and session.failed_upload is None
 
 
 def test_settings_that_are_put_aside_are_the_ones_saved():

@@ -11,7 +11,7 @@ from visitor import PLAN, Visitor
 from app import PAGES
 from auditor.cli import main
 from auditor.dashboard import hosting
-from auditor.dashboard.session import SAMPLES
+from auditor.dashboard.state.sources import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -149,7 +149,7 @@ def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, frame):
     plan = visitor.session.plan
     for page in PAGES:
         assert "sa-note error" not in visitor.visit(page)
-        assert not any("x](y)" in one.value for one in visitor.app.markdown)
+        assert not any("x](y)" in element.value for element in visitor.app.markdown)
     visitor.visit("thresholds")
     for task in ("levels", "curves"):
         assert "sa-note error" not in visitor.set("button_group", "Task", task)

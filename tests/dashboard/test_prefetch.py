@@ -10,10 +10,11 @@ from threading import Barrier
 
 import pytest
 
-from auditor.dashboard import ahead, hosting, limits, server
-from auditor.dashboard.ahead import STEPS, prepare
-from auditor.dashboard.forerunner import Forerunner
-from auditor.dashboard.session import Session
+from auditor.dashboard import hosting, prefetch
+from auditor.dashboard.prefetch import STEPS, prepare
+from auditor.dashboard.server import startup
+from auditor.dashboard.server.background import Prefetcher
+from auditor.dashboard.state.session import Session
 from auditor.evaluation.performance import Performance
 from auditor.findings.judge import Judgement
 
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 @pytest.fixture
 def asked(monkeypatch):
     """The kinds of question that had to be worked out, in the steps as far as Metrics."""
-    monkeypatch.setattr(ahead, "STEPS", STEPS[:4])
+    monkeypatch.setattr(prefetch, "STEPS", STEPS[:4])
     kinds = []
     for kind in (Judgement, Performance):
 
@@ -36,20 +37,20 @@ def asked(monkeypatch):
 
 
 def after_a_page(session, is_open=lambda: True):
-    forerunner = Forerunner()
-    with forerunner.after_page(session, is_open):
+    prefetcher = Prefetcher()
+    with prefetcher.after_page(session, is_open):
         pass
-    return forerunner
+    return prefetcher
 
 
 def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
     session = Session()
     after_a_page(session).work(prepare)
     asked.clear()
-    found, measured = session.audit.findings(), session.audit.metrics()
+    findings, measured = session.audit.findings(), session.audit.metrics()
     assert asked == []
     fresh = Session().audit
-    assert found.table.equals(fresh.findings().table)
+    assert findings.table.equals(fresh.findings().table)
     assert measured.to_numeric_dataframe().equals(fresh.metrics().to_numeric_dataframe())
 
 
@@ -64,20 +65,20 @@ def test_every_step_runs():
 
 def test_it_stops_for_good_when_its_visitor_leaves(asked):
     session = Session()
-    forerunner = after_a_page(session, lambda: Judgement not in asked)
-    forerunner.work(prepare)
-    assert asked == [Judgement] and not forerunner._waiting
+    prefetcher = after_a_page(session, lambda: Judgement not in asked)
+    prefetcher.work(prepare)
+    assert asked == [Judgement] and not prefetcher._queue
 
 
 def test_nothing_starts_on_more_groups_than_the_server_takes(asked, monkeypatch):
     capped = replace(hosting.settings(), max_groups=100)
-    monkeypatch.setattr(limits, "settings", lambda: capped)
+    monkeypatch.setattr(hosting, "settings", lambda: capped)
     session = Session()
     session.change(features=[{"column": "age"}, {"column": "sex"}], intersections=[])
     after_a_page(session).work(prepare)
     assert asked == []
     with pytest.raises(ValueError, match=r"up to 248 groups.*'age' has the most levels, 82"):
-        limits.check_groups(session.audit)
+        hosting.check_groups(session.audit)
 
 
 def test_one_visitors_slow_step_does_not_block_anothers():
@@ -87,31 +88,31 @@ def test_one_visitors_slow_step_does_not_block_anothers():
             return barrier.wait(60)
 
     barrier = Barrier(2)
-    server.unlock_cached_properties()
+    startup.unlock_cached_properties()
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(lambda step: step.both_inside, [Step(), Step()])) == [0, 1]
 
 
 def test_it_gives_way_to_a_page_and_carries_on_later(asked):
     session, other = Session(), Session()
-    forerunner = after_a_page(session)
-    with forerunner.after_page(other, lambda: True):
-        forerunner.work(prepare)
+    prefetcher = after_a_page(session)
+    with prefetcher.after_page(other, lambda: True):
+        prefetcher.work(prepare)
         assert asked == []
-    forerunner.work(prepare)
-    forerunner.work(prepare)
+    prefetcher.work(prepare)
+    prefetcher.work(prepare)
     assert asked.count(Judgement) == 2
 
 
 @pytest.mark.parametrize(("method", "is_worked"), [("PUT", False), ("GET", True)])
 def test_it_gives_way_to_an_upload_but_not_to_a_health_check(asked, method, is_worked):
     session = Session()
-    forerunner = after_a_page(session)
+    prefetcher = after_a_page(session)
 
     async def app(scope, receive, send):
-        forerunner.work(prepare)
+        prefetcher.work(prepare)
 
-    asyncio.run(forerunner.after_uploads(app)({"method": method}, None, None))
+    asyncio.run(prefetcher.after_uploads(app)({"method": method}, None, None))
     assert bool(asked) == is_worked
 
 
@@ -125,9 +126,9 @@ def test_a_plan_that_cannot_run_is_left_for_its_page_to_explain():
 
 def test_it_keeps_no_visitor_alive(asked):
     session = Session()
-    forerunner, table = after_a_page(session), weakref.ref(session.audit.table.frame)
+    prefetcher, table = after_a_page(session), weakref.ref(session.audit.table.frame)
     del session
     gc.collect()
-    forerunner.work(prepare)
+    prefetcher.work(prepare)
     assert table() is None
     assert asked == []

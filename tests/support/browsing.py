@@ -14,9 +14,11 @@ from playwright.sync_api import TimeoutError, sync_playwright
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
-needs_chromium = pytest.mark.skipif(
-    not (CHROMIUM or os.getenv("CI")), reason="Chromium is not on the PATH"
-)
+# For `pytestmark`. conftest.py knows browser tests by the "Chromium" in the reason.
+BROWSER_MARKS = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (CHROMIUM or os.getenv("CI")), reason="Chromium is not on the PATH"),
+]
 AUDITOR = ["auditor", "--no-browser", "--port"]
 STREAMLIT = ["streamlit", "run", "app.py", "--server.headless=true", "--server.port"]
 QUIET = [
@@ -27,6 +29,13 @@ QUIET = [
 ]
 SETTLED = """([within, words]) => document.querySelector(within)?.textContent.includes(words)
     && document.querySelector('[data-test-script-state="notRunning"]')"""
+
+
+def needs_chromium(test):
+    """`BROWSER_MARKS`, as a decorator for one test."""
+    for mark in BROWSER_MARKS:
+        test = mark(test)
+    return test
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from threading import Thread
 import pandas as pd
 from streamlit.runtime.uploaded_file_manager import UploadedFile, UploadedFileRec
 
-from auditor.dashboard.sources import Source
+from auditor.dashboard.state.sources import Source
 from auditor.files import Table
 
 METRICS = []
@@ -18,13 +18,13 @@ METRICS = []
 
 def held():
     kinds = Table, Source, UploadedFile, UploadedFileRec
-    return sorted({one.name for one in gc.get_objects() if type(one) in kinds} | tables())
+    return sorted({item.name for item in gc.get_objects() if type(item) in kinds} | tables())
 
 
 def tables():
     """A frame, which can outlive its table, is known by a column named `of <its file>`."""
-    frames = (one for one in gc.get_objects() if type(one) is pd.DataFrame)
-    return {f"rows {name}" for one in frames for name in one.columns if str(name)[:3] == "of "}
+    frames = (item for item in gc.get_objects() if type(item) is pd.DataFrame)
+    return {f"rows {name}" for frame in frames for name in frame.columns if str(name)[:3] == "of "}
 
 
 def answer(question):

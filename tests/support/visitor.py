@@ -36,7 +36,7 @@ class Visitor:
         return self.text
 
     def widget(self, kind, label):
-        return next(one for one in self.app.get(kind) if label in (one.label, one.key))
+        return next(widget for widget in self.app.get(kind) if label in (widget.label, widget.key))
 
     def set(self, kind, label, value):
         self.widget(kind, label).set_value(value).run()

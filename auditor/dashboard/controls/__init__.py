@@ -1,0 +1,1 @@
+"""The groups of controls that the pages are made of. Each edits a part of the plan."""

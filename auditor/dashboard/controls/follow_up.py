@@ -1,0 +1,94 @@
+"""The questions that follow a finding: is it case mix, and what would close it?"""
+
+from functools import partial
+
+import streamlit as st
+
+from auditor.adjustment import section as case_mix
+from auditor.adjustment.strata import stratifier
+from auditor.api.workspace import Workspace
+from auditor.core.plan import Plan
+from auditor.dashboard import show, widgets
+from auditor.dashboard.state.session import current
+from auditor.findings.text import LABELS, Row
+from auditor.mitigation import section
+from auditor.mitigation.result import Options, can_try, with_option
+from auditor.mitigation.text import measured, rows_of
+
+
+def choose_adjustment(audit: Workspace) -> None:
+    plan = audit.plan
+    widgets.bound(
+        st.multiselect,
+        "Adjust for",
+        list(plan.adjust_for),
+        _adjust_for,
+        options=widgets.other_columns(audit.rows.frame, plan.count, plan.weight),
+        select_all=False,
+        placeholder="Such as a department, or severity",
+        help=case_mix.MEANING,
+    )
+
+
+def show_options(audit: Workspace, rank: int) -> None:
+    """What would close the finding with this rank, with a tab for each of its concerns."""
+    with show.working("Trying each option"):
+        options = audit.options(rank)
+    concerns = options.summary.to_dict("records")
+    labels = [
+        LABELS[concern["kind"]] + (", in its worst part" if _is_part(concern, options) else "")
+        for concern in concerns
+    ]
+    tabs = st.tabs(labels) if len(labels) > 1 else [st.container()]
+    for concern, tab in zip(concerns, tabs, strict=True):
+        with tab:
+            _show_concern(audit, options, concern)
+    if len(options.table):
+        show.aside(section.method(audit))
+
+
+def _is_part(concern: Row, options: Options) -> bool:
+    """Whether the concern is about a subgroup of the finding's group."""
+    return bool(concern["group"] != options.summary["group"].iloc[0])
+
+
+def _show_concern(audit: Workspace, options: Options, concern: Row) -> None:
+    show.blocks(section.table_of(options, concern))
+    offered = measured(rows_of(concern, options.table)).to_dict("records")[1:]
+    part = " of its part" if _is_part(concern, options) else ""
+    with st.container(horizontal=True):
+        for option in filter(can_try, offered):
+            key = f"try {concern['rank']} {concern['kind']} {option['letter']}{part}"
+            widgets.button(
+                f"Try {option['letter']}", partial(_try_option, audit.plan, option), key=key
+            )
+    figure = section.figure(options, concern)
+    text, drawing = st.columns(2, gap="large") if figure else (st.container(), None)
+    with text:
+        show.blocks(section.notes(options, concern))
+    if figure and drawing:
+        with drawing:
+            show.chart(figure.chart)
+            show.aside(figure.caption)
+
+
+def _adjust_for(names: list[str]) -> None:
+    session = current()
+    for name in names:  # a column that cannot be used is refused here, beside its control
+        stratifier(session.audit.study, name)
+    session.change(adjust_for=names)
+
+
+def _try_option(measured_under: Plan, option: Row) -> None:
+    session = current()
+    if session.plan != measured_under:
+        raise ValueError("The settings changed with that click, so the options are measured anew.")
+    session.adopt(with_option(session.audit, option))
+    message = f"Trying this where {option['group']}: {option['action']}."
+    if option["option"] == "recalibration":
+        message += (
+            " The file's scores stay as they are, so this is the threshold for the group that "
+            "flags the same people, and findings about scores remain."
+        )
+    session.messages.append(("info", f"{message} Undo takes it back."))
+    st.toast("The findings are now those of that option.")  # the note may be far up the page

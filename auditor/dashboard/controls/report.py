@@ -1,0 +1,154 @@
+"""The Report page's forms: the cover, and the hiring bias audit."""
+
+import datetime
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from auditor.api.workspace import Workspace
+from auditor.bias_audit import document as bias_audit
+from auditor.bias_audit.rates import Categories
+from auditor.core.question import Need
+from auditor.dashboard import show, widgets
+from auditor.dashboard.state.session import current
+
+BIAS_AUDIT_COLUMNS = {
+    "sex": ("Column of sex", "Choose a column"),
+    "race": ("Column of race/ethnicity", "Choose a column"),
+    "ethnicity": ("Separate column for Hispanic or Latino", "None"),
+}
+DATE_LIMITS = {"min_value": datetime.date(1990, 1, 1), "max_value": datetime.date(2100, 1, 1)}
+
+
+def cover_form() -> None:
+    cover = current().plan.cover
+
+    def box(widget: Callable[..., object], label: str, field: str, **options: Any) -> None:
+        value = "\n".join(cover.sign_off) if field == "sign_off" else getattr(cover, field)
+        widgets.bound(widget, label, value, partial(_set_cover_field, field), **options)
+
+    title, model, version = st.columns([3, 2, 1])
+    box(title.text_input, "Title", "title")
+    box(model.text_input, "Model's name", "model")
+    box(version.text_input, "Version", "version")
+    use, notes, sign_off = st.columns(3)
+    box(
+        use.text_area,
+        "Intended use",
+        "intended_use",
+        placeholder="Who is scored, and what is then done",
+    )
+    box(notes.text_area, "Notes", "notes", placeholder="What the committee should know")
+    box(
+        sign_off.text_area,
+        "Lines for signing",
+        "sign_off",
+        placeholder="A role or a name on each line",
+    )
+
+
+def offer_bias_audit(audit: Workspace) -> None:
+    """In an expander, and only if the plan says which decision is the favourable one."""
+    if audit.lacks(*Categories.needs):
+        return
+    title = "Hiring bias audit (New York City Local Law 144)"
+    box = st.expander(title, key="bias audit", on_change="rerun")
+    if not box.open:
+        return
+    with box:
+        show.aside(
+            "The summary that the law asks an employer to publish, for an independent auditor to "
+            "check. It shows exact counts, as the rule requires: small groups are not protected."
+        )
+        _choose_columns(audit)
+        _bias_audit_settings(audit)
+        try:
+            _show_bias_audit(audit)
+        except ValueError as error:
+            show.note("info", str(error))
+
+
+def _set_cover_field(field: str, text: str) -> None:
+    session, lines = current(), [line.strip() for line in text.splitlines() if line.strip()]
+    value = lines if field == "sign_off" else text.strip()
+    session.change(cover=session.plan.cover.but(**{field: value}))
+
+
+def _change_bias_audit(**changes: Any) -> None:
+    session = current()
+    session.change(bias_audit=session.plan.bias_audit.but(**changes))
+
+
+def _bias_audit_setting(
+    widget: Callable[..., object], label: str, field: str, **options: Any
+) -> None:
+    value = getattr(current().plan.bias_audit, field)
+    widgets.bound(widget, label, value, lambda new: _change_bias_audit(**{field: new}), **options)
+
+
+def _choose_columns(audit: Workspace) -> None:
+    columns = bias_audit.columns(audit)
+
+    def choose(role: str) -> Callable[[str | None], None]:
+        return lambda name: _change_bias_audit(
+            **columns | {role: name}
+        )  # the others stay as they are shown
+
+    for cell, (role, (label, nothing)) in zip(
+        st.columns(3), BIAS_AUDIT_COLUMNS.items(), strict=True
+    ):
+        with cell:
+            widgets.optional_select(
+                label, columns.get(role), choose(role), audit.frame.columns, nothing
+            )
+
+
+def _bias_audit_settings(audit: Workspace) -> None:
+    _bias_audit_setting(
+        st.text_area,
+        "Source and explanation of the data",
+        "source",
+        help="Whose applicants, and over what time. For test data, say also why historical data "
+        "was not used, and how it was made.",
+    )
+    dates, first_use, unknown = st.columns(3)
+    _bias_audit_setting(
+        dates.date_input, "Date of the audit (today, if empty)", "audit_date", **DATE_LIMITS
+    )
+    _bias_audit_setting(
+        first_use.date_input, "Distribution date (first use)", "distribution_date", **DATE_LIMITS
+    )
+    _bias_audit_setting(
+        unknown.multiselect,
+        "Further values that mean unknown",
+        "unknown",
+        options=[],
+        accept_new_options=True,
+        placeholder="Such as U or 99",
+    )
+    if not (audit.lacks(Need.GRADES) or audit.lacks(Need.THRESHOLD)):
+        label = "Use the rate of scoring above the median, here and in all impact ratios"
+        widgets.setting(st.checkbox, label, "above_median")
+    _bias_audit_setting(
+        st.checkbox, "Exclude categories under 2% from the impact ratios", "exclude_small"
+    )
+    if audit.plan.bias_audit.exclude_small:
+        _bias_audit_setting(st.text_input, "The auditor's justification for that", "justification")
+
+
+def _show_bias_audit(audit: Workspace) -> None:
+    session, sections = current(), bias_audit.sections(audit)
+    if omissions := bias_audit.omissions(audit):
+        show.note("warning", f"Before it is published, give: {'; '.join(omissions)}.")
+    widgets.download(
+        "Download the bias audit summary",
+        lambda: bias_audit.render(session.audit),
+        "bias-audit.html",
+        mime="text/html",
+    )
+    for section in sections:
+        show.text(section.title, strong=True)
+        show.markup(section.table)
+        show.aside(" ".join([section.lowest, *section.notes]))

@@ -1,0 +1,255 @@
+"""The Data page's first step: choosing a file or a plan, and correcting how the file is read."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from auditor.core.plan import Plan
+from auditor.core.plan_edits import absent_columns, respelt_columns
+from auditor.dashboard import show
+from auditor.dashboard.hosting import settings
+from auditor.dashboard.server import internals
+from auditor.dashboard.server.background import PREFETCHER
+from auditor.dashboard.state import admission
+from auditor.dashboard.state.opening import (
+    match_column,
+    open_file,
+    open_plan,
+    open_upload,
+    unmatched_plan,
+)
+from auditor.dashboard.state.session import current
+from auditor.dashboard.state.sources import SAMPLES, Source
+from auditor.dashboard.widgets import bound, button, optional_select, showing_errors
+from auditor.evaluation.data_check import column_checks, level_checks
+from auditor.files import ReadOptions
+from auditor.files.decoding import NOT_UNICODE
+from auditor.files.table import SEPARATOR_NAMES
+from auditor.text import listed
+from auditor.view import html
+
+SAMPLE_FIELDS = {
+    "readmission_synthetic": "Hospital care",
+    "hiring_synthetic": "Hiring",
+    "lending_synthetic": "Lending",
+    "breast_cancer": "Diagnosis",
+}
+FIRST_STEPS = (
+    "**1. Upload** a model's predictions, and confirm the columns.",
+    "**2. Set the threshold** at which a person is flagged, on Thresholds.",
+    "**3. Read the findings**, and download the report for your committee.",
+)
+PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 40
+ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "utf-16": "Unicode (UTF-16)",
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+PER_ROW = 3
+
+
+def welcome() -> None:
+    """What a new visitor needs first: what the product does, and where to start."""
+    session = current()
+    with st.container(border=True, gap="small"):
+        st.markdown(
+            "**Subgroup Auditor** finds out for whom a model or a decision works worse, and how "
+            "sure that is."
+        )
+        for cell, step in zip(st.columns(len(FIRST_STEPS)), FIRST_STEPS, strict=True):
+            cell.markdown(step)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("Or first try a sample from your field:", width="content")
+            for title, name in SAMPLES.items():
+                button(
+                    SAMPLE_FIELDS[name],
+                    partial(session.open_sample, title),
+                    type="primary" if title == session.source.sample else "secondary",
+                )
+            show.link("findings", "See its results")
+
+
+def choose_data() -> None:
+    session = current()
+    upload, other = st.columns([3, 2], gap="large")
+    with upload:
+        if settings().samples_only:
+            show.note(
+                "info",
+                "This demo takes no uploads. Install Subgroup Auditor to audit your own data.",
+            )
+        else:
+            uploader(
+                "Upload predictions: CSV, Excel, Parquet, JSON and more",
+                lambda file: open_upload(session, file.name, file.getvalue()),
+                help="A row for each prediction, with the outcome, the score, and any groups. "
+                "Feather, Stata, SPSS and SAS files work too, and so does a zip of one table. The "
+                "file stays in memory on the computer that runs this dashboard.",
+            )
+            show.aside(admission.retention_notice())
+    with other:
+        bound(
+            st.selectbox,
+            "Or open a sample",
+            session.source.sample,
+            session.open_sample,
+            options=list(SAMPLES),
+            placeholder="Choose a sample",
+        )
+        if not settings().samples_only:
+            with st.popover("Load a saved plan", icon=":material/upload_file:"):
+                uploader(
+                    "A saved plan, before or after its file",
+                    lambda file: open_plan(session, file.getvalue()),
+                    max_upload_size=10,
+                )
+        uploads = [step for step in session.history.past if not step.source.sample]
+        if uploads and session.source.sample:
+            source, reading = uploads[-1].source, uploads[-1].plan.reading
+            button("Go back to your file", lambda: open_file(session, source, reading))
+
+
+def show_reading() -> None:
+    """How the file was read, how it differs from the plan's, and the controls to correct both."""
+    session = current()
+    if (
+        failed_upload := session.failed_upload
+    ) and not failed_upload.source.stacked:  # a stack has its own controls
+        with st.expander("Say how the file that failed should be read", expanded=True):
+            _correct_reading(
+                failed_upload.source, failed_upload.reading, failed_upload.source.sheets
+            )
+    table = session.audit.table
+    show.aside(table.description)
+    _match_columns()
+    _show_changed_levels()
+    doubts = [note for note in table.notes if NOT_UNICODE in note]
+    is_open = bool(doubts) or not session.confirmed
+    with st.expander("Preview, and how the file is read", expanded=is_open):
+        for doubt in doubts:
+            show.note("info", doubt)
+        preview = table.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+        show.markup(html.plain_table(preview.astype("str").fillna(""), wrap=False))
+        if table.frame.shape[1] > PREVIEW_COLUMNS:
+            show.aside(f"The first {PREVIEW_COLUMNS} columns are shown.")
+        if not (session.source.sample or session.failed_upload):
+            _correct_reading(session.source, session.plan.reading, table.sheets)
+
+
+def uploader(label: str, take: Callable[[UploadedFile], None], **options: Any) -> None:
+    """A file uploader that hands its file to `take`, and then empties itself."""
+    session = current()
+    key = f"{label} {session.uploads}"
+
+    def receive() -> None:
+        session.uploads += 1
+        if file := st.session_state[key]:
+            internals.discard_upload(file)
+            with st.spinner("Reading the file", show_time=True), PREFETCHER.paused():
+                take(file)
+
+    st.file_uploader(label, key=key, on_change=showing_errors(receive), **options)
+
+
+def _correct_reading(source: Source, reading: ReadOptions, sheets: tuple[str, ...]) -> None:
+    def correct(field: str) -> Callable[[object], None]:
+        return lambda new: open_file(current(), source, reading.model_copy(update={field: new}))
+
+    first, second, third, fourth = st.columns(4)
+    with first:
+        if sheets:
+            optional_select("Sheet", reading.sheet, correct("sheet"), sheets, "Automatic")
+        else:
+            optional_select(
+                "Separator", reading.separator, correct("separator"), SEPARATOR_NAMES, "Automatic"
+            )
+    with second:
+        bound(
+            partial(st.number_input, value=None),
+            "Header row",
+            reading.header_row,
+            correct("header_row"),
+            min_value=1,
+            placeholder="Automatic",
+        )
+    with third:
+        marks = {".": "Point: 0.5", ",": "Comma: 0,5"}
+        optional_select("Decimal mark", reading.decimal, correct("decimal"), marks, "Automatic")
+    if not sheets:
+        with fourth:
+            optional_select(
+                "Encoding", reading.encoding, correct("encoding"), ENCODINGS, "Automatic"
+            )
+
+
+def _match_columns() -> None:
+    """Names the plan's columns that the file lacks, and asks what they are now called."""
+    session = current()
+    frame = session.audit.table.frame
+    if plan := unmatched_plan(session):
+        absent = absent_columns(plan, frame)
+        if not session.step.pending_plan:
+            message = (
+                f"This file has no column {listed(absent, most=50)}, so your settings are put "
+                "aside until a file has. If columns were renamed, say so here. If it is the wrong "
+                "file or sheet, press Undo."
+            )
+            if not session.step.is_user_plan:
+                message += " Save the plan still saves those settings."
+            show.note("warning", message)
+        _ask_names(plan, absent)
+        return
+    full_plan = session.step.full_plan or session.plan
+    absent = [name for name in session.plan.absent_columns if name not in session.plan.columns]
+    for check in column_checks(session.audit):
+        if check.severity == "warning":
+            show.note(check.severity, check.text)
+    _ask_names(session.plan, [name for name in absent if name in full_plan.columns])
+    if absent:
+        button("Do without those settings", lambda: session.change(absent_columns=()))
+
+
+def _show_changed_levels() -> None:
+    session = current()
+    with suppress(ValueError):  # the data check says what is wrong
+        for check in level_checks(session.audit):
+            show.note(check.severity, check.text)
+        if session.audit.changed_levels:
+            button(
+                "Expect this file's levels from now on", lambda: session.change(expected_levels={})
+            )
+
+
+def _ask_names(plan: Plan, absent: list[str]) -> None:
+    session = current()
+    frame = session.audit.table.frame
+    respelt = respelt_columns(plan, frame)
+    free = [name for name in frame.columns if name not in (*plan.columns, *respelt.values())]
+    names = sorted({*absent, *(plan.renamed_columns.keys() & respelt.keys())})
+    for first in range(0, len(names), PER_ROW):
+        for cell, name in zip(st.columns(PER_ROW), names[first:], strict=False):
+            with cell, st.container(gap="xxsmall"):
+                show.text(f"{name} is now called", strong=True)
+                optional_select(
+                    "Its name in this file",
+                    respelt.get(name),
+                    partial(match_column, session, name),
+                    free,
+                    "Not in this file",
+                    key=f"new name of {name}",
+                    label_visibility="collapsed",
+                )

@@ -1,0 +1,67 @@
+"""The results that each page will need, computed into the cache while the analyst reads."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from auditor import progress
+from auditor.api.workspace import Workspace
+from auditor.core.question import Need
+from auditor.dashboard.controls.thresholds import RULES, default_rule
+from auditor.dashboard.hosting import check_groups
+from auditor.dashboard.state.session import Session
+from auditor.evaluation import figures
+from auditor.evaluation import section as evidence
+from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.decision_curves import DecisionCurve
+from auditor.evaluation.errors import Errors
+from auditor.evaluation.impact import Impact
+from auditor.monitoring import section as history
+
+
+def _thresholds(audit: Workspace) -> object:
+    curve = figures.operating_curves(audit, audit.plan.score, None, tuning=True)
+    return curve, [audit.tune(default_rule(kind)) for kind in RULES]
+
+
+def _first_feature(audit: Workspace) -> str | None:
+    return next(iter(audit.compared_features), None)
+
+
+def _groups(audit: Workspace) -> object:
+    features, metrics = audit.compared_features, evidence.compared_metrics(audit)
+    tables = audit.compare_groups(features[0], metrics), audit.fairness(features[0])
+    return tables, features[1:] and figures.heat_map(audit, features[0], features[1], metrics[0])
+
+
+# What each page computes when it opens, with what that needs. The likeliest next page is first.
+STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
+    ((Need.OUTCOME, Need.GRADES), _thresholds),
+    ((Need.GROUPS,), Workspace.findings),
+    ((Need.PERIODS,), lambda audit: list(history.changes(audit, audit.changes))),
+    ((), lambda audit: list(evidence.by_level(audit, audit.measured))),
+    ((), Workspace.discover),
+    (ReliabilityBins.needs, lambda audit: list(evidence.calibration(audit, _first_feature(audit)))),
+    (
+        DecisionCurve.needs,
+        lambda audit: list(evidence.decisions(audit, audit.risk_scores, _first_feature(audit))),
+    ),
+    (Errors.needs, Workspace.errors),
+    (Impact.needs, Workspace.evaluate_impact),
+    ((Need.GROUPS,), _groups),
+    ((*ScoreComparison.needs, Need.OUTCOME), Workspace.compare_scores),
+    ((*ScoreComparison.needs, Need.OUTCOME), figures.model_curves),
+]
+
+
+def prepare(session: Session) -> None:
+    """Fills the session's cache. The results themselves are thrown away."""
+    audit = session.audit
+    if not session.confirmed:
+        return
+    for needs, step in STEPS:
+        with suppress(Exception):  # the page that asks again will say what is wrong
+            progress.stop_if_unwanted()
+            check_groups(audit)
+            if not audit.lacks(*needs):
+                step(audit)

@@ -1,0 +1,1 @@
+"""One visitor's work: the open file, the plan, and their history."""
