@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
 from zipfile import BadZipFile, ZipFile
 
@@ -17,15 +17,15 @@ import pandas as pd
 import python_calamine as calamine
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from auditor.files.grid import HEAD_ROWS, Grid, as_rows, is_value, locate_table
-from auditor.files.source import check_bytes, check_shape, refusing
+from auditor.files.grid import HEAD_ROWS, Grid, as_rows, is_number_or_date, locate_table
+from auditor.files.source import as_value_error, check_bytes, check_shape
 from auditor.files.table import ReadOptions
 from auditor.text import Note, counted, listed, rows_named
 
 UNCALCULATED = "(not calculated)"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-# What a sheet's XML says beyond its values: that an area is hidden, merged or uncalculated.
-Marks = Iterator[tuple[str, tuple[slice, slice]]]
+# What a sheet's XML says beyond its values: a kind of area, and its rows and columns.
+Areas = Iterator[tuple[Literal["hidden", "merged", "uncalculated"], tuple[slice, slice]]]
 
 
 class Sheet(NamedTuple):
@@ -44,7 +44,7 @@ def read_excel(data: bytes, options: ReadOptions, notes: list[Note]) -> Grid:
             "password-protected. Save it again as Excel or CSV."
         )
 
-    with refusing(advice, calamine.CalamineError, BadZipFile):
+    with as_value_error(advice, calamine.CalamineError, BadZipFile):
         sheet, names = _choose_sheet(data, options.sheet)
     if sheet.cells.empty:
         raise ValueError(f"Sheet '{sheet.name}' is empty. Choose a sheet that holds the table.")
@@ -62,11 +62,11 @@ def read_excel(data: bytes, options: ReadOptions, notes: list[Note]) -> Grid:
 
 
 def sheet_names(data: bytes) -> tuple[str, ...]:
-    with refusing("The file is not a workbook.", calamine.CalamineError, BadZipFile):
-        return tuple(sheet.name for sheet in _opened(data)[1])
+    with as_value_error("The file is not a workbook.", calamine.CalamineError, BadZipFile):
+        return tuple(sheet.name for sheet in _open_workbook(data)[1])
 
 
-def _opened(
+def _open_workbook(
     data: bytes,
 ) -> tuple[calamine.CalamineWorkbook, list[calamine.SheetMetadata], ZipFile | None]:
     if archive := ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None:
@@ -78,7 +78,7 @@ def _opened(
 
 def _choose_sheet(data: bytes, wanted: str | None) -> tuple[Sheet, list[str]]:
     """The wanted sheet, or the first that holds a table, or the longest; and all sheets' names."""
-    workbook, sheets, archive = _opened(data)
+    workbook, sheets, archive = _open_workbook(data)
     names = [s.name for s in sheets]
     if wanted is not None and wanted not in names:
         raise ValueError(f"The workbook has no sheet '{wanted}'. Choose from {listed(names)}.")
@@ -97,13 +97,17 @@ def _is_table(cells: pd.DataFrame) -> bool:
     head = filter(any, as_rows(cells.head(HEAD_ROWS)))
     body = list(dropwhile(lambda row: sum(map(bool, row)) < 2, head))[1:]
     columns = (list(filter(None, column)) for column in zip(*body, strict=True))
-    return len(body) > 1 and any(sum(map(is_value, c)) > 0.7 * len(c) for c in columns)
+    return len(body) > 1 and any(
+        sum(map(is_number_or_date, column_cells)) > 0.7 * len(column_cells)
+        for column_cells in columns
+    )
 
 
 def _read_sheet(workbook: calamine.CalamineWorkbook, name: str, archive: ZipFile | None) -> Sheet:
-    notes, areas = [], defaultdict(list)
+    notes: list[Note] = []
+    areas = defaultdict(list)
     try:
-        for kind, area in list(_marks(archive, name)) if archive else []:
+        for kind, area in list(_special_areas(archive, name)) if archive else []:
             areas[kind].append(area)
     except (ParseError, KeyError, ValueError, AttributeError, zlib.error):  # Calamine is laxer.
         notes.append(
@@ -122,14 +126,21 @@ def _read_sheet(workbook: calamine.CalamineWorkbook, name: str, archive: ZipFile
     height, width = map(int, np.max([sheet.end or (-1, -1), *ends], axis=0) + 1)
     check_shape(height, width)
 
-    cells, done = np.full((height, width), None), 0
-    fault = "has a date or a duration that is out of range."
-    fix = "Correct that cell, or format it as a number."
+    cells, rows_read = np.full((height, width), None), 0
+
+    def advice(_: BaseException) -> str:
+        return (
+            f"Row {rows_read + 1} of sheet '{name}' has a date or a duration that is out of range. "
+            "Correct that cell, or format it as a number."
+        )
+
     if sheet.start and sheet.end:
-        with refusing(lambda _: f"Row {done + 1} of sheet '{name}' {fault} {fix}", OverflowError):
+        with as_value_error(advice, OverflowError):
             for row in sheet.iter_rows(preserve_errors=True):  # With blank rows, but not columns.
-                cells[done, sheet.start[1] : sheet.end[1] + 1] = [_text(c) or None for c in row]
-                done += 1
+                cells[rows_read, sheet.start[1] : sheet.end[1] + 1] = [
+                    _cell_text(c) or None for c in row
+                ]
+                rows_read += 1
 
     if formulas := areas["uncalculated"]:
         for area in formulas:
@@ -156,7 +167,7 @@ def _read_sheet(workbook: calamine.CalamineWorkbook, name: str, archive: ZipFile
     return Sheet(name, pd.DataFrame(cells, numbers, dtype="str"), notes)
 
 
-def _text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     match cell:
         case bool():
             return "TRUE" if cell else "FALSE"
@@ -169,13 +180,13 @@ def _text(cell: object) -> str:
     return str(cell)
 
 
-def _marks(archive: ZipFile, sheet: str) -> Marks:
-    """The older binary formats are not looked into."""
+def _special_areas(archive: ZipFile, sheet: str) -> Areas:
+    """Hidden rows, merged cells and uncalculated formulas. Binary formats are not searched."""
 
     def part(ending: str) -> bytes:
-        """Writers differ in their letter case and slashes, as Windows allows."""
-        found = [name for name in archive.namelist() if PureWindowsPath(name).match(ending)]
-        return archive.read(min(found, key=len)) if found else b""
+        """The archive's file of that name, in any letter case and with either slash."""
+        matches = [name for name in archive.namelist() if PureWindowsPath(name).match(ending)]
+        return archive.read(min(matches, key=len)) if matches else b""
 
     if book := part("workbook.xml"):
         entry = {e.get("name"): e for e in fromstring(book).iterfind(".//{*}sheet")}[sheet]
@@ -183,13 +194,16 @@ def _marks(archive: ZipFile, sheet: str) -> Marks:
         links = {e.get("Id"): e.attrib for e in fromstring(part("workbook.xml.rels"))}
         is_stale = re.search(rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"', book)
         if re.search(rb"[<:]f[\s>/]|hidden=.[1t]", xml := part(links[link]["Target"].lstrip("./"))):
-            yield from _office_marks(xml, is_stale=bool(is_stale))
+            yield from _xlsx_areas(xml, is_stale=bool(is_stale))
     elif content := part("content.xml"):
-        yield from _open_document_marks(content, sheet)
+        yield from _ods_areas(content, sheet)
 
 
-def _office_marks(xml: bytes, *, is_stale: bool) -> Marks:
-    """A program that cannot calculate stores no result, or stores 0 and marks the book as stale."""
+def _xlsx_areas(xml: bytes, *, is_stale: bool) -> Areas:
+    """Hidden rows, and formulas without a result, in a sheet of an .xlsx file.
+
+    A writer that cannot calculate stores no result, or stores 0 and marks the book as stale.
+    """
     row, zeros, calculated = -1, defaultdict(list), set()
     for _, element in iterparse(io.BytesIO(xml)):
         if element.tag.rpartition("}")[2] != "row":
@@ -212,10 +226,14 @@ def _office_marks(xml: bytes, *, is_stale: bool) -> Marks:
                 calculated.add(column)
         element.clear()
     # Beside other results in its column, 0 is a result too.
-    yield from (("uncalculated", area) for at in zeros.keys() - calculated for area in zeros[at])
+    for column in zeros.keys() - calculated:
+        for area in zeros[column]:
+            yield "uncalculated", area
 
 
-def _open_document_marks(xml: bytes, sheet: str) -> Marks:
+def _ods_areas(xml: bytes, sheet: str) -> Areas:
+    """The same for an OpenDocument file, and its merged cells too."""
+
     def number(element: Element, of: str) -> int:
         return int(element.get(f"{_TABLE}number-{of}", 1))
 

@@ -13,13 +13,14 @@ from auditor.files.table import ReadOptions
 from auditor.text import Note, counted, distinct, listed, rows_named
 
 Row = Sequence[str]
-HEAD_ROWS = 200
+HEAD_ROWS = 200  # how many rows are searched for the header
 ROW_NAME = "Row name"
 FOOTER_ROWS = 10
-MORE_HEADER_ROWS, FEWEST_DESCRIBED = 2, 3
+MAX_SUBHEADERS = 2  # rows of labels or units under the header
+MIN_ROWS_UNDER_SUBHEADER = 3
 # Fixed-width exports pad with NUL, and pasted text brings zero-width spaces.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
-_RULE = re.compile(r"[-+=:]*---[-+=:]*")
+_RULED_LINE = re.compile(r"[-+=:]*---[-+=:]*")
 _END_MARK = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.?|```", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _VALUE = re.compile(r"[+−-]?[.,]?\d[\d.,:/ T-]*([eE][+-]?\d+)? ?%?")
@@ -37,13 +38,13 @@ class Grid(NamedTuple):
     sheets: tuple[str, ...] = ()
 
 
-def is_value(cell: str) -> bool:
+def is_number_or_date(cell: str) -> bool:
     """Whether a cell is a number or a date, and so unlikely to be a column's name."""
     return bool(_VALUE.fullmatch(cell))
 
 
 def trim(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Cells without padding, and blank where nothing else is left; the same object if all are."""
+    """Cells without padding, and blank if nothing is left. The same object if none changes."""
     clean = cells.str.strip(PADDING)
     if (is_empty := clean == "").any():
         return clean.mask(is_empty)
@@ -69,8 +70,8 @@ def locate_table(head: Sequence[Row], header_row: int | None, notes: list[Note])
     top = header_row - 1 if header_row else _first_table_row(head)
     if top:
         titles = [" ".join(filter(None, row)) for row in head[:top] if any(row)]
-        what = listed(titles) if titles else "blank"
-        notes.append(Note(f"Skipped {rows_named(range(1, top + 1))} above the table: {what}."))
+        content = listed(titles) if titles else "blank"
+        notes.append(Note(f"Skipped {rows_named(range(1, top + 1))} above the table: {content}."))
     if header_row is None and _is_data(head[top], head[top + 1 :]):
         notes.append(
             Note(
@@ -83,10 +84,11 @@ def locate_table(head: Sequence[Row], header_row: int | None, notes: list[Note])
 
 
 def _first_table_row(head: Sequence[Row]) -> int:
+    """The index of the first row that is neither a comment nor a title."""
     rows = {index: row for index, row in enumerate(head) if any(row)}
     for index, following in zip(list(rows), list(rows.values())[1:], strict=False):
         # Above data, a row that starts with # is a header, as NumPy writes it.
-        if not rows[index][0].startswith("#") or any(map(is_value, following)):
+        if not rows[index][0].startswith("#") or any(map(is_number_or_date, following)):
             break
         del rows[index]
     filled = {index: sum(map(bool, row)) for index, row in rows.items()}
@@ -94,9 +96,10 @@ def _first_table_row(head: Sequence[Row]) -> int:
     # Titles and export details fill fewer cells than the names that stand over the numbers.
     fullest = max(filled, key=filled.__getitem__)
     all_names = not any(
-        cell and (is_value(cell) or cell.lower() in MISSING_WORDS) for cell in head[fullest]
+        cell and (is_number_or_date(cell) or cell.lower() in MISSING_WORDS)
+        for cell in head[fullest]
     )
-    if all_names and any(is_value(cell) for row in head[fullest + 1 :] for cell in row):
+    if all_names and any(is_number_or_date(cell) for row in head[fullest + 1 :] for cell in row):
         return fullest
 
     # Otherwise the header has gaps, most often above the row names.
@@ -110,14 +113,16 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     following = next((cells for cells in below if any(cells)), row)
     if list(row) == [str(n) for n in range(len(row))] and "." in "".join(following):
         return False  # The names that pandas gives to the columns of an array.
-    above_values = [cell for cell, under in zip(row, following, strict=False) if is_value(under)]
+    above_values = [
+        cell for cell, under in zip(row, following, strict=False) if is_number_or_date(under)
+    ]
     values = [cell for cell in above_values if cell.lower() not in MISSING_WORDS]
     has_null = any(cell.lower() in NULL_MARKS for cell in above_values)  # never a column's name
     if len(values) < len(above_values) and row[0] and (has_null or _recurs(row, below)):
-        return all(map(is_value, values))
+        return all(map(is_number_or_date, values))
     if "" in above_values:  # as above row names
         return False
-    return all(map(is_value, values)) and not all(map(_YEAR.fullmatch, values))
+    return all(map(is_number_or_date, values)) and not all(map(_YEAR.fullmatch, values))
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
@@ -126,34 +131,41 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
     return any(cell == under and cell.lower() not in MISSING_WORDS for cell, under in pairs)
 
 
-def _describes(row: Row, below: Sequence[Row]) -> bool:
+def _is_subheader(row: Row, below: Sequence[Row]) -> bool:
     """Whether the row holds labels or units: words over numbers, and nothing that data has."""
-    said = {at: cell for at, cell in enumerate(row) if cell.lower() not in MISSING_WORDS}
-    if len(below) < FEWEST_DESCRIBED or any(map(_DATUM.fullmatch, said.values())):
+    words = {at: cell for at, cell in enumerate(row) if cell.lower() not in MISSING_WORDS}
+    if len(below) < MIN_ROWS_UNDER_SUBHEADER or any(map(_DATUM.fullmatch, words.values())):
         return False
-    columns = ([one[at] for one in below if one[at].lower() not in MISSING_WORDS] for at in said)
-    over_numbers = any(sum(map(is_value, cells)) > 0.7 * len(cells) for cells in columns)
+    columns = (
+        [other_row[at] for other_row in below if other_row[at].lower() not in MISSING_WORDS]
+        for at in words
+    )
+    over_numbers = any(sum(map(is_number_or_date, cells)) > 0.7 * len(cells) for cells in columns)
     return over_numbers and not _recurs(row, below)
 
 
 def unique_names(header: dict[int, str], notes: list[Note]) -> dict[int, str]:
-    """A name of its own for each column, given the header's cells by position in the file."""
-    own = {name: at for at, name in reversed(header.items()) if name}
-    new = {at: name or f"Column {at + 1}" for at, name in header.items() if own.get(name) != at}
-    if has_row_names := bool(own) and not header[min(header)]:
+    """A unique name for each column, given the header's cells by position in the file."""
+    first_position = {name: at for at, name in reversed(header.items()) if name}
+    new = {
+        at: name or f"Column {at + 1}"
+        for at, name in header.items()
+        if first_position.get(name) != at
+    }
+    if has_row_names := bool(first_position) and not header[min(header)]:
         new[min(header)] = ROW_NAME
-    names = distinct([*own, *new.values()])[len(own) :]
+    names = distinct([*first_position, *new.values()])[len(first_position) :]
     if has_row_names:
         notes.append(
             Note.without_counts(f"The first column has no header, so it is called '{names[0]}'.")
         )
-    if own and (renamed := names[1:] if has_row_names else names):
+    if first_position and (renamed := names[1:] if has_row_names else names):
         notes.append(Note.without_counts(f"Renamed blank or repeated headers: {listed(renamed)}."))
     return header | dict(zip(new, names, strict=True))
 
 
-def tidy(grid: Grid, notes: list[Note]) -> pd.DataFrame:
-    """The data rows, under names of their own."""
+def data_rows(grid: Grid, notes: list[Note]) -> pd.DataFrame:
+    """The grid under unique column names, without blank rows, repeated headers or footers."""
     written = [cells for _, cells in grid.cells.items()]
     header = dict.fromkeys(range(len(written)), "") | dict(enumerate(grid.header))
     trimmed = enumerate(in_threads(trim, written))
@@ -172,20 +184,22 @@ def tidy(grid: Grid, notes: list[Note]) -> pd.DataFrame:
         notes.append(Note(f"Skipped blank {rows_named(table.index[~keep])}."))
     named = pd.Series({at: name for at, name in header.items() if name})
     if len(named) > 1:  # Files joined end to end repeat their header.
-        alike = table[table[named.index[0]] == named.iloc[0]][named.index]
-        if len(repeats := alike.index[(alike == named).all(axis=1)]):
+        candidates = table[table[named.index[0]] == named.iloc[0]][named.index]
+        if len(repeats := candidates.index[(candidates == named).all(axis=1)]):
             notes.append(Note(f"Skipped the repeated header in {rows_named(repeats)}."))
             keep[repeats] = False
-    for number, text in _decoration(table, keep).items():
+    for number, text in _non_data_rows(table, keep).items():
         notes.append(Note(f"Skipped row {number}, which is not data: {listed([text])}."))
         keep[number] = False
     head = table.head(HEAD_ROWS)[keep.head(HEAD_ROWS)]
     rows = as_rows(head) if grid.header else []
-    for at, row in enumerate(rows[:MORE_HEADER_ROWS]):
-        if not _describes(row, rows[at + 1 :]):
+    for at, row in enumerate(rows[:MAX_SUBHEADERS]):
+        if not _is_subheader(row, rows[at + 1 :]):
             break
-        said = listed(filter(None, row), most=3)
-        notes.append(Note(f"Skipped row {head.index[at]}, which describes the columns: {said}."))
+        examples = listed(filter(None, row), most=3)
+        notes.append(
+            Note(f"Skipped row {head.index[at]}, which describes the columns: {examples}.")
+        )
         keep[head.index[at]] = False
     if not keep.any():
         raise ValueError(
@@ -194,22 +208,22 @@ def tidy(grid: Grid, notes: list[Note]) -> pd.DataFrame:
     return (table if keep.all() else table[keep]).rename(columns=names)
 
 
-def _decoration(table: pd.DataFrame, keep: "pd.Series[bool]") -> dict[int, str]:
-    """The text of a rule under the header, and of totals, row counts and remarks at the end."""
-    found, remarks = {}, {}
-    if keep.head(1).any() and _RULE.fullmatch("".join(rule := as_rows(table.head(1))[0])):
-        found[table.index[0]] = next(filter(None, rule))
+def _non_data_rows(table: pd.DataFrame, keep: "pd.Series[bool]") -> dict[int, str]:
+    """By row number: a ruled line under the header, and totals and remarks at the end."""
+    skipped, remarks = {}, {}
+    if keep.head(1).any() and _RULED_LINE.fullmatch("".join(rule := as_rows(table.head(1))[0])):
+        skipped[table.index[0]] = next(filter(None, rule))
     last = table.tail(HEAD_ROWS)[keep.tail(HEAD_ROWS)].tail(FOOTER_ROWS)
     rows = dict(zip(last.index, as_rows(last), strict=True))
     for before, number in reversed(list(pairwise(rows))):
         first, cells = rows[number][0], list(filter(None, rows[number]))
         is_total = _TOTAL.fullmatch(first) and (table.iloc[:, 0] == first).idxmax() == number
-        is_lone = len(cells) == 1 < table.shape[1] and not is_value(cells[0])
+        is_lone = len(cells) == 1 < table.shape[1] and not is_number_or_date(cells[0])
         is_remark = is_lone and table.shape[1] > 2 and " " in first
         if not (is_total or is_lone or _END_MARK.fullmatch(first)):
             break
         remarks[number] = " ".join(cells)
         # A lone cell could be a row with blanks, unless a blank row sets it apart.
         if is_total or _END_MARK.fullmatch(first) or (is_remark and number - before > 1):
-            found |= remarks
-    return dict(sorted(found.items()))
+            skipped |= remarks
+    return dict(sorted(skipped.items()))

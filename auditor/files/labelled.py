@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditor.files import source
 from auditor.files.grid import trim
-from auditor.files.source import BYTES_PER_CELL, check_bytes, check_shape, refusing
+from auditor.files.source import BYTES_PER_CELL, as_value_error, check_bytes, check_shape
 from auditor.text import Note, as_text, distinct, listed
 
 # By pyreadstat's name for it, each format's own name and how its files start.
@@ -50,13 +50,14 @@ TIME_OF_DAY = r"(D?TIME|TIMEAMPM|HHMM|TOD|([BE]|IS)8601TM)[\d.]*$"
 
 
 def labelled_format(data: bytes) -> str | None:
+    """The key in `FORMATS` of the file's format, if it is one of them."""
     return next((key for key, (_, start) in FORMATS.items() if re.match(start, data)), None)
 
 
 def read_labelled(
     data: bytes, kind: str, encoding: str | None, catalogue: bytes | None, notes: list[Note]
 ) -> pd.DataFrame:
-    """SAS keeps its labels in a second file, the `catalogue`."""
+    """`kind` is a key of `FORMATS`. SAS keeps its labels in a second file, the `catalogue`."""
     import pyreadstat  # Few files need it.
 
     def read(**options: Any) -> Any:
@@ -72,50 +73,54 @@ def read_labelled(
         )
 
     faults = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError
-    with refusing(advice, *faults):
-        about = read(metadataonly=True)[1]
-        check_shape(about.number_rows or 0, about.number_columns)
-        widths = about.variable_storage_width.values()
+    with as_value_error(advice, *faults):
+        metadata = read(metadataonly=True)[1]
+        check_shape(metadata.number_rows or 0, metadata.number_columns)
+        widths = metadata.variable_storage_width.values()
         row_bytes = max(sum(max(width, BYTES_PER_CELL) for width in widths), 1)
-        check_bytes((about.number_rows or 0) * row_bytes)
+        check_bytes((metadata.number_rows or 0) * row_bytes)
         # Not all files count their rows.
-        frame, about = read(row_limit=source.MAX_BYTES // row_bytes + 1)
+        frame, metadata = read(row_limit=source.MAX_BYTES // row_bytes + 1)
         check_bytes(len(frame) * row_bytes)
-        labels = about.variable_value_labels
+        labels = metadata.variable_value_labels
         if catalogue:
             sets = pyreadstat.read_sas7bcat(io.BytesIO(catalogue), encoding)[1].value_labels
-            labels = {name: sets.get(key, {}) for name, key in about.variable_to_label.items()}
+            labels = {name: sets.get(key, {}) for name, key in metadata.variable_to_label.items()}
     if frame.empty:
         raise ValueError("The file has no rows. Export it again.")
 
-    columns, labelled, coded = {}, [], []
+    columns, labelled, kept_as_numbers = {}, [], []
     for name, cells in frame.items():
-        columns[name] = cells = _narrowed(cells, about.readstat_variable_types[name])
-        display = about.original_variable_types.get(name) or ""
+        columns[name] = cells = _narrowed(cells, metadata.readstat_variable_types[name])
+        display = metadata.original_variable_types.get(name) or ""
         if (dates := _as_dates(cells, kind, display)) is not None:
             columns[name] = dates
-        elif own := labels.get(name):
+        elif value_labels := labels.get(name):
             present = sorted(cells.dropna().unique())
-            if _are_categories(present, own):
-                texts = _texts(present, own)
+            if _are_categories(present, value_labels):
+                texts = _texts(present, value_labels)
                 columns[name] = cells.map(texts).astype(pd.CategoricalDtype(list(texts.values())))
                 labelled.append(name)
-            elif found := [f"{as_text(v)} ({own[v]})" for v in present if v in own]:
-                coded.append(
+            elif examples := [
+                f"{as_text(code)} ({value_labels[code]})"
+                for code in present
+                if code in value_labels
+            ]:
+                kept_as_numbers.append(
                     Note.without_counts(
-                        f"Kept the numbers of '{name}', though it labels {listed(found)}."
+                        f"Kept the numbers of '{name}', though it labels {listed(examples)}."
                     )
                 )
     if labelled:
         notes.append(
             Note.without_counts(f"Read value labels in place of the codes in {listed(labelled)}.")
         )
-    notes.extend(coded)
+    notes.extend(kept_as_numbers)
     return pd.DataFrame(columns, copy=False)
 
 
 def _as_dates(cells: "pd.Series[Any]", kind: str, display: str) -> "pd.Series[Any] | None":
-    """If the column's display format says that it holds dates or times of day."""
+    """The column as dates or times of day, if its display format says so; otherwise None."""
     is_time = bool(re.match(TIME_OF_DAY, display))
     scales = (scale for form, scale in DATES[kind].items() if re.match(form, display))
     scale = ("1960", 1, "s") if is_time else next(scales, None)
@@ -129,25 +134,26 @@ def _as_dates(cells: "pd.Series[Any]", kind: str, display: str) -> "pd.Series[An
         dates = np.datetime64(origin, "ms") + (1000 * counts).round().astype("timedelta64[ms]")
     elif unit == "M":
         dates = np.datetime64(origin, "M") + counts.astype("timedelta64[M]")
-    else:  # each of Stata's years has 52 weeks, and starts one
+    else:  # Stata's years have 52 weeks, and week 1 starts on 1 January
         years = np.datetime64(origin, "Y") + (counts // 52).astype("timedelta64[Y]")
         dates = years + (7 * (counts % 52)).astype("timedelta64[D]")
-    found = pd.Series(dates.astype("datetime64[us]"), cells.index)
-    return found.dt.time if is_time else found
+    stamps = pd.Series(dates.astype("datetime64[us]"), cells.index)
+    return stamps.dt.time if is_time else stamps
 
 
 def _are_categories(present: list[Any], labels: Mapping[Any, str]) -> bool:
-    """By where the labels start, and not by how many occur, so that files with one set agree.
+    """Whether labelled codes are categories, and not a measurement with a few labels.
 
-    Labels on the ends of a scale, or on 99 for "Refused", do not make a measure categories.
+    Labels on the ends of a scale, or on 99 for "Refused", leave it a measurement. The test is
+    where the labels start, not how many occur, so that files with the same labels agree.
     """
-    bare = [value for value in present if value not in labels]
-    if not bare or isinstance(bare[0], str):
-        return len(bare) < len(present)
+    unlabelled = [value for value in present if value not in labels]
+    if not unlabelled or isinstance(unlabelled[0], str):
+        return len(unlabelled) < len(present)
     codes = sorted(code for code in labels if not isinstance(code, str) and code >= 0)
-    if len(codes) < 2 or len(bare) > max(MAX_UNLABELLED, len(codes)):
+    if len(codes) < 2 or len(unlabelled) > max(MAX_UNLABELLED, len(codes)):
         return False
-    below = [value for value in bare if 0 <= value < codes[1]]
+    below = [value for value in unlabelled if 0 <= value < codes[1]]
     return len(below) < 2 and all(value < codes[0] for value in below)
 
 
@@ -163,7 +169,7 @@ def _texts(present: list[Any], labels: Mapping[Any, str]) -> dict[Any, str]:
 
 
 def _narrowed(cells: "pd.Series[Any]", stored: str) -> "pd.Series[Any]":
-    """SAS and SPSS store every number as a float, and pyreadstat widens Stata's."""
+    """Whole numbers as integers, and Stata's floats as float32. pyreadstat widens them all."""
     if stored == "string":
         return trim(cells.astype("str"))
     if pd.api.types.infer_dtype(cells) == "integer":  # Beside blanks, they come as objects.

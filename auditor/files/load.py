@@ -11,22 +11,27 @@ from typing import cast
 import pandas as pd
 
 from auditor.files import several
-from auditor.files.archives import ZIP, unpack
-from auditor.files.arrow import ARROW_FILE, ARROW_STREAM, ArrowTable, as_frame, read_feather
-from auditor.files.decoding import to_utf8
-from auditor.files.delimited import read_delimited
+from auditor.files.arrow import (
+    ARROW_FILE,
+    ARROW_STREAM,
+    ArrowTable,
+    as_frame,
+    read_feather,
+    read_parquet,
+)
+from auditor.files.delimited import read_delimited, to_utf8
 from auditor.files.excel import read_excel, sheet_names
-from auditor.files.grid import Grid, tidy, unique_names
+from auditor.files.grid import Grid, data_rows, unique_names
+from auditor.files.json_tables import JSON, read_json
 from auditor.files.labelled import FORMATS, labelled_format, read_labelled
 from auditor.files.numbers import typed_columns
-from auditor.files.parquet import read_parquet
-from auditor.files.records import JSON, read_json
-from auditor.files.source import Source, read_source
+from auditor.files.source import ZIP, Source, read_source, unpack
 from auditor.files.table import DecimalMark, ReadOptions, Table
 from auditor.text import Note, listed
 
 PARQUET = b"PAR1"
 WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
+COMPRESSED = {"zip": "zipped", "gzip": "gzipped"}
 AUTOMATIC = ReadOptions()
 Data = Source | pd.DataFrame | ArrowTable | Table
 
@@ -89,13 +94,21 @@ def read_table(
     """
     if on is not None and join is None:
         raise ValueError("`on` is the key of a second file. Give that file as `join`.")
-    text = {"separator": separator, "decimal": decimal, "encoding": encoding}
     first, *later = sheet if isinstance(sheet, list | tuple) and sheet else [sheet]
     if later and not (isinstance(source, list | tuple) and len(source) == len(later) + 1):
         raise ValueError("Give one sheet for all the files, or one for each.")
-    sheets = {"sheet": first, "stacked_sheets": later or None}
-    key = {"on": on, "numeric_keys": numeric_keys}
-    options = ReadOptions.model_validate(text | sheets | key | {"header_row": header_row})
+    options = ReadOptions.model_validate(
+        {
+            "separator": separator,
+            "header_row": header_row,
+            "sheet": first,
+            "stacked_sheets": later or None,
+            "decimal": decimal,
+            "encoding": encoding,
+            "on": on,
+            "numeric_keys": numeric_keys,
+        }
+    )
     return load_table(source, options, join=join).frame
 
 
@@ -140,14 +153,16 @@ def load_table(
     if not isinstance(source, list | tuple):
         table = _load(cast(Data, source), options)
     elif source:
-        tables = [_load_one_of(one, options.of_stacked(at)) for at, one in enumerate(source)]
-        table = several.stack(_named_apart(source, tables))
+        tables = [
+            _load_one_of_several(file, options.of_stacked(at)) for at, file in enumerate(source)
+        ]
+        table = several.stack(_with_folder_names(source, tables))
     else:
         raise ValueError("The list of files is empty. Give at least one.")
     if name:
         table = replace(table, name=Path(name).name)
     if join is not None:
-        return several.join(table, _load_one_of(join, options.of_joined), options)
+        return several.join(table, _load_one_of_several(join, options.of_joined), options)
     if options.on:
         note = f"The plan joins a second file on {listed(options.on)}, but none was given."
         return replace(table, notes=(*table.notes, Note.without_counts(note)))
@@ -156,13 +171,14 @@ def load_table(
 
 def sheets_of(data: bytes) -> tuple[str, ...]:
     """A workbook's sheets, without reading their cells. Any other file has none."""
-    with suppress(ValueError):  # reading it says why
-        if (data := unpack(data, [])[0]).startswith(WORKBOOK):
+    with suppress(ValueError):  # `load_table` will report it
+        if (data := unpack(data, []).data).startswith(WORKBOOK):
             return sheet_names(data)
     return ()
 
 
-def _load_one_of(source: Data, options: ReadOptions) -> Table:
+def _load_one_of_several(source: Data, options: ReadOptions) -> Table:
+    """As `_load`, but an error says which file is at fault."""
     try:
         return _load(source, options)
     except ValueError as error:
@@ -171,9 +187,9 @@ def _load_one_of(source: Data, options: ReadOptions) -> Table:
         raise
 
 
-def _named_apart(sources: Sequence[Data], tables: list[Table]) -> list[Table]:
-    """Files of one name, or in folders side by side, go by their folders too: jan/scores.csv."""
-    paths = [Path(one).absolute() for one in sources if isinstance(one, str | os.PathLike)]
+def _with_folder_names(sources: Sequence[Data], tables: list[Table]) -> list[Table]:
+    """Add the folder, as in jan/scores.csv, if files share a name or lie in sibling folders."""
+    paths = [Path(source).absolute() for source in sources if isinstance(source, str | os.PathLike)]
     folders = {path.parent for path in paths}
     side_by_side = len(folders) > 1 and len({folder.parent for folder in folders}) == 1
     share_names = len({path.name for path in paths}) < len(set(paths))
@@ -188,14 +204,17 @@ def _load(source: Data, options: ReadOptions) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__"):
-        return _of_frame(cast(ArrowTable, source))
+        return _load_frame(cast(ArrowTable, source))
     data, name = read_source(source)
-    digest, notes = hashlib.sha256(data).hexdigest(), list[Note]()
-    data, packing, catalogue = unpack(data, notes)
+    digest = hashlib.sha256(data).hexdigest()
+    notes: list[Note] = []
+    data, compression, catalogue = unpack(data, notes)
     if not data:
         raise ValueError("The file is empty. Export it again.")
 
-    used, sheets, rows = AUTOMATIC, tuple[str, ...](), None
+    used = AUTOMATIC
+    sheets: tuple[str, ...] = ()
+    rows = None
     if data.startswith(PARQUET) and (data.endswith(PARQUET) or b"\0" in data[:4096]):
         kind, frame = "Parquet", read_parquet(data, notes)
     elif data.startswith((ARROW_FILE + b"\0", ARROW_STREAM)):
@@ -205,10 +224,12 @@ def _load(source: Data, options: ReadOptions) -> Table:
         used = ReadOptions(encoding=options.encoding)
     else:
         grid = _read_grid(data, options, notes)
-        kind, used, sheets, text = grid.format, grid.options, grid.sheets, tidy(grid, notes)
+        kind, used, sheets = grid.format, grid.options, grid.sheets
+        text = data_rows(grid, notes)
         del data, grid  # Each is as large as the file.
         frame, decimal = typed_columns(text, options.decimal, notes)
-        used, rows = used.model_copy(update={"decimal": decimal}), text.index
+        used = used.model_copy(update={"decimal": decimal})
+        rows = text.index
 
     return Table(
         frame=frame,
@@ -218,11 +239,11 @@ def _load(source: Data, options: ReadOptions) -> Table:
         sheets=sheets,
         row_numbers=(frame.index + 1 if rows is None else rows).to_numpy("int64"),
         notes=tuple(notes),
-        format=packing + kind,
+        format=f"{COMPRESSED[compression]} {kind}" if compression else kind,
     )
 
 
-def _of_frame(data: pd.DataFrame | ArrowTable) -> Table:
+def _load_frame(data: pd.DataFrame | ArrowTable) -> Table:
     notes: list[Note] = []
     frame = as_frame(data, notes).reset_index(drop=True)
     if frame.empty:

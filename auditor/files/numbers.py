@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from enum import Enum
 from string import digits
 from typing import Any
 
@@ -32,7 +33,16 @@ AMOUNT = rf"^(({_WHOLE}\.\d*|[+-]?\.\d+)([eE][+-]?\d{{1,3}})?|{_WHOLE}([eE][+-]\
 MAX_CODES = 50_000  # More distinct fractions than any code list has are measurements.
 
 
+class Respelling(Enum):
+    """A way of writing numbers that had to be converted, as a note words it."""
+
+    DECIMAL_COMMAS = "decimal commas (0,5 as 0.5)"
+    PERCENTAGES = "percentages as fractions (85% as 0.85)"
+    THOUSANDS = "thousands separators"
+
+
 def _notation(point: str, thousands: str) -> str:
+    """A pattern for a number written with these marks, or for a word that means missing."""
     whole = rf"(\d+|[1-9]\d{{0,2}}(({thousands}\d{{3}})+|([{GROUPING}]\d{{3}})+))"
     number = rf"({whole}({point}\d*)?|{point}\d+)(e[+-]?\d+|[{GROUPING}]?%)?|inf(inity)?"
     return rf"(?i)^([+−-]?({number})|{'|'.join(map(re.escape, MISSING_WORDS))})$"
@@ -56,7 +66,7 @@ def to_numbers(column: "pd.Series[Any]") -> NDArray[np.floating]:
     if column.dtype == object:
         column = column.map(lambda cell: int(cell) if isinstance(cell, bool | np.bool) else cell)
     text = pc.utf8_trim_whitespace(pa.chunked_array(pa.array(column.astype("str"))).cast(TEXT))
-    plain, _ = Numerals(text, column.name).respelled()
+    plain, _ = TextColumn(text, column.name).respelled()
     return np.asarray(plain.cast(pa.float64()))
 
 
@@ -69,18 +79,21 @@ def not_numbers(text: "pd.Series[str]") -> NDArray[np.bool]:
 def typed_columns(
     text: pd.DataFrame, decimal: DecimalMark | None, notes: list[Note]
 ) -> tuple[pd.DataFrame, DecimalMark | None]:
-    """Each column as numbers if nothing is lost by it, and the file's mark if it has just one."""
-    columns = in_threads(lambda name: Numerals(pa.chunked_array(pa.array(text[name])), name), text)
+    """Each column as numbers if nothing is lost by it, and the file's decimal mark if known."""
+    columns = in_threads(
+        lambda name: TextColumn(pa.chunked_array(pa.array(text[name])), name), text
+    )
     proven = {column.marks[0] for column in columns if len(column.marks) == 1}
     file_mark = decimal or (proven.pop() if len(proven) == 1 else None)
     typed = in_threads(lambda column: column.typed(file_mark, is_chosen=bool(decimal)), columns)
-    series, changed = {}, dict[str, list[str]]()
+    series = {}
+    changed: dict[Respelling, list[str]] = {}
     for name, (cells, changes) in zip(text.columns, typed, strict=True):
         series[name] = to_series(cells)
         for change in changes:
             changed.setdefault(change, []).append(name)
     for change, names in changed.items():
-        notes.append(Note.without_counts(f"Read {change} in {listed(names)}."))
+        notes.append(Note.without_counts(f"Read {change.value} in {listed(names)}."))
     return pd.DataFrame(series, copy=False), file_mark
 
 
@@ -95,7 +108,7 @@ def to_series(column: pa.ChunkedArray) -> "pd.Series[Any]":
     return series
 
 
-def amounts(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def parse_plain(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Plainly written numbers as numbers. Words, and codes that look like numbers, stay text."""
     if _all_match(text, INTEGER):
         return text.cast(pa.int64()) if text.null_count < len(text) else text
@@ -110,39 +123,51 @@ def amounts(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return text if distinct < len(spellings) and distinct <= MAX_CODES else numbers
 
 
-class Numerals:
+class TextColumn:
     """A column of text, and the decimal marks with which it is numbers: both for 1,234."""
 
     def __init__(self, text: pa.ChunkedArray, name: object) -> None:
-        self.text, self.name, self.amounts = text, name, amounts(text)
-        known = {pa.int64(): ".,", pa.float64(): "."}.get(self.amounts.type, "")
-        self.marks = [m for m, form in NOTATIONS.items() if m in known or _all_match(text, form)]
+        self.text = text
+        self.name = name
+        self.plain = parse_plain(text)
+        known = {pa.int64(): ".,", pa.float64(): "."}.get(self.plain.type, "")
+        self.marks = [
+            mark for mark, form in NOTATIONS.items() if mark in known or _all_match(text, form)
+        ]
 
     def typed(
         self, mark: DecimalMark | None, *, is_chosen: bool
-    ) -> tuple[pa.ChunkedArray, list[str]]:
-        """The column as numbers if it can be, and what was respelled for that."""
-        is_plain = self.amounts.type == pa.int64() or (
-            self.amounts.type == pa.float64() and self.marks == ["."]
+    ) -> tuple[pa.ChunkedArray, list[Respelling]]:
+        """The column as numbers if it can be, and what was respelled for that.
+
+        `mark` is the file's decimal mark, and `is_chosen` says that the user set it.
+        """
+        is_plain = self.plain.type == pa.int64() or (
+            self.plain.type == pa.float64() and self.marks == ["."]
         )
         # A comma is not read against the chosen mark.
         if is_plain or not self.marks or (is_chosen and mark == "." and self.marks == [","]):
-            return self.amounts, []
+            return self.plain, []
         with suppress(ValueError):  # `to_numbers` gives the cause, if it comes to that.
             plain, changes = self.respelled(mark)
-            if plain.null_count == self.text.null_count and (read := amounts(plain)).type != TEXT:
+            if (
+                plain.null_count == self.text.null_count
+                and (read := parse_plain(plain)).type != TEXT
+            ):
                 return read, changes
             # `to_numbers` sees one column, and cannot tell what 1,234 means in this file.
             if changes and len(self.marks) == 2 and len(_matching(self.text, r"\d[.,]")):
                 return pc.coalesce(plain, self.text), changes
         return self.text, []
 
-    def respelled(self, known: DecimalMark | None = None) -> tuple[pa.ChunkedArray, list[str]]:
+    def respelled(
+        self, known: DecimalMark | None = None
+    ) -> tuple[pa.ChunkedArray, list[Respelling]]:
         """The cells as `float()` reads them, with null for words such as NA; and what changed."""
         text = self.text
         if not self.marks:
-            point, comma = (_matching(text, form, found=False) for form in NOTATIONS.values())
-            words = _matching(point, NOTATIONS[","], found=False)
+            point, comma = (_matching(text, form, invert=True) for form in NOTATIONS.values())
+            words = _matching(point, NOTATIONS[","], invert=True)
             remedy = "Correct or empty those cells, or choose another column."
             self._refuse(words, "that cannot be read as a number", remedy)
             remedy = "Use either decimal points or decimal commas throughout."
@@ -167,11 +192,11 @@ class Numerals:
             remedy = "Write every percentage with a % sign, or none."
             self._refuse(unmarked, "without a % sign among percentages", remedy)
         changes = {
-            "decimal commas (0,5 as 0.5)": mark == "," and "," in signs,
-            "percentages as fractions (85% as 0.85)": "%" in signs,
-            "thousands separators": re.search(f"[{THOUSANDS[mark]}](?!%)", signs),
+            Respelling.DECIMAL_COMMAS: mark == "," and "," in signs,
+            Respelling.PERCENTAGES: "%" in signs,
+            Respelling.THOUSANDS: re.search(f"[{THOUSANDS[mark]}](?!%)", signs),
         }
-        return plain, [change for change, is_found in changes.items() if is_found]
+        return plain, [change for change, occurs in changes.items() if occurs]
 
     def _refuse(self, cells: pa.ChunkedArray, fault: str, remedy: str) -> None:
         if len(cells):
@@ -183,8 +208,8 @@ class Numerals:
 def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
     """The first rows are tried first, since most columns that do not match show it there."""
     matches = (pc.match_substring_regex(part, pattern) for part in (text[:100], text))
-    return all(pc.all(found, min_count=0).as_py() for found in matches)
+    return all(pc.all(is_match, min_count=0).as_py() for is_match in matches)
 
 
-def _matching(text: pa.ChunkedArray, pattern: str, *, found: bool = True) -> pa.ChunkedArray:
-    return text.filter(pc.equal(pc.match_substring_regex(text, pattern), found))
+def _matching(text: pa.ChunkedArray, pattern: str, *, invert: bool = False) -> pa.ChunkedArray:
+    return text.filter(pc.not_equal(pc.match_substring_regex(text, pattern), invert))

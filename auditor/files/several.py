@@ -35,17 +35,20 @@ class KeysMatchAsNumbers(ValueError):
 def stack(tables: Sequence[Table]) -> Table:
     """One below the other, with a column that names each row's source, in the order given."""
     first, names = tables[0], distinct(table.name for table in tables)
-    frames = [_aligned(table, first) for table in tables]
+    frames = [_with_columns_of(table, first) for table in tables]
     sizes = [len(frame) for frame in frames]
     check_shape(sum(sizes), first.frame.shape[1])
-    columns = {name: _end_to_end([frame[name] for frame in frames]) for name in first.frame.columns}
-    own = distinct([*columns, FILE])[-1]
-    columns[own] = pd.Categorical(names, names, ordered=True).repeat(sizes)
+    columns = {
+        name: _concatenate([frame[name] for frame in frames]) for name in first.frame.columns
+    }
+    file_column = distinct([*columns, FILE])[-1]
+    columns[file_column] = pd.Categorical(names, names, ordered=True).repeat(sizes)
 
     parts = (f"{name} ({counted(size, 'row')})" for name, size in zip(names, sizes, strict=True))
     notes = [
         Note(
-            f"Stacked {listed(parts, most=12, quote=False)}. Column '{own}' names each row's file."
+            f"Stacked {listed(parts, most=12, quote=False)}. "
+            f"Column '{file_column}' names each row's file."
         )
     ]
     for column in first.frame.columns:
@@ -77,14 +80,12 @@ def stack(tables: Sequence[Table]) -> Table:
 def join(table: Table, other: Table, options: ReadOptions) -> Table:
     """Every row of `table`, with the cells of the row of `other` that has its key, or blanks."""
     on, other_on = _key_columns(table, other, options)
-    keys, other_keys = (
-        _keys(one.frame, names, as_numbers=bool(options.numeric_keys))
-        for one, names in ((table, on), (other, other_on))
-    )
-    if (places := _places(keys, other_keys)).max() < 0:
-        ours, theirs = (
-            listed(one.dropna().unique(), most=3) or "blanks" for one in (keys, other_keys)
-        )
+    as_numbers = bool(options.numeric_keys)
+    keys = _keys(table.frame, on, as_numbers=as_numbers)
+    other_keys = _keys(other.frame, other_on, as_numbers=as_numbers)
+    if (positions := _positions(keys, other_keys)).max() < 0:
+        ours = listed(keys.dropna().unique(), most=3) or "blanks"
+        theirs = listed(other_keys.dropna().unique(), most=3) or "blanks"
         message = (
             f"No row matches on {listed(on)}: {table.name} has {ours}, and {other.name} has "
             f"{theirs}. Keys must be written alike"
@@ -93,14 +94,16 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
             raise KeysMatchAsNumbers(f"{message}, or be matched as numbers.")
         raise ValueError(f"{message}.")
     added = [name for name in other.frame.columns if name not in other_on]
-    wanted = other_keys[_places(other_keys, keys) >= 0]
-    copies = _copies(other, on, wanted, added)
+    wanted = other_keys[_positions(other_keys, keys) >= 0]
+    copies = _duplicate_rows(other, on, wanted, added)
     check_shape(len(keys), table.frame.shape[1] + len(added))
     marked = (f"{name} ({other.name})" if name in table.frame else name for name in added)
     names = distinct([*table.frame.columns, *marked])[table.frame.shape[1] :]
-    columns = {new: _taken(other.frame[old], places) for old, new in zip(added, names, strict=True)}
+    columns = {
+        new: _take(other.frame[old], positions) for old, new in zip(added, names, strict=True)
+    }
 
-    summary = _matches(other, on, keys, other_keys.drop(copies), places)
+    summary = _join_summary(other, on, keys, other_keys.drop(copies), positions)
     if options.numeric_keys:
         summary += " Keys were matched as numbers."
     if len(copies):
@@ -127,24 +130,24 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
 def gained_as_numbers(table: Table, other: Table, options: ReadOptions) -> int:
     """How many more rows of `table` match if keys are numbers, and not text."""
     on, other_on = _key_columns(table, other, options)
-    strict, loose = (
-        _places(
-            _keys(table.frame, on, as_numbers=way), _keys(other.frame, other_on, as_numbers=way)
-        )
-        for way in (False, True)
-    )
-    return int((loose >= 0).sum() - (strict >= 0).sum())
+
+    def matched(as_numbers: bool) -> int:
+        keys = _keys(table.frame, on, as_numbers=as_numbers)
+        other_keys = _keys(other.frame, other_on, as_numbers=as_numbers)
+        return int((_positions(keys, other_keys) >= 0).sum())
+
+    return matched(as_numbers=True) - matched(as_numbers=False)
 
 
-def shared_columns(table: Table, other: Table) -> list[str]:
+def _shared_columns(table: Table, other: Table) -> list[str]:
     theirs = set(map(spelling, other.frame))
     return [str(name) for name in table.frame if spelling(name) in theirs]
 
 
 def likely_key(table: Table, other: Table) -> tuple[str, ...] | None:
     """The shared column that best tells the rows of `other` apart."""
-    shared = shared_columns(table, other)
-    variety = [other.frame[name].nunique() for name in _named(other, shared)]
+    shared = _shared_columns(table, other)
+    variety = [other.frame[name].nunique() for name in _resolve_columns(other, shared)]
     return (shared[int(np.argmax(variety))],) if shared else None
 
 
@@ -155,15 +158,15 @@ def _about_file(name: str, note: Note) -> Note:
 
 def _key_columns(table: Table, other: Table, options: ReadOptions) -> tuple[list[str], list[str]]:
     if not (on := options.on):
-        shared = shared_columns(table, other)
+        shared = _shared_columns(table, other)
         hint = f" Both have {listed(shared, most=10)}." if shared else ""
         raise ValueError(f"Say which column to join {other.name} on.{hint}")
     if len(other_on := options.join_key or on) != len(on):
         raise ValueError("The key must have as many columns in one file as in the other.")
-    return _named(table, on), _named(other, other_on)
+    return _resolve_columns(table, on), _resolve_columns(other, other_on)
 
 
-def _copies(other: Table, on: list[str], keys: pd.Series, columns: list[str]) -> Array:
+def _duplicate_rows(other: Table, on: list[str], keys: pd.Series, columns: list[str]) -> Array:
     """The rows that only repeat an earlier one. Rows that share a key but differ are refused."""
     keys = keys[keys.duplicated(keep=False)]
     cells = other.frame.loc[keys.index, columns].astype("str")
@@ -183,57 +186,70 @@ def _copies(other: Table, on: list[str], keys: pd.Series, columns: list[str]) ->
     )
 
 
-def _matches(other: Table, on: list[str], keys: pd.Series, theirs: pd.Series, places: Array) -> str:
-    lost = keys[places < 0]
-    words = f"Joined {other.name} on {listed(on)}: {len(keys) - len(lost):,} of "
-    words += f"{counted(len(keys), 'row')} matched."
-    if len(lost):
-        words += f" The other {len(lost):,} stay, with its columns blank."
-    bare = (one.str.lstrip("0").str.lower() for one in (lost, theirs))
-    if near := (_places(*bare) >= 0).sum():
-        words += f" {near:,} would match but for leading zeros or letter case."
-    if unused := len(theirs) - len(np.unique(places[places >= 0])):
-        words += f" It has {counted(unused, 'row')} that nothing matched."
-    return words
+def _join_summary(
+    other: Table, on: list[str], keys: pd.Series, theirs: pd.Series, positions: Array
+) -> str:
+    unmatched = keys[positions < 0]
+    summary = f"Joined {other.name} on {listed(on)}: {len(keys) - len(unmatched):,} of "
+    summary += f"{counted(len(keys), 'row')} matched."
+    if len(unmatched):
+        summary += f" The other {len(unmatched):,} stay, with its columns blank."
+    loose_keys = (column.str.lstrip("0").str.lower() for column in (unmatched, theirs))
+    if near := (_positions(*loose_keys) >= 0).sum():
+        summary += f" {near:,} would match but for leading zeros or letter case."
+    if unused := len(theirs) - len(np.unique(positions[positions >= 0])):
+        summary += f" It has {counted(unused, 'row')} that nothing matched."
+    return summary
 
 
-def _places(keys: pd.Series, among: pd.Series) -> Array:
-    """Where each key first stands among the others; -1 if nowhere, or if it is blank."""
+def _positions(keys: pd.Series, among: pd.Series) -> Array:
+    """The first position of each key in `among`; -1 if it is absent or blank."""
     return np.asarray(pc.index_in(pa.array(keys), pa.array(among), skip_nulls=True).fill_null(-1))
 
 
-def _named(table: Table, names: Sequence[str]) -> list[str]:
-    """The table's own names for some columns, in any letter case."""
-    own = {spelling(name): name for name in table.frame} | {name: name for name in table.frame}
-    if absent := [name for name in names if name not in own and spelling(name) not in own]:
+def _resolve_columns(table: Table, names: Sequence[str]) -> list[str]:
+    """The table's spelling of each name, which may be given in any letter case."""
+    by_spelling = {spelling(name): name for name in table.frame} | {
+        name: name for name in table.frame
+    }
+    if absent := [
+        name for name in names if name not in by_spelling and spelling(name) not in by_spelling
+    ]:
         raise ValueError(
             f"{table.name} has no column {listed(absent)}. Its columns are "
             f"{listed(table.frame.columns, most=15)}."
         )
-    return [str(own.get(name) or own[spelling(name)]) for name in names]
+    return [str(by_spelling.get(name) or by_spelling[spelling(name)]) for name in names]
 
 
-def _aligned(table: Table, first: Table) -> pd.DataFrame:
-    ours, theirs = ({spelling(name): name for name in one.frame} for one in (first, table))
+def _with_columns_of(table: Table, first: Table) -> pd.DataFrame:
+    """`table`'s frame, with its columns named and ordered as in `first`."""
+    ours, theirs = ({spelling(name): name for name in file.frame} for file in (first, table))
     lacking = [ours[key] for key in ours if key not in theirs]
     surplus = [theirs[key] for key in theirs if key not in ours]
     if lacking or surplus or table.frame.shape[1] != first.frame.shape[1]:
-        faults = [f"{verb} {listed(n)}" for verb, n in (("lacks", lacking), ("adds", surplus)) if n]
+        faults = [
+            f"{verb} {listed(columns)}"
+            for verb, columns in (("lacks", lacking), ("adds", surplus))
+            if columns
+        ]
         raise ValueError(
             f"Stacked files need the same columns. Beside {first.name}, {table.name} "
             f"{' and '.join(faults) or 'repeats some'}. To add columns to rows, join the files."
         )
     names = list(first.frame.columns)
-    return table.frame[_named(table, names)].set_axis(names, axis=1)
+    return table.frame[_resolve_columns(table, names)].set_axis(names, axis=1)
 
 
 def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterator[Note]:
-    """As when only one file of a survey was exported with its value labels."""
+    """A note if a column has labels in some files and numeric codes in others."""
     filled = {file: part for file, part in zip(files, parts, strict=True) if part.count()}
     coded = [file for file, part in filled.items() if part.dtype.kind in "iuf"]
     texts = {file: part for file, part in filled.items() if coded and part.dtype.kind == "O"}
     if worded := [
-        file for file, part in texts.items() if not_numbers(_text(part).dropna()).mean() > 0.5
+        file
+        for file, part in texts.items()
+        if not_numbers(_as_text_column(part).dropna()).mean() > 0.5
     ]:
         yield Note.without_counts(
             f"'{parts[0].name}' holds labels in {listed(worded, quote=False)} and numbers in "
@@ -242,23 +258,26 @@ def _labels_beside_codes(parts: list[pd.Series], files: Sequence[str]) -> Iterat
         )
 
 
-def _end_to_end(parts: list[pd.Series]) -> Any:
-    """Each file was typed alone: one may have 7 as a number where another has 007 as text."""
+def _concatenate(parts: list[pd.Series]) -> Any:
+    """One column from each file's part, in a type that holds them all.
+
+    Each file was typed alone: one may have 7 as a number where another has 007 as text.
+    """
     filled = [part for part in parts if part.count()] or parts[:1]
-    kinds, letters = {part.dtype for part in filled}, {part.dtype.kind for part in filled}
-    if all(isinstance(kind, pd.CategoricalDtype) for kind in kinds):
+    dtypes, kinds = {part.dtype for part in filled}, {part.dtype.kind for part in filled}
+    if all(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
         levels = list(dict.fromkeys(level for part in filled for level in part.cat.categories))
         filled = [part.astype(pd.CategoricalDtype(levels)) for part in filled]
-    elif len(kinds) > 1 and letters not in ({"i"}, {"u"}, {"b"}):
+    elif len(dtypes) > 1 and kinds not in ({"i"}, {"u"}, {"b"}):
         # By way of text, a float32 of 0.7 stays 0.7.
         filled = [part.astype("str") if part.dtype == np.float32 else part for part in filled]
-        is_numeric = "f" in letters and letters <= set("iuf")
-        filled = [part.astype(float) if is_numeric else _text(part) for part in filled]
+        is_numeric = "f" in kinds and kinds <= set("iuf")
+        filled = [part.astype(float) if is_numeric else _as_text_column(part) for part in filled]
     is_filled = np.repeat([part.count() > 0 for part in parts], [len(part) for part in parts])
-    return _taken(pd.concat(filled), np.where(is_filled, is_filled.cumsum() - 1, -1))
+    return _take(pd.concat(filled), np.where(is_filled, is_filled.cumsum() - 1, -1))
 
 
-def _text(cells: pd.Series) -> pd.Series:
+def _as_text_column(cells: pd.Series) -> pd.Series:
     if cells.dtype == "str" or cells.dtype.kind in "iu":
         return cells.astype("str")
     codes, values = cells.factorize()
@@ -267,8 +286,8 @@ def _text(cells: pd.Series) -> pd.Series:
 
 
 def _keys(frame: pd.DataFrame, names: list[str], *, as_numbers: bool) -> pd.Series:
-    """As text, so that 007 is not 7, and a number matches the same digits in a column of text."""
-    parts = [_text(frame[name]).str.strip() for name in names]
+    """Each row's key as text, so that 007 is not 7, and the number 7 matches the text 7."""
+    parts = [_as_text_column(frame[name]).str.strip() for name in names]
     parts = [part.mask(part.str.lower().isin(BLANK_KEYS)) for part in parts]
     if as_numbers:  # still as text, since a float would round a long ID
         parts = [part.str.replace(r"^0*(\d+)(\.0*)?$", r"\1", regex=True) for part in parts]
@@ -278,11 +297,11 @@ def _keys(frame: pd.DataFrame, names: list[str], *, as_numbers: bool) -> pd.Seri
     return keys
 
 
-def _taken(cells: pd.Series, places: Array) -> Any:
-    """With a blank for -1. Whole numbers stay whole beside blanks."""
-    if cells.dtype.kind in "iub" and (places < 0).any():
+def _take(cells: pd.Series, positions: Array) -> Any:
+    """`take`, with a blank for -1. Whole numbers stay whole beside blanks."""
+    if cells.dtype.kind in "iub" and (positions < 0).any():
         cells = cells.convert_dtypes()
-    return cells.array.take(places, allow_fill=True)
+    return cells.array.take(positions, allow_fill=True)
 
 
 def _digest(tables: Sequence[Table], *keys: object) -> str:

@@ -1,4 +1,4 @@
-"""What reading a file takes and gives."""
+"""The options for reading a file, and the table that results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,25 +43,6 @@ class ReadOptions(BaseModel):
     def _one_or_several(cls, names: object) -> object:
         return (names,) if isinstance(names, str) else names
 
-    def with_sheets(self, sheets: Sequence[str | None]) -> "ReadOptions":
-        """Given one sheet for all files, or one for each."""
-        first, *later = sheets or [None]
-        stacked = tuple(later) if any(later) else None
-        return self.model_copy(update={"sheet": first, "stacked_sheets": stacked})
-
-    @property
-    def unjoined(self) -> "ReadOptions":
-        return self.model_copy(update=dict.fromkeys(JOIN_OPTIONS))
-
-    def of_stacked(self, place: int) -> "ReadOptions":
-        """For one file of a stack, counted from 0."""
-        sheet = dict(enumerate(self.stacked_sheets or (), 1)).get(place) or self.sheet
-        return self.unjoined.model_copy(update={"sheet": sheet, "stacked_sheets": None})
-
-    @property
-    def of_joined(self) -> "ReadOptions":
-        return ReadOptions(sheet=self.join_sheet, encoding=self.join_encoding)
-
     @field_validator("separator")
     @classmethod
     def _one_character(cls, separator: str | None) -> str | None:
@@ -84,6 +65,27 @@ class ReadOptions(BaseModel):
                 "or shift_jis."
             ) from None
         return encoding
+
+    def with_sheets(self, sheets: Sequence[str | None]) -> "ReadOptions":
+        """With one sheet for all files, or one for each."""
+        first, *later = sheets or [None]
+        stacked = tuple(later) if any(later) else None
+        return self.model_copy(update={"sheet": first, "stacked_sheets": stacked})
+
+    @property
+    def unjoined(self) -> "ReadOptions":
+        """Without the options for a second file."""
+        return self.model_copy(update=dict.fromkeys(JOIN_OPTIONS))
+
+    def of_stacked(self, place: int) -> "ReadOptions":
+        """For one file of a stack, whose `place` is counted from 0."""
+        sheet = dict(enumerate(self.stacked_sheets or (), 1)).get(place) or self.sheet
+        return self.unjoined.model_copy(update={"sheet": sheet, "stacked_sheets": None})
+
+    @property
+    def of_joined(self) -> "ReadOptions":
+        """For the second file."""
+        return ReadOptions(sheet=self.join_sheet, encoding=self.join_encoding)
 
 
 class EncodingGuess(Note):
@@ -117,11 +119,11 @@ class Table:
             return rows_named(self.row_numbers[rows])
         names, sizes = zip(*self.parts, strict=True)
         files = np.searchsorted(np.cumsum(sizes), rows, side="right")
-        each = (
+        by_file = (
             f"{rows_named(self.row_numbers[rows[files == at]])} of {names[at]}"
             for at in np.unique(files)
         )
-        return listed(each, most=3, quote=False)
+        return listed(by_file, most=3, quote=False)
 
     @property
     def description(self) -> str:

@@ -12,7 +12,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from auditor.files import MAX_COLUMNS, ReadOptions, load_table, read_table, to_numbers
-from auditor.files.decoding import ENCODINGS
+from auditor.files.delimited import ENCODINGS
 
 CLEAN = "y,s,g\n1,0.85,Zürich\n0,0.1,NA\n1,0.5,Bern\n"
 EXPECTED = pd.DataFrame({"y": [1, 0, 1], "s": [0.85, 0.1, 0.5], "g": ["Zürich", "NA", "Bern"]})
