@@ -13,22 +13,16 @@ and 3 TN:
 """
 
 from auditor.metrics.base import AuditorMetric
-from auditor.metrics.blends import (
+from auditor.metrics.confusion import (
+    FNR,
+    FPR,
+    TNR,
+    TPR,
     BalancedAccuracy,
     ExpectedCost,
     F1Score,
     FBetaScore,
     MatthewsCorrelationCoefficient,
-)
-from auditor.metrics.counts import nData, nFN, nFP, nNegative, nPositive, nTN, nTP
-from auditor.metrics.formula import Formula
-from auditor.metrics.probability import BrierScore, LogLoss, ObservedOverExpected
-from auditor.metrics.ranking import AUPRC, AUROC, KS, AveragePrecision, Gini
-from auditor.metrics.rates import (
-    FNR,
-    FPR,
-    TNR,
-    TPR,
     NegativePredictiveValue,
     Precision,
     Prevalence,
@@ -37,6 +31,10 @@ from auditor.metrics.rates import (
     Sensitivity,
     Specificity,
 )
+from auditor.metrics.counts import nData, nFN, nFP, nNegative, nPositive, nTN, nTP
+from auditor.metrics.formula import Formula
+from auditor.metrics.probability import BrierScore, LogLoss, ObservedOverExpected
+from auditor.metrics.ranking import AUPRC, AUROC, KS, AveragePrecision, Gini
 from auditor.metrics.recalibration import CalibrationIntercept, CalibrationSlope
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""What a metric is, and what the built-in ones add to that."""
+"""The protocol that every metric follows, the built-in ones' base class, and their checks."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -51,7 +51,10 @@ class AuditorMetric(Protocol):
 
 
 class BuiltIn:
-    """A metric that the engine computes from weighted sums. Its first line is shown on screen."""
+    """A metric that the engine computes from weighted sums.
+
+    The first line of a subclass's docstring is its explanation on screen.
+    """
 
     name: str
     label: str
@@ -96,7 +99,7 @@ def needs_outcome(metric: AuditorMetric) -> bool:
 
 
 def rests_on(metric: AuditorMetric) -> tuple[str, ...]:
-    """The counts of a level, as tidy tables name them, that must suffice to judge the metric."""
+    """The count columns of a tidy table that must be large enough to judge the metric."""
     if not needs_outcome(metric):
         return ("n",)
     one_class = {"positives": ("n_pos",), "negatives": ("n_neg",)}
@@ -114,7 +117,7 @@ def as_list(metrics: Iterable[Item]) -> list[Item]:
 
 
 def checked(metrics: Sequence[AuditorMetric]) -> list[AuditorMetric]:
-    """`metrics` as a list, once each is known to be usable beside the others."""
+    """`metrics` as a list. Raises `ValueError` if one is malformed, or two share a name."""
     metrics = as_list(metrics)
     for metric in metrics:
         if isinstance(metric, type):

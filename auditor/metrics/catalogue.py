@@ -23,6 +23,10 @@ RECOMMENDED = {
 }  # fmt: skip
 
 
+class UnknownMetric(ValueError):
+    """A name is neither a built-in metric's nor one of the custom metrics' that were given."""
+
+
 def built_ins() -> list[AuditorMetric]:
     """One of each, with its default settings."""
     exported = (getattr(metrics, name) for name in metrics.__all__)
@@ -30,7 +34,7 @@ def built_ins() -> list[AuditorMetric]:
 
 
 def by_name(names: Iterable[str], extra: Sequence[AuditorMetric] = ()) -> list[AuditorMetric]:
-    """Look up built-in and `extra` metrics, which win. `f2_0` is F-beta with a beta of 2."""
+    """Look up metrics. `extra` ones override built-ins, and `f2_0` is F-beta with beta 2."""
     known = {metric.name.lower(): metric for metric in (*built_ins(), *extra)}
 
     def find(name: str) -> AuditorMetric:
@@ -38,11 +42,8 @@ def by_name(names: Iterable[str], extra: Sequence[AuditorMetric] = ()) -> list[A
             return known[name.lower()]
         if re.fullmatch(r"f\d+(_\d+)?", name.lower()):
             return metrics.FBetaScore(float(name[1:].replace("_", ".")))
-        raise ValueError(
-            f"There is no metric '{name}'. Choose from "
-            f"{listed(sorted(known), most=len(known), quote=False)}, or name the Python file "
-            "that defines it with --metrics-file."
-        )
+        choices = listed(sorted(known), most=len(known), quote=False)
+        raise UnknownMetric(f"There is no metric '{name}'. Choose from {choices}.")
 
     return [find(name) for name in names]
 
@@ -65,18 +66,23 @@ def named_formula(name: str, expression: str, direction: str = "none") -> Formul
 def from_file(path: str | Path) -> list[AuditorMetric]:
     """Run a Python file, and take the metrics in its `METRICS` list."""
     try:
-        found = runpy.run_path(str(path)).get("METRICS")
+        custom = runpy.run_path(str(path)).get("METRICS")
     except (Exception, SystemExit) as error:
         raise ValueError(f"The metrics file '{path}' failed to run: {error!r}.") from error
-    if not isinstance(found, list | tuple):
+    if not isinstance(custom, list | tuple):
         raise ValueError(f"'{path}' lists no metrics. End it with `METRICS = [YourMetric()]`.")
-    return checked(found)
+    return checked(custom)
 
 
 def explanation(metric: AuditorMetric) -> str:
     """One line on what the metric means."""
     if isinstance(metric, Formula):
-        better = f" {metric.direction.capitalize()} is better." * (metric.direction != "none")
-        size = f" It {metric.note}, so levels are not ranked by it." * metric.follows_size
-        return f"The formula {metric.expression.strip()}.{better}{size}"
+        sentences = [f"The formula {metric.expression.strip()}."]
+        if metric.direction != "none":
+            sentences.append(f"{metric.direction.capitalize()} is better.")
+        if metric.follows_size:
+            sentences.append(
+                "It changes with the size of the level, so levels are not ranked by it."
+            )
+        return " ".join(sentences)
     return inspect.cleandoc(type(metric).__doc__ or "A custom metric.").partition("\n")[0]

@@ -9,6 +9,8 @@ from auditor.metrics.confusion import ConfusionMetric, Counts
 
 
 class Count(ConfusionMetric):
+    """One field of `Counts`, as a metric."""
+
     ci_eligible, direction, bounds = False, "none", (0.0, math.inf)
     field: str
 

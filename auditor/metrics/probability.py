@@ -19,10 +19,15 @@ class RowSums(NamedTuple):
 
 
 class ProbabilityMetric(BuiltIn):
+    """A metric that needs the score to be a risk from 0 to 1."""
+
     needs_probabilities = True
-    unshared: float  # how much of a row paired models draw apart; set by simulation
+    # When two models are compared, their draws share all but this much of a row, so that a
+    # difference in a small level keeps some variance. Set by simulations of coverage.
+    unshared: float
 
     def columns(self, data: pd.DataFrame) -> tuple[Array, Array]:
+        """Whether each row is a case, and its risk."""
         risk = data["_pred"].to_numpy(dtype=float)
         if not ((risk >= 0) & (risk <= 1)).all():
             raise ValueError(f"{self.label} needs finite probabilities between 0 and 1 in '_pred'.")
@@ -30,11 +35,16 @@ class ProbabilityMetric(BuiltIn):
 
 
 class SumMetric(ProbabilityMetric):
+    """A function of the sum of one value for each row, by default their mean."""
+
     def row_values(self, truth: Array, risk: Array) -> Array:
         raise NotImplementedError
 
     def unseen_values(self, mean: Array, rows: Array) -> tuple[Array | float, Array | float]:
-        """Row values for the negative and the positive pseudo-row: what a small level may lack."""
+        """Row values for the negative and the positive pseudo-row of the Bayesian bootstrap.
+
+        They stand for extreme rows that a small level may not have met yet.
+        """
         raise NotImplementedError
 
     def formula(self, sums: RowSums) -> Array:

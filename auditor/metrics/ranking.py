@@ -1,7 +1,7 @@
 """Metrics of how well scores put cases above non-cases, whatever the threshold."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,23 +18,36 @@ class RankSums(NamedTuple):
     misordered: Array  # pairs in which the negative outscores the positive; a tie counts half
     precision: Array  # the precision at each positive's own score, summed
 
+    @classmethod
+    def of_rows(cls, is_case: Array, scores: Array) -> Self:
+        """For unweighted rows. The engine has its own sweep, which covers every resample."""
+        cases, non_cases = _counts_by_score(is_case, scores)
+        tp, fp = cases.cumsum(), non_cases.cumsum()
+        misordered = cases @ (fp - non_cases / 2)
+        precision = cases @ (tp / (tp + fp))
+        return cls(cases.sum(), non_cases.sum(), np.asarray(misordered), np.asarray(precision))
+
+
+def _counts_by_score(is_case: Array, scores: Array) -> tuple[Array, Array]:
+    """The cases and the non-cases at each distinct score, from the highest down."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return np.bincount(ranks, is_case)[::-1], np.bincount(ranks, ~is_case)[::-1]
+
 
 class RankingMetric(BuiltIn):
-    reference: str  # the function in sklearn.metrics that defines it
+    """A metric that depends only on the order of the scores."""
 
     def formula(self, sums: RankSums) -> Array:
         raise NotImplementedError
 
     def data_call(self, data: pd.DataFrame) -> float:
-        from sklearn import metrics  # slow to import, and the engine never needs it
+        truth, scores = data["_truth"], data["_pred"]
+        if data.empty or scores.hasnans or not (truth.eq(0) | truth.eq(1)).fillna(False).all():
+            return math.nan
+        return self._of_rows(truth.to_numpy(bool), scores.to_numpy())
 
-        present = {"positives": data["_truth"].eq(1).any(), "negatives": data["_truth"].eq(0).any()}
-        if not all(present[need] for need in self.needs):
-            return math.nan
-        try:  # on ranks, since scikit-learn refuses an infinite score
-            return float(getattr(metrics, self.reference)(data["_truth"], data["_pred"].rank()))
-        except ValueError:
-            return math.nan
+    def _of_rows(self, is_case: Array, scores: Array) -> float:
+        return float(self.formula(RankSums.of_rows(is_case, scores)))
 
 
 class AUROC(RankingMetric):
@@ -49,7 +62,7 @@ class AUROC(RankingMetric):
     """
 
     name, label, inputs = "auroc", "AUROC", ["_truth", "_pred"]
-    needs, reference = ("positives", "negatives"), "roc_auc_score"
+    needs = ("positives", "negatives")
 
     def formula(self, sums: RankSums) -> Array:
         pairs = sums.positives * sums.negatives
@@ -73,9 +86,6 @@ class Gini(RankingMetric):
     def formula(self, sums: RankSums) -> Array:
         return np.asarray(2 * AUROC().formula(sums) - 1)
 
-    def data_call(self, data: pd.DataFrame) -> float:
-        return 2 * AUROC().data_call(data) - 1
-
 
 class KS(RankingMetric):
     """The widest gap between cases and non-cases at any cut. It runs high in small groups.
@@ -92,13 +102,11 @@ class KS(RankingMetric):
     name, label, inputs = "ks", "KS", ["_truth", "_pred"]
     needs = ("positives", "negatives")
 
-    def data_call(self, data: pd.DataFrame) -> float:
-        scores, is_case = data["_pred"].to_numpy(), data["_truth"].to_numpy() == 1
-        cases, others = (
-            divide(np.searchsorted(np.sort(own), scores, side="right"), len(own))
-            for own in (scores[is_case], scores[~is_case])
-        )
-        return float(np.abs(cases - others).max()) if len(scores) else math.nan
+    def _of_rows(self, is_case: Array, scores: Array) -> float:
+        cases, non_cases = _counts_by_score(is_case, scores)
+        tpr = divide(cases.cumsum(), cases.sum())
+        fpr = divide(non_cases.cumsum(), non_cases.sum())
+        return float(np.abs(tpr - fpr).max())
 
 
 class AveragePrecision(RankingMetric):
@@ -113,7 +121,7 @@ class AveragePrecision(RankingMetric):
     """
 
     name, label, inputs = "average_precision", "Average precision", ["_truth", "_pred"]
-    needs, reference = ("positives",), "average_precision_score"
+    needs = ("positives",)
 
     def formula(self, sums: RankSums) -> Array:
         return divide(sums.precision, sums.positives)

@@ -13,14 +13,18 @@ from auditor.text import counted
 
 
 class Fit(NamedTuple):
+    """A coefficient and what its interval needs, or NaN and a `note` on why there is none."""
+
     value: float = math.nan
     note: str = ""
     influence: Array | float = 0.0  # how far one more unit of each row's weight moves the value
-    variance: float = 0.0  # the likelihood's own
-    bend: float = 0.0  # above 0 where the likelihood falls more slowly towards greater values
+    variance: float = 0.0  # the inverse of the Fisher information
+    bend: float = 0.0  # the likelihood's skew: above 0 if it falls more slowly to the right
 
 
 class FittedMetric(ProbabilityMetric):
+    """A coefficient of the logistic regression of the outcome on logit(risk)."""
+
     direction, bounds, needs = "none", (-math.inf, math.inf), ("positives", "negatives")
     fits_slope: bool
 
@@ -30,36 +34,40 @@ class FittedMetric(ProbabilityMetric):
         logits: Array,
         counts: Array | None = None,
         mass: Array | None = None,
-        heaviness: Array | None = None,
+        mass_per_person: Array | None = None,
     ) -> Fit:
-        """`heaviness` is, for each class, the mass that tells as much as one unweighted person."""
+        """Fit by maximum likelihood. `counts` is the people in each row, and `mass` its weight.
+
+        Under sampling weights, `mass_per_person` gives for each class the mass that is as
+        informative as one unweighted person.
+        """
         if truth.all() or not truth.any():
             return Fit()
         people = np.broadcast_to(1 if counts is None else counts, len(truth))
-        if certain := int(people[np.isinf(logits)].sum()):
-            return Fit(note=f"{counted(certain, 'score')} of exactly 0 or 1")
+        if n_certain := int(people[np.isinf(logits)].sum()):
+            return Fit(note=f"{counted(n_certain, 'score')} of exactly 0 or 1")
         if self.fits_slope:
-            cases, others = logits[truth], logits[~truth]
+            cases, non_cases = logits[truth], logits[~truth]
             if logits.min() == logits.max():
                 return Fit(note="every score is the same")
-            if cases.min() >= others.max() or cases.max() <= others.min():
+            if cases.min() >= non_cases.max() or cases.max() <= non_cases.min():
                 return Fit(note="the scores separate the classes perfectly")
         centre = np.average(logits, weights=mass)
         x = logits - centre
         start = float(logit(np.average(truth, weights=mass)))
-        intercept, slope = _maximise(truth, x, start, self.fits_slope, mass)
+        intercept, slope = _maximise_likelihood(truth, x, start, self.fits_slope, mass)
         fitted = expit(intercept + slope * x)
         weight = fitted * (1 - fitted) if mass is None else fitted * (1 - fitted) * mass
         if not weight.sum() > 0:
             return Fit(note="the fit did not converge")
-        lever = x - (weight * x).sum() / weight.sum() if self.fits_slope else 1.0
-        variance = 1 / (weight * lever**2).sum()
+        centred = x - (weight * x).sum() / weight.sum() if self.fits_slope else 1.0
+        variance = 1 / (weight * centred**2).sum()
         value = slope if self.fits_slope else intercept - centre
-        bend = -(weight * (1 - 2 * fitted) * lever * lever * lever).sum() * variance / 3
-        influence = (truth - fitted) * lever * variance
-        if heaviness is not None:
-            by_row = heaviness[1] * (1 - fitted) + heaviness[0] * fitted
-            variance *= np.average(by_row, weights=weight * lever**2)
+        bend = -(weight * (1 - 2 * fitted) * centred * centred * centred).sum() * variance / 3
+        influence = (truth - fitted) * centred * variance
+        if mass_per_person is not None:
+            by_row = mass_per_person[1] * (1 - fitted) + mass_per_person[0] * fitted
+            variance *= np.average(by_row, weights=weight * centred**2)
         return Fit(value, "", influence, variance, bend)
 
     def data_call(self, data: pd.DataFrame) -> float:
@@ -98,10 +106,11 @@ class CalibrationSlope(FittedMetric):
 
 
 @compiled
-def _maximise(
+def _maximise_likelihood(
     truth: Array, x: Array, intercept: float, fits_slope: bool, mass: Array | None
 ) -> tuple[float, float]:
     """Newton's method, halving any step that lowers the likelihood. NaN if it does not settle."""
+    # g is the gradient and h the information matrix, in the intercept a and the slope b.
     slope, best, step_a, step_b = 1.0, -math.inf, 0.0, 0.0
     for _ in range(300):
         likelihood = g_a = g_b = h_aa = h_ab = h_bb = 0.0
