@@ -11,17 +11,17 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.text import AuditWarning, listed
-from auditor.warehouse import grid
-from auditor.warehouse.bound import SCORES, doubts
-from auditor.warehouse.grid import Window
-from auditor.warehouse.refining import examined
+from auditor.warehouse import bins
+from auditor.warehouse.bins import SCORE_COLUMNS, Window, error_bounds, finer_windows
 
 COUNT = "count"
 MAX_ERROR = 0.001
 MAX_ROWS, MAX_QUERIES, MAX_OUTCOMES, MAX_THRESHOLDS = 5_000_000, 8, 20, 100
 
 
-class Request(NamedTuple):
+class _Request(NamedTuple):
+    """The arguments of `tally`, in one form."""
+
     score: str
     outcome: str | None
     by: list[str]
@@ -34,7 +34,7 @@ class Request(NamedTuple):
         outcome: str | None,
         by: str | Iterable[str],
         thresholds: float | Iterable[float],
-    ) -> "Request":
+    ) -> "_Request":
         cuts = pd.to_numeric(pd.Series(thresholds, dtype=object), errors="coerce").astype(float)
         if not np.isfinite(cuts).all() or len(cuts) > MAX_THRESHOLDS:
             raise ValueError(
@@ -94,20 +94,21 @@ def tally(
     >>> int(counts["count"].sum()), counts.attrs["error_bound"] <= 0.001
     (20225, True)
     """
-    request = Request.checked(score, outcome, by, thresholds)
+    request = _Request.checked(score, outcome, by, thresholds)
     if not 0 < max_error < 1:
         raise ValueError(f"max_error must be between 0 and 1, not {max_error!r}.")
-    keys = [f"key{place}" for place in range(len(request.keys))]
-    table = _columns(frame, dict(zip([*keys, "score"], [*request.keys, score], strict=True)))
-    kind, error = table.collect_schema()["score"], 0.0
+    keys = [f"key{at}" for at in range(len(request.keys))]
+    table = _select_columns(frame, dict(zip([*keys, "score"], [*request.keys, score], strict=True)))
+    kind = table.collect_schema()["score"]
+    error = 0.0
     if kind == nw.Decimal:  # Arrow's own cast turns 0.200000 into a float just below 0.2
         table = table.with_columns(nw.col("score").cast(nw.String).cast(nw.Float64))
     if kind.is_numeric():
-        rows, error = _fine_enough(table, keys, request, max_error)
+        rows, error = _refined_rows(table, keys, request, max_error)
         is_whole = kind.is_integer() and (rows["lowest"] == rows["highest"]).all()
         rows["score"] = rows["mean"].astype(np.int64) if is_whole else rows["mean"]
     else:
-        rows = _collected(table.group_by(*keys, "score").agg(nw.len().alias(COUNT)))
+        rows = _collect(table.group_by(*keys, "score").agg(nw.len().alias(COUNT)))
     if error > max_error:
         warnings.warn(
             f"Some scores lie too close together for this tally, so AUROC and average precision "
@@ -121,8 +122,8 @@ def tally(
     return counts
 
 
-def _columns(frame: Any, names: dict[str, str]) -> nw.LazyFrame[Any]:
-    """Under plain names of our own."""
+def _select_columns(frame: Any, names: dict[str, str]) -> nw.LazyFrame[Any]:
+    """The columns under safe aliases. `names` maps each alias to the table's own name."""
     table = nw.from_native(frame, pass_through=True)
     if not isinstance(table, nw.DataFrame | nw.LazyFrame):
         raise TypeError(
@@ -134,22 +135,22 @@ def _columns(frame: Any, names: dict[str, str]) -> nw.LazyFrame[Any]:
         raise ValueError(
             f"There is no column {listed(absent)}. The columns are {listed(present, most=15)}."
         )
-    # By place, since Polars would take a name such as * for a pattern.
+    # By position, since Polars would take a name such as * for a pattern.
     return table.lazy().select(
         nw.nth(present.index(name)).alias(new) for new, name in names.items()
     )
 
 
 @np.errstate(divide="ignore", over="ignore", invalid="ignore")  # of zeros and infinities
-def _fine_enough(
-    table: nw.LazyFrame[Any], keys: list[str], request: Request, max_error: float
+def _refined_rows(
+    table: nw.LazyFrame[Any], keys: list[str], request: _Request, max_error: float
 ) -> tuple[pd.DataFrame, float]:
-    """The binned rows, and the most that they can be off."""
+    """Query with finer bins until the error is small enough. Returns the rows and its bound."""
     kind = table.collect_schema()["score"]
     stored = np.float32 if kind == nw.Float32 else np.float64
     thresholds = [float(stored(cut)) for cut in request.thresholds]  # as float32 scores meet them
-    first = grid.WHOLE_NUMBERS if kind.is_integer() else grid.first_window(max_error)
-    windows = [grid.EVERYWHERE, first]
+    first = bins.WHOLE_NUMBERS if kind.is_integer() else bins.first_window(max_error)
+    windows = [bins.EVERYWHERE, first]
     for _ in range(MAX_QUERIES):
         rows = _binned(table, keys, thresholds, windows)
         rows["mean"] = rows["mean"].astype(stored)
@@ -157,10 +158,10 @@ def _fine_enough(
         if request.outcome is None:  # then it is the order of any two people that is bounded
             by, classes = [], np.tile(scored[COUNT].to_numpy(float), (2, 1))
         else:
-            by, classes = keys[:-1], _classes(scored, keys[-1], request.outcome)
+            by, classes = keys[:-1], _people_by_class(scored, keys[-1], request.outcome)
         if (scored["lowest"] == scored["highest"]).all():
             return rows, 0.0
-        error, finer = examined(doubts(scored, by, classes), scored, max_error)
+        error, finer = finer_windows(error_bounds(scored, by, classes), scored, max_error)
         if not (finer := [window for window in finer if window not in windows]):
             break
         windows += finer
@@ -170,23 +171,24 @@ def _fine_enough(
 def _binned(
     table: nw.LazyFrame[Any], keys: list[str], thresholds: list[float], windows: list[Window]
 ) -> pd.DataFrame:
+    """One query: the count and the range of scores in each group, outcome and bin."""
     score = nw.col("score")
-    rows = _collected(
+    rows = _collect(
         table.with_columns(score.cast(nw.Float64).fill_nan(None))
-        .with_columns(place=grid.place_of(score))
+        .with_columns(position=bins.position_of(score))
         .with_columns(
-            side=grid.side_of(score, thresholds), bin=grid.bin_of(nw.col("place"), windows)
+            side=bins.side_of(score, thresholds), bin=bins.bin_of(nw.col("position"), windows)
         )
         .group_by(*keys, "side", "bin")
         .agg(nw.len().alias(COUNT), lowest=score.min(), mean=score.mean(), highest=score.max())
     )
-    rows = rows.astype(dict.fromkeys(SCORES, float))
-    # Rounding must not part equal scores, or carry one over a threshold.
+    rows = rows.astype(dict.fromkeys(SCORE_COLUMNS, float))
+    # Rounding must not separate equal scores, or carry one over a threshold.
     mean = rows["mean"].fillna(rows["lowest"]).clip(rows["lowest"], rows["highest"])
     return rows.assign(mean=mean, bin=rows.groupby(["side", "bin"], dropna=False).ngroup())
 
 
-def _collected(query: nw.LazyFrame[Any]) -> pd.DataFrame:
+def _collect(query: nw.LazyFrame[Any]) -> pd.DataFrame:
     rows: pd.DataFrame = query.head(MAX_ROWS + 1).collect().to_pandas()
     if rows.empty:
         raise ValueError("The table has no rows.")
@@ -198,7 +200,7 @@ def _collected(query: nw.LazyFrame[Any]) -> pd.DataFrame:
     return rows
 
 
-def _classes(rows: pd.DataFrame, key: str, name: str) -> Array:
+def _people_by_class(rows: pd.DataFrame, key: str, name: str) -> Array:
     """The people of each outcome in each row. A blank is no outcome."""
     codes, values = rows[key].factorize()
     if len(values) > MAX_OUTCOMES:

@@ -21,7 +21,7 @@ from auditor import Auditor, tally
 from auditor.metrics.catalogue import built_ins
 from auditor.text import AuditWarning
 from auditor.warehouse import counting
-from auditor.warehouse.bound import doubts
+from auditor.warehouse.bins import error_bounds
 
 ROWS, BY = 24_000, ["sex", "site"]
 RANDOM = np.random.default_rng(0)
@@ -128,7 +128,7 @@ def test_the_bracket_holds_however_coarse_the_bins(people):
     bins = frame.groupby(["outcome", frame["score"] // 4])["score"]
     rows = bins.agg(lowest="min", mean="mean", highest="max", count="size").reset_index(0)
     classes = np.array([(rows["outcome"] == one) * rows["count"] for one in (0, 1)], float)
-    bounds = np.reshape([one.error.max() for one in doubts(rows, [], classes)], (2, 3))
+    bounds = np.reshape([one.error.max() for one in error_bounds(rows, [], classes)], (2, 3))
     for positive, (sign, place) in [(p, one) for p in (0, 1) for one in ((1, 1), (-1, 2))]:
         whole, coarse = (
             ranking(one.assign(outcome=one["outcome"] == positive, score=sign * one["score"]))
@@ -208,7 +208,7 @@ def test_decimals_and_not_a_number():
         ("a.b", 'say "no"; --', "risk (%)"),
         ("*", "^.*$", "`x`"),
         ("Größe", "select", "1"),
-        *list(permutations(["score", "key0", "place"]))[:2],
+        *list(permutations(["score", "key0", "position"]))[:2],
     ],
 )
 def test_any_name_is_only_a_name(names, engine):
