@@ -1,4 +1,4 @@
-"""What all numeric code shares: one array type, one division, one way to compile."""
+"""What all numeric code shares: the array type, safe division, Numba and the thread pool."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
@@ -42,11 +42,11 @@ def compiled(function: Kernel, boundscheck: bool = False) -> Kernel:
 
 
 def checked(function: Kernel) -> Kernel:
-    """`compiled`, for a loop whose indices come from many callers."""
+    """`compiled` with bounds checks, for a loop whose indices come from many callers."""
     return compiled(function, boundscheck=True)
 
 
-def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+def in_threads(function: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
     """`map` on every core, or on NUMBA_NUM_THREADS of them. `function` must not call it again."""
     return list(_pool(os.getpid()).map(function, items))
 

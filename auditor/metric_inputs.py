@@ -7,6 +7,8 @@ import pandas as pd
 
 @runtime_checkable
 class AuditorMetricInput(Protocol):
+    """A column derived from others, for one row or for a whole frame."""
+
     name: str
     label: str
     inputs: list[str]
@@ -17,6 +19,8 @@ class AuditorMetricInput(Protocol):
 
 
 class _ConfusionIndicator:
+    """1 in the rows that fall in one cell of the confusion matrix, and otherwise 0."""
+
     name: str
     label: str
     truth: int

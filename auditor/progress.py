@@ -1,4 +1,4 @@
-"""Lets long work say how far it is, and be stopped, without knowing who listens."""
+"""Progress reports and cancellation for long work, passed through context variables."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 Listener = Callable[[float], object]
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=lambda done: None)
@@ -15,12 +15,12 @@ _is_wanted: ContextVar[Callable[[], object]] = ContextVar("is_wanted", default=l
 
 
 class Stopped(BaseException):
-    """Not an `Exception`, which could be taken for a custom metric's failure."""
+    """The work was cancelled. Not an `Exception`, which would pass for a metric's failure."""
 
 
 @contextmanager
 def while_wanted(is_wanted: Callable[[], object]) -> Iterator[None]:
-    """Work inside raises `Stopped` at its next step, once nobody waits for it."""
+    """Work inside raises `Stopped` at its next step, once `is_wanted()` is false."""
     token = _is_wanted.set(is_wanted)
     try:
         yield
@@ -38,22 +38,23 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def stepwise(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+def stepwise(function: Callable[[Item], Returned], items: Sequence[Item]) -> list[Returned]:
     """`map` that reports progress. A call inside a step fills that step's share."""
     outer = _listener.get()
 
     def report(step: int, done: float) -> None:
         outer((step + done) / len(items))
 
-    outcomes = []
+    results = []
     for step, item in enumerate(items):
         stop_if_unwanted()
         with listening(partial(report, step)):
-            outcomes.append(function(item))
+            results.append(function(item))
         report(step, 1)
-    return outcomes
+    return results
 
 
 def stop_if_unwanted() -> None:
+    """Raise `Stopped` if the enclosing `while_wanted` has been cancelled."""
     if not _is_wanted.get()():
         raise Stopped

@@ -38,23 +38,24 @@ def is_stream(path: Path) -> bool:
 
 
 def _replace(target: Path, content: bytes) -> None:
+    """Write a temporary file beside `target`, and rename it over `target`."""
     with suppress(FileNotFoundError):
         os.close(os.open(target, os.O_WRONLY))  # a rename alone would get past a read-only file
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             if target.exists():
-                _copy_access(target, draft)
+                _copy_access(target, temporary)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())  # some disks say only now that they are full
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _copy_access(old: Path, new: Path) -> None:
-    """As far as this user may, and as far as the file system knows of owners and modes."""
+    """Copy the owner, group and mode, as far as this user and this file system allow."""
     status = old.stat()
     if os.name == "posix":
         with suppress(OSError):

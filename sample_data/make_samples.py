@@ -46,8 +46,8 @@ def readmission_cohort(seed: int = SEED) -> pd.DataFrame:
 
     def noise() -> Floats:
         """Standard normal, with correlation 0.4 between one patient's stays."""
-        lasting, passing = rng.normal(size=PATIENTS)[patient], rng.normal(size=len(stays))
-        return np.asarray(0.4**0.5 * lasting + 0.6**0.5 * passing)
+        of_patient, of_stay = rng.normal(size=PATIENTS)[patient], rng.normal(size=len(stays))
+        return np.asarray(0.4**0.5 * of_patient + 0.6**0.5 * of_stay)
 
     # Neither outcome nor noise depends on a group, so groups differ only where planted.
     readmitted = noise() < norm.ppf(PREVALENCE)

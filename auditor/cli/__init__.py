@@ -5,18 +5,16 @@ from typing import Any
 import click
 
 from auditor.cli import parameters
-from auditor.cli.hosting import hosting_options
 from auditor.cli.program import Program, quick_imports
 from auditor.version import __version__
 
 
 @click.group(
     cls=Program,
-    params=[parameters.METRICS_FILE],
+    params=parameters.DASHBOARD,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@hosting_options
 @click.version_option(__version__)
 @click.pass_context
 def main(context: click.Context, /, **options: Any) -> None:

@@ -16,12 +16,12 @@ from auditor.saving import is_stream, save_file, standard_descriptor
 from auditor.text import listed, spelling
 
 STANDARD_INPUT = "-"
-MOST_KEYS = 1000  # any more mean that the key is the wrong column
+MAX_KEYS_LISTED = 1000  # any more mean that the key is the wrong column
 DOCTYPE = b"<!doctype html"
 
 
-class Kind(NamedTuple):
-    """What an option writes, and how to know an earlier one."""
+class FileKind(NamedTuple):
+    """What an option writes, and how to recognise an earlier one, which it may replace."""
 
     name: str
     matches: Callable[[Path], bool]
@@ -41,27 +41,28 @@ def _is_html(path: Path) -> bool:
 
 
 def _is_workbook(path: Path) -> bool:
-    """Any other may be somebody's data."""
+    """Whether this program wrote it. Any other workbook may be somebody's data."""
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as book:
         return b"<dc:creator>Subgroup Auditor" in book.open("docProps/core.xml").read(10_000)
     return False
 
 
-PLAN, REPORT = Kind("a valid plan", _is_plan), Kind("an HTML report", _is_html)
-WORKBOOK = Kind("a workbook of results", _is_workbook)
+PLAN = FileKind("a valid plan", _is_plan)
+REPORT = FileKind("an HTML report", _is_html)
+WORKBOOK = FileKind("a workbook of results", _is_workbook)
 
 
 def read_data(
     names: Sequence[str], options: ReadOptions, join: Path | None = None, uses: Collection[str] = ()
 ) -> Table:
-    """A plan that `uses` the column of stacked files has it for a single file too."""
+    """Read, stack and join. If the plan `uses` the column `file`, a single file gets it too."""
     if names.count(STANDARD_INPUT) > 1:
         raise ValueError("Standard input can be read only once. Give - once.")
-    sources = [_standard_input(options) if one == STANDARD_INPUT else Path(one) for one in names]
+    sources = [_standard_input(options) if name == STANDARD_INPUT else Path(name) for name in names]
     try:
         table = load_table(sources if sources[1:] else sources[0], options, join=join)
     except ConflictingKeys as error:
-        raise ValueError(f"{error} The keys: {listed(error.keys, most=MOST_KEYS)}.") from None
+        raise ValueError(f"{error} The keys: {listed(error.keys, most=MAX_KEYS_LISTED)}.") from None
     if FILE in uses and FILE not in map(spelling, table.frame.columns):
         return load_table(sources, options, join=join)
     return table
@@ -83,7 +84,7 @@ def _standard_input(options: ReadOptions) -> Table:
 
 
 def check_destinations(
-    destinations: Mapping[str, tuple[Path | None, Kind]],
+    destinations: Mapping[str, tuple[Path | None, FileKind]],
     inputs: Iterable[str | Path | None],
     plan: Path | None = None,
 ) -> None:
@@ -118,7 +119,7 @@ def write(path: Path, content: str | bytes) -> None:
             raise ValueError(f"Cannot write '{path}': {error.strerror}.") from error
 
 
-def _same_file(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return os.path.realpath(one) == os.path.realpath(other)
+def _same_file(path: Path, other: Path) -> bool:
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return os.path.realpath(path) == os.path.realpath(other)

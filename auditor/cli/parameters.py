@@ -20,6 +20,12 @@ def flag(name: str, explanation: str) -> click.Option:
     return click.Option([name], is_flag=True, help=explanation)
 
 
+def _server_option(name: str, **settings: Any) -> click.Option:
+    """An option that an AUDITOR_ environment variable can set too."""
+    variable = "AUDITOR_" + name.strip("-").replace("-", "_").upper()
+    return click.Option([name], envvar=variable, show_envvar=True, show_default=True, **settings)
+
+
 POSITIVE = option(
     "--positive",
     "VALUE",
@@ -113,7 +119,7 @@ GROUPS = [
         multiple=True,
     ),
 ]
-JUDGING = [
+TOLERANCES = [
     option(
         "--tolerance",
         "X",
@@ -129,7 +135,7 @@ JUDGING = [
     ),
     flag("--above-median", "Give impact ratios of scoring above the median."),
 ]
-EXPLAINING = [
+FOLLOW_UPS = [
     option(
         "--adjust-for",
         "COL",
@@ -191,7 +197,7 @@ ROWS = [
     ),
     flag("--drop-unreadable", "Leave out rows with a stray cell in a score or the outcome."),
 ]
-MEASURING = [
+METRICS = [
     option(
         "--metric",
         "NAME",
@@ -285,17 +291,55 @@ BIAS_AUDIT = [
     option("--distribution-date", "DATE", "When the employer began to use the tool."),
 ]
 
+SERVER = [
+    _server_option(
+        "--port", type=click.IntRange(1, 65535), help="By default, the first free one from 8501."
+    ),
+    _server_option("--host", default="127.0.0.1", help="The address to listen on."),
+    _server_option(
+        "--allowed-host", multiple=True, help="A name that visitors may use. Repeatable."
+    ),
+    _server_option("--base-path", help="The sub-path that a proxy serves the dashboard under."),
+    _server_option("--samples-only", is_flag=True, help="Accept no uploads."),
+    _server_option(
+        "--max-upload-mb", type=click.IntRange(1, 2048), default=2048, help="Cap on a file's size."
+    ),
+    _server_option(
+        "--max-resamples", type=click.IntRange(1, 100_000), default=10_000, help="Cap on resamples."
+    ),
+    _server_option(
+        "--max-groups",
+        type=click.IntRange(1),
+        help="Cap on the levels of an audit's features and of their pairs. By default 2000 with "
+        "--samples-only, and otherwise none.",
+    ),
+    _server_option(
+        "--max-visitors",
+        type=click.IntRange(1),
+        help="Cap on tabs, open or kept. By default 20 with --allowed-host, and otherwise none.",
+    ),
+    _server_option(
+        "--keep-minutes",
+        type=click.FloatRange(0),
+        default=30,
+        help="How long a closed tab's work stays in memory.",
+    ),
+    _server_option("--no-browser", is_flag=True, help="Do not open a browser window."),
+]
+
+
 DATA = click.Argument(["data"], type=DATA_FILE, nargs=-1, required=True)
+DASHBOARD = [METRICS_FILE, *SERVER]
 RUN = [
     DATA,
     *OUTCOME,
     *SCORE,
     *GROUPS,
-    *JUDGING,
-    *EXPLAINING,
+    *TOLERANCES,
+    *FOLLOW_UPS,
     *PERIODS,
     *ROWS,
-    *MEASURING,
+    *METRICS,
     *READING,
     *JOINING,
     *PLANS,

@@ -1,19 +1,24 @@
-"""What every command shares: each option is given once, and the exit status can be trusted."""
+"""What every command shares: the exit status, Ctrl-C, safe standard streams, and progress."""
 
+import errno
 import gc
+import io
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
-from auditor.cli.console import guard_streams, printable
+from auditor import progress
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 3, 130
+
+PLAIN_SIGNS = {"≥": ">=", "≤": "<=", "×": "x", "−": "-", "–": "-", "—": "-", "…": "..."}
 
 
 class Command(click.Command):
@@ -23,17 +28,23 @@ class Command(click.Command):
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         rest = super().parse_args(ctx, args)
         seen = ctx.meta.setdefault(__name__, set())  # a command shares this with its group
-        for one in given:
-            if isinstance(one, click.Option) and not (one.multiple or one.is_flag or one.count):
-                if one.name in seen and not ctx.resilient_parsing:
-                    ctx.fail(f"{one.opts[0]} is given more than once. Keep the one that you mean.")
-                seen.add(one.name)
+        for parameter in given:
+            if isinstance(parameter, click.Option) and not (
+                parameter.multiple or parameter.is_flag or parameter.count
+            ):
+                if parameter.name in seen and not ctx.resilient_parsing:
+                    ctx.fail(
+                        f"{parameter.opts[0]} is given more than once. Keep the one that you mean."
+                    )
+                seen.add(parameter.name)
         return rest
 
 
 class Program(Command, click.Group):
-    """Python and click both end many failures with status 1. Here it is kept for a failed gate,
-    which a command reports with `context.exit(1)`."""
+    """Keeps exit status 1 for a failed gate, which a command reports with `context.exit(1)`.
+
+    Left alone, Python and click would end many other failures with 1 too.
+    """
 
     command_class = Command
 
@@ -51,13 +62,13 @@ class Program(Command, click.Group):
                 status: int = super().main(*args, **settings) or 0
                 output.check()
             except BaseException as error:
-                status = INTERRUPTED if interrupted.is_set() else _report(error)
+                status = INTERRUPTED if interrupted.is_set() else _report_error(error)
         sys.exit(INTERRUPTED if interrupted.is_set() else status)
 
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Modules are never garbage, and searching them for it takes a quarter of a short run.
+    """Import without garbage collection, which would take a quarter of a short run.
 
     Ctrl-C exits at once: some imports would carry on past it, and there is nothing to tidy yet.
     """
@@ -83,7 +94,7 @@ def _on_ctrl_c(react: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-def _report(error: BaseException) -> int:
+def _report_error(error: BaseException) -> int:
     """Say what went wrong, and return the status for it."""
     if isinstance(error, click.Abort) and error.__cause__:
         error = error.__cause__
@@ -103,3 +114,97 @@ def _report(error: BaseException) -> int:
             status, message = INTERNAL_ERROR, f"Subgroup Auditor has a fault: {error!r}"
     click.echo(f"Error: {printable(message)}", err=True)
     return status
+
+
+class SafeStream(io.RawIOBase):
+    """Passes on bytes until a write fails, then keeps the error and drops the rest.
+
+    So a closed pipe or a full disk never cuts a run short of its exit status.
+    """
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self.stream = stream  # None if it was closed when Python started
+        self.name = getattr(stream, "name", None)
+        self.failure: OSError | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """Stay open, even if a metrics file replaces the text wrapper and the old one closes."""
+
+    def isatty(self) -> bool:
+        return self.stream is not None and self.stream.isatty()
+
+    def fileno(self) -> int:
+        return self.stream.fileno() if self.stream else super().fileno()
+
+    def write(self, data: Any) -> int:
+        if len(data) and not self.failure:
+            try:
+                self._send(memoryview(data))
+            except OSError as error:
+                self.failure = error
+        return len(data)
+
+    def check(self) -> None:
+        """Raise if output was lost, unless its reader had seen enough, as with `| head`."""
+        if self.failure and not isinstance(self.failure, BrokenPipeError):
+            raise OSError(f"Cannot write to standard output: {self.failure.strerror}.")
+
+    def as_text(self) -> TextIO:
+        encoding = self.stream.encoding if self.stream else "utf-8"
+        return io.TextIOWrapper(self, encoding, "backslashreplace", write_through=True)
+
+    def _send(self, rest: memoryview) -> None:
+        if self.stream is None:
+            raise OSError(errno.EBADF, "It is closed")
+        # Bytes left in the buffer would fail again as Python exits, and change the status.
+        raw = getattr(self.stream.buffer, "raw", self.stream.buffer)
+        while rest:
+            if written := raw.write(rest):
+                rest = rest[written:]
+            else:  # a non-blocking pipe is full for now
+                time.sleep(0.01)
+
+
+def guard_streams() -> SafeStream:
+    """Wrap standard output and error for the rest of the process. Returns the former."""
+    output = SafeStream(sys.stdout)
+    sys.stdout, sys.stderr = output.as_text(), SafeStream(sys.stderr).as_text()
+    return output
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a level's name cannot drive the terminal."""
+    return encodable("".join(char if char.isprintable() else ascii(char)[1:-1] for char in text))
+
+
+def encodable(text: str) -> str:
+    """What the console's encoding lacks is spelt out, so that different names stay different."""
+    encoding = sys.stdout.encoding
+    plain = "".join(
+        char if char.encode(encoding, "ignore") else PLAIN_SIGNS.get(char, char) for char in text
+    )
+    return plain.encode(encoding, "backslashreplace").decode(encoding)
+
+
+@contextmanager
+def showing_progress(task: str) -> Iterator[None]:
+    """A line on standard error, if that is a terminal, that is wiped when the work ends."""
+    shown_at = 0.0
+
+    def show(done: float | None) -> None:
+        nonlocal shown_at
+        if sys.stderr.isatty() and time.monotonic() - shown_at > 0.1:
+            shown_at = time.monotonic()
+            share = "" if done is None else f" {done:.0%}"
+            click.echo(f"\r\x1b[K{task}...{share}", err=True, nl=False)
+
+    show(None)
+    try:
+        with progress.listening(show):
+            yield
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,16 +1,12 @@
-"""One audit, from a file to standard output."""
+"""`auditor run`: one audit, from a file to standard output, documents and an exit status."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Any, NamedTuple
 
 from auditor.api.workspace import Workspace
-from auditor.cli import documents, follow_ups
-from auditor.cli.console import printable
 from auditor.cli.files import (
     PLAN,
     REPORT,
@@ -20,9 +16,18 @@ from auditor.cli.files import (
     read_data,
     write,
 )
-from auditor.cli.gate import Gate
-from auditor.cli.options import plan_from
-from auditor.cli.output import conclusions, showing_progress, table, titled_table
+from auditor.cli.output import (
+    ExtraTable,
+    changes_follow_up,
+    conclusions,
+    options_follow_up,
+    print_messages,
+    print_results,
+    slices_follow_up,
+    title_of,
+)
+from auditor.cli.plan_options import plan_from
+from auditor.cli.program import showing_progress
 from auditor.core.data.columns import no_such_columns
 from auditor.core.data.outcome import UnclearOutcome
 from auditor.core.data.score import UnclearDecision, UnreadableScore
@@ -33,16 +38,16 @@ from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.disclosure.shared_audit import TooFewToShare
 from auditor.evaluation.data_check import data_check
 from auditor.evaluation.impact import Impact
-from auditor.evaluation.result import Result
 from auditor.files.several import KeysMatchAsNumbers
+from auditor.findings.result import Findings
 from auditor.metrics import AuditorMetric
-from auditor.metrics.catalogue import from_file
+from auditor.metrics.catalogue import UnknownMetric, from_file
 from auditor.monitoring.periods import UnclearPeriods
-from auditor.report import exports
+from auditor.monitoring.result import Verdict
 from auditor.suggest.edits import for_positive_class
 from auditor.text import AuditWarning, listed, named
 
-REMEDIES: dict[type[Exception], str] = {
+ERROR_REMEDIES: dict[type[Exception], str] = {
     IncompleteRows: "Fill them in, or go on without them with --drop-incomplete.",
     UnreadableRows: "Correct those cells, or leave their rows out with --drop-unreadable.",
     BlankMayMeanNo: "If it does, add --blank-is-negative. If it means unknown, --drop-incomplete.",
@@ -50,9 +55,10 @@ REMEDIES: dict[type[Exception], str] = {
     UnclearDecision: "Use --flagged.",
     KeysMatchAsNumbers: "For that, add --numeric-keys.",
     TooFewToShare: "--min-cell sets that count.",
+    UnknownMetric: "Or name the Python file that defines it with --metrics-file.",
     UnreadableScore: "For labels, use --order or --decision.",
 }
-OPTIONS = {
+NEED_REMEDIES = {
     Need.OUTCOME: "Name it with --outcome.",
     Need.THRESHOLD: "Give one with --threshold.",
     Need.RISKS: "If it is a risk from 0 to 100, add --percent.",
@@ -62,19 +68,53 @@ OPTIONS = {
     Need.USE: "Say so with --flag-means.",
 }
 
+GATE_FAILED = 1
+
+
+class Gate(NamedTuple):
+    """The --fail-on options, which turn an audit's conclusions into the exit status."""
+
+    on_gap: bool
+    on_unsettled: bool
+    on_change: bool
+
+    def check(self, plan: Plan) -> None:
+        """Refuse a gate that could never fail, since passing it would mislead."""
+        has_groups = plan.resamples and (plan.features or plan.intersections)
+        if (self.on_gap or self.on_unsettled) and not has_groups:
+            raise ValueError("A gate needs groups to compare (--by), and resamples above 0.")
+        if self.on_change and plan.period is None:
+            raise ValueError("--fail-on-change needs --period, the column that orders the rows.")
+
+    def exit_status(self, findings: Findings, history: Verdict | None) -> int:
+        failing = {
+            "concern": self.on_gap or self.on_unsettled,
+            "unsettled": self.on_unsettled,
+            "worse": True,
+        }
+        tracked = history.status if history and self.on_change else "clear"
+        if failing.get(findings.status) or failing.get(tracked):
+            return GATE_FAILED
+        if history and tracked == "unjudged":
+            raise ValueError(f"--fail-on-change has nothing to judge. {history.headline}")
+        return 0
+
 
 @contextmanager
 def _remedies_as_options() -> Iterator[None]:
-    """The library's own remedies name Python's calls."""
+    """Add to a typed error of the library the option that would fix it."""
     try:
         yield
     except UnmetNeed as error:
         raise ValueError(f"This needs {_with_remedy(error.need)}") from None
-    except UnclearPeriods as doubt:
+    except UnclearPeriods as error:
         remedy = "Say which with --day-first, --month-first or --year-first."
-        raise ValueError(f"{doubt.question} {remedy}") from None
-    except tuple(REMEDIES) as error:
-        raise ValueError(f"{error} {REMEDIES[type(error)]}") from None
+        raise ValueError(f"{error.question} {remedy}") from None
+    except tuple(ERROR_REMEDIES) as error:
+        remedy = next(
+            ERROR_REMEDIES[kind] for kind in type(error).__mro__ if kind in ERROR_REMEDIES
+        )
+        raise ValueError(f"{error} {remedy}") from None
 
 
 @_remedies_as_options()
@@ -94,7 +134,7 @@ def run_audit(
     metrics_file: Path | None,
     **options: Any,
 ) -> int:
-    """Returns the exit status. Nothing is printed until nothing can fail."""
+    """Returns the exit status. Nothing is printed or written until all is computed."""
     warnings.simplefilter("ignore", AuditWarning)  # the data check says the same
     saved = Plan.load(plan) if plan else None
     chosen = plan_from(saved, options)
@@ -120,56 +160,46 @@ def run_audit(
         if plan and (absent := absent_columns(chosen, audit.table.frame)):
             remedy = "If one was renamed, say so with --renamed OLD NEW."
             raise ValueError(f"{no_such_columns(audit.frame, absent)} {remedy}")
-        audit = audit.with_plan(chosen := _repicked(saved, audit, options))
+        audit = audit.with_plan(chosen := _with_scores_for_positive_class(saved, audit, options))
         _check_setup(audit, audit.named([*options["metric"], *dict(options["formula"])]))
         if save_plan and not plan:  # so that the results name the plan that is saved
             audit = audit.with_plan(audit.lasting_plan())
     with showing_progress("Measuring"):
-        result, notes = audit.metrics(), [*map(str, data_check(audit)), audit.threshold_story]
-        notes += _unmeasured(audit)
-        beside = list(_beside_metrics(audit))
+        metrics = audit.metrics()
+        notes = [*map(str, data_check(audit)), audit.threshold_story, *_notes_on_unmeasured(audit)]
+        extra_tables = list(_extra_tables(audit))
     with showing_progress("Screening for gaps"):
-        found = audit.findings()
+        findings = audit.findings()
     with showing_progress("Following up"):
-        asked = {follow_ups.options: with_options, follow_ups.slices: chosen.discover}
-        further = [answer(audit) for answer, is_asked in asked.items() if is_asked]
+        follow_ups = []
+        if with_options:
+            follow_ups.append(options_follow_up(audit))
+        if chosen.discover:
+            follow_ups.append(slices_follow_up(audit))
         history = audit.changes if chosen.period else None
-        further += [follow_ups.changes(history)] if history else []
+        if history:
+            follow_ups.append(changes_follow_up(history))
     if saved and saved.scores and (name := chosen.score.column) != saved.score.column:
         notes.insert(0, f"The score is '{name}', in place of the plan's '{saved.score.column}'.")
-    with showing_progress("Writing"), warnings.catch_warnings(record=True) as warned:
-        papers: list[tuple[Path | None, Callable[[Workspace], str | bytes]]] = [
-            (report, documents.report),
-            (workbook, documents.workbook),
-            (bias_audit, documents.bias_audit),
+    with showing_progress("Writing"), warnings.catch_warnings(record=True) as caught:
+        documents: list[tuple[Path | None, Callable[[Workspace], str | bytes]]] = [
+            (report, _render_report),
+            (workbook, _render_workbook),
+            (bias_audit, _render_bias_audit),
             (save_plan, lambda audit: audit.lasting_plan().to_json()),
         ]
-        contents = [(path, make(audit)) for path, make in papers if path]
-    notes += dict.fromkeys(str(one.message) for one in warned)
-    notes += documents.bias_audit_omissions(audit) if bias_audit else []
+        contents = [(path, render(audit)) for path, render in documents if path]
+    notes += dict.fromkeys(str(warning.message) for warning in caught)
+    if bias_audit:
+        notes += _bias_audit_omissions(audit)
     for path, content in contents:
         write(path, content)
-    for note in notes:
-        click.echo(printable(note), err=True)
-    if output == "table":
-        titled = (
-            f"{printable(title)}:\n{table(one)}" if title else titled_table(one)
-            for _, title, one in beside
-        )
-        click.echo("\n\n".join([table(result), *titled]))
-    elif output == "json":
-        more: dict[str, Any] = {}
-        for key, _, one in beside:
-            more.setdefault(key, []).extend(exports.records(one.to_numeric_dataframe()))
-        more |= {key: value for one in further for key, value in one.data.items()}
-        click.echo(exports.as_json(result, **exports.conclusions(found), **more), nl=False)
-    else:
-        click.echo(exports.as_csv(result), nl=False)
-    lines = [*conclusions(found, chosen.flag_means)]
-    lines += [line for one in further for line in ("", *one.lines)]
-    for line in lines:  # last, so that they stay on the screen
-        click.echo(printable(line), err=True)
-    return gate.exit_status(found, history)
+    print_messages(notes)
+    print_results(output, metrics, extra_tables, findings, follow_ups)
+    print_messages(conclusions(findings, chosen.flag_means))  # last, to stay on the screen
+    for follow_up in follow_ups:
+        print_messages(["", *follow_up.lines])
+    return gate.exit_status(findings, history)
 
 
 def _check_join(audit: Workspace, join: Path | None) -> None:
@@ -182,8 +212,10 @@ def _check_join(audit: Workspace, join: Path | None) -> None:
         )
 
 
-def _repicked(saved: Plan | None, audit: Workspace, options: dict[str, Any]) -> Plan:
-    """A plan that left the positive class open gets the scores that go with the answer."""
+def _with_scores_for_positive_class(
+    saved: Plan | None, audit: Workspace, options: dict[str, Any]
+) -> Plan:
+    """If --positive answers what a saved plan left open, choose the scores that fit it."""
     is_open = saved and saved.outcome and not saved.outcome.positive
     is_picked = any(options[name] for name in ("outcome", "score", "decision", "lower_is_positive"))
     if not (saved and is_open and options["positive"]) or is_picked:
@@ -193,22 +225,22 @@ def _repicked(saved: Plan | None, audit: Workspace, options: dict[str, Any]) -> 
 
 
 def _check_setup(audit: Workspace, asked: Sequence[AuditorMetric]) -> None:
-    """The errors whose remedy is an option."""
+    """Refuse a run that lacks an outcome and a use, or what a metric that it `asked` needs."""
     if audit.plan.outcome is None and audit.plan.flag_means is None:
         raise ValueError(
             "Name what happened with --outcome. If there is no outcome, say what a flag does "
             "with --flag-means: opportunity (a job, an approval) or penalty (a refusal)."
         )
-    audit.rows  # noqa: B018
+    audit.rows  # noqa: B018 (reading the rows raises their errors first)
     for metric in asked:
         if need := audit.lacks(*needs_of(metric)):
-            alike = {one.name: None for one in asked if need in needs_of(one)}
+            alike = {other.name: None for other in asked if need in needs_of(other)}
             raise ValueError(f"{listed(alike)} cannot be measured without {_with_remedy(need)}")
 
 
-def _unmeasured(audit: Workspace) -> Iterator[str]:
-    """What was asked for, and is in no table or finding."""
-    lacking = {one.name: audit.lacks(*needs_of(one)) for one in audit.chosen_metrics}
+def _notes_on_unmeasured(audit: Workspace) -> Iterator[str]:
+    """A note on each thing that was asked for, and is in no table or finding."""
+    lacking = {metric.name: audit.lacks(*needs_of(metric)) for metric in audit.chosen_metrics}
     for need in filter(None, dict.fromkeys(lacking.values())):
         names = listed([name for name in lacking if lacking[name] is need], most=20)
         yield f"Not measured: {names}. That needs {_with_remedy(need)}"
@@ -218,17 +250,20 @@ def _unmeasured(audit: Workspace) -> Iterator[str]:
         yield f"No table is adjusted for case mix. That needs {_with_remedy(lack)}"
 
 
-def _beside_metrics(audit: Workspace) -> Iterator[tuple[str, str, Result]]:
-    """The other tables: each one's key in JSON, a title if it needs its own, and its result."""
+def _extra_tables(audit: Workspace) -> Iterator[ExtraTable]:
+    """Impact ratios, the comparison of two models and adjusted gaps, where they apply."""
     plan, has_impact = audit.plan, not audit.lacks(*Impact.needs)
     if has_impact:
-        yield "impact", "", audit.evaluate_impact()
+        impact = audit.evaluate_impact()
+        yield ExtraTable("impact", title_of(impact), impact)
     if plan.rival and (plan.judge_new_score or (plan.stacked_models and plan.outcome)):
         if audit.usable(audit.comparable(Need.RIVAL), Need.RIVAL):
-            yield "comparison", "", audit.compare_scores()
+            comparison = audit.compare_scores()
+            yield ExtraTable("comparison", title_of(comparison), comparison)
         elif has_impact:  # scores alone have nothing else to be compared by
             new = audit.with_plan(plan.but(audited_score=plan.rival.column, new_score=None))
-            yield "new_impact", f"The same for {plan.rival.column}", new.evaluate_impact()
+            title = f"The same for {plan.rival.column}"
+            yield ExtraTable("new_impact", title, new.evaluate_impact())
     if plan.adjust_for and not audit.lacks(Need.THRESHOLD):
         from auditor.evaluation.section import compared_metrics
 
@@ -237,8 +272,40 @@ def _beside_metrics(audit: Workspace) -> Iterator[tuple[str, str, Result]]:
             if others := [name for name in plan.adjust_for if name != feature]:
                 reference = named(feature, audit.reference_level(feature))
                 title = f"Against {reference}, among people alike in {listed(others)}"
-                yield "adjusted", title, audit.compare_groups(feature, metrics)
+                yield ExtraTable("adjusted", title, audit.compare_groups(feature, metrics))
 
 
 def _with_remedy(need: Need) -> str:
-    return f"{need.value}. {OPTIONS.get(need, '')}".strip()
+    return f"{need.value}. {NEED_REMEDIES.get(need, '')}".strip()
+
+
+# The documents are imported only when asked for, so that a plain run does not wait for them.
+
+
+def _render_report(audit: Workspace) -> str:
+    from auditor.report.document import render
+
+    return render(audit)
+
+
+def _render_workbook(audit: Workspace) -> bytes:
+    from auditor.report.workbook import workbook
+
+    return workbook(audit)
+
+
+def _render_bias_audit(audit: Workspace) -> str:
+    from auditor.bias_audit.document import UnclearCategories, render
+
+    if audit.lacks(Need.FAVOUR):
+        raise ValueError("--bias-audit needs --flag-means opportunity, or penalty for a rejection.")
+    try:
+        return render(audit)
+    except UnclearCategories as error:
+        raise ValueError(f"{error} Use --sex, --race and --ethnicity.") from None
+
+
+def _bias_audit_omissions(audit: Workspace) -> list[str]:
+    from auditor.bias_audit.document import omissions
+
+    return [f"The bias audit is not ready to publish: give {what}." for what in omissions(audit)]

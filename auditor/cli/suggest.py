@@ -1,4 +1,4 @@
-"""The plan that the dashboard would propose, from a file to standard output."""
+"""`auditor suggest`: print the plan that the dashboard would propose for a file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from auditor.cli.console import printable
 from auditor.cli.files import check_join_options, read_data
-from auditor.cli.output import showing_progress
+from auditor.cli.program import printable, showing_progress
 from auditor.core.plan import Plan
 from auditor.suggest.propose import propose
 

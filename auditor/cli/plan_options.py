@@ -21,7 +21,7 @@ from auditor.text import listed
 
 MAX_BIN_COUNT = 20  # a larger number is more likely meant as an edge
 SCALE_NAMES = ("percent", "lower_is_positive", "flagged", "confidence_in")
-READING_A_SCORE = {"score", "decision", "threshold", "order", *SCALE_NAMES}
+SCORE_OPTIONS = {"score", "decision", "threshold", "order", *SCALE_NAMES}
 # The options that set the plan's key of the same name.
 SAME_NAMES = (
     "flag_means",
@@ -43,10 +43,18 @@ BIAS_AUDIT_KEYS = {"exclude_small": "justification", "data_source": "source"} | 
 
 def plan_from(saved: Plan | None, options: dict[str, Any]) -> Plan:
     """`saved`, with each option that was given laid over it."""
-    given = {k: v for k, v in options.items() if v is not None and v is not False and v != ()}
+    given = {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and value != ()
+    }
     plan = _with_outcome(saved or Plan(), given)
-    plan = _with_rival(_with_models(_with_score(plan, given), given), given)
-    plan = _with_period(_with_features(_with_people(plan, given), given), given)
+    plan = _with_score(plan, given)
+    plan = _with_stacked_models(plan, given)
+    plan = _with_compared_score(plan, given)
+    plan = _with_counts_and_weights(plan, given)
+    plan = _with_features(plan, given)
+    plan = _with_period(plan, given)
     reading = {name: given[name] for name in ReadOptions.model_fields if name in given}
     sheets = reading.pop("sheet", None)
     before = plan.reading.with_sheets(sheets) if sheets else plan.reading
@@ -79,15 +87,18 @@ def _filters(plan: Plan, given: dict[str, Any]) -> list[dict[str, Any]]:
     """--where replaces a plan's lists of values, and a bound replaces that end of its range."""
     filters = [dict(rule) for rule in plan.filters if not (rule.keep and "where" in given)]
     for name in dict(given.get("where", ())):
-        filters.append({"column": name, "keep": [v for n, v in given["where"] if n == name]})
+        filters.append(
+            {"column": name, "keep": [value for column, value in given["where"] if column == name]}
+        )
     for end in BOUNDS:
         option = f"--{end.replace('_', '-')}"
         for name, text in _by_column(option, given.get(end, ())).items():
-            ranges = [one for one in filters if one["column"] == name and not one.get("keep")]
+            ranges = [rule for rule in filters if rule["column"] == name and not rule.get("keep")]
             if not ranges:
-                filters += (ranges := [{"column": name}])
-            for one in ranges:
-                one[end] = _bound(option, text)
+                ranges = [{"column": name}]
+                filters += ranges
+            for rule in ranges:
+                rule[end] = _bound(option, text)
     return filters
 
 
@@ -143,7 +154,7 @@ def _with_score(plan: Plan, given: dict[str, Any]) -> Plan:
     return plan.with_score(score.column, **changes)
 
 
-def _with_models(plan: Plan, given: dict[str, Any]) -> Plan:
+def _with_stacked_models(plan: Plan, given: dict[str, Any]) -> Plan:
     """Options that say how to read the score hold for every stacked model."""
     stack = plan.stacked_models
     if "model" in given:
@@ -156,17 +167,17 @@ def _with_models(plan: Plan, given: dict[str, Any]) -> Plan:
         if "match_on" in given:
             raise ValueError("--match-on needs --model beside it.")
         return plan
-    if plan.score.column not in stack.made and given.keys() & READING_A_SCORE:
+    if plan.score.column not in stack.made and given.keys() & SCORE_OPTIONS:
         plan = with_stack(plan, None)
     elif not given.keys() & {"model", "match_on"}:
         return plan
     return with_stack(plan, stack.but(ids=given.get("match_on", stack.ids)))
 
 
-def _with_rival(plan: Plan, given: dict[str, Any]) -> Plan:
-    """A column that the plan does not know is read as the one under audit is.
+def _with_compared_score(plan: Plan, given: dict[str, Any]) -> Plan:
+    """--compare. A column that the plan does not know is read as the audited score is.
 
-    Beside a decision, one that is given a threshold is a score.
+    The exception is a column that has a threshold beside an audited decision: that is a score.
     """
     if (name := given.get("compare")) is not None:
         if name == plan.score.column:
@@ -191,9 +202,9 @@ def _cutoff(score: Scorer, text: str) -> Cutoff:
     try:
         return score.cutoff(text)
     except ValueError as error:
-        raise ValueError(
-            f"{error}{'' if score.order else ' For labels, give their --order.'}"
-        ) from None
+        if score.order:
+            raise
+        raise ValueError(f"{error} For labels, give their --order.") from None
 
 
 def _with_features(plan: Plan, given: dict[str, Any]) -> Plan:
@@ -204,9 +215,8 @@ def _with_features(plan: Plan, given: dict[str, Any]) -> Plan:
     def change(name: str, **changes: Any) -> None:
         if plan.outcome and name == plan.outcome.column:
             raise ValueError(f"'{name}' is the outcome, so it cannot also define groups.")
-        features[name] = (features.get(name) or known.get(name) or Feature(column=name)).but(
-            **changes
-        )
+        feature = features.get(name) or known.get(name) or Feature(column=name)
+        features[name] = feature.but(**changes)
 
     if "by" in given or "bins" in given:
         features, intersections = {}, []
@@ -223,11 +233,12 @@ def _with_features(plan: Plan, given: dict[str, Any]) -> Plan:
             raise ValueError(f"--intersect needs two different columns, not '{pair[0]}' twice.")
         for name in pair:
             change(name)
-        intersections += [pair] * (set(pair) not in map(set, intersections))
+        if set(pair) not in map(set, intersections):
+            intersections.append(pair)
     return plan.but(features=list(features.values()), intersections=intersections)
 
 
-def _with_people(plan: Plan, given: dict[str, Any]) -> Plan:
+def _with_counts_and_weights(plan: Plan, given: dict[str, Any]) -> Plan:
     """A column of counts or of weights gives up the role that it had in the plan."""
     roles = {role: given[role] for role in ("count", "weight") if role in given}
     lost = {role: None for role in ("count", "weight") if getattr(plan, role) in roles.values()}
@@ -236,13 +247,14 @@ def _with_people(plan: Plan, given: dict[str, Any]) -> Plan:
 
 def _with_bias_audit(plan: Plan, given: dict[str, Any]) -> Plan:
     changes = {key: given[name] for name, key in BIAS_AUDIT_KEYS.items() if name in given}
-    changes |= {"exclude_small": True} if "exclude_small" in given else {}
+    if "exclude_small" in given:
+        changes["exclude_small"] = True
     return plan.but(bias_audit=plan.bias_audit.but(**changes))
 
 
 def _with_formulas(plan: Plan, given: dict[str, Any]) -> Plan:
-    """A formula that is given is measured too."""
-    formulas = {name: dict(one) for name, one in plan.formulas.items()}
+    """Add each --formula to the plan's formulas, and to its metrics."""
+    formulas = {name: dict(formula) for name, formula in plan.formulas.items()}
     typed = _by_column("--formula", given.get("formula", ()))
     for name, expression in typed.items():
         formulas[name] = formulas.get(name, {}) | {"expression": expression}
@@ -257,17 +269,17 @@ def _with_formulas(plan: Plan, given: dict[str, Any]) -> Plan:
 def _with_period(plan: Plan, given: dict[str, Any]) -> Plan:
     if "period" in given and (plan.period is None or plan.period.column != given["period"]):
         plan = plan.but(period=Period(column=given["period"]), baseline=())
-    firsts = given.keys() & {"day_first", "month_first", "year_first"}
-    if not (named := sorted(firsts | given.keys() & {"every", "period_order", "baseline"})):
+    date_orders = given.keys() & {"day_first", "month_first", "year_first"}
+    if not (named := sorted(date_orders | given.keys() & {"every", "period_order", "baseline"})):
         return plan
     if plan.period is None:
         raise ValueError(f"--{named[0].replace('_', '-')} needs --period beside it.")
-    if len(firsts) > 1:
+    if len(date_orders) > 1:
         raise ValueError("Give either --day-first or --month-first or --year-first.")
     period = plan.period.but(
         every=given.get("every", plan.period.every),
-        day_first="day_first" in firsts if firsts else plan.period.day_first,
-        year_first="year_first" in firsts if firsts else plan.period.year_first,
+        day_first="day_first" in date_orders if date_orders else plan.period.day_first,
+        year_first="year_first" in date_orders if date_orders else plan.period.year_first,
         order=given.get("period_order", plan.period.order),
     )
     return plan.but(period=period, baseline=plan.baseline if period == plan.period else ())
