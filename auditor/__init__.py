@@ -32,26 +32,42 @@ if TYPE_CHECKING:
     from auditor.core.plan import Plan
     from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold
     from auditor.core.thresholds.rules import Rule
+    from auditor.evaluation.result import Calibration, Result
     from auditor.files import load_table, read_table
+    from auditor.findings.result import Findings
+    from auditor.mitigation.result import Options
+    from auditor.monitoring.result import History
+    from auditor.report.pictures import ChartWarning
     from auditor.report.writing import write_bias_audit, write_report, write_workbook
+    from auditor.slices.result import Slices
     from auditor.suggest.propose import propose
+    from auditor.text import AuditWarning
     from auditor.warehouse.counting import tally
 
 __all__ = [
-    "Audit", "Auditor", "ConditionalThreshold", "InferenceConfig", "LevelThreshold", "Plan", "Rule",
-    "__version__", "load_table", "propose", "read_table", "tally", "write_bias_audit",
+    "Audit", "AuditWarning", "Auditor", "Calibration", "ChartWarning", "ConditionalThreshold",
+    "Findings", "History", "InferenceConfig", "LevelThreshold", "Options", "Plan", "Result", "Rule",
+    "Slices", "__version__", "load_table", "propose", "read_table", "tally", "write_bias_audit",
     "write_report", "write_workbook",
 ]  # fmt: skip
 
 # Loaded on first use, so that `auditor --help` does not wait for pandas and Numba.
-_HOMES = {
+_MODULES = {
     "Audit": "api.audit",
+    "AuditWarning": "text",
     "Auditor": "api.auditor",
+    "Calibration": "evaluation.result",
+    "ChartWarning": "report.pictures",
     "ConditionalThreshold": "core.thresholds.policy",
+    "Findings": "findings.result",
+    "History": "monitoring.result",
     "InferenceConfig": "core.inference.config",
     "LevelThreshold": "core.thresholds.policy",
+    "Options": "mitigation.result",
     "Plan": "core.plan",
+    "Result": "evaluation.result",
     "Rule": "core.thresholds.rules",
+    "Slices": "slices.result",
     "load_table": "files",
     "propose": "suggest.propose",
     "read_table": "files",
@@ -63,8 +79,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name in _HOMES:
-        return getattr(import_module(f"auditor.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"auditor.{_MODULES[name]}"), name)
     if name in ("metrics", "metric_inputs"):
         return import_module(f"auditor.{name}")
     raise AttributeError(f"module 'auditor' has no attribute '{name}'")

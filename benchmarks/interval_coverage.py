@@ -92,7 +92,8 @@ def sampler(frame, threshold):
 
     def samples(config, resamples=1000):
         studies = [
-            auditor._study([auditor._scorer(s)], resamples, config) for s in ("score", "rival")
+            auditor._given(s, None, {"n_bootstraps": resamples, "inference": config})._study
+            for s in ("score", "rival")
         ]
         return [study.sample(study.features["group"]) for study in studies]
 

@@ -46,7 +46,7 @@ def as_library(path):
     auditor.add_score("score")
     for name in FEATURES:
         auditor.add_feature(name)
-    return mapped(auditor._study([auditor._scorer("score")]))
+    return mapped(auditor._given("score")._study)
 
 
 def as_audit(source):

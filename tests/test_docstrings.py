@@ -8,23 +8,19 @@ import pytest
 
 import auditor
 from auditor import metrics
-from auditor.evaluation.result import Calibration, Result
-from auditor.findings.result import Findings
-from auditor.mitigation.result import Options
-from auditor.monitoring.result import History
-from auditor.slices.result import Slices
+from auditor.api.analyses import Analyses
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
-CLASSES = [auditor.Auditor, auditor.Audit, Result, Slices]
+CLASSES = [Analyses, auditor.Auditor, auditor.Audit, auditor.Result, auditor.Slices]
+WITHOUT_EXAMPLES = ("__version__", "AuditWarning", "ChartWarning")
 PUBLIC = {
-    **{name: getattr(auditor, name) for name in auditor.__all__ if name != "__version__"},
+    **{name: getattr(auditor, name) for name in auditor.__all__ if name not in WITHOUT_EXAMPLES},
     **{name: getattr(metrics, name) for name in metrics.__all__},
-    **{one.__name__: one for one in (Result, Calibration, Findings, Options, History, Slices)},
     **{
         f"{kind.__name__}.{name}": member
         for kind in CLASSES
-        for name, member in inspect.getmembers(kind, inspect.isfunction)
-        if not name.startswith("_")
+        for name, member in vars(kind).items()
+        if inspect.isfunction(member) and not name.startswith("_")
     },
     **{f"Plan.{name}": getattr(auditor.Plan, name) for name in ("but", "load", "save")},
 }

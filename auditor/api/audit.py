@@ -1,45 +1,35 @@
-"""`Audit`: the face of an audit that runs a plan on a table."""
+"""`Audit`: a plan run on a table."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from auditor.adjustment.strata import checked_columns, comparison
-from auditor.api import conclusion as alerts
+from auditor.adjustment.strata import comparison
+from auditor.api.analyses import Analyses, usable
 from auditor.api.auditor import Auditor
-from auditor.api.conclusion import findings_of
 from auditor.constants import TOLERANCE
 from auditor.core.data.cohort import Cohort
 from auditor.core.expected_levels import named_bins, with_edges, with_expected_levels
 from auditor.core.plan import Plan
-from auditor.core.plan_edits import as_named_by
-from auditor.core.question import Need, UnmetNeed, needs_of, unmet
-from auditor.core.rows import Rows
+from auditor.core.plan_edits import as_named_by, makings
+from auditor.core.question import Need, needs_of, unmet
+from auditor.core.rows import Rows, selection_of
 from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
-from auditor.evaluation.comparisons import ScoreComparison
 from auditor.evaluation.decision_curves import DecisionCurve
-from auditor.evaluation.errors import Errors
-from auditor.evaluation.fairness import Fairness
 from auditor.evaluation.impact import Impact
 from auditor.evaluation.performance import Performance
 from auditor.evaluation.provenance import threshold_story
 from auditor.evaluation.result import Calibration, Result
 from auditor.files import Table
-from auditor.findings.judge import Judgement
-from auditor.findings.metric_gaps import Gaps, Terms, usual_metrics
-from auditor.findings.result import Findings
+from auditor.findings.metric_gaps import Terms
 from auditor.metrics import AUROC, AuditorMetric, ExpectedCost, SelectionRate, base, nData
 from auditor.metrics.catalogue import by_name
-from auditor.mitigation.result import Options, options_of
-from auditor.monitoring.result import History, Verdict, history_of, verdict_of
-from auditor.slices.judge import MAX_CONDITIONS
-from auditor.slices.result import Slices, discovered
-from auditor.text import listed
+from auditor.mitigation.result import Options
 
 DECISION_POINTS = 50
 
@@ -55,17 +45,17 @@ class ToleranceTooLarge(ValueError):
         )
 
 
-class _UncutImpact(Impact):
-    """As in the findings, the median parts any score: of two values, it favours the better."""
+class _MedianImpact(Impact):
+    """For a score with no threshold. Of just two values, the median favours the better."""
 
     def wants(self, study: Study) -> set[Need]:
         return set(self.needs)
 
 
-class Audit:
+class Audit(Analyses):
     """A plan run on a table, exactly as the dashboard and the command line run it.
 
-    Each analysis is that of `Auditor`, with the plan's settings in place of arguments.
+    It has the analyses of `Auditor`, whose arguments all default to the plan's settings.
 
     Parameters
     ----------
@@ -102,9 +92,7 @@ class Audit:
 
         It has the plan's metrics, and the plan's `inference` wherever a call gives none.
         """
-        auditor = Auditor._of(self._study)
-        auditor.metrics = self._measurable
-        return auditor
+        return Auditor._of(self._study.cohort, self.plan, self._evaluated_metrics())
 
     def lasting_plan(self) -> Plan:
         """The plan to save for later files. On this one, it gives the same results.
@@ -119,72 +107,7 @@ class Audit:
         """
         return with_expected_levels(self._plan_with_edges, self._file).but(unused_references={})
 
-    def findings(self) -> Findings:
-        """`Auditor.findings`, with the plan's tolerances. The command's gate acts on its status.
-
-        Examples
-        --------
-        >>> audit.findings().status
-        'concern'
-        """
-        found = self._findings()
-        said = alerts.of_changes(self._changes)
-        if self.plan.discover and found.status != "concern":  # beside one, not worth the wait
-            said += alerts.of_slices(self.discover)
-        return alerts.added_to(found, said)
-
-    def options(self, rank: int | None = None) -> Options:
-        """`Auditor.options`. Thresholds are chosen on the plan's `tune_on` rows, if it has any.
-
-        Parameters
-        ----------
-        rank : int, optional
-            Only the group with this rank in the findings.
-
-        Examples
-        --------
-        >>> audit.options(1).summary["rank"].unique().tolist()
-        [1]
-        """
-        scores, tuning = self.plan.scores, None if self.plan.tune_on is None else self._rows.tuning
-        return options_of(self._answers, self._judgement, scores, rank, tuning)
-
-    def discover(self) -> Slices:
-        """`Auditor.discover`, with the plan's `discover_columns` and tolerances.
-
-        Examples
-        --------
-        >>> "site = D" in set(audit.discover().table["group"])
-        True
-        """
-        terms = replace(self._terms, depth=MAX_CONDITIONS)
-        return discovered(self._answers, self._study, terms, self.plan.discover_columns, self.plan)
-
-    def track(self) -> History:
-        """`Auditor.track`, with the plan's `period`, `baseline` and tolerances.
-
-        Examples
-        --------
-        >>> by_year = plan.but(period={"column": "discharged", "every": "year"})
-        >>> Audit(audit.table, by_year).track().periods["period"].tolist()
-        ['2024', '2025']
-        """
-        metrics = self._usable(self._metrics) or [nData()]
-        return history_of(self._answers, metrics, self.plan.baseline, self._terms)
-
-    def evaluate_impact(self) -> Result:
-        """`Auditor.evaluate_impact`: above the median if the plan says so or has no threshold.
-
-        Examples
-        --------
-        >>> as_penalty = Audit(audit.table, audit.plan.but(flag_means="penalty"))
-        >>> list(as_penalty.evaluate_impact().to_dataframe())
-        ['favourable_rate', 'impact_ratio', 'smd']
-        """
-        if unmet(self._study, [Need.THRESHOLD]):
-            return self._answers.result(_UncutImpact(above_median=True))
-        by_median = self.plan.above_median and not self._study.score.is_decision
-        return self._answers.result(Impact(by_median))
+    # Short forms, which take the rest of their arguments from the plan.
 
     def metrics(self, metrics: Sequence[AuditorMetric] | None = None) -> Result:
         """`Auditor.evaluate_metrics`.
@@ -199,7 +122,7 @@ class Audit:
         >>> audit.metrics().metadata["rows_read"]
         20225
         """
-        return self._answers.result(Performance(base.checked(metrics or self._measurable)))
+        return self._answers.result(Performance(base.checked(metrics or self._evaluated_metrics())))
 
     def errors(self) -> Result:
         """`Auditor.evaluate_errors`.
@@ -209,7 +132,7 @@ class Audit:
         >>> list(audit.errors().to_dataframe())[-1]
         'fn_odds_ratio'
         """
-        return self._answers.result(Errors())
+        return self.evaluate_errors()
 
     def gaps(self) -> Result:
         """`Auditor.find_gaps`, with the plan's `depth` and `tolerance`.
@@ -219,8 +142,7 @@ class Audit:
         >>> "site = D" in set(audit.gaps().to_numeric_dataframe().query("verdict == 'worse'").group)
         True
         """
-        usual = usual_metrics(self._study)
-        return self._answers.result(Gaps(self._usable(usual) or usual, self._terms))
+        return self.find_gaps()
 
     def calibration(self) -> Calibration:
         """`Auditor.evaluate_calibration`, with the plan's bins.
@@ -230,9 +152,38 @@ class Audit:
         >>> len(audit.calibration().bins.query("feature == 'overall'"))
         10
         """
-        return self._answers.calibration(self.plan.calibration_bins, self.plan.calibration_strategy)
+        return self.evaluate_calibration()
 
-    def decision_curve(
+    def fairness(self, feature: str) -> Result:
+        """`Auditor.evaluate_fairness`, against the feature's reference level or else the largest.
+
+        Parameters
+        ----------
+        feature : str
+
+        Examples
+        --------
+        >>> "equalised_odds" in audit.fairness("sex").to_dataframe()
+        True
+        """
+        return self.evaluate_fairness(None, feature, self._reference_level(feature))
+
+    def options(self, rank: int | None = None) -> Options:  # type: ignore[override]
+        """`Auditor.options`. Thresholds are chosen on the plan's `tune_on` rows, if it has any.
+
+        Parameters
+        ----------
+        rank : int, optional
+            Only the group with this rank in the findings.
+
+        Examples
+        --------
+        >>> audit.options(1).summary["rank"].unique().tolist()
+        [1]
+        """
+        return super().options(rank=rank)
+
+    def decision_curve(  # type: ignore[override]
         self,
         feature: str | None = None,
         score: str | None = None,
@@ -260,7 +211,7 @@ class Audit:
         )
         return self._answers_on(score or self.plan.score.column).stamped_table(question)
 
-    def compare_groups(
+    def compare_groups(  # type: ignore[override]
         self, feature: str, metrics: Sequence[AuditorMetric] | None = None
     ) -> Result:
         """`Auditor.compare_groups`, against the feature's reference level or else the largest.
@@ -284,38 +235,23 @@ class Audit:
             comparison(metrics, self.plan.contrast, feature, reference, others)
         )
 
-    def fairness(self, feature: str) -> Result:
-        """`Auditor.evaluate_fairness`, against the feature's reference level or else the largest.
+    def _with_plan(self, plan: Plan) -> Self:
+        return type(self)(self.table, plan, self._custom)._reusing(self)
 
-        Parameters
-        ----------
-        feature : str
+    def _reusing(self, other: "Audit") -> Self:
+        """Take over another audit's rows of this table, with their cache, if they are the same."""
+        table = self.table
+        if makings(self.plan, table.frame) == makings(other.plan, table.frame):
+            self._file = other._file
+            if other._has_rows and selection_of(self.plan, table) == selection_of(
+                other.plan, table
+            ):
+                self._rows = other._rows
+        return self
 
-        Examples
-        --------
-        >>> "equalised_odds" in audit.fairness("sex").to_dataframe()
-        True
-        """
-        return self._answers.result(Fairness(feature, self._reference_level(feature)))
-
-    def compare_scores(self) -> Result:
-        """`Auditor.compare_scores`: the plan's new model against the one under audit.
-
-        Examples
-        --------
-        >>> audit.compare_scores().metadata["reference"]
-        'risk_current'
-        """
-        if (rival := self.plan.rival) is None:
-            raise UnmetNeed(Need.RIVAL)
-        question = ScoreComparison(self._comparable(Need.RIVAL), self.plan.contrast)
-        return self._answers_on(rival.column).result(question)
-
-    def _findings(self) -> Findings:
-        return findings_of(self._answers, self._judgement, checked_columns(self.plan.adjust_for))
-
-    def _changes(self) -> Verdict:
-        return verdict_of(self._answers.table, self.plan.baseline, self._terms)
+    @property
+    def _has_rows(self) -> bool:
+        return "_rows" in vars(self)
 
     @cached_property
     def _file(self) -> Cohort:
@@ -333,32 +269,37 @@ class Audit:
     def _rows(self) -> Rows:
         return Rows(self.table, self.plan)
 
-    @cached_property
-    def _study(self) -> Study:
-        self.plan.check_roles()
-        return Study(self._rows.audited, self.plan)
+    def _audited_rows(self) -> Cohort:
+        return self._rows.audited
 
-    @cached_property
-    def _answers(self) -> Answers:
-        return self._answers_on(self.plan.score.column)
+    @property
+    def _tuning_rows(self) -> Cohort | None:
+        return None if self.plan.tune_on is None else self._rows.tuning
 
     def _answers_on(self, score: str) -> Answers:
-        """Each carries what reproduces it, and what it leaves out."""
-        if score not in (names := [one.column for one in self.plan.scores]):
-            raise ValueError(f"The plan has no score '{score}'. Choose from {listed(names)}.")
-        study, audited = self._study, self.plan.score.column
-        if score != audited:
-            study = study.but(audited_score=score, new_score=audited)
+        """Each result records what reproduces it, and which rows it leaves out."""
+        answers, rows = super()._answers_on(score), self._rows
         record = {
             "file": self.table.name,
             "file_sha256": self.table.digest,
             "rows_read": len(self.table.frame),
-            "rows_left_out": self._rows.n_left_out,
-            "left_out_because": {why: len(rows) for why, rows in self._rows.left_out.items()},
-            "threshold_story": threshold_story(study, self._rows),
+            "rows_left_out": rows.n_left_out,
+            "left_out_because": {why: len(left) for why, left in rows.left_out.items()},
+            "threshold_story": threshold_story(answers.study, rows),
             "plan": self.plan.model_dump(mode="json"),
         }
-        return Answers(study, record, self._custom)
+        return Answers(answers.study, answers.record | record, self._custom)
+
+    @property
+    def _terms(self) -> Terms:
+        if self.plan.tolerance >= 1:  # not in `Plan`: a saved one must still open
+            raise ToleranceTooLarge(self.plan.tolerance)
+        return super()._terms
+
+    def _impact(self) -> Impact:
+        if unmet(self._study, [Need.THRESHOLD]):
+            return _MedianImpact(above_median=True)
+        return Impact(self.plan.above_median and not self._study.score.is_decision)
 
     def _named(self, names: Sequence[str]) -> list[AuditorMetric]:
         cost = ExpectedCost(self.plan.false_positive_cost, self.plan.false_negative_cost)
@@ -370,41 +311,26 @@ class Audit:
 
     @cached_property
     def _metrics(self) -> list[AuditorMetric]:
+        """The plan's. With no outcome, the share flagged stands in for those that need one."""
         chosen = self._named(self.plan.metrics)
         if self.plan.outcome or not any(map(base.needs_outcome, chosen)):
             return chosen
         names = [metric.name for metric in chosen if not base.needs_outcome(metric)]
-        shares = [one.name for one in self._usable([SelectionRate()])]
+        shares = [metric.name for metric in self._usable([SelectionRate()])]
         return self._named([*shares, *names, "n"])
 
-    @property
-    def _measurable(self) -> list[AuditorMetric]:
-        """Of the plan's metrics. If none is, all of them, so that asking says what is lacking."""
-        possible = [one for one in self._metrics if not unmet(self._study, needs_of(one))]
+    def _evaluated_metrics(self) -> list[AuditorMetric]:
+        """The plan's that can be computed. Failing any, all, so that the error names the need."""
+        possible = [metric for metric in self._metrics if not unmet(self._study, needs_of(metric))]
         return possible or list(self._metrics)
 
-    @property
-    def _terms(self) -> Terms:
-        if self.plan.tolerance >= 1:  # not in `Plan`: a saved one must still open
-            raise ToleranceTooLarge(self.plan.tolerance)
-        return Terms(self.plan.depth, self.plan.tolerance, self.plan.ratio_tolerance)
+    def _tracked_metrics(self) -> list[AuditorMetric]:
+        return self._usable(self._metrics) or [nData()]
 
-    @property
-    def _judgement(self) -> Judgement:
-        plan = self.plan
-        return Judgement(self._terms, plan.judge_new_score and bool(plan.rival and plan.outcome))
-
-    def _usable(self, metrics: Sequence[AuditorMetric], *also: Need) -> list[AuditorMetric]:
-        def needs(metric: AuditorMetric) -> list[Need]:
-            own = needs_of(metric)
-            counts_errors = Need.OUTCOME in own and Need.THRESHOLD in own
-            return [*own, *[Need.BOTH_SIDES] * counts_errors, *also]
-
-        return [metric for metric in metrics if not unmet(self._study, needs(metric))]
-
-    def _comparable(self, *also: Need) -> list[AuditorMetric]:
+    def _comparable(self, pair: Study | None = None) -> list[AuditorMetric]:
         """The plan's metrics that have intervals, or failing those, a plain one."""
-        chosen = [one for one in self._usable(self._metrics, *also) if one.ci_eligible]
+        possible = usable(pair, self._metrics, Need.RIVAL) if pair else self._usable(self._metrics)
+        chosen = [metric for metric in possible if metric.ci_eligible]
         return chosen or [AUROC() if self.plan.outcome else SelectionRate()]
 
     def _reference_level(self, feature: str) -> str:

@@ -1,31 +1,44 @@
-"""`Auditor`: the face of an audit that Python builds call by call."""
+"""`Auditor`: an audit that Python sets up call by call."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any, Literal, Self, cast
 
+import numpy as np
 import pandas as pd
 
-from auditor.adjustment.strata import comparison
-from auditor.api.chooser import ThresholdChooser
-from auditor.api.judge import Judge
-from auditor.api.tracker import Adviser, Finder, Tracker
-from auditor.core.inference.config import InferenceConfig
+from auditor.api.analyses import Analyses, CallOptions
+from auditor.api.saved_form import as_saved
+from auditor.arrays import Array
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.columns import column
+from auditor.core.data.levels import checked_bins
+from auditor.core.data.outcome import MappedOutcome
+from auditor.core.design import Design, Feature, Intersection, Period, Scorer, Use
+from auditor.core.inference.config import InferenceConfig, checked_config
+from auditor.core.plan import Plan
+from auditor.core.question import needs_of, unmet
+from auditor.core.study import Study
 from auditor.core.thresholds.policy import Threshold
-from auditor.evaluation.comparisons import ScoreComparison
-from auditor.evaluation.decision_curves import DecisionCurve
-from auditor.evaluation.errors import Errors
-from auditor.evaluation.fairness import Fairness
-from auditor.evaluation.performance import Performance, looks_reversed
-from auditor.evaluation.result import Calibration, Result
-from auditor.metrics import AuditorMetric, base
-from auditor.metrics.ranking import RankingMetric
-from auditor.text import AuditWarning
+from auditor.evaluation.cautions import unnamed_columns
+from auditor.files.arrow import ArrowTable, as_frame
+from auditor.metrics import (
+    AUROC,
+    AuditorMetric,
+    SelectionRate,
+    Sensitivity,
+    Specificity,
+    base,
+    nData,
+)
+from auditor.metrics.catalogue import by_name
+from auditor.text import AuditWarning, as_text, listed
 
-Contrast = Literal["difference", "ratio"]
+Every = Literal["week", "month", "quarter", "year"]
 
 
-class Auditor(Adviser, Finder, Tracker, Judge, ThresholdChooser):
+class Auditor(Analyses):
     """Measures a binary model in every subgroup, with intervals.
 
     Parameters
@@ -39,12 +52,15 @@ class Auditor(Adviser, Finder, Tracker, Judge, ThresholdChooser):
         A column that says how many people each row stands for.
     weight : str, optional
         A column of sampling weights. Only their proportions matter.
+    inference : InferenceConfig, optional
+        How intervals are made, such as by cluster, in every analysis and in a report.
 
     Notes
     -----
-    Each analysis takes three options. ``n_bootstraps`` is the number of resamples, or None for no
-    intervals. ``inference`` is an `InferenceConfig`. ``cohort`` is a name for these rows, which is
-    kept in the result's metadata.
+    An analysis takes the name of a score or a decision, which may be left out if there is only
+    one, and three options. ``n_bootstraps`` is the number of resamples, 1000 by default, or None
+    for no intervals. ``inference`` wins over the one given here. ``cohort`` is a name for these
+    rows, which is kept in the result's metadata. Cautions about the data are given as warnings.
 
     Examples
     --------
@@ -57,296 +73,436 @@ class Auditor(Adviser, Finder, Tracker, Judge, ThresholdChooser):
     '0.667 (0.208, 0.939)'
     """
 
-    def evaluate_metrics(
+    def __init__(
         self,
-        score_name: str,
-        threshold: Threshold | None = None,
+        data: pd.DataFrame | ArrowTable | None = None,
+        flag_means: Use | None = None,
+        count: str | None = None,
+        weight: str | None = None,
         *,
-        n_bootstraps: int | None = 1000,
         inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Result:
-        """Each selected metric, for all rows and in each level.
+    ) -> None:
+        self.metrics: list[AuditorMetric] = []
+        # It may hold what JSON cannot, such as a column named by a number. `plan` converts that.
+        self._plan = (
+            Plan(calibration_strategy="uniform")
+            .but(flag_means=flag_means)
+            .replacing(count=count, weight=weight, inference=checked_config(inference))
+        )
+        self._data: pd.DataFrame | None = None
+        self._cohort: Cohort | None = None
+        if data is not None:
+            self.add_data(data)
 
-        Parameters
-        ----------
-        score_name : str
-            A score that was added.
-        threshold : float, ConditionalThreshold or LevelThreshold, optional
-            Wins over the stored one.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Result
+    @property
+    def plan(self) -> Plan:
+        """The plan that these calls have built, to save or to run with `Audit`.
 
         Examples
         --------
-        >>> result = auditor.evaluate_metrics("risk_current")
-        >>> round(result.features["site"].levels["D"].metrics["auroc"].score, 2)
-        0.61
+        >>> [feature.column for feature in auditor.plan.features]
+        ['site', 'sex', 'age']
         """
-        metrics, scores = self._selected(), [self._scorer(score_name, threshold)]
-        result = self._answers(scores, n_bootstraps, inference, cohort).result(Performance(metrics))
-        ranks = any(isinstance(metric, RankingMetric) for metric in metrics)
-        if ranks and (doubt := looks_reversed(self._study(scores))):
-            warnings.warn(doubt, AuditWarning, stacklevel=2)
-        return result
+        return as_saved(self._plan, self.metrics, self._cohort)
 
-    def evaluate_errors(
-        self,
-        score_name: str,
-        threshold: Threshold | None = None,
-        *,
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Result:
-        """Each level's odds of being a TP, TN, FP or FN, against those of all other rows.
-
-        With a of the level's rows in that confusion group and b outside it, and c and d for the
-        other rows, the odds ratio is ``(a * d) / (b * c)``.
+    def add_data(self, data: pd.DataFrame | ArrowTable) -> None:
+        """Use these rows from now on.
 
         Parameters
         ----------
-        score_name : str
-            A score that was added.
-        threshold : float, ConditionalThreshold or LevelThreshold, optional
-            Wins over the stored one.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Result
+        data : pandas or Polars DataFrame, or Arrow table
+            A row for each prediction. It is never changed, nor are later edits to it seen.
 
         Examples
         --------
-        >>> errors = auditor.evaluate_errors("risk_current").to_numeric_dataframe()
-        >>> errors["confusion_group"].unique().tolist()
-        ['tp', 'tn', 'fp', 'fn']
-        """
-        scores = [self._scorer(score_name, threshold)]
-        return self._answers(scores, n_bootstraps, inference, cohort).result(Errors())
-
-    def evaluate_calibration(
-        self,
-        score_name: str,
-        *,
-        bins: int = 10,
-        strategy: Literal["uniform", "quantile"] = "uniform",
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Calibration:
-        """Whether predicted risks match observed rates.
-
-        The slope is b in ``logit P(y = 1) = a + b * logit(risk)``. The intercept is a, with b
-        fixed at 1.
-
-        Parameters
-        ----------
-        score_name : str
-            A score that was added.
-        bins : int, default 10
-        strategy : {"uniform", "quantile"}, default "uniform"
-            Bins of equal width, or of equal count.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Calibration
-
-        Examples
-        --------
-        >>> ages = auditor.evaluate_calibration("risk_current").summary.features["age"]
-        >>> round(ages.levels["≥ 80"].metrics["observed_over_expected"].score)
-        2
-        """
-        answers = self._answers([self._scorer(score_name)], n_bootstraps, inference, cohort)
-        return answers.calibration(bins, strategy)
-
-    def decision_curve(
-        self,
-        score_name: str,
-        thresholds: Sequence[float],
-        *,
-        feature: str | None = None,
-        levels: Sequence[object] | None = None,
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> pd.DataFrame:
-        """Net benefit, ``(TP - FP * t / (1 - t)) / N``, of flagging risks of t or more.
-
-        Parameters
-        ----------
-        score_name : str
-            A score that was added.
-        thresholds : sequence of float
-            The risks t, each from 0 up to but not including 1.
-        feature : str, optional
-            A curve for each of its levels.
-        levels : sequence, optional
-            Only these levels.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        pandas.DataFrame
-            `net_benefit`, `lower` and `upper`, beside `act_all` and `act_none`.
-
-        References
-        ----------
-        Vickers, A. J. and Elkin, E. B. (2006). Decision curve analysis. Medical Decision Making
-        26, 565-574.
-
-        Examples
-        --------
-        >>> curve = auditor.decision_curve("risk_current", [0.2, 0.3])
-        >>> (curve["lower"] > curve["act_all"]).tolist()
-        [True, True]
-        """
-        answers = self._answers([self._scorer(score_name)], n_bootstraps, inference, cohort)
-        return answers.stamped_table(DecisionCurve(thresholds, feature, levels))
-
-    def compare_scores(
-        self,
-        score_name: str,
-        reference_score: str,
-        *,
-        threshold: Threshold | None = None,
-        reference_threshold: Threshold | None = None,
-        contrast: Contrast = "difference",
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Result:
-        """Paired contrasts of the selected metrics between two models, in each level.
-
-        Parameters
-        ----------
-        score_name, reference_score : str
-            Scores that were added. A contrast is the first less, or over, the second.
-        threshold, reference_threshold : float, ConditionalThreshold or LevelThreshold, optional
-            Win over the stored ones.
-        contrast : {"difference", "ratio"}, default "difference"
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Result
-
-        Examples
-        --------
-        >>> gains = auditor.compare_scores("risk_new", "risk_current")
-        >>> gains.features["site"].levels["D"].metrics["auroc"].interval[0] > 0
+        >>> auditor.add_data(stays.query("split == 'test'"))
+        >>> auditor.evaluate_metrics("risk_current").metadata["n_rows"] < len(stays)
         True
         """
-        pair = (
-            self._scorer(score_name, threshold),
-            self._scorer(reference_score, reference_threshold),
-        )
-        answers = self._answers(pair, n_bootstraps, inference, cohort)
-        return answers.result(ScoreComparison(self._selected(), contrast))
+        data = as_frame(data, [])
+        if data.empty:
+            raise ValueError("The data has no rows. Pass a DataFrame with at least one.")
+        for name in (self._plan.count, self._plan.weight):
+            if name is not None:
+                column(data, name)
+        self._data, self._cohort = data.copy(deep=False), None
 
-    def compare_groups(
+    def add_outcome(
         self,
-        score_name: str,
-        feature: str,
-        reference: object,
+        name: str,
+        mapping: Mapping[Any, Any] | None = None,
+        allow_blank: bool = False,
         *,
-        threshold: Threshold | None = None,
-        contrast: Contrast = "difference",
-        adjust_for: Sequence[str] | None = None,
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Result:
-        """The selected metrics in each other level of a feature, against one level.
+        blank_is_negative: bool = False,
+    ) -> None:
+        """Name the column that says what really happened. An audit of decisions can do without.
 
         Parameters
         ----------
-        score_name : str
-            A score that was added.
-        feature : str
-        reference : object
-            A level, by its value or its text.
-        threshold : float, ConditionalThreshold or LevelThreshold, optional
-            Wins over the stored one.
-        contrast : {"difference", "ratio"}, default "difference"
-        adjust_for : sequence of str, optional
-            Compare only people who are alike in these columns. The estimate is then the adjusted
-            contrast, or NaN for a metric that is no simple rate, and the raw one is ``unadjusted``.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Result
+        name : str
+            The column. It replaces an earlier outcome, with a warning.
+        mapping : dict, optional
+            1 or 0 for each of its values. 0/1, true/false and yes/no need none.
+        allow_blank : bool, default False
+            Keep rows with no outcome, such as declined applicants, in the measures that need none.
+        blank_is_negative : bool, default False
+            A blank means no, as in a column that holds Y or nothing.
 
         Examples
         --------
-        >>> sites = auditor.compare_groups("risk_current", "site", "A").features["site"]
-        >>> sites.levels["D"].metrics["auroc"].interval[1] < 0
-        True
+        >>> Auditor(biopsies).add_outcome("diagnosis", {"malignant": 1, "benign": 0})
         """
-        answers = self._answers(
-            [self._scorer(score_name, threshold)], n_bootstraps, inference, cohort
+        self._require_column(name)
+        if mapping is not None and not hasattr(mapping, "keys"):
+            raise ValueError(
+                f"The mapping for '{name}' must be a dict, such as {{'yes': 1, 'no': 0}}."
+            )
+        mapping = None if mapping is None else dict(mapping)
+        if mapping and (odd := [value for value in mapping.values() if value not in (0, 1)]):
+            raise ValueError(f"The mapping for '{name}' gives {listed(odd)}. Map to 0 or 1 only.")
+        if (earlier := self._plan.outcome) and earlier.column != name:
+            words = (
+                f"The outcome is now '{name}', in place of '{earlier.column}', for every score. "
+                "To audit both, make an Auditor for each."
+            )
+            warnings.warn(words, AuditWarning, stacklevel=2)
+        outcome = MappedOutcome.exactly(
+            column=name,
+            mapping=mapping,
+            allow_blank=allow_blank,
+            blank_is_negative=blank_is_negative,
         )
-        return answers.result(
-            comparison(self._selected(), contrast, feature, reference, adjust_for)
-        )
+        self._plan, self._cohort = self._plan.replacing(outcome=outcome), None
 
-    def evaluate_fairness(
+    def add_score(
         self,
-        score_name: str,
-        feature: str,
-        reference: object,
+        name: str,
+        label: str | None = None,
+        threshold: Threshold | str | None = None,
         *,
-        threshold: Threshold | None = None,
-        n_bootstraps: int | None = 1000,
-        inference: InferenceConfig | None = None,
-        cohort: str | None = None,
-    ) -> Result:
-        """Four parity gaps against a reference level, and the impact ratio.
-
-        The gaps are in the share flagged (demographic parity), in sensitivity (equal opportunity),
-        in the larger of sensitivity and false positive rate (equalised odds), and in precision
-        (predictive parity).
+        order: Sequence[object] = (),
+        percent: bool = False,
+        lower_is_positive: bool = False,
+        clip: bool = False,
+        confidence_in: str | None = None,
+        flagged: Sequence[object] = (),
+    ) -> None:
+        """Name a column of a model's scores.
 
         Parameters
         ----------
-        score_name : str
-            A score that was added.
-        feature : str
-        reference : object
-            A level, by its value or its text.
+        name : str
+            The column: risks, points, or any numbers that rank the rows.
+        label : str, optional
+            What results call it.
         threshold : float, ConditionalThreshold or LevelThreshold, optional
-            Wins over the stored one.
-        n_bootstraps, inference, cohort
-            As `Auditor` describes them.
-
-        Returns
-        -------
-        Result
+            A row is flagged when ``score >= threshold``, in the column's own units.
+        order : sequence, optional
+            For labels such as Low, Medium and High: all of them, from the lowest. The threshold
+            is then the first label that is flagged.
+        percent : bool, default False
+            The scores are risks from 0 to 100.
+        lower_is_positive : bool, default False
+            Flag ``score <= threshold``.
+        clip : bool, default False
+            Move risks of exactly 0 or 1 in by a millionth, so that calibration can be fitted.
+        confidence_in : str, optional
+            A column of predicted labels, if the scores are the confidence in whichever class was
+            predicted. They are turned into risks, and the threshold is a risk.
+        flagged : sequence, optional
+            With `confidence_in`, the label that predicts a positive, if the outcome has other
+            values than the labels.
 
         Examples
         --------
-        >>> fairness = auditor.evaluate_fairness("risk_current", "sex", "Male").features["sex"]
-        >>> abs(fairness.levels["Female"].metrics["equal_opportunity"].score) < 0.05
+        >>> auditor.add_score("risk_new", "The new model", threshold=0.25)
+        >>> auditor.evaluate_metrics("risk_new").metadata["threshold"]
+        0.25
+        """
+        self._require_column(name)
+        scale = {"percent": percent, "lower_is_positive": lower_is_positive, "clip": clip}
+        scorer = Scorer.exactly(column=name, label=label, order=_texts(order, "order"), **scale)
+        scorer = scorer.replacing(confidence_in=confidence_in, flagged=_texts(flagged, "flagged"))
+        self._require_column(scorer.columns[-1])
+        scorer.check()
+        self._add("scores", scorer.replacing(threshold=scorer.cutoff(threshold)))
+
+    def add_decision(
+        self, name: str, flagged: Sequence[object] | None = None, label: str | None = None
+    ) -> None:
+        """Name a column of yes/no decisions. Its name then goes wherever a score's does.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+        flagged : sequence, optional
+            The values that count as flagged. 0/1, true/false and yes/no need none.
+        label : str, optional
+            What results call it.
+
+        Examples
+        --------
+        >>> hiring = Auditor(applicants, flag_means="opportunity")
+        >>> hiring.add_decision("decision", flagged=["Interview"])
+        >>> hiring.add_feature("race")
+        >>> hiring.findings("decision").table["kind"].tolist()
+        ['selected_less']
+        """
+        self._require_column(name)
+        values = [flagged] if isinstance(flagged, str | int) else flagged
+        named = _texts(() if values is None else values, "flagged")
+        self._add("scores", Scorer.exactly(column=name, label=label, decision=True, flagged=named))
+
+    def add_feature(
+        self,
+        name: str,
+        label: str | None = None,
+        *,
+        bins: int | Sequence[float] | None = None,
+        pool_below: int = 0,
+        merge_spellings: bool = True,
+        reference: object = None,
+        context: bool = False,
+    ) -> None:
+        """Audit the groups that a column defines.
+
+        Parameters
+        ----------
+        name : str
+            The column.
+        label : str, optional
+            What tables and charts call it.
+        bins : int or sequence of float, optional
+            A number of quantile bins, or the edges at which new bins start.
+        pool_below : int, default 0
+            Levels with fewer rows are pooled as ``(Other)``.
+        merge_spellings : bool, default True
+            Text that differs only in letter case or spacing is one level, except in a Categorical.
+        reference : object, optional
+            The level that findings and impact ratios compare the others with.
+        context : bool, default False
+            It is a risk factor or a setting, not a protected group. Differing decisions are then
+            the model's purpose, and gaps that only follow its base rates are no concern.
+
+        Examples
+        --------
+        >>> auditor.add_feature("age", bins=[65])
+        >>> list(auditor.evaluate_metrics("risk_current").features["age"].levels)
+        ['< 65', '≥ 65']
+        """
+        self._require_column(name)
+        feature = Feature.exactly(
+            column=name,
+            label=label,
+            bins=checked_bins(name, bins),
+            pool_below=pool_below,
+            merge_spellings=merge_spellings,
+            reference=None if reference is None else as_text(reference),
+            context=context,
+        )
+        self._add("features", feature)
+
+    def add_intersection(
+        self, name: str, features: Sequence[str], label: str | None = None
+    ) -> None:
+        """Audit each combination of some features that occurs.
+
+        Parameters
+        ----------
+        name : str
+            A name of its own.
+        features : sequence of str
+            Two or more columns or features, which keep any bins that they were added with.
+        label : str, optional
+            What tables and charts call it.
+
+        Examples
+        --------
+        >>> auditor.add_intersection("both", ["site", "sex"])
+        >>> "A × Female" in auditor.evaluate_metrics("risk_current").features["both"].levels
         True
         """
-        answers = self._answers(
-            [self._scorer(score_name, threshold)], n_bootstraps, inference, cohort
-        )
-        return answers.result(Fairness(feature, reference))
+        known = self._plan.every_feature
+        if isinstance(features, str) or len(set(features)) < max(len(features), 2):
+            raise ValueError(
+                f"Intersection '{name}' needs a list of two or more different features."
+            )
+        if name in features or (name in known and not isinstance(known[name], Intersection)):
+            raise ValueError(f"'{name}' is already a feature. Give the intersection another name.")
+        for part in set(features) - known.keys():
+            self._require_column(part)
+        self._add("features", Intersection.exactly(column=name, label=label, parts=tuple(features)))
 
-    def _selected(self) -> list[AuditorMetric]:
+    def add_period(
+        self,
+        name: str,
+        every: Every | None = None,
+        *,
+        day_first: bool | None = None,
+        year_first: bool = False,
+        order: Iterable[object] = (),
+    ) -> None:
+        """Name the column that says when each row was scored.
+
+        Parameters
+        ----------
+        name : str
+            A column of dates, or of any values that have an order.
+        every : {"week", "month", "quarter", "year"}, optional
+            For dates. By default, each of the column's own values is a period.
+        day_first : bool, optional
+            Needed only if every date is like 03/04/2025, which can be read either way.
+        year_first : bool, optional
+            Needed only for dates like 25/11/30, if that is in 2025.
+        order : sequence, optional
+            The column's own values from the earliest, where their names do not tell.
+
+        Examples
+        --------
+        >>> auditor.add_period("discharged", every="year")
+        >>> auditor.track("risk_current").periods["period"].tolist()
+        ['2024', '2025']
+        """
+        self._require_column(name)
+        period = Period(column="").but(every=every, day_first=day_first, year_first=year_first)
+        period = period.replacing(column=name, order=tuple(map(as_text, order)))
+        self._plan = self._plan.replacing(period=period)
+
+    def set_metrics(self, metrics: Sequence[AuditorMetric]) -> None:
+        """Choose what is measured and compared.
+
+        Parameters
+        ----------
+        metrics : sequence of metrics
+            Instances from `auditor.metrics`, or custom ones. Their names must differ.
+
+        Examples
+        --------
+        >>> from auditor.metrics import AUROC, BrierScore
+        >>> auditor.set_metrics([AUROC(), BrierScore()])
+        >>> list(auditor.evaluate_metrics("risk_current").to_dataframe())
+        ['auroc', 'brier_score']
+        """
+        self.metrics = base.checked(metrics)
+
+    def subset(self, rows: Array | pd.Series) -> Self:
+        """The same set-up on some of the rows, with the same levels and bins.
+
+        Parameters
+        ----------
+        rows : boolean array or pandas.Series
+            True for the rows to keep. A Series is matched by its index, an array by position.
+
+        Returns
+        -------
+        Auditor
+
+        Examples
+        --------
+        >>> at_d = auditor.subset(stays["site"] == "D")
+        >>> at_d.evaluate_metrics("risk_current").metadata["n_rows"] == sum(stays["site"] == "D")
+        True
+        """
+        cohort, data = self._audited_rows(), cast(pd.DataFrame, self._data)
+        kept = np.asarray(_aligned(rows, data) if isinstance(rows, pd.Series) else rows)
+        if kept.dtype != bool or kept.shape != (len(data),) or not kept[cohort.is_counted].any():
+            raise ValueError("Give True or False for each row, and True for at least one.")
+        return self._of(cohort.part(kept[cohort.is_counted]), self._plan, self.metrics)
+
+    @classmethod
+    def _of(cls, cohort: Cohort, design: Design, metrics: Sequence[AuditorMetric]) -> Self:
+        auditor = cls(cohort.frame)
+        settings = dict(design.narrowed(Design)) | {"resamples": auditor._plan.resamples}
+        auditor._plan = auditor._plan.replacing(**settings)
+        auditor._cohort, auditor.metrics = cohort, list(metrics)
+        return auditor
+
+    def _given(
+        self,
+        score_name: str | None,
+        threshold: Threshold | str | None = None,
+        options: CallOptions | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Always a copy, so that nothing is remembered here that a later call could outdate."""
+        audit = super()._given(score_name, threshold, options, **settings)
+        if audit is self:
+            audit = self._with_plan(self._plan)
+        for caution in unnamed_columns(audit._study):
+            warnings.warn(caution, AuditWarning, stacklevel=3)
+        return audit
+
+    def _with_plan(self, plan: Plan) -> Self:
+        self._audited_rows()  # made first, so that the copy shares them and their cache
+        audit = copy(self)
+        audit._plan = plan
+        return audit
+
+    def _scorer(self, name: str | None, threshold: Threshold | str | None = None) -> Scorer:
+        names = [score.column for score in self._plan.scores]
+        if name is None and len(names) > 1:
+            raise ValueError(f"Name the score. Choose from {listed(names)}.")
+        if not names or name not in (None, *names):
+            which = "" if name is None else f" '{name}'"
+            others = f"The scores are {listed(names)}. " if names else ""
+            raise ValueError(f"There is no score{which}. {others}Call add_score first.")
+        return super()._scorer(name, threshold)
+
+    def _audited_rows(self) -> Cohort:
+        if self._data is None:
+            raise ValueError("There is no data. Call add_data first.")
+        if self._cohort is None:
+            plan = self._plan
+            self._cohort = Cohort(self._data, plan.outcome, plan.count, plan.weight)
+        return self._cohort
+
+    @property
+    def _given_frame(self) -> pd.DataFrame | None:
+        return self._data
+
+    def _named(self, names: Sequence[str]) -> list[AuditorMetric]:
+        return by_name(names, self.metrics)
+
+    def _evaluated_metrics(self) -> list[AuditorMetric]:
         if not self.metrics:
             raise ValueError("No metrics are selected. Call set_metrics first.")
         return base.checked(self.metrics)
+
+    def _comparable(self, pair: Study | None = None) -> list[AuditorMetric]:
+        return self._evaluated_metrics()
+
+    def _tracked_metrics(self) -> list[AuditorMetric]:
+        usual = (SelectionRate(), Sensitivity(), Specificity(), AUROC(), nData())
+        possible = [metric for metric in usual if not unmet(self._study, needs_of(metric))]
+        return base.checked(self.metrics or possible)
+
+    def _warn(self, cautions: Iterable[str]) -> None:
+        for caution in cautions:
+            warnings.warn(caution, AuditWarning, stacklevel=3)
+
+    def _add(self, role: str, added: Scorer | Feature) -> None:
+        """It takes the place of any other with its name."""
+        by_column = {part.column: part for part in (*getattr(self._plan, role), added)}
+        self._plan = self._plan.replacing(**{role: tuple(by_column.values())})
+
+    def _require_column(self, name: str) -> None:
+        if self._data is not None:
+            column(self._data, name)
+
+
+def _texts(values: Sequence[object], what: str) -> tuple[str, ...]:
+    if isinstance(values, str):
+        raise ValueError(f"Give {what} as a list of values, not as the text {values!r}.")
+    return tuple(map(as_text, values))
+
+
+def _aligned(rows: pd.Series, frame: pd.DataFrame) -> pd.Series:
+    if rows.index.equals(frame.index):
+        return rows
+    if not (rows.index.is_unique and frame.index.isin(rows.index).all()):
+        raise ValueError(
+            "The Series' index does not match the data's. Give it one value for each label of "
+            "the data's index, or pass an array to match rows by position."
+        )
+    return rows.reindex(frame.index)

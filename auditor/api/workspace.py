@@ -3,30 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self, cast
 
 import pandas as pd
 
 from auditor.adjustment.strata import checked_columns
 from auditor.api.audit import Audit
+from auditor.api.auditor import Auditor
 from auditor.api.conclusion import conclude, stamped
 from auditor.core.cache import Cache, Unique
 from auditor.core.data.grouping import Grouping
 from auditor.core.design import Origin, intersection_name
 from auditor.core.expected_levels import changed_levels
 from auditor.core.plan import Plan
-from auditor.core.plan_edits import makings
 from auditor.core.question import Need, Question, unmet
-from auditor.core.rows import Rows, selection_of
+from auditor.core.rows import Rows
 from auditor.core.study import Study
 from auditor.core.thresholds.rules import Rule
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.provenance import threshold_story
 from auditor.evaluation.thresholds import Tuning
+from auditor.files import load_table
 from auditor.findings.kinds import kind_of
 from auditor.findings.metric_gaps import Gaps, can_be_worse
 from auditor.findings.result import Conclusion, Findings
 from auditor.findings.text import Row
 from auditor.metrics import AUROC, AuditorMetric, nData
+from auditor.metrics.base import is_custom
 from auditor.monitoring.result import Verdict
 from auditor.suggest.doubts import Doubts
 
@@ -34,30 +37,36 @@ from auditor.suggest.doubts import Doubts
 class Workspace(Audit, Unique):
     """`Audit`, with its rows and its study laid open."""
 
-    usable, comparable, reference_level = Audit._usable, Audit._comparable, Audit._reference_level
-    named = Audit._named
+    usable, reference_level, named = Audit._usable, Audit._reference_level, Audit._named
 
     @staticmethod
-    def of(audit: Audit) -> "Workspace":
-        """With all that the audit has worked out."""
-        opened = Workspace(audit.table, audit.plan)
-        vars(opened).update(vars(audit))
-        return opened
+    def of(audit: Audit | Auditor) -> "Workspace":
+        if isinstance(audit, Auditor):
+            custom = [metric for metric in audit.metrics if is_custom(metric)]
+            return Workspace(load_table(audit._audited_rows().frame), audit.plan, custom)
+        return Workspace(audit.table, audit.plan, audit._custom)._reusing(audit)
 
     def with_plan(self, plan: Plan) -> "Workspace":
         """The audit of another plan, which keeps whatever work still applies."""
         if plan == self.plan:
             return self
-        changed = Workspace(self.table, plan, self._custom)
-        same_columns = makings(plan, self.table.frame) == makings(self.plan, self.table.frame)
-        same_rows = selection_of(plan, self.table) == selection_of(self.plan, self.table)
-        if same_columns and same_rows and "_rows" in vars(self):
-            changed._rows = self._rows
-            if "doubts" in vars(self):
-                changed.doubts = self.doubts
-        if same_columns:
-            changed._file = self._file
+        changed = Workspace(self.table, plan, self._custom)._reusing(self)
+        if changed._has_rows and "doubts" in vars(self):
+            changed.doubts = self.doubts
         return changed
+
+    def _with_plan(self, plan: Plan) -> Self:
+        """Through `with_plan`, so that a shared audit stays protected."""
+        return cast(Self, self.with_plan(plan))
+
+    def comparable(self, *also: Need) -> list[AuditorMetric]:
+        """The metrics on which groups are compared or, with `Need.RIVAL`, the two models."""
+        return self._comparable(self.study if Need.RIVAL in also else None)
+
+    @property
+    def alerts(self) -> list[str]:
+        """The sentences that `findings` adds to the conclusion's headline."""
+        return self._alerts(self.conclusion.findings)
 
     def with_intersection(self, *parts: str) -> tuple["Workspace", str]:
         """The audit with one more intersection, and that one's name."""
@@ -140,7 +149,7 @@ class Workspace(Audit, Unique):
         return (self._answers_on(score) if score else self._answers).table(question)
 
     def ask_tuning_rows(self, question: Question) -> pd.DataFrame:
-        return Answers(Study(self.rows.tuning, self.plan), {}).table(question)
+        return Answers(self._tuning_study).table(question)
 
     @property
     def judged(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -22,16 +22,16 @@ from auditor.metrics.base import is_custom
 from auditor.version import __version__
 
 
+@dataclass(eq=False)
 class Answers:
-    """`record` is added to each result's metadata.
+    """Answers questions about a study. `record` is added to each result's metadata.
 
-    A custom metric may read anything, so its answers are kept only if it is among the `steady`.
+    A custom metric may read anything, so its answers are cached only if it is among `cacheable`.
     """
 
-    def __init__(
-        self, study: Study, record: dict[str, Any], steady: tuple[AuditorMetric, ...] = ()
-    ) -> None:
-        self.study, self.record, self._steady = study, record, steady
+    study: Study
+    record: dict[str, Any] = field(default_factory=dict)
+    cacheable: tuple[AuditorMetric, ...] = ()
 
     def table(self, question: Question) -> pd.DataFrame:
         wants = question.wants(self.study) - {Need.RISKS}  # a score explains that itself
@@ -41,7 +41,7 @@ class Answers:
             raise UnmetNeed(need)
         study = _narrowed(self.study, question)
         custom = filter(is_custom, question.measured)
-        if all(any(metric is one for one in self._steady) for metric in custom):
+        if all(any(metric is one for one in self.cacheable) for metric in custom):
             return _kept_answer(study, question).copy()
         return question.answer(study)
 

@@ -1,8 +1,9 @@
-"""The documents, for a program that runs a plan."""
+"""The documents, for a Python program."""
 
 from pathlib import Path
 
 from auditor.api.audit import Audit
+from auditor.api.auditor import Auditor
 from auditor.api.workspace import Workspace
 from auditor.bias_audit import document as bias_audit
 from auditor.report import document
@@ -10,12 +11,12 @@ from auditor.report.workbook import workbook
 from auditor.saving import save_file
 
 
-def write_report(audit: Audit, path: str | Path) -> None:
+def write_report(audit: Audit | Auditor, path: str | Path) -> None:
     """Write the committee's report as one HTML file, with small groups pooled.
 
     Parameters
     ----------
-    audit : Audit
+    audit : Audit or Auditor
         Its plan's `cover` and `min_cell` apply.
     path : str or pathlib.Path
 
@@ -26,12 +27,12 @@ def write_report(audit: Audit, path: str | Path) -> None:
     save_file(path, document.render(Workspace.of(audit)))
 
 
-def write_workbook(audit: Audit, path: str | Path) -> None:
+def write_workbook(audit: Audit | Auditor, path: str | Path) -> None:
     """Write an Excel file with a sheet for each analysis, with small groups pooled.
 
     Parameters
     ----------
-    audit : Audit
+    audit : Audit or Auditor
     path : str or pathlib.Path
 
     Examples
@@ -41,12 +42,12 @@ def write_workbook(audit: Audit, path: str | Path) -> None:
     save_file(path, workbook(Workspace.of(audit)))
 
 
-def write_bias_audit(audit: Audit, path: str | Path) -> None:
+def write_bias_audit(audit: Audit | Auditor, path: str | Path) -> None:
     """Write the summary that New York City's Local Law 144 asks for, with exact counts.
 
     Parameters
     ----------
-    audit : Audit
+    audit : Audit or Auditor
         Its plan's `bias_audit` applies.
     path : str or pathlib.Path
 

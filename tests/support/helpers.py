@@ -49,7 +49,7 @@ def audit(data, *metrics, threshold=0.3, by=("g", "h")):
 
 
 def study_of(auditor, threshold=None, score="s"):
-    return auditor._study([auditor._scorer(score, threshold)])
+    return auditor._given(score, threshold, {"n_bootstraps": None})._study
 
 
 def flagged(auditor, threshold=None):

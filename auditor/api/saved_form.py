@@ -1,0 +1,95 @@
+"""An `Auditor`'s set-up as a plan that can be saved: with names and levels as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from auditor.core.data.cells import as_numbers
+from auditor.core.data.cohort import Cohort
+from auditor.core.data.levels import quantile_edges
+from auditor.core.data.outcome import MappedOutcome, Outcome
+from auditor.core.design import (
+    Cutoff,
+    Feature,
+    Intersection,
+    Scorer,
+    ValueCutoff,
+    intersection_name,
+)
+from auditor.core.plan import Plan
+from auditor.metrics import AuditorMetric, ExpectedCost, Formula
+from auditor.text import as_text
+
+
+def as_saved(plan: Plan, metrics: Sequence[AuditorMetric], cohort: Cohort | None) -> Plan:
+    """A plan names an intersection by its parts, and a custom metric by its name alone."""
+    crossed = [
+        name for name, feature in plan.every_feature.items() if isinstance(feature, Intersection)
+    ]
+    features = [feature for feature in plan.features if feature.column not in crossed]
+    return plan.but(
+        outcome=plan.outcome and _outcome(plan.outcome),
+        scores=[dict(score) | {"threshold": _cutoff(plan, score)} for score in plan.scores],
+        features=[dict(_with_edges(feature, cohort)) for feature in features],
+        intersections=list(dict.fromkeys(_columns_of(plan, name) for name in crossed)),
+        period=plan.period and dict(plan.period),
+        **_metric_settings(metrics),
+    )
+
+
+def _outcome(outcome: Outcome) -> dict[str, Any]:
+    settings = dict(outcome.narrowed(Outcome))
+    if isinstance(outcome, MappedOutcome) and outcome.mapping:
+        meanings = outcome.mapping.items()
+        settings["positive"] = [as_text(value) for value, is_case in meanings if is_case]
+        settings["negative"] = [as_text(value) for value, is_case in meanings if not is_case]
+    return settings
+
+
+def _cutoff(plan: Plan, score: Scorer) -> Cutoff:
+    cutoff = score.threshold
+    if cutoff.feature is None:
+        return cutoff
+    name, feature = cutoff.feature, plan.every_feature.get(cutoff.feature)
+    if isinstance(feature, Intersection):
+        name = intersection_name(_columns_of(plan, name))
+    elif isinstance(cutoff, ValueCutoff) and feature and (feature.bins or feature.pool_below):
+        raise ValueError(
+            f"A plan holds thresholds by level, but those of '{score.column}' are by the values of "
+            f"'{name}', which is binned or pooled. Give a LevelThreshold."
+        )
+    levels = {as_text(level): value for level, value in cutoff.levels.items()}
+    return cutoff.narrowed(Cutoff).but(feature=name, levels=levels)
+
+
+def _columns_of(plan: Plan, name: str) -> tuple[str, ...]:
+    feature = plan.every_feature.get(name)
+    if not isinstance(feature, Intersection):
+        return (str(name),)
+    return tuple(column for part in feature.parts for column in _columns_of(plan, part))
+
+
+def _with_edges(feature: Feature, cohort: Cohort | None) -> Feature:
+    """A subset keeps the quantile bins of the whole, which its own rows would not give."""
+    if cohort is None or cohort.whole is cohort or not isinstance(feature.bins, int):
+        return feature
+    numbers = as_numbers(cohort.whole.frame[feature.column])
+    edges = quantile_edges(numbers, feature.bins, cohort.whole.people.mass)
+    return feature.replacing(bins=edges or feature.bins)
+
+
+def _metric_settings(metrics: Sequence[AuditorMetric]) -> dict[str, Any]:
+    if not metrics:
+        return {}
+    formulas = {
+        metric.name: {"expression": metric.expression, "direction": metric.direction}
+        for metric in metrics
+        if type(metric) is Formula
+    }
+    settings = {"metrics": [metric.name for metric in metrics], "formulas": formulas}
+    for metric in metrics:
+        if type(metric) is ExpectedCost:
+            return settings | {
+                "false_positive_cost": metric.false_positive_cost,
+                "false_negative_cost": metric.false_negative_cost,
+            }
+    return settings
