@@ -1,10 +1,11 @@
 """The Findings page: the headline, and a card for each group that is served worse."""
 
+from contextlib import suppress
+
 import pandas as pd
 import streamlit as st
 
 from auditor.adjustment import section as case_mix
-from auditor.api import conclusion as alerts
 from auditor.core.question import Need
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.columns import ask_use
@@ -20,12 +21,13 @@ audit = layout.require_audit(Need.GROUPS, *([] if current().plan.outcome else [N
 with show.working("Screening every group"):
     result = audit.findings()
 show.blocks(findings.summary(audit, result))
-for alert, page, title in (
-    (alerts.WORSE_OVER_TIME, "history", "Over time"),
-    (alerts.SLICE_OF_CONCERN, "slices", "Slices"),
-):
-    if alert in result.headline:
-        show.link(page, f"See {title}")
+with suppress(ValueError):  # there are no periods, or their page says what is wrong
+    if audit.changes.status == "worse":
+        show.link("history", "See Over time")
+with suppress(ValueError):
+    is_searched = audit.plan.discover and result.status != "concern"  # as for the headline
+    if is_searched and (audit.discover().table["status"] == "concern").any():
+        show.link("slices", "See Slices")
 if audit.plan.flag_means is None:
     ask_use()
 layout.threshold_line(audit)

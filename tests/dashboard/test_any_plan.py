@@ -76,6 +76,7 @@ def opened(entry, **changes):
     return visitor, plan
 
 
+@pytest.mark.slow
 @settings(
     max_examples=4,
     phases=[Phase.explicit, Phase.generate],
@@ -97,6 +98,7 @@ def test_a_valid_plan_opens_on_every_page_and_stays_as_it_is(entry, changes):
         assert visitor.session.plan == plan
 
 
+@pytest.mark.slow
 def test_a_widget_shows_a_value_beyond_its_usual_range(entry):
     visitor, _ = opened(entry, decision_range=(0.0005, 0.5), inference={"random_state": 2**64})
     visitor.visit("decisions")

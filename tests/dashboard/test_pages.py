@@ -9,14 +9,21 @@ from helpers import AWKWARD, cohort
 from visitor import PLAN, Visitor
 
 from app import PAGES
+from auditor import Plan
 from auditor.cli import main
 from auditor.dashboard import hosting
+from auditor.dashboard.controls.thresholds import RULES
 from auditor.dashboard.state.sources import SAMPLES
+from tests.slices.test_slices import planted
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
+def slow_except(cases, quick):
+    return [case if case == quick else pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
+@pytest.mark.parametrize("sample", slow_except(SAMPLES, "Hiring decisions, no outcome (synthetic)"))
 def test_every_page_shows_each_sample(visitor, sample):
     visitor.set("selectbox", "Or open a sample", sample)
     for page in PAGES:
@@ -47,6 +54,7 @@ def test_the_positive_value_and_blank_rows_are_asked_about(visitor):
     assert "of which 2 are left out" in visitor.visit("calibration")
 
 
+@pytest.mark.slow
 def test_settings_survive_every_page_and_match_the_command_line(visitor, tmp_path):
     visitor.upload(cohort(), PLAN)
     visitor.set("multiselect", "Intersections", ["g × h"])
@@ -77,6 +85,7 @@ def test_settings_survive_every_page_and_match_the_command_line(visitor, tmp_pat
     assert f"({rows[0]['lower']:.3f}, {rows[0]['upper']:.3f})" in visitor.visit("metrics")
 
 
+@pytest.mark.slow
 def test_one_changed_label_gives_new_numbers(visitor):
     frame = cohort(60_000)
     visitor.upload(frame, PLAN)
@@ -96,7 +105,9 @@ def test_bad_input_loses_nothing(visitor):
     assert visitor.session.plan == PLAN and len(visitor.session.audit.frame) == 600
 
 
-@pytest.mark.parametrize("typed", ["0.2,0.5", "0.5, 0.2,", "0,2; 0,5", " .2 .5"])
+@pytest.mark.parametrize(
+    "typed", slow_except(["0.2,0.5", "0.5, 0.2,", "0,2; 0,5", " .2 .5"], "0,2; 0,5")
+)
 def test_edges_as_people_type_them(visitor, typed):
     visitor.upload(cohort(), PLAN.but(features=[{"column": "r"}]))
     visitor.set("text_input", "edges of r", typed)
@@ -114,7 +125,7 @@ def test_the_reading_can_be_corrected(visitor):
     assert list(visitor.session.audit.frame) == ["y", "s", "g"]
 
 
-def test_the_threshold_workbench(visitor):
+def test_thresholds_are_typed_tuned_and_set_by_level(visitor):
     visitor.upload(cohort(3000), PLAN)
     visitor.visit("thresholds")
     assert "Nobody is flagged" in visitor.set("text_input", "Threshold", "50")
@@ -143,9 +154,9 @@ AWKWARD_DATA = {
 }
 
 
-@pytest.mark.parametrize("frame", AWKWARD_DATA.values(), ids=AWKWARD_DATA)
-def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, frame):
-    visitor.upload(frame, PLAN)
+@pytest.mark.parametrize("name", slow_except(AWKWARD_DATA, "blank features"))
+def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, name):
+    visitor.upload(AWKWARD_DATA[name], PLAN)
     plan = visitor.session.plan
     for page in PAGES:
         assert "sa-note error" not in visitor.visit(page)
@@ -156,6 +167,7 @@ def test_awkward_data_gives_no_error_and_loses_no_setting(visitor, frame):
     assert visitor.session.plan == plan
 
 
+@pytest.mark.slow
 def test_decision_curves_are_drawn_for_a_feature_of_2000_levels(visitor):
     visitor.upload(cohort(4000).assign(g=np.arange(4000) % 2000), PLAN)
     page = visitor.visit("decisions")
@@ -181,7 +193,11 @@ def test_a_public_demo_takes_no_uploads_and_caps_resamples(entry, monkeypatch):
 
 @pytest.mark.parametrize(
     ("label", "text", "value"),
-    [("Tolerance", "10%", 0.1), ("Tolerance", "0,02", 0.02), ("Ratio tolerance", "125 %", 1.25)],
+    [
+        ("Tolerance", "10%", 0.1),
+        pytest.param("Tolerance", "0,02", 0.02, marks=pytest.mark.slow),
+        pytest.param("Ratio tolerance", "125 %", 1.25, marks=pytest.mark.slow),
+    ],
 )
 def test_a_tolerance_is_typed_as_people_write_it(visitor, label, text, value):
     visitor.upload(cohort(), PLAN)
@@ -190,3 +206,90 @@ def test_a_tolerance_is_typed_as_people_write_it(visitor, label, text, value):
     for slip in ("", "-1", "ten"):
         assert f"Still in force: {value}" in visitor.set("text_input", label, slip)
     assert getattr(visitor.session.plan, label.lower().replace(" ", "_")) == value
+
+
+@pytest.mark.slow
+def test_a_box_takes_no_number_that_was_not_meant(visitor):
+    visitor.upload(cohort(), PLAN.but(metrics=["expected_cost"], resamples=20))
+    visitor.visit("findings")
+    assert "type 10% or 0.1. Still in force: 0.05" in visitor.set("text_input", "Tolerance", "10")
+    visitor.set("text_input", "Tolerance", "10%")
+    assert "Resamples: Type a number" in visitor.set("number_input", "Resamples", None)
+    visitor.visit("metrics")
+    visitor.set("text_input", "Cost of a missed case", "2,5")
+    plan = visitor.session.plan
+    assert (plan.tolerance, plan.resamples, plan.false_negative_cost) == (0.1, 20, 2.5)
+    visitor.visit("thresholds")
+    assert "Type a number. Still in force: 80" in visitor.set(
+        "text_input", "target sensitivity", ""
+    )
+    for kind, text, target in (("cost", "2,5", 2.5), ("capacity", "7,5 %", 0.075)):
+        visitor.set("text_input", RULES[kind].label, text)
+        visitor.press(f"use {kind}")
+        assert visitor.session.plan.score.threshold.origin.rule.target == target
+
+
+@pytest.fixture
+def analyst(visitor):
+    plan = Plan(flag_means="help", outcome=PLAN.outcome, scores=PLAN.scores[:1], resamples=50)
+    visitor.upload(planted(rows=15_000)[0], plan)
+    return visitor
+
+
+def test_a_slice_becomes_a_feature_and_the_columns_can_be_chosen(analyst):
+    assert "Where x12 = a and x13 = b, the model misses" in analyst.visit("slices")
+    assert "is among the features" in analyst.press("Make it a feature")
+    assert list(analyst.session.audit.features) == ["(x12 = a and x13 = b)"]
+    analyst.press("Undo")
+    assert not analyst.session.plan.slices
+    text = analyst.set("multiselect", "Columns to search", ["x0", "y"])
+    assert "1 column confirmed no slice" in text and "It is the outcome." in text
+
+
+@pytest.mark.slow
+def test_a_formula_is_typed_mended_and_removed(analyst):
+    analyst.visit("metrics")
+    analyst.widget("text_input", "New metric's name").set_value("Right")
+    analyst.widget("text_input", "Its formula").set_value("9**9**9")
+    assert "too large" in analyst.press("Add") and not analyst.session.plan.formulas
+    analyst.widget("text_input", "Its formula").set_value("(tp + tn) / n")
+    frame = analyst.session.audit.frame
+    assert f"{(frame.y == frame.s).mean():.3f}" in analyst.press("Add")
+    assert f"{(frame.y != frame.s).mean():.3f}" in analyst.set("text_input", "Formula", "(fp+fn)/n")
+    assert "Still in force: (fp+fn)/n" in analyst.set("text_input", "Formula", "fp +")
+    analyst.press("Remove")
+    assert not analyst.session.plan.formulas and "Right" not in analyst.session.plan.metrics
+
+
+def test_over_time_asks_for_the_order_of_dates_and_keeps_no_stale_baseline(visitor):
+    data = cohort()
+    visitor.upload(data.assign(day=[f"0{1 + n % 2}/0{1 + n % 7}/2024" for n in data.index]), PLAN)
+    assert "choose the column" in visitor.visit("history")
+    assert "Which comes first?" in visitor.set("selectbox", "When each row was scored", "day")
+    assert "baseline (2024-01)" in visitor.set("radio", "How the dates are written", "day")
+    assert "baseline (2024-03)" in visitor.set("multiselect", "Baseline", ["2024-03"])
+    assert "baseline (2024-Q1)" in visitor.set("selectbox", "One period is a", "quarter")
+    assert "only one period" in visitor.set("radio", "How the dates are written", "month")
+    assert visitor.session.plan.baseline == ()
+
+
+def test_over_time_asks_for_the_order_of_periods(visitor):
+    data = cohort()
+    visitor.upload(data.assign(term=[("Spring", "Fall")[n % 2] for n in data.index]), PLAN)
+    visitor.visit("history")
+    assert "is not known" in visitor.set("selectbox", "When each row was scored", "term")
+    label = "The periods, from the earliest"
+    assert "is not known" in visitor.set("multiselect", label, ["Spring"])
+    assert "baseline (Spring)" in visitor.set("multiselect", label, ["Spring", "Fall"])
+
+
+@pytest.mark.slow
+def test_the_findings_link_to_a_harm_that_only_another_page_shows(analyst):
+    def links():
+        analyst.visit("findings")
+        return [link.proto.label for link in analyst.app.get("page_link")]
+
+    analyst.session.change(features=[{"column": "x0"}], discover=False)
+    assert links() == []
+    analyst.session.change(discover=True)
+    assert links() == ["See Slices"]

@@ -54,6 +54,7 @@ def test_the_next_pages_find_their_answers_ready_and_the_same(asked):
     assert measured.to_numeric_dataframe().equals(fresh.metrics().to_numeric_dataframe())
 
 
+@pytest.mark.slow
 def test_every_step_runs():
     session = Session()
     session.change(flag_means="opportunity")
@@ -93,6 +94,7 @@ def test_one_visitors_slow_step_does_not_block_anothers():
         assert sorted(pool.map(lambda step: step.both_inside, [Step(), Step()])) == [0, 1]
 
 
+@pytest.mark.slow
 def test_it_gives_way_to_a_page_and_carries_on_later(asked):
     session, other = Session(), Session()
     prefetcher = after_a_page(session)

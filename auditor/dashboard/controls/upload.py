@@ -27,8 +27,7 @@ from auditor.dashboard.state.sources import SAMPLES, Source
 from auditor.dashboard.widgets import bound, button, optional_select, showing_errors
 from auditor.evaluation.data_check import column_checks, level_checks
 from auditor.files import ReadOptions
-from auditor.files.decoding import NOT_UNICODE
-from auditor.files.table import SEPARATOR_NAMES
+from auditor.files.table import SEPARATOR_NAMES, EncodingGuess
 from auditor.text import listed
 from auditor.view import html
 
@@ -137,7 +136,7 @@ def show_reading() -> None:
     show.aside(table.description)
     _match_columns()
     _show_changed_levels()
-    doubts = [note for note in table.notes if NOT_UNICODE in note]
+    doubts = [note for note in table.notes if isinstance(note, EncodingGuess)]
     is_open = bool(doubts) or not session.confirmed
     with st.expander("Preview, and how the file is read", expanded=is_open):
         for doubt in doubts:
