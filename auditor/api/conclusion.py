@@ -1,7 +1,4 @@
-"""The one way from a question to its answer: checked, cached, copied and stamped.
-
-Harms that the status of the findings does not cover, and that their headline must not hide.
-"""
+"""The findings, joined with what other capabilities add: adjusted gaps, drift and slices."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -33,7 +30,7 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
     if adjust_for:
         table, columns = with_case_mix(table, adjust_for, ask), [*columns, *ADDED_COLUMNS]
     scorecard = summary.scorecard(
-        judged, [one.name for one in study.features.values()], study.context, use
+        judged, [feature.name for feature in study.features.values()], study.context, use
     )
     status = summary.overall_status(scorecard, judged, use)
     is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
@@ -64,23 +61,20 @@ def findings_of(answers: Answers, question: Judgement, adjust_for: tuple[str, ..
     return stamped(answers, found, question, adjust_for)
 
 
+# Harms that the status of the findings does not cover, and that their headline must not hide.
 WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
 SLICE_OF_CONCERN = "The search for slices did confirm a concern."
 
 
 def of_changes(verdict: Callable[[], Verdict]) -> list[str]:
     try:
-        return [WORSE_OVER_TIME] * (verdict().status == "worse")
+        return [WORSE_OVER_TIME] if verdict().status == "worse" else []
     except ValueError:  # there are no periods, or tracking will say what is wrong with them
         return []
 
 
 def of_slices(search: Callable[[], Slices]) -> list[str]:
     try:
-        return [SLICE_OF_CONCERN] * ("concern" in set(search().table["status"]))
+        return [SLICE_OF_CONCERN] if "concern" in set(search().table["status"]) else []
     except ValueError:  # the search will say what is wrong
         return []
-
-
-def added_to(found: Findings, alerts: list[str]) -> Findings:
-    return replace(found, headline=" ".join([found.headline, *alerts]))

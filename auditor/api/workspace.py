@@ -1,4 +1,4 @@
-"""An audit as the pages, the report and the command work with it."""
+"""The audit that the pages, the report and the command work with."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ from auditor.suggest.doubts import Doubts
 
 
 class Workspace(Audit, Unique):
-    """`Audit`, with its rows and its study laid open."""
+    """`Audit`, with the internals that the pages, the report and the command need."""
 
     usable, reference_level, named = Audit._usable, Audit._reference_level, Audit._named
 
@@ -75,7 +75,10 @@ class Workspace(Audit, Unique):
 
     def with_feature_of(self, finding: Row) -> tuple["Workspace", str]:
         """A finding's feature, which is added if it is an intersection that was only screened."""
-        names, judged = {one.name: name for name, one in self.features.items()}, self.judged
+        names, judged = (
+            {grouping.name: name for name, grouping in self.features.items()},
+            self.judged,
+        )
         if finding["feature"] in names:
             return self, names[finding["feature"]]
         parents = judged["parents"][judged["feature"] == finding["feature"]].iloc[0]
@@ -153,12 +156,12 @@ class Workspace(Audit, Unique):
 
     @property
     def judged(self) -> pd.DataFrame:
-        """All that the findings are drawn from."""
+        """Every screened gap with its verdict, of which the findings are the short list."""
         return self.ask(self._judgement)
 
     @cached_property
     def conclusion(self) -> Conclusion:
-        """Kept here, since that of many features is too large for the cache."""
+        """Kept here too, since with many features it is too large for the cache."""
         return conclude(self.study, self._judgement, checked_columns(self.plan.adjust_for))
 
     def _findings(self) -> Findings:
@@ -180,10 +183,13 @@ class Workspace(Audit, Unique):
         if not (self.plan.resamples and self.compared_features and self.study.cohort.n_known):
             return None
         judged = self.judged
-        tables = [judged[judged["kind"] == kind_of(one)].assign(metric=one.name) for one in metrics]
-        if others := [one for one in metrics if can_be_worse(one) and not kind_of(one)]:
+        tables = [
+            judged[judged["kind"] == kind_of(metric)].assign(metric=metric.name)
+            for metric in metrics
+        ]
+        if others := [metric for metric in metrics if can_be_worse(metric) and not kind_of(metric)]:
             tables.append(self.ask(Gaps(others, replace(self._terms, depth=1))))
-        return pd.concat([one[["feature", "level", "metric", "side"]] for one in tables])
+        return pd.concat([table[["feature", "level", "metric", "side"]] for table in tables])
 
     def tune(self, rule: Rule, feature: str | None = None) -> pd.DataFrame:
         """What `rule` would choose. In a level with too few events, the single threshold stays."""

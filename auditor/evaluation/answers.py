@@ -41,8 +41,8 @@ class Answers:
             raise UnmetNeed(need)
         study = _narrowed(self.study, question)
         custom = filter(is_custom, question.measured)
-        if all(any(metric is one for one in self.cacheable) for metric in custom):
-            return _kept_answer(study, question).copy()
+        if all(any(metric is known for known in self.cacheable) for metric in custom):
+            return _cached_answer(study, question).copy()
         return question.answer(study)
 
     def stamped_table(self, question: Question) -> pd.DataFrame:
@@ -52,7 +52,9 @@ class Answers:
 
     def result(self, question: Question) -> Result:
         features = self.study.design.every_feature.values()
-        labels = {reported_name(one.column): one.label for one in features if one.label}
+        labels = {
+            reported_name(feature.column): feature.label for feature in features if feature.label
+        }
         info = question.describe()
         if "selection_rate" in info and info["selection_rate"].direction == "none":
             better = {"opportunity": "higher", "penalty": "lower"}.get(
@@ -95,7 +97,7 @@ class Answers:
 
 
 @cached
-def _kept_answer(study: Study, question: Question) -> pd.DataFrame:
+def _cached_answer(study: Study, question: Question) -> pd.DataFrame:
     with steady_metrics():
         return question.answer(study)
 
@@ -119,7 +121,7 @@ def _narrowed(study: Study, question: Question) -> Study:
 
 def _with_sources(design: Design) -> Iterator[Feature]:
     """A design has no slices, but a feature made from one must know its columns."""
-    slices = {one.name: one.columns for one in getattr(design, "slices", ())}
+    slices = {part.name: part.columns for part in getattr(design, "slices", ())}
     for feature in design.features:
         sources = slices.get(feature.column)
         yield (
