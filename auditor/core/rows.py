@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array
-from auditor.core.data import invalid_cells as strays
+from auditor.core.data import invalid_cells
 from auditor.core.data.cohort import UNITS, Cohort
 from auditor.core.data.columns import blank_ids, column, is_null_mark, no_such_columns
 from auditor.core.data.grouping import MISSING
@@ -21,9 +23,40 @@ from auditor.core.plan_edits import absent_columns, as_named_by, respelt_columns
 from auditor.core.thresholds.rounding import written
 from auditor.core.thresholds.tuning import random_share
 from auditor.files import Table
-from auditor.text import counted, listed, spelling
+from auditor.text import Note, counted, listed, spelling
 
-SET_ASIDE = "they are set aside for tuning thresholds"
+
+class Cause(Enum):
+    """Why a row is not audited."""
+
+    OTHER_MODEL = auto()  # the table stacks several models' rows
+    FILTERED = auto()
+    ZERO_COUNT = auto()
+    INVALID = auto()
+    BLANK = auto()
+    TUNING = auto()
+
+
+class Exclusion(NamedTuple):
+    """A reason for leaving rows out. As text, it follows "because"."""
+
+    cause: Cause
+    column: str = ""
+    detail: str = ""  # the audited model, the filter's condition, or what is wrong with the cells
+
+    def __str__(self) -> str:
+        column = f"'{self.column}'"
+        return {
+            Cause.OTHER_MODEL: f"they are another model's: {column} is not {self.detail}",
+            Cause.FILTERED: f"{column} is not {self.detail}",
+            Cause.ZERO_COUNT: f"{column} is 0",
+            Cause.INVALID: f"{column} is {self.detail}",
+            Cause.BLANK: f"{column} is blank",
+            Cause.TUNING: "they are set aside for tuning thresholds",
+        }[self.cause]
+
+
+SET_ASIDE = Exclusion(Cause.TUNING)
 
 
 class IncompleteRows(ValueError):
@@ -59,26 +92,28 @@ def selection_of(plan: Plan, table: Table) -> tuple[object, ...]:
 
 
 class Rows:
+    """A plan applied to a table: the `audited` and `tuning` cohorts, and the `excluded` rows."""
+
     def __init__(self, table: Table, plan: Plan) -> None:
         frame = as_named_by(plan, table.frame)
         if absent := absent_columns(plan, table.frame):
             raise no_such_columns(frame, absent)
         self.table, self.frame, self.plan = table, frame, plan
-        self.left_out: dict[str, Array] = {}  # the rows behind each reason
-        self.notes: list[str] = []
+        self.excluded: dict[Exclusion, Array] = {}  # the places of the rows behind each reason
+        self.notes: list[Note] = []
         self._kept = np.ones(len(frame), bool)
         if stack := plan.stacked_models:
             stack.check(frame, plan.outcome.column if plan.outcome else None)
-            reason = f"they are another model's: '{stack.column}' is not {listed(stack.models[:1])}"
+            reason = Exclusion(Cause.OTHER_MODEL, stack.column, listed(stack.models[:1]))
             self._leave_out(reason, ~stack.rows_of(frame)[0])
         for rule in plan.filters:
-            reason = f"'{rule.column}' is not {rule.condition}"
+            reason = Exclusion(Cause.FILTERED, rule.column, rule.condition)
             self._leave_out(reason, ~self._matching(rule)[self._kept])
 
         self._check_people()
         considered = self._kept.copy()
         self._unscored: dict[str, Array] = {}  # by score, the rows that lack it
-        self._drop_strays()
+        self._drop_invalid()
         outcome, blanks, people = plan.outcome, {}, (plan.count, plan.weight)
         if outcome and plan.drop_incomplete:
             outcome = outcome.but(allow_blank=True)
@@ -87,13 +122,13 @@ class Rows:
         if outcome and cohort.blank_may_mean_no:
             self._doubt_blanks(outcome, is_blank)
         if outcome and not outcome.allow_blank:
-            blanks[f"'{outcome.column}' is blank"] = is_blank
+            blanks[outcome.column] = is_blank
         for score in plan.scores:
             numbers = cohort.numbers(score.narrowed(Scale))
-            blanks[f"'{score.column}' is blank"] = np.isnan(numbers)
+            blanks[score.column] = np.isnan(numbers)
             self._note_unscored(score.column, np.flatnonzero(self._kept)[np.isnan(numbers)])
         if (cluster := plan.inference.cluster) is not None:
-            blanks[f"'{cluster}' is blank"] = blank_ids(column(cohort.frame, cluster))
+            blanks[cluster] = blank_ids(column(cohort.frame, cluster))
         self._drop_incomplete(blanks)
         if self._kept.sum() < len(cohort):
             mapped = outcome and MappedOutcome.exactly(**dict(outcome), mapping=cohort.outcomes[1])
@@ -103,22 +138,29 @@ class Rows:
             self.audited.unscored = self._with_unscored(considered, cohort)
 
     @property
+    def left_out(self) -> dict[str, Array]:
+        """`excluded`, with each reason in words."""
+        return {str(reason): rows for reason, rows in self.excluded.items()}
+
+    @property
     def n_left_out(self) -> int:
-        return sum(map(len, self.left_out.values()))
+        return sum(map(len, self.excluded.values()))
 
     @property
     def why_left_out(self) -> str:
         """Words to follow "left out"."""
-        if len(self.left_out) == 1:
-            return f" because {next(iter(self.left_out))}"
-        reasons = [f"{len(rows):,} because {why}" for why, rows in self.left_out.items()]
+        if len(self.excluded) == 1:
+            return f" because {next(iter(self.excluded))}"
+        reasons = [f"{len(rows):,} because {reason}" for reason, rows in self.excluded.items()]
         return f": {'; '.join(reasons)}" if reasons else ""
 
     def named(self, *, tuning: bool = False, known: bool = True) -> str:
         """The audited or the tuning rows in words: by default, those that errors are counted on."""
         part, kind = (self.tuning, "tuning") if tuning else (self.audited, "audited")
-        people, kind = part.people, kind * (self.tuning is not self.audited)
-        how = " (weighted)" * people.is_weighted
+        if self.tuning is self.audited:
+            kind = ""
+        people = part.people
+        how = " (weighted)" if people.is_weighted else ""
         if known and 0 < part.n_known < len(part):
             return f"the {people.named(people.count(part.known), kind)} with an outcome{how}"
         return f"{'the' if kind else 'all'} {people.named(people.total, kind)}{how}"
@@ -129,14 +171,15 @@ class Rows:
 
     def left_out_table(self) -> pd.DataFrame:
         """Each row that is not audited: its number in the file, the reason, and its cells."""
-        rows = np.concatenate([np.zeros(0, int), *self.left_out.values()])
-        reasons = np.repeat(list(self.left_out), [len(some) for some in self.left_out.values()])
+        rows = np.concatenate([np.zeros(0, int), *self.excluded.values()])
+        reasons = np.repeat(list(map(str, self.excluded)), list(map(len, self.excluded.values())))
         table = self.frame.take(rows)
         table.insert(0, "reason left out", reasons, allow_duplicates=True)
         table.insert(0, "row in file", self.table.row_numbers[rows], allow_duplicates=True)
         return table.sort_index()
 
     def numbers(self, rows: Array) -> str:
+        """Some of the frame's rows in words, by their numbers in the file."""
         return self.table.rows_named(rows)
 
     @cached_property
@@ -153,15 +196,22 @@ class Rows:
             chosen += repr((stack.column, stack.models[0]))
         parts = [chosen.encode()]
         if isinstance(plan.tune_on, float):
-            taken = (self.left_out.get(SET_ASIDE), self.tuning.people.counts)
-            parts.append(b"".join(one.astype("<i8").tobytes() for one in taken if one is not None))
+            taken = (self.excluded.get(SET_ASIDE), self.tuning.people.counts)
+            parts.append(
+                b"".join(part.astype("<i8").tobytes() for part in taken if part is not None)
+            )
         return "".join(hashlib.sha256(part).hexdigest()[:16] for part in parts)
 
     @property
     def tuning_description(self) -> str:
-        split, people = self.plan.tune_on, self.tuning.people
-        rows = f"{people.named(people.count(self.tuning.known))} of {self.table.name}"
-        rows += " with an outcome" * (self.tuning.n_known < len(self.tuning))
+        """The rows that thresholds are tuned on, in words."""
+        people = self.tuning.people
+        return self._describe_tuning(people.named(people.count(self.tuning.known)))
+
+    def _describe_tuning(self, how_many: str) -> str:
+        split, rows = self.plan.tune_on, f"{how_many} of {self.table.name}"
+        if self.tuning.n_known < len(self.tuning):
+            rows += " with an outcome"
         if isinstance(split, float):
             return f"a random {split:.0%} ({rows})"
         rules = [*self.plan.filters, *([split] if split else [])]
@@ -178,44 +228,50 @@ class Rows:
             message = f"'{rule.column}' has no value {listed(absent)}."
             if len(absent) == len(rule.keep):
                 raise ValueError(f"{message} Choose from {listed(grouping.levels, most=10)}.")
-            self.notes.append(message)
+            self.notes.append(Note.without_counts(message))
         return np.isin(levels, [spelling(value) for value in keep])[grouping.codes]
 
-    def _leave_out(self, reason: str, among_kept: Array) -> None:
+    def _leave_out(self, reason: Exclusion, among_kept: Array) -> None:
         if among_kept.any():
             rows = np.flatnonzero(self._kept)[among_kept]
-            self.left_out[reason] = np.union1d(self.left_out.get(reason, rows), rows)
+            self.excluded[reason] = np.union1d(self.excluded.get(reason, rows), rows)
             self._kept[rows] = False
         if not self._kept.any():
             raise ValueError(f"No rows are left: in all that remained, {reason}.")
 
     def _check_people(self) -> None:
-        """Here, a faulty count or weight is named by its row in the file."""
+        """Check counts and weights here, where a faulty one can be named by its row in the file."""
 
         def named(rows: Array) -> str:
             return self.numbers(np.flatnonzero(self._kept)[rows])
 
         if (name := self.plan.count) is not None:
             counts = read_counts(column(self.frame, name)[self._kept], named)
-            self._leave_out(f"'{name}' is 0", counts == 0)
+            self._leave_out(Exclusion(Cause.ZERO_COUNT, name), counts == 0)
         if (name := self.plan.weight) is not None:
             read_weights(column(self.frame, name)[self._kept], named)
 
-    def _drop_strays(self) -> None:
+    def _drop_invalid(self) -> None:
         plan, considered, problems = self.plan, self._kept.copy(), []
         frame = self.frame if considered.all() else self.frame[considered]
-        found = [strays.in_score(column(frame, one.column), one) for one in plan.scores]
+        by_column = [
+            invalid_cells.in_score(column(frame, score.column), score) for score in plan.scores
+        ]
         if plan.outcome:
-            found.append(strays.in_outcome(column(frame, plan.outcome.column), plan.outcome))
-        for one in filter(None, found):
-            reason = f"'{one.cells.name}' is {one.fault}"
-            if plan.drop_unreadable or (plan.drop_incomplete and one.are_void):
-                if any(one.cells.name == score.column for score in plan.scores):
-                    self._note_unscored(str(one.cells.name), np.flatnonzero(considered)[one.rows])
-                self._leave_out(reason, one.rows[self._kept[considered]])
+            by_column.append(
+                invalid_cells.in_outcome(column(frame, plan.outcome.column), plan.outcome)
+            )
+        for invalid in filter(None, by_column):
+            reason = Exclusion(Cause.INVALID, str(invalid.cells.name), invalid.fault)
+            if plan.drop_unreadable or (plan.drop_incomplete and invalid.are_void):
+                if any(invalid.cells.name == score.column for score in plan.scores):
+                    self._note_unscored(
+                        str(invalid.cells.name), np.flatnonzero(considered)[invalid.rows]
+                    )
+                self._leave_out(reason, invalid.rows[self._kept[considered]])
             else:
-                rows = self.numbers(np.flatnonzero(considered)[one.rows])
-                problems.append(f"{reason} in {rows}, where it holds {one.shown}")
+                rows = self.numbers(np.flatnonzero(considered)[invalid.rows])
+                problems.append(f"{reason} in {rows}, where it holds {invalid.shown}")
         if problems:
             raise UnreadableRows(f"Column {'; '.join(problems)}.")
 
@@ -224,7 +280,10 @@ class Rows:
             self._unscored[score] = np.union1d(self._unscored.get(score, rows), rows)
 
     def _with_unscored(self, considered: Array, scored: Cohort) -> tuple[Cohort, dict[str, Array]]:
-        """Whatever else they lack, all the rows that could have had a score. Theirs are all 0."""
+        """All rows that could have had a score, and by score a mask of those that lack it.
+
+        Rows stay whatever else they lack. A score that some of them lack is 0 throughout.
+        """
         plan, frame = self.plan, self.frame[considered].copy(deep=False)
         rows, outcome = np.flatnonzero(considered), None
         for score in self._unscored:
@@ -232,12 +291,12 @@ class Rows:
         if plan.outcome:
             name, mapping = plan.outcome.column, dict(scored.outcomes[1])
             positive = {meaning(value) for value in mapping if mapping[value]}
-            cases = [one for one in frame[name].dropna().unique() if meaning(one) in positive]
+            cases = [value for value in frame[name].dropna().unique() if meaning(value) in positive]
             frame[name], outcome = frame[name].isin(cases), Outcome(column=name)
         if (cluster := plan.inference.cluster) is not None:
             ids = column(frame, cluster)
             frame[UNITS] = np.where(blank_ids(ids), len(ids) + rows, ids.factorize()[0])
-        lacking = {score: np.isin(rows, own) for score, own in self._unscored.items()}
+        lacking = {score: np.isin(rows, places) for score, places in self._unscored.items()}
         return Cohort(frame, outcome, plan.count, plan.weight), lacking
 
     def _doubt_blanks(self, outcome: Outcome, is_blank: Array) -> None:
@@ -247,10 +306,13 @@ class Rows:
         )
         if not outcome.allow_blank:
             raise BlankMayMeanNo(doubt)
-        self.notes.append(f"{doubt} It is taken as unknown.")
+        note = f"{doubt} It is taken as unknown."
+        self.notes.append(Note(note, shared=note))  # how many have no outcome is not protected
 
-    def _drop_incomplete(self, blanks: dict[str, Array]) -> None:
-        blanks = {reason: blank for reason, blank in blanks.items() if blank.any()}
+    def _drop_incomplete(self, by_column: dict[str, Array]) -> None:
+        blanks = {
+            Exclusion(Cause.BLANK, name): blank for name, blank in by_column.items() if blank.any()
+        }
         considered = self._kept.copy()
         problems = [
             f"{reason} in {counted(blank.sum(), 'row')} "
@@ -263,6 +325,7 @@ class Rows:
             self._leave_out(reason, blank[self._kept[considered]])
 
     def _split(self, cohort: Cohort) -> tuple[Cohort, Cohort]:
+        """The tuning and the audited rows."""
         split = self.plan.tune_on
         if split is None:
             return cohort, cohort
@@ -276,9 +339,11 @@ class Rows:
         if (name := self.plan.inference.cluster) is not None:
             units = cohort.clusters(name)
             if shared := len(np.intersect1d(units[tunes], units[~tunes])):
-                self.notes.append(
-                    f"{counted(shared, 'value')} of '{name}' have rows in both the tuning and the "
-                    "audited part, so the two are not independent."
+                overlap = (
+                    f"of '{name}' have rows in both the tuning and the audited part, so the two "
+                    "are not independent."
                 )
+                text = f"{counted(shared, 'value')} {overlap}"
+                self.notes.append(Note(text, shared=f"Some values {overlap}"))
         self._leave_out(SET_ASIDE, tunes)
         return cohort.split(taken)

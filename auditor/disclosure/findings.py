@@ -1,4 +1,4 @@
-"""The analyst's own findings and options, less what would give a small count away."""
+"""The analyst's own findings, options and slices, less what would give a small count away."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +9,10 @@ import pandas as pd
 from auditor.adjustment.judge import CaseMix
 from auditor.adjustment.section import with_case_mix
 from auditor.adjustment.strata import ADJUSTED
+from auditor.arrays import Array
+from auditor.core.data.conditions import Slice
 from auditor.core.question import Question
+from auditor.core.study import Study
 from auditor.disclosure.detail import FOUND, widest_gap
 from auditor.findings import text as words
 from auditor.findings.columns import FIGURES, WITHHELD, Detail
@@ -20,7 +23,9 @@ from auditor.findings.sides import RANKINGS, gap_of
 from auditor.findings.text import Row
 from auditor.mitigation.result import KEYS, NO_CURVE, Options
 from auditor.mitigation.threshold_sweep import TradeOff
-from auditor.text import capitalised, percent
+from auditor.monitoring.periods import followed_groupings, periods_of
+from auditor.slices.result import Slices, filtered
+from auditor.text import capitalised, counted, percent
 
 Ask = Callable[[Question], pd.DataFrame]
 
@@ -34,12 +39,8 @@ NOTES = {
 }
 
 
-def unnamed(feature: str) -> str:
-    return f"a withheld group of {feature}"
-
-
-class Shared:
-    """`marked` are the conclusion's judged rows, as a `Door` marks them."""
+class SharedFindings:
+    """Findings and options for sharing. `marked` are the judged rows with their `Permissions`."""
 
     def __init__(self, whole: Conclusion, marked: pd.DataFrame) -> None:
         self._whole = whole
@@ -49,7 +50,7 @@ class Shared:
         self._marked = marked.assign(detail=marked["detail"].clip(lower=is_named.astype(int)))
 
     def judged(self) -> pd.DataFrame:
-        """Of the groups that are named. `gravity` is kept only to order them."""
+        """The rows of the groups that may be named. `gravity` is kept only to order them."""
         rows = self._marked[self._marked["detail"] > Detail.NOTHING]
         return self._masked(_blanked(rows)).assign(gravity=rows["gravity"])
 
@@ -61,38 +62,42 @@ class Shared:
         is_exact, counts_cases = table["detail"] == Detail.EXACT, table["counts_cases"]
         if adjust_for:
             table = with_case_mix(
-                table, adjust_for, lambda one: _case_mix(one, is_exact, ask, ask_pooled)
+                table, adjust_for, lambda question: _case_mix(question, is_exact, ask, ask_pooled)
             )
-        said = self._masked(_blanked(table, keep=Detail.ROUNDED))
-        sentences = [self._sentence(row) for row in said.to_dict("records")]
+        for_words = self._masked(_blanked(table, keep=Detail.ROUNDED))
+        sentences = [self._sentence(row) for row in for_words.to_dict("records")]
         table = self._masked(_blanked(table)).assign(sentence=pd.array(sentences, "str"))
         table = table[list(whole.table)].assign(is_withheld=~(is_exact & counts_cases))
         rows = _blanked(self._marked, keep=Detail.ROUNDED)
         return replace(
-            whole, headline=self._headline(said, rows), table=table, groups=self._groups(rows)
+            whole, headline=self._headline(for_words, rows), table=table, groups=self._groups(rows)
         )
 
     def options(self, whole: Options, ask_pooled: Ask) -> Options:
         """Curves are drawn again, since the pooled rows know which thresholds may be told apart."""
         keys, marked = ["feature", "level", "kind"], self._marked
         concerns = whole.summary[["rank", "sentence", *keys]].merge(marked, on=keys)
-        counted = marked[marked["is_counted"]]
-        counted_levels = set(zip(counted["feature"], counted["level"], strict=True))
+        counted_groups = marked[marked["is_counted"]]
+        counted_levels = set(zip(counted_groups["feature"], counted_groups["level"], strict=True))
         tables, curves, is_shown = [whole.table[:0]], [], []
         for concern in concerns.to_dict("records"):
             table, curve = (
-                one[(one[keys] == [concern[key] for key in keys]).all(axis=1)]
-                for one in (whole.table, whole.curves)
+                rows[(rows[keys] == [concern[key] for key in keys]).all(axis=1)]
+                for rows in (whole.table, whole.curves)
             )
-            rivals = {(concern["feature"], one) for one in table["benchmark"] if one}
+            rivals = {(concern["feature"], level) for level in table["benchmark"] if level}
             is_shown.append(concern["detail"] == Detail.EXACT and rivals <= counted_levels)
-            tables += [table.round(COARSE if concern["is_coarse"] else {})] * is_shown[-1]
-            if is_shown[-1] and len(curve) and (gap := gap_of(concern)):
+            if not is_shown[-1]:
+                continue
+            tables.append(table.round(COARSE if concern["is_coarse"] else {}))
+            if len(curve) and (gap := gap_of(concern)):
                 curve = ask_pooled(TradeOff(gap))
                 curves.append(
                     pd.DataFrame({key: concern[key] for key in KEYS}, curve.index).join(curve)
                 )
-        notes = pd.array([f" {NOTES[Detail.ROUNDED]}" * (not one) for one in is_shown], "str")
+        notes = pd.array(
+            ["" if shown else f" {NOTES[Detail.ROUNDED]}" for shown in is_shown], "str"
+        )
         summary = self._masked(concerns.assign(sentence=concerns["sentence"] + notes))
         return Options(
             summary[list(whole.summary)],
@@ -104,42 +109,41 @@ class Shared:
     def _claim(self, row: Row) -> str:
         if row["detail"] >= Detail.ROUNDED:
             return words.claim(row, self._whole.setting)
-        place = words.where(row["group"]) if row["detail"] else f"in {row['group']}"
         what = "a concern" if row["status"] == "concern" else "a gap"
-        return f"{place}, there is {what}: {words.LABELS[row['kind']].lower()}"
+        return f"{_place(row)}, there is {what}: {words.LABELS[row['kind']].lower()}"
 
     def _sentence(self, row: Row) -> str:
         if row["detail"] < Detail.EXACT:
             return f"{capitalised(self._claim(row))}. {NOTES[row['detail']]}"
-        cases = " How many were cases is withheld, to protect small groups."
-        return f"{row['sentence']}{cases * (not row['counts_cases'])}"
+        if row["counts_cases"]:
+            return str(row["sentence"])
+        return f"{row['sentence']} How many were cases is withheld, to protect small groups."
 
     def _headline(self, table: pd.DataFrame, judged: pd.DataFrame) -> str:
-        """The analyst's, made again from what may be shown.
-
-        A claim that lacks its figures is worded with stand-ins, and then replaced.
-        """
-        table = table.fillna({f"{how}{name}": 0.5 for how in ("", "within_") for name in FIGURES})
+        """The analyst's, made again from what may be shown."""
         whole, setting = self._whole, self._whole.setting
         rows = counted_rows(judged, setting.use)
         if (widest_gap(self._marked, setting.use)["detail"] < Detail.ROUNDED).any():
             rows = rows.assign(lower=np.nan)  # or a narrower gap would pass for the widest
-        said = headline(table, rows, whole.findings.status, setting, whole.is_rival_uncut)
-        for row in table[table["detail"] < Detail.ROUNDED].to_dict("records"):
-            blank, claim = words.claim(row, setting), f"{self._claim(row)}, with figures withheld"
-            said = said.replace(blank, claim).replace(capitalised(blank), capitalised(claim))
-        for feature in table["feature"].unique():
-            said = said.replace(words.where(unnamed(feature)), f"in {unnamed(feature)}")
-        return said
+
+        def claim(row: Row) -> str:
+            has_figures = row["detail"] >= Detail.ROUNDED
+            return self._claim(row) if has_figures else f"{self._claim(row)}, with figures withheld"
+
+        status, is_rival_uncut = whole.findings.status, whole.is_rival_uncut
+        return headline(table, rows, status, setting, is_rival_uncut, claim=claim, place=_place)
 
     def _groups(self, judged: pd.DataFrame) -> pd.DataFrame:
-        """Each keeps its line and its status, so that they add up as they do on the screen."""
+        """The table of groups. Each keeps its line and status, so they add up as on the screen."""
         groups, by_group = self._whole.findings.groups, judged.groupby("group")
-        counted = judged[judged["is_counted"]].drop_duplicates("group").set_index("group")
+        with_counts = judged[judged["is_counted"]].drop_duplicates("group").set_index("group")
         is_exact = groups["group"].map(by_group["detail"].min()) == Detail.EXACT
-        is_counted = groups["group"].isin(counted.index)
+        is_counted = groups["group"].isin(with_counts.index)
         groups = words.with_largest_gaps(groups, judged, self._whole.setting.use).assign(
-            **{count: groups["group"].map(counted[count]).astype("Int64") for count in COUNTS[:2]},
+            **{
+                count: groups["group"].map(with_counts[count]).astype("Int64")
+                for count in COUNTS[:2]
+            },
             too_few=groups["too_few"] & is_counted,
             more_needed=groups["more_needed"].where(is_exact),
             is_withheld=~is_counted,
@@ -150,7 +154,7 @@ class Shared:
         """Without the names that may not be printed."""
         is_named = rows["group"].isin(self._named)
         hidden = {
-            "group": rows["group"].where(is_named, unnamed("") + rows["feature"]),
+            "group": rows["group"].where(is_named, "a withheld group of " + rows["feature"]),
             "level": rows["level"].where(is_named, WITHHELD),
             "explained_by": rows["explained_by"].where(
                 rows["explained_by"].isin({"", *self._named}), WITHHELD
@@ -162,24 +166,65 @@ class Shared:
         return rows.assign(**hidden)
 
 
+def shared_slices(slices: Slices, study: Study) -> Slices:
+    """Without those that would give a small count away, beside all else that `study` shows."""
+    cohort, shown, withheld = study.cohort, _period_codes(study), list[Slice]()
+
+    def may_show(conditions: Slice) -> bool:
+        rows = conditions.rows(cohort.frame)
+        if is_safe := cohort.may_show(rows, shown):
+            shown.append(rows)
+        else:
+            withheld.append(conditions)
+        return is_safe
+
+    shared = filtered(slices, study, may_show)
+    if withheld:
+        note = f"To protect small groups, {counted(len(withheld), 'slice')} cannot be shown here."
+        return replace(shared, headline=f"{shared.headline} {note}")
+    return shared
+
+
+def _period_codes(study: Study) -> list[Array]:
+    """Each row's period, and its cell in each feature. A slice could be subtracted from these."""
+    if study.design.period is None:
+        return []
+    try:
+        periods = periods_of(study).grouping
+    except ValueError:  # so no period is shown
+        return []
+    _, *features = followed_groupings(study)
+    cells = (study.cohort.crossed("", [feature, periods]) for feature in features)
+    return [grouping.codes for grouping in (periods, *cells)]
+
+
+def _place(row: Row) -> str:
+    return words.where(row["group"]) if row["detail"] else f"in {row['group']}"
+
+
 def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
     """A row with less detail loses every number but its group's counts and its rounded rates."""
     numbers = rows.select_dtypes("number").columns.drop(["rank", "detail"], errors="ignore")
     is_kept, blank = rows["detail"] >= keep, rows.copy()
     blank[numbers] = rows[numbers].where(is_kept, axis=0)
-    for name, digits in COARSE.items() if keep == Detail.EXACT else ():  # words round them anyway
-        blank[name] = blank[name].mask(rows["is_coarse"], blank[name].round(digits))
+    if keep == Detail.EXACT:  # otherwise they are for words, which round them anyway
+        for name, digits in COARSE.items():
+            blank[name] = blank[name].mask(rows["is_coarse"], blank[name].round(digits))
     for count in COUNTS:
         is_shown = rows["is_counted"] | is_kept & (rows["counts_cases"] | (count == "n"))
         blank[count] = rows[count].where(is_shown).astype("Int64")
     is_claimed = (rows["detail"] == Detail.ROUNDED) & rows["status"].isin(FOUND)
     rounded = rows[is_claimed & ~is_kept & ~rows["is_within_clusters"]]
-    for rate in RATES if len(rounded) else ():
-        blank.loc[rounded.index, rate] = list(map(_as_printed, rounded[rate], rounded["metric"]))
+    if len(rounded):
+        for rate in RATES:
+            blank.loc[rounded.index, rate] = list(
+                map(_as_printed, rounded[rate], rounded["metric"])
+            )
     return blank
 
 
 def _as_printed(rate: float, metric: str) -> float:
+    """A rate with only the digits that its sentence gives."""
     return round(rate, 2) if metric in RANKINGS else float(percent(rate)[:-1] + "e-2")
 
 

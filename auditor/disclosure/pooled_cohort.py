@@ -1,7 +1,6 @@
 """A cohort that can be shared: none of its groups has a small count, or gives one away."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, combinations
@@ -13,22 +12,28 @@ from auditor.arrays import Array
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import MISSING, POOLED, Grouping, intersect
-from auditor.core.data.kernels import combined
+from auditor.core.data.kernels import combined, paired
 from auditor.core.data.levels import Crossing, Division
-from auditor.core.data.people import at
+from auditor.core.data.people import at, product
 from auditor.core.data.score import Scale, Score
+from auditor.core.study import Study
 from auditor.disclosure import pooling
-from auditor.disclosure import pooling as persons
 from auditor.disclosure.pooling import Cells
-from auditor.text import as_text, distinct, spelling
+from auditor.text import Note, as_text, distinct, spelling
 
 POOL, EVERY_LEVEL = "(Pooled)", "(All levels)"
 MAX_NAMED, MAX_NAME = 4, 60  # the members, and the letters, in the name of a pool
+MIN_SETTING_SIZE = 20  # the rows of the median cluster
+FEW_SETTINGS = 10  # nobody audits groups among so few people
+# Multiples of this add up exactly in floating point, so a sum less its parts is exactly 0.
+UNIT = 2.0**-30
 
 
 @dataclass(frozen=True, eq=False)
-class Pooled(Grouping):
-    homes: dict[str, str] = field(default_factory=dict)  # where each unpooled level now is
+class PooledGrouping(Grouping):
+    """A grouping some of whose levels are pools."""
+
+    homes: dict[str, str] = field(default_factory=dict)  # the level that holds each unpooled one
 
     def find(self, level: object) -> int:
         """A pooled level finds its pool."""
@@ -45,15 +50,15 @@ class Pooled(Grouping):
         return np.asarray(super().is_unstated | np.array(is_hidden, bool))
 
 
-class Wanted(NamedTuple):
-    """What a file has to print, by the names that results show."""
+class ToPrint(NamedTuple):
+    """What a shared document has to print, which pooling spares where it can."""
 
     priorities: Mapping[tuple[str, str], int] = {}  # by feature and level: 0 unless given
     pairs: frozenset[frozenset[str]] = frozenset()  # the features whose cells are printed
 
 
 class PooledCohort(Cohort):
-    """The rows of `cohort`, in groups whose people, cases and non-cases are 0 or at least `least`.
+    """`cohort`, in groups whose people, cases and non-cases are 0 or at least `min_cell`.
 
     The `features` are pooled so that one cannot be subtracted from another, the finer giving way.
     Any other column gives way to them all. Rows that share a value of `person` count as one.
@@ -62,35 +67,36 @@ class PooledCohort(Cohort):
     def __init__(
         self,
         cohort: Cohort,
-        least: int,
+        min_cell: int,
         features: Sequence[Division] = (),
         person: str | None = None,
-        wanted: Wanted = Wanted(),  # noqa: B008
+        to_print: ToPrint = ToPrint(),  # noqa: B008
     ) -> None:
-        vars(self).update(vars(cohort))
-        self._source, self.least, self.person, self.wanted = cohort, least, person, wanted
+        super().__init__(cohort.frame, cohort.outcome)
+        self.people, self.is_counted, self.cache = cohort.people, cohort.is_counted, cohort.cache
+        self._whole, self.unscored = cohort._whole, cohort.unscored
+        # The same arrays, and for all rows together the same key in the cache.
+        self.outcomes, self.known, self.truth = cohort.outcomes, cohort.known, cohort.truth
+        self.overall = cohort.overall
+        self._source, self.min_cell, self.person, self.to_print = cohort, min_cell, person, to_print
         self._classes = np.where(cohort.known, cohort.truth + np.int8(1), np.int8(0))
         # What each row adds to the people of a group, and to its cases or non-cases.
         self._of_people = self._of_class = counts = cohort.people.counts
         if person is not None:
             ids = cohort.clusters(person)
-            self._of_people = persons.shares(ids, counts)
-            self._of_class = persons.shares(ids * 3 + self._classes, counts)
+            self._of_people = _person_shares(ids, counts)
+            self._of_class = _person_shares(ids * 3 + self._classes, counts)
         self._features: list[Grouping] = []
-        self._unpooled = {one.name: one for one in map(cohort.grouping, features)}
+        self._unpooled = {whole.name: whole for whole in map(cohort.grouping, features)}
         self._pooled: dict[Division, Grouping] = {}
-        for one in sorted(features, key=lambda one: len(cohort.grouping(one))):
-            self._pooled[one] = self._joined(cohort.grouping(one), one.bins is not None)
-            self._features.append(self._pooled[one])
+        for division in sorted(features, key=lambda division: len(cohort.grouping(division))):
+            pooled = self._joined(cohort.grouping(division), division.bins is not None)
+            self._pooled[division] = pooled
+            self._features.append(pooled)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PooledCohort, (
-            self._source,
-            self.least,
-            list(self._pooled),
-            self.person,
-            self.wanted,
-        )
+        features = list(self._pooled)
+        return PooledCohort, (self._source, self.min_cell, features, self.person, self.to_print)
 
     @property
     def unpooled(self) -> Cohort:
@@ -102,7 +108,7 @@ class PooledCohort(Cohort):
     def clusters(self, name: str) -> Array:
         return self._source.clusters(name)
 
-    def tallied(self, codes: Array, groups: int, rows: Array | slice = slice(None)) -> Array:
+    def counts_by_code(self, codes: Array, groups: int, rows: Array | slice = slice(None)) -> Array:
         """The people, the non-cases and the cases with each code. The codes are of `rows`."""
         cells = codes.astype(np.int64) * 3 + self._classes[rows]
         counts = np.bincount(cells, at(self._of_class, rows), 3 * groups).reshape(groups, 3)
@@ -112,6 +118,11 @@ class PooledCohort(Cohort):
         return np.column_stack([people, counts[:, 1:]])
 
     def protected(self, grouping: Grouping, ordered: bool = False) -> Grouping:
+        """With its small levels pooled. If it is `ordered`, each pool is an unbroken run."""
+        pooled = self._joined_with_rest(grouping, ordered)
+        return _unbroken(grouping, pooled) if ordered else pooled
+
+    def _joined_with_rest(self, grouping: Grouping, ordered: bool) -> Grouping:
         """The rows that are in no level are a group too, since the total gives them back."""
         if (grouping.codes < len(grouping)).all():
             return self._joined(grouping, ordered)
@@ -120,6 +131,7 @@ class PooledCohort(Cohort):
         return joined.keeping(np.array(joined.levels, object) != levels[-1])
 
     def crossed(self, name: str, parts: Sequence[Grouping]) -> Grouping:
+        """The cells that may be shown, and one pool of the others."""
         masks = zip(parts, self.hidden(parts), strict=True)
         cells = intersect(name, [part.keeping(~hidden[:-1]) for part, hidden in masks])
         is_left_out = np.any([part.codes == len(part) for part in parts], axis=0)
@@ -140,63 +152,75 @@ class PooledCohort(Cohort):
         return [masks[place] for place in np.argsort(order)]
 
     def may_show(self, rows: Array, beside: Sequence[Array] = ()) -> bool:
-        if not pooling.passes(self.tallied(rows, 2), self.least).all():
+        """Whether a mask's rows may be counted beside the features and the codes in `beside`."""
+        if not pooling.passes(self.counts_by_code(rows, 2), self.min_cell).all():
             return False
         inside = np.flatnonzero(rows)
         pairs = combinations(self._features, 2)
-        printed = (two for two in pairs if {one.name for one in two} in self.wanted.pairs)
+        printed = (pair for pair in pairs if {part.name for part in pair} in self.to_print.pairs)
         shown = chain(combinations(self._features, 1), printed)
         tables = chain(
             (self.cells(rows, codes) for codes in beside),
             (self._split(inside, parts) for parts in shown),
         )
-        if any(pooling.exposed(cells, self.least).any() for cells in tables):
+        if any(pooling.exposed(cells, self.min_cell).any() for cells in tables):
             return False
-        return all(pooling.passes(cells.counts, self.least).all() for cells in self._around(rows))
+        return all(
+            pooling.passes(cells.counts, self.min_cell).all() for cells in self._around(rows)
+        )
 
     def _around(self, rows: Array) -> Iterator[Cells]:
         """If the rows are where two features' levels cross, the margins give three more cells."""
-        spans = [np.isin(one.codes, one.codes[rows]) for one in self._features]
+        spans = [np.isin(feature.codes, feature.codes[rows]) for feature in self._features]
         for first, second in combinations([span for span in spans if not span.all()], 2):
             if np.array_equal(first & second, rows):
                 yield self.cells(first, second)
 
     def shown_cuts(self, rows: Array, cuts: Array) -> Array:
-        own, bins = rows[cuts[0] : cuts[-1]], len(cuts) - 1
-        counts = self.tallied(np.repeat(np.arange(bins), np.diff(cuts)), bins, own)
-        return np.append(pooling.runs(counts, self.least), bins)
+        binned, bins = rows[cuts[0] : cuts[-1]], len(cuts) - 1
+        counts = self.counts_by_code(np.repeat(np.arange(bins), np.diff(cuts)), bins, binned)
+        return np.append(pooling.runs(counts, self.min_cell), bins)
 
     def _levels(self, division: Division | Crossing) -> Grouping:
         if isinstance(division, Crossing):
             return super()._levels(division)
         if division in self._pooled:
             return self._pooled[division]
-        return self.protected(self._source.grouping(division), division.bins is not None)
+        return self._joined_with_rest(self._source.grouping(division), division.bins is not None)
 
     @cached
     def _joined(self, grouping: Grouping, ordered: bool, ends_in_rest: bool = False) -> Grouping:
-        counts, priority = self.tallied(grouping.codes, len(grouping)), self._priority(grouping)
+        """With levels joined until none is small, and none follows from the features' totals."""
+        counts, priority = (
+            self.counts_by_code(grouping.codes, len(grouping)),
+            self._priority(grouping),
+        )
         if ordered and ends_in_rest:
-            pools = _runs_and_rest(counts, self.least)
+            pools = _runs_and_rest(counts, self.min_cell)
         elif ordered:
-            pools = pooling.sparing_runs(counts, self.least, priority)
+            pools = pooling.sparing_runs(counts, self.min_cell, priority)
         else:
-            pools = pooling.one_pool(counts, self.least, 2 * priority - grouping.is_unstated)
-        others = [self.cells(grouping.codes, one.codes) for one in self._features]
+            pools = pooling.one_pool(counts, self.min_cell, 2 * priority - grouping.is_unstated)
+        others = [self.cells(grouping.codes, feature.codes) for feature in self._features]
         nesting = [
-            one.codes for one in self._features if self._nests(grouping, self._whole_of(one))
+            feature.codes
+            for feature in self._features
+            if self._nests(grouping, self._whole_of(feature))
         ]
-        pairs = [self.cells(grouping.codes, *two) for two in combinations(nesting, 2)]
-        pools = pooling.apart_from(pools, others, pairs, self.least)
+        pairs = [self.cells(grouping.codes, *pair) for pair in combinations(nesting, 2)]
+        pools = pooling.apart_from(pools, others, pairs, self.min_cell)
         return _pooled(grouping, pools, ordered)
 
     def _priority(self, grouping: Grouping) -> Array:
-        priorities = self.wanted.priorities
-        return np.array([priorities.get((grouping.name, one), 0) for one in grouping.levels], int)
+        priorities = self.to_print.priorities
+        return np.array(
+            [priorities.get((grouping.name, level), 0) for level in grouping.levels], int
+        )
 
     def cells(self, *parts: Array) -> Cells:
+        """The counts of each combination of codes that occurs."""
         codes, members = combined(parts)
-        return Cells(members, self.tallied(codes, len(members)))
+        return Cells(members, self.counts_by_code(codes, len(members)))
 
     @cached
     def _table(self, parts: Sequence[Grouping]) -> Cells:
@@ -208,13 +232,12 @@ class PooledCohort(Cohort):
         Only those rows are counted, since the whole table is known.
         """
         members, counts = self._table(parts)
-        levels = [
-            np.append(own, part.codes[inside]) for own, part in zip(members.T, parts, strict=True)
-        ]
+        by_part = zip(members.T, parts, strict=True)
+        levels = [np.append(of_cells, part.codes[inside]) for of_cells, part in by_part]
         cells = self._shown_cells(parts, levels) if parts[1:] else levels[0]
         whole = pooling.sums(cells[: len(counts)], counts)
-        own = self.tallied(cells[len(counts) :], len(whole), inside)
-        sides = np.array([whole - own, own])
+        within = self.counts_by_code(cells[len(counts) :], len(whole), inside)
+        sides = np.array([whole - within, within])
         occurs = sides[..., 0] > 0
         return Cells(np.argwhere(occurs), sides[occurs])
 
@@ -226,14 +249,14 @@ class PooledCohort(Cohort):
             for place, mask in zip(places, self._hidden([parts[i] for i in places]), strict=True):
                 hidden[place] |= mask
         codes, members = combined([part.codes for part in parts])
-        cells = Cells(members, self.tallied(codes, len(members)))
+        cells = Cells(members, self.counts_by_code(codes, len(members)))
         related = [self.cells(codes, other) for other in self._related(parts)]
         priorities = [np.append(self._priority(part), 0) for part in parts]
-        return pooling.to_hide(cells, hidden, related, self.least, priorities)
+        return pooling.to_hide(cells, hidden, related, self.min_cell, priorities)
 
     def _related(self, parts: list[Grouping]) -> Iterator[Array]:
         """Other groups that these cells may nest with, as `site × sex` does with `region × sex`."""
-        names, ranked = [part.name for part in parts], [one.name for one in self._features]
+        names, ranked = [part.name for part in parts], [feature.name for feature in self._features]
         for part in parts:
             rank = ranked.index(part.name) if part.name in ranked else len(ranked)
             for place, other in enumerate(self._features):
@@ -242,8 +265,8 @@ class PooledCohort(Cohort):
                 ):
                     yield other.codes
                     if place < rank:
-                        swapped = [other if one is part else one for one in parts]
-                        yield self._shown_cells(swapped, [one.codes for one in swapped])
+                        swapped = [other if kept is part else kept for kept in parts]
+                        yield self._shown_cells(swapped, [kept.codes for kept in swapped])
 
     @cached
     def _nests(self, first: Grouping, second: Grouping) -> bool:
@@ -252,7 +275,8 @@ class PooledCohort(Cohort):
             return False
         members, counts = self.cells(first.codes, second.codes)
         people = counts[:, 0]
-        return any(2 * people[np.bincount(own)[own] == 1].sum() > people.sum() for own in members.T)
+        in_one_cell = (np.bincount(levels)[levels] == 1 for levels in members.T)
+        return any(2 * people[cells].sum() > people.sum() for cells in in_one_cell)
 
     def _whole_of(self, grouping: Grouping) -> Grouping:
         """A feature before it was pooled."""
@@ -261,52 +285,79 @@ class PooledCohort(Cohort):
     def _shown_cells(self, parts: Sequence[Grouping], levels: Sequence[Array]) -> Array:
         """The cell of each combination of `levels`, once each part's hidden ones are joined."""
         masks = zip(levels, self.hidden(parts), strict=True)
-        return combined([np.where(mask[own], len(mask), own) for own, mask in masks])[0]
+        return combined([np.where(mask[codes], len(mask), codes) for codes, mask in masks])[0]
 
 
-def has_numbers(note: str) -> bool:
-    """Whether a note may give a count or a row. Names in quotes do not matter."""
-    return bool(re.search(r"\d", re.sub(r"(?<!\w)'.*?'(?!\w)", "", note)))
+def shared_notes(notes: Iterable[str]) -> tuple[Note, ...]:
+    """Each note in the form that may be shared, if it has one. Plain text has none."""
+    forms = (note.shared for note in notes if isinstance(note, Note))
+    return tuple(Note.without_counts(form) for form in forms if form is not None)
 
 
-def _runs_and_rest(counts: Array, least: int) -> Array:
+def homes_of(grouping: Grouping) -> Mapping[str, str]:
+    """The level that holds each unpooled one. Empty if none was pooled."""
+    return grouping.homes if isinstance(grouping, PooledGrouping) else {}
+
+
+def _runs_and_rest(counts: Array, min_cell: int) -> Array:
     """The last line has no place in the order. If small, it joins the last run that can hide it."""
-    pools = pooling.runs(counts[:-1], least, named=True)
-    if pooling.passes(pooling.sums(pools, counts[:-1]), least).all():
+    pools = pooling.runs(counts[:-1], min_cell, named=True)
+    if pooling.passes(pooling.sums(pools, counts[:-1]), min_cell).all():
         for home in (len(pools), *np.unique(pools)[::-1]):
             members = counts[np.append(pools == home, True)]
             total = members.sum(axis=0)
-            if pooling.passes(total, least) and pooling.has_room(total[0], len(members), least):
+            if pooling.passes(total, min_cell) and pooling.has_room(
+                total[0], len(members), min_cell
+            ):
                 return np.append(pools, home)
-    return pooling.runs(counts, least, named=True)
+    return pooling.runs(counts, min_cell, named=True)
 
 
 def _pooled(grouping: Grouping, pools: Array, ordered: bool) -> Grouping:
     """A pool takes the place of its largest level. The blanks stay apart only if they are alone."""
-    rare = f"In '{grouping.name}', rare levels are pooled as {POOLED}."
-    said = (rare if f"pooled as {POOLED}" in note else note for note in grouping.notes)
-    notes = tuple(note for note in said if not has_numbers(note))
+    notes = shared_notes(grouping.notes)
     if len(np.unique(pools)) == len(grouping):
         return grouping if notes == grouping.notes else replace(grouping, notes=notes)
     members: dict[int, list[int]] = {}
     for level, pool in enumerate(pools.tolist()):
         members.setdefault(pool, []).append(level)
     sizes, target = grouping.sizes, np.full(len(grouping) + 1, len(members))
-    groups = sorted(members.values(), key=lambda own: max(own, key=sizes.__getitem__))
-    for place, own in enumerate(groups):
-        target[own] = place
-    names = [_name(grouping, own, ordered) for own in groups] if groups[1:] else [EVERY_LEVEL]
+    groups = sorted(members.values(), key=lambda group: max(group, key=sizes.__getitem__))
+    for place, group in enumerate(groups):
+        target[group] = place
+    names = [_name(grouping, group, ordered) for group in groups] if groups[1:] else [EVERY_LEVEL]
     levels = distinct(names)
-    blank = tuple(place for place, own in enumerate(groups) if set(own) <= set(grouping.blank))
+    blank = tuple(place for place, group in enumerate(groups) if set(group) <= set(grouping.blank))
     joined = replace(
         grouping, levels=levels, codes=target[grouping.codes], blank=blank, notes=notes
     )
-    return _as_pooled(
-        joined, {one: levels[home] for one, home in zip(grouping.levels, target, strict=False)}
-    )
+    homes = {level: levels[home] for level, home in zip(grouping.levels, target, strict=False)}
+    return _as_pooled(joined, homes)
+
+
+def _unbroken(whole: Grouping, shown: Grouping) -> Grouping:
+    """Each pool takes in the levels between its own, as when January is pooled with April."""
+    if not isinstance(shown, PooledGrouping):
+        return shown
+    places, pools = np.arange(len(whole)), [shown.find(level) for level in whole.levels]
+    last = dict(zip(pools, places, strict=True))
+    ends = np.flatnonzero(np.maximum.accumulate([last[pool] for pool in pools]) == places)
+    if len(ends) == len(shown):
+        return shown
+    run_of, names = np.full(len(shown) + 1, len(ends)), []
+    for run, members in enumerate(np.split(places, ends[:-1] + 1)):
+        joined = np.unique(np.take(pools, members))
+        run_of[joined] = run
+        name = f"{whole.levels[members[0]]} + … + {whole.levels[members[-1]]}"
+        if shown.sizes[joined].sum() > whole.sizes[members].sum():
+            name += f" + {MISSING}"
+        names.append(name if len(joined) > 1 else shown.levels[joined[0]])
+    homes = {level: names[run_of[pool]] for level, pool in zip(whole.levels, pools, strict=True)}
+    return replace(shown, levels=tuple(names), codes=run_of[shown.codes], homes=homes)
 
 
 def _name(grouping: Grouping, members: list[int], ordered: bool) -> str:
+    """The name of a pool of the levels `members`."""
     if len(members) == 1:
         return grouping.levels[members[0]]
     sizes = grouping.sizes[members]
@@ -327,6 +378,54 @@ def _name(grouping: Grouping, members: list[int], ordered: bool) -> str:
     return POOL
 
 
-def _as_pooled(grouping: Grouping, homes: dict[str, str]) -> Pooled:
+def _as_pooled(grouping: Grouping, homes: dict[str, str]) -> PooledGrouping:
     parts = {name: getattr(grouping, name) for name in Grouping.__dataclass_fields__}
-    return Pooled(**parts, homes=homes)
+    return PooledGrouping(**parts, homes=homes)
+
+
+def person_column(study: Study) -> str | None:
+    """The cluster column, unless it is mapped as context or its clusters are plainly settings."""
+    cohort, features, name = study.cohort, study.design.features, study.design.inference.cluster
+    if name is None or any(feature.column == name and feature.context for feature in features):
+        return None
+    protected = [
+        study.features[feature.column]
+        for feature in features
+        if not feature.context and feature.column != name
+    ]
+    return None if _are_settings(cohort.clusters(name), cohort.people.counts, protected) else name
+
+
+def _are_settings(clusters: Array, counts: Array | None, features: Sequence[Grouping]) -> bool:
+    """Whether the rows show that a cluster holds many people, as a hospital or a branch does.
+
+    Size alone does not, since a patient can be scored every hour. But she keeps her sex and race,
+    so every feature must vary inside clusters. Among very few clusters, one feature is enough.
+    """
+    sizes = np.bincount(clusters, counts)
+    varies = [
+        _varies(clusters, feature) for feature in features if np.count_nonzero(feature.sizes) > 1
+    ]
+    enough = all if len(sizes) > FEW_SETTINGS else any
+    return bool(np.median(sizes) >= MIN_SETTING_SIZE and varies and enough(varies))
+
+
+def _varies(clusters: Array, feature: Grouping) -> bool:
+    """Whether most rows outside the largest level share their cluster with another level."""
+    is_stated = np.append(~feature.is_unstated, False)
+    rows = is_stated[feature.codes]
+    clusters, codes = clusters[rows], feature.codes[rows]
+    if not len(codes):
+        return False
+    _, of_pairs, _ = paired(clusters, int(clusters.max()) + 1, codes, len(feature))
+    is_mixed = np.bincount(of_pairs)[clusters[codes != np.bincount(codes).argmax()]] > 1
+    return bool(2 * is_mixed.sum() > len(is_mixed))
+
+
+def _person_shares(persons: Array, counts: Array | None) -> Array:
+    """Each row's part of its person: 1/30 for each of 30 stays.
+
+    Their sum over any rows is at most the number of persons in them and, unlike it, can be added.
+    """
+    parts = product(counts, 1 / np.bincount(persons, counts)[persons])
+    return np.asarray(np.ceil(parts / UNIT) * UNIT)

@@ -6,13 +6,12 @@ import pandas as pd
 
 from auditor.api.workspace import Workspace
 from auditor.disclosure.findings import NOTES
-from auditor.disclosure.shared_audit import Twin, one_person, unpooled
+from auditor.disclosure.shared_audit import SharedAudit, person_note, unpooled
 from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.text import LABELS
-from auditor.monitoring.result import CHANGE_COLUMNS
 from auditor.text import CROSS, listed, quoted
 from auditor.view import html
-from auditor.view.blocks import Aside, Blocks, Heading, Table
+from auditor.view.blocks import Aside, Blocks, Heading, Section, Sheet, Table
 
 MAX_LINES = 60
 OFF = "Small groups are not protected: every count is exact, however small."
@@ -25,14 +24,15 @@ NOT_PROTECTED = (
 
 
 def protection(audit: Workspace) -> Blocks:
-    if not isinstance(audit, Twin):
+    if not isinstance(audit, SharedAudit):
         yield OFF
         return
     yield (
-        f"No level, and no combination of levels, is shown with {small(audit)} people, cases or "
-        "non-cases. Such levels were pooled with others before any table was made, so totals, "
-        "rates and charts do not give those counts back. A pool may hold a larger level, which "
-        "hides the small ones. Thin bins and bars of charts were joined with their neighbours."
+        f"No level, and no combination of levels, is shown with {_small_counts(audit)} people, "
+        "cases or non-cases. Such levels were pooled with others before any table was made, so "
+        "totals, rates and charts do not give those counts back. A pool may hold a larger level, "
+        "which hides the small ones. Thin bins and bars of charts were joined with their "
+        "neighbours."
     )
     yield Aside(not_protected(audit))
     lacking = withheld_in_brief(audit) or "No finding is withheld, in whole or in part."
@@ -43,33 +43,31 @@ def protection(audit: Workspace) -> Blocks:
     tables = {"Pooled levels": pooled_levels(audit), "Combinations not shown": hidden_cells(audit)}
     for title, table in tables.items():
         if len(table):
-            yield from (Heading(title), Table(table[:MAX_LINES], title, html.plain_table))
-            yield Aside(f"And {len(table) - MAX_LINES:,} more." * (len(table) > MAX_LINES))
+            yield Heading(title)
+            yield Table(table[:MAX_LINES], title, html.plain_table)
+            yield Aside(f"And {len(table) - MAX_LINES:,} more." if len(table) > MAX_LINES else "")
     if not any(map(len, tables.values())):
         yield "No level needed pooling."
 
 
 def not_protected(audit: Workspace) -> str:
-    if not isinstance(audit, Twin):
+    if not isinstance(audit, SharedAudit):
         return ""
-    who, cluster = (
-        "A row counts as a person, even if one person has several.",
-        audit.plan.inference.cluster,
-    )
-    if cluster is not None:
-        who = one_person(audit.cohort) or f"{quoted(cluster)} is taken to name a setting. {who}"
+    who = "A row counts as a person, even if one person has several."
+    if (cluster := audit.plan.inference.cluster) is not None:
+        who = person_note(audit.cohort) or f"{quoted(cluster)} is taken to name a setting. {who}"
     return f"{NOT_PROTECTED} {who}"
 
 
 def withheld(audit: Workspace) -> pd.DataFrame:
     """The findings that lack a name or a figure."""
     table = audit.findings().table
-    return table[table["is_withheld"]] if isinstance(audit, Twin) else table[:0]
+    return table[table["is_withheld"]] if isinstance(audit, SharedAudit) else table[:0]
 
 
 def withheld_in_brief(audit: Workspace) -> str:
     ranks = withheld(audit)["rank"].unique()
-    which = f"finding{'s' * (len(ranks) > 1)} {listed(ranks, most=12, quote=False)}"
+    which = f"{'findings' if len(ranks) > 1 else 'finding'} {listed(ranks, most=12, quote=False)}"
     return f"Some or all figures are withheld for {which}." if len(ranks) else ""
 
 
@@ -79,8 +77,8 @@ def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
     rows = rows[(rows["status"] == "concern") & rows["kind"].isin(kinds)]
     if len(rows):
         each = (
-            f"{feature} ({', '.join(LABELS[kind].lower() for kind in own.unique())})"
-            for feature, own in rows.groupby("feature", sort=False)["kind"]
+            f"{feature} ({', '.join(LABELS[kind].lower() for kind in feature_kinds.unique())})"
+            for feature, feature_kinds in rows.groupby("feature", sort=False)["kind"]
         )
         yield html.warning(
             f"Pooled figures may not show the concern in {listed(each, most=3, quote=False)}. "
@@ -90,13 +88,11 @@ def warning(audit: Workspace, kinds: Collection[str]) -> Blocks:
 
 def listed_groups(audit: Workspace) -> pd.DataFrame:
     groups = audit.findings().groups
-    return groups[groups["level"] != WITHHELD] if isinstance(audit, Twin) else groups
+    return groups[groups["level"] != WITHHELD] if isinstance(audit, SharedAudit) else groups
 
 
 def listed_changes(audit: Workspace) -> pd.DataFrame:
-    if isinstance(audit, Twin):
-        return audit.shared_changes.table
-    return audit.changes.changes[CHANGE_COLUMNS]
+    return audit.changes.table
 
 
 def listed_slices(audit: Workspace) -> pd.DataFrame:
@@ -110,7 +106,7 @@ def listed_slices(audit: Workspace) -> pd.DataFrame:
 
 
 def pooled_levels(audit: Workspace) -> pd.DataFrame:
-    pools = audit.pools if isinstance(audit, Twin) else []
+    pools = audit.pools if isinstance(audit, SharedAudit) else []
     lines = [(pool.feature, pool.level, pool.names()) for pool in pools]
     return pd.DataFrame(lines, columns=["Feature", "Shown as", "Holds"])
 
@@ -119,28 +115,39 @@ def hidden_cells(audit: Workspace) -> pd.DataFrame:
     lines = [
         (
             CROSS.join(parts),
-            "; or ".join(f"{name} is {listed(own, most=12)}" for name, own in levels.items()),
+            "; or ".join(f"{name} is {listed(hidden, most=12)}" for name, hidden in levels.items()),
         )
-        for parts, levels in (audit.hidden_cells if isinstance(audit, Twin) else {}).items()
+        for parts, levels in (audit.hidden_cells if isinstance(audit, SharedAudit) else {}).items()
     ]
     return pd.DataFrame(lines, columns=["Intersection", "Pooled where"])
 
 
 def in_brief(audit: Workspace) -> str:
     """For page one, and for the page that offers the downloads."""
-    if not isinstance(audit, Twin):
+    if not isinstance(audit, SharedAudit):
         return OFF
     pools = [f"{pool.names(6)} of {pool.feature}" for pool in audit.pools]
-    said = [f"Pooled, to hide counts of {small(audit)}: {_some(pools)}."] if pools else []
+    sentences = (
+        [f"Pooled, to hide counts of {_small_counts(audit)}: {_first_few(pools)}."] if pools else []
+    )
     if audit.hidden_cells:
-        said.append("Small combinations of features are not shown.")
-    said = said or [f"No group has {small(audit)} people, cases or non-cases."]
-    return " ".join([withheld_in_brief(audit), *said]).strip()
+        sentences.append("Small combinations of features are not shown.")
+    sentences = sentences or [f"No group has {_small_counts(audit)} people, cases or non-cases."]
+    return " ".join([withheld_in_brief(audit), *sentences]).strip()
 
 
-def small(audit: Workspace) -> str:
+def _small_counts(audit: Workspace) -> str:
     return f"1 to {audit.plan.min_cell - 1:,}"
 
 
-def _some(parts: list[str], most: int = 3) -> str:
-    return "; ".join(parts[:most]) + "; and more" * (len(parts) > most)
+def _first_few(parts: list[str], most: int = 3) -> str:
+    return "; ".join([*parts[:most], "and more"] if len(parts) > most else parts)
+
+
+POOLED_LEVELS = Sheet(
+    "Pooled levels",
+    "The levels that were joined to hide small counts.",
+    pooled_levels,
+    is_asked=lambda audit: audit.plan.min_cell > 1,
+)
+SECTIONS = (Section("small_groups", "Small groups", protection, sheets=(POOLED_LEVELS,)),)

@@ -1,6 +1,5 @@
-"""An audit's twin for sharing, which measures pooled groups and judges nothing again."""
+"""The one way to an audit that may be shared. It measures pooled groups, and judges nothing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,26 +21,31 @@ from auditor.core.data.people import at
 from auditor.core.design import Origin
 from auditor.core.plan import Plan
 from auditor.core.question import Question
-from auditor.core.rows import Rows
+from auditor.core.rows import Cause, Rows
 from auditor.core.study import Study
 from auditor.disclosure import pooling
-from auditor.disclosure import pooling as persons
-from auditor.disclosure.changes import SharedChanges, shared_changes
-from auditor.disclosure.detail import Door, wanted
-from auditor.disclosure.findings import Shared
-from auditor.disclosure.pooled_cohort import PooledCohort, Wanted, has_numbers
+from auditor.disclosure.changes import shared_changes
+from auditor.disclosure.detail import DetailCheck, to_print
+from auditor.disclosure.findings import SharedFindings, shared_slices
+from auditor.disclosure.pooled_cohort import (
+    PooledCohort,
+    ToPrint,
+    homes_of,
+    person_column,
+    shared_notes,
+)
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions
+from auditor.evaluation.provenance import has_same_rows
 from auditor.evaluation.thresholds import OperatingPoints, ScoreDistribution
 from auditor.files import Table
 from auditor.findings.metric_gaps import Gaps
 from auditor.findings.result import Findings
 from auditor.metrics import AuditorMetric
 from auditor.mitigation.result import Options, options_of
-from auditor.monitoring.periods import periods_of
 from auditor.monitoring.result import Verdict
 from auditor.slices.result import Slices
-from auditor.text import listed, quoted
+from auditor.text import Note, listed, quoted
 
 MAX_NAMED = 40  # members of one pool
 # The latest pooling of some rows, for as long as those are kept.
@@ -53,6 +57,8 @@ class TooFewToShare(ValueError):
 
 
 class Pool(NamedTuple):
+    """A level that stands for several."""
+
     feature: str
     level: str
     members: list[str]
@@ -68,37 +74,39 @@ class Pool(NamedTuple):
 
 def shareable(audit: Workspace) -> Workspace:
     """The audit as it may be handed over. A limit of 1 protects no more than one of 0."""
-    return audit if isinstance(audit, Twin) or audit.plan.min_cell <= 1 else Twin(audit)
+    if isinstance(audit, SharedAudit) or audit.plan.min_cell <= 1:
+        return audit
+    return SharedAudit(audit)
 
 
 def unpooled(audit: Workspace) -> Workspace:
     """The analyst's own audit, for its verdicts. Its numbers must not be shared."""
-    return audit.unpooled if isinstance(audit, Twin) else audit
+    return audit.unpooled if isinstance(audit, SharedAudit) else audit
 
 
 def shared_plan(audit: Workspace) -> Plan:
     """The plan to print, which gives the same report again."""
-    return audit.shared_plan if isinstance(audit, Twin) else audit.plan
+    return audit.shared_plan if isinstance(audit, SharedAudit) else audit.plan
 
 
-class Twin(Workspace):
-    """Its groups all come from a `PooledCohort`, and its file lacks the few rows left out.
+class SharedAudit(Workspace):
+    """An audit under disclosure control.
 
+    Its groups all come from a `PooledCohort`, and its file lacks the few rows that were left out.
     Its verdicts are those of the `unpooled` audit, less the names and figures that it withholds.
     """
 
     def __init__(self, audit: Workspace) -> None:
         self.unpooled = audit
-        self.cohort = _pooled_cohort(audit, wanted(audit.conclusion.judged, audit.study))
-        self._file, self._rows = (
-            audit._file,
-            _SharedRows(audit.rows, audit.plan, self.cohort.person),
-        )
-        self.shared_plan = _without_tuning_counts(audit.plan, self._rows)
-        super().__init__(self._rows.table, self.shared_plan, audit._custom)
+        self.cohort = _pooled_cohort(audit, to_print(audit.conclusion.judged, audit.study))
+        rows = _SharedRows(audit.rows, audit.plan, self.cohort.person)
+        self.uncounted = rows.uncounted  # why rows were left out that are too few to count
+        self._file, self._rows = audit._file, rows
+        self.shared_plan = _without_tuning_counts(audit.plan, rows)
+        super().__init__(rows.table, self.shared_plan, audit._custom)
         self._study = Study(self.cohort, self.plan)
-        if self._rows.uncounted or self.pools:
-            self._table = self._rows.table = _without_numbered_notes(self.table)
+        if self.uncounted or self.pools:
+            self._table = rows.table = _without_counting_notes(self.table)
 
     def with_plan(self, plan: Plan) -> Workspace:
         if plan == self.plan:
@@ -127,53 +135,41 @@ class Twin(Workspace):
         """The analyst's own. A concern whose figures are withheld keeps only its summary."""
         whole, judgement = self.unpooled, self._judgement
         tuning = None if self.plan.tune_on is None else whole.rows.tuning
-        found = options_of(
+        options = options_of(
             whole.answers, judgement, self.plan.scores, rank, tuning, whole.conclusion.judged
         )
-        found = self._shared.options(found, self._answers.table)
-        return replace(found, metadata=self._answers.metadata(judgement))
+        options = self._shared.options(options, self._answers.table)
+        return replace(options, metadata=self._answers.metadata(judgement))
 
     def discover(self) -> Slices:
         """Those that may be shown, with the ranks that they have on the screen."""
-        if self.plan.period and not self._has_periods:  # so no period can be subtracted from one
-            return self.with_plan(self.plan.but(period=None)).discover()
-        found, whole = super().discover(), self.unpooled.discover()
-        table = whole.table[whole.table["group"].isin(found.table["group"])]
-        slices = {rank: whole.slices[rank] for rank in table["rank"]}
-        return replace(found, table=table.reset_index(drop=True), slices=slices)
+        whole, pooled = self.unpooled.discover(), super().discover()
+        slices = replace(whole, cautions=pooled.cautions, metadata=pooled.metadata)
+        return shared_slices(slices, self.study)
 
     def _changes(self) -> Verdict:
-        return self.shared_changes.verdict
+        return self._shared_changes
 
     @cached_property
-    def shared_changes(self) -> SharedChanges:
-        return shared_changes(self.unpooled, self.study, self._answers.table, self._terms)
-
-    @property
-    def _has_periods(self) -> bool:
-        try:
-            periods_of(self.study)
-        except ValueError:
-            return False
-        return True
+    def _shared_changes(self) -> Verdict:
+        return shared_changes(self.unpooled, self.study, self._answers.table)
 
     @cached_property
-    def _shared(self) -> Shared:
+    def _shared(self) -> SharedFindings:
         whole = self.unpooled.conclusion
-        return Shared(
-            whole, Door(self.unpooled.study, self.cohort, whole.setting).marked(whole.judged)
-        )
+        check = DetailCheck(self.unpooled.study, self.cohort, whole.setting)
+        return SharedFindings(whole, check.with_permissions(whole.judged))
 
     @cached_property
     def _shared_findings(self) -> Findings:
         whole, adjust_for = self.unpooled, checked_columns(self.plan.adjust_for)
-        found = self._shared.findings(adjust_for, whole.ask, self._answers.table)
-        found = replace(found, cautions=list(cautions(self.study)))
-        found = stamped(self._answers, found, self._judgement, adjust_for)
-        alerts = whole.findings().headline.removeprefix(whole.conclusion.findings.headline)
-        return replace(found, headline=found.headline + alerts)
+        findings = self._shared.findings(adjust_for, whole.ask, self._answers.table)
+        findings = replace(findings, cautions=list(cautions(self.study)))
+        findings = stamped(self._answers, findings, self._judgement, adjust_for)
+        return replace(findings, headline=" ".join([findings.headline, *whole.alerts]))
 
     def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
+        """On the pooled groups, with thin bars of a histogram and short steps of a curve joined."""
         if isinstance(question, Gaps):  # a verdict, whose figures are not for sharing
             return self.unpooled.ask(question, score)[["feature", "level", "metric", "side"]]
         table = super().ask(question, score)
@@ -182,110 +178,113 @@ class Twin(Workspace):
         scores = self.study.but(audited_score=score or self.plan.score.column).score
         grouping = self.study.grouping(question.feature, "include")
 
-        def coarser(own: pd.DataFrame) -> pd.DataFrame:
-            level = grouping.levels.index(own["level"].iloc[0])
+        def coarser(rows: pd.DataFrame) -> pd.DataFrame:
+            level = grouping.levels.index(rows["level"].iloc[0])
             if isinstance(question, OperatingPoints):
                 ranked = self.cohort.ranked(scores, grouping)
-                return _longer_steps(own, self.cohort, ranked.rows[ranked.span(level)])
+                return _longer_steps(rows, self.cohort, ranked.rows[ranked.span(level)])
             values = scores.risk if question.as_risk else scores.bounded
-            return _wider_bars(own, self.cohort, np.flatnonzero(grouping.codes == level), values)
+            return _wider_bars(rows, self.cohort, np.flatnonzero(grouping.codes == level), values)
 
-        return pd.concat(coarser(own) for _, own in table.groupby("level", sort=False))
-
-    @property
-    def uncounted(self) -> list[str]:
-        """Why rows were left out that are too few to count."""
-        return self._rows.uncounted  # type: ignore[attr-defined, no-any-return]
+        return pd.concat(coarser(rows) for _, rows in table.groupby("level", sort=False))
 
     @cached_property
     def pools(self) -> list[Pool]:
-        found = []
+        pools = []
         for feature in map(self.cohort.grouping, _divisions(self.plan)):
             members: dict[str, list[str]] = {}
-            for level, home in getattr(feature, "homes", {}).items():
+            for level, home in homes_of(feature).items():
                 members.setdefault(home, []).append(level)
-            people = self.cohort.tallied(feature.codes, len(feature))[:, 0]
+            people = self.cohort.counts_by_code(feature.codes, len(feature))[:, 0]
             sizes = dict(zip(feature.levels, people, strict=True))
-            found += [
-                Pool(feature.name, home, own, self._has_room(sizes[home], len(own)))
-                for home, own in members.items()
-                if own[1:]
+            pools += [
+                Pool(feature.name, home, levels, self._has_room(sizes[home], len(levels)))
+                for home, levels in members.items()
+                if len(levels) > 1
             ]
-        return found
+        return pools
 
     @property
     def hidden_cells(self) -> dict[tuple[str, ...], dict[str, list[str]]]:
         """For each intersection that is printed, the levels whose cells are not shown."""
-        found = {}
+        by_crossing = {}
         for parts in self._crossings():
             masks = zip(parts, self.cohort.hidden(parts), strict=True)
-            levels = {one.name: np.array(one.levels, object)[mask[:-1]] for one, mask in masks}
-            if hidden := {name: list(own) for name, own in levels.items() if len(own)}:
-                found[tuple(levels)] = hidden
-        return found
+            levels = {part.name: np.array(part.levels, object)[mask[:-1]] for part, mask in masks}
+            if hidden := {name: list(names) for name, names in levels.items() if len(names)}:
+                by_crossing[tuple(levels)] = hidden
+        return by_crossing
 
     def _crossings(self) -> Iterator[list[Grouping]]:
         for parts in self.plan.intersections:
             yield [self.study.grouping(name, "include") for name in parts]
-        plain = [one.column for one in self.plan.features if one.column in self.compared_features]
+        columns = (feature.column for feature in self.plan.features)
+        plain = [name for name in columns if name in self.compared_features]
         for pair in combinations((self.features[name] for name in plain), 2):
-            names = {one.name for one in pair}
-            is_declared = any(names <= set(one.parents) for one in self.features.values())
-            if names in self.cohort.wanted.pairs and not is_declared:
+            names = {part.name for part in pair}
+            is_declared = any(names <= set(feature.parents) for feature in self.features.values())
+            if names in self.cohort.to_print.pairs and not is_declared:
                 yield list(pair)
 
     def _has_room(self, people: float, levels: int) -> bool:
-        return bool(pooling.has_room(people, levels, self.cohort.least))
+        return bool(pooling.has_room(people, levels, self.cohort.min_cell))
 
     def _answers_on(self, score: str) -> Answers:
         answers = super()._answers_on(score)
         answers.record |= {
             "plan": self.shared_plan.model_dump(mode="json"),
-            "min_cell": self.cohort.least,
+            "min_cell": self.cohort.min_cell,
             "pooled": [pool.statement for pool in self.pools],
         }
         return answers
 
 
 class _SharedRows(Rows):
-    """As if the file never had the rows that were left out a few at a time."""
+    """The analyst's rows, as if the file never had those that were left out a few at a time."""
 
     def __init__(self, rows: Rows, plan: Plan, person: str | None) -> None:
-        vars(self).update(vars(rows), fingerprint=rows.fingerprint)
-        least, table = plan.min_cell, rows.table
+        self.plan, self.fingerprint = rows.plan, rows.fingerprint
+        self.tuning, self.audited = rows.tuning, rows.audited
+        self.table, self.frame, self.excluded = rows.table, rows.frame, rows.excluded
         self.uncounted = [
-            why
-            for why, some in rows.left_out.items()
-            if 0 < _people(rows.frame, some, plan.count, person) < least
+            reason
+            for reason, places in rows.excluded.items()
+            if 0 < _people(rows.frame, places, plan.count, person) < plan.min_cell
         ]
-        self.notes = [note for note in rows.notes if "not independent" not in note] + [
-            re.sub(r"^[\d,]+ values?", "Some values", note)
-            for note in rows.notes
-            if "not independent" in note
-        ]
-        if not self.uncounted:
-            return
-        # Each other model has a row for everybody, which would give the total back.
-        gone = [why for why in rows.left_out if why in self.uncounted or "another model's" in why]
-        kept = np.ones(len(table.frame), bool)
-        kept[np.concatenate([rows.left_out[why] for why in gone])] = False
-        self.table = replace(table, frame=table.frame[kept], row_numbers=table.row_numbers[kept])
-        self.frame, places = rows.frame[kept], np.cumsum(kept) - 1
-        self.left_out = {
-            why: places[some] for why, some in rows.left_out.items() if why not in gone
-        }
+        self.notes = list(shared_notes(rows.notes))
+        if self.uncounted:
+            self._forget_uncounted()
         self.notes += [
-            f"Fewer than {least:,} people were left out because {why}. To protect them, they are "
-            "in no count here, not even among the rows read."
-            for why in self.uncounted
+            Note.without_counts(
+                f"Fewer than {plan.min_cell:,} people were left out because {reason}. To protect "
+                "them, they are in no count here, not even among the rows read."
+            )
+            for reason in self.uncounted
         ]
 
     def numbers(self, rows: Array) -> str:
         return ""
 
+    @property
+    def uncounted_tuning(self) -> str:
+        """`tuning_description` with no number."""
+        return self._describe_tuning(self.tuning.people.noun)
+
+    def _forget_uncounted(self) -> None:
+        table, kept, remaining = self.table, np.ones(len(self.frame), bool), {}
+        for reason, places in self.excluded.items():
+            # Each other model has a row for everybody, which would give the total back.
+            if reason in self.uncounted or reason.cause is Cause.OTHER_MODEL:
+                kept[places] = False
+            else:
+                remaining[reason] = places
+        self.table = replace(table, frame=table.frame[kept], row_numbers=table.row_numbers[kept])
+        self.frame, renumbered = self.frame[kept], np.cumsum(kept) - 1
+        self.excluded = {reason: renumbered[places] for reason, places in remaining.items()}
+
 
 def _people(frame: pd.DataFrame, rows: Array, count: str | None, person: str | None) -> float:
-    """Among rows that were left out, and so may have faulty cells. A row with no ID is a person."""
+    """The people in rows that were left out, whose cells may be faulty. A row with no ID is one."""
     counts = np.ones(len(rows))
     if count is not None:
         counts = pd.to_numeric(frame[count].iloc[rows], errors="coerce").fillna(1).to_numpy()
@@ -296,53 +295,40 @@ def _people(frame: pd.DataFrame, rows: Array, count: str | None, person: str | N
     return float(ids[~is_blank & (counts > 0)].nunique() + counts[is_blank].sum())
 
 
-def _person(study: Study) -> str | None:
-    """The cluster column, unless it is mapped as context or its clusters are plainly settings."""
-    cohort, design, name = study.cohort, study.design, study.design.inference.cluster
-    if name is None or any(one.column == name and one.context for one in design.features):
-        return None
-    protected = [one for one in design.features if not one.context and one.column != name]
-    features = [study.features[one.column] for one in protected]
-    return (
-        None
-        if persons.are_settings(cohort.clusters(name), cohort.people.counts, features)
-        else name
-    )
-
-
-def _pooled_cohort(audit: Workspace, printed: Wanted) -> PooledCohort:
+def _pooled_cohort(audit: Workspace, printed: ToPrint) -> PooledCohort:
     plan, cohort = audit.plan, audit.study.cohort
-    key = plan.min_cell, _divisions(plan), _person(audit.study), printed
+    person = person_column(audit.study)
+    key = plan.min_cell, _divisions(plan), person, printed
     known = _POOLED.get(audit.rows)
     if known is None or known[0] != key:
-        _check_whole(PooledCohort(cohort, plan.min_cell, (), key[2]))
+        _check_whole(PooledCohort(cohort, plan.min_cell, (), person))
         known = _POOLED[audit.rows] = key, PooledCohort(cohort, *key)
     return known[1]
 
 
 def _divisions(plan: Plan) -> list[Division]:
     """Of the features, and of the parts of intersections."""
-    every = (one for name in plan.every_feature for one in _plain(plan.division(name)))
-    return list(dict.fromkeys(every))
+    divisions = (part for name in plan.every_feature for part in _plain(plan.division(name)))
+    return list(dict.fromkeys(divisions))
 
 
 def _plain(division: Division | Crossing) -> list[Division]:
     if isinstance(division, Division):
         return [division]
-    return [one for part in division.parts for one in _plain(part)]
+    return [plain for part in division.parts for plain in _plain(part)]
 
 
 def _check_whole(cohort: PooledCohort) -> None:
-    if not pooling.passes(cohort.tallied(cohort.overall.codes, 1), cohort.least).all():
+    if not pooling.passes(cohort.counts_by_code(cohort.overall.codes, 1), cohort.min_cell).all():
         raise TooFewToShare(
-            f"All rows together have fewer than {cohort.least:,} people, cases or non-cases, so no "
-            "figure can be shared without giving a small count away. Audit more rows, or lower the "
-            "smallest count that may be shown (0 turns protection off). "
-            f"{one_person(cohort)}".strip()
+            f"All rows together have fewer than {cohort.min_cell:,} people, cases or non-cases, "
+            "so no figure can be shared without giving a small count away. Audit more rows, or "
+            "lower the smallest count that may be shown (0 turns protection off). "
+            f"{person_note(cohort)}".strip()
         )
 
 
-def one_person(cohort: PooledCohort) -> str:
+def person_note(cohort: PooledCohort) -> str:
     """How clusters were counted, if as people."""
     if cohort.person is None:
         return ""
@@ -356,11 +342,12 @@ def _without_tuning_counts(plan: Plan, rows: _SharedRows) -> Plan:
     """A count of the rows that tuned a threshold could differ by a few from those shown."""
 
     def shared(origin: Origin | None) -> Origin | None:
-        if origin is None or (origin.fingerprint == rows.fingerprint and not rows.uncounted):
+        if origin is None:
+            return None
+        if origin.fingerprint == rows.fingerprint and not rows.uncounted:
             return origin
-        return origin.but(
-            rows=re.sub(r"[\d,]+ (?=(rows?|people|person)\b)", "", origin.rows, count=1)
-        )
+        is_same = has_same_rows(origin, rows)
+        return origin.but(rows=rows.uncounted_tuning if is_same else "other rows")
 
     for score in plan.scores:
         origins = {
@@ -370,11 +357,12 @@ def _without_tuning_counts(plan: Plan, rows: _SharedRows) -> Plan:
     return plan
 
 
-def _without_numbered_notes(table: Table) -> Table:
+def _without_counting_notes(table: Table) -> Table:
     """Such as how many rows a join matched, which gives the size of a blank level."""
-    notes = [note for note in table.notes if not has_numbers(note)]
+    notes = list(shared_notes(table.notes))
     if len(notes) < len(table.notes):
-        notes.append("Notes on reading the file that count or name rows are left out here.")
+        left_out = "Notes on reading the file that count or name rows are left out here."
+        notes.append(Note.without_counts(left_out))
     parts = tuple((name, 0) for name, _ in table.parts)
     return replace(table, notes=tuple(notes), parts=parts, joined=table.joined and "Joined.")
 
@@ -385,8 +373,9 @@ def _wider_bars(
     """One level's histogram, with thin bars spread evenly over their neighbours."""
     outcomes = bars["outcome"].nunique()
     edges = bars["bin_lower"].to_numpy()[: len(bars) // outcomes]
-    counts = cohort.tallied(np.searchsorted(edges[1:], values[rows], "right"), len(edges), rows)
-    run = np.tile(pooling.runs(counts, cohort.least), outcomes)
+    bar_of_row = np.searchsorted(edges[1:], values[rows], "right")
+    counts = cohort.counts_by_code(bar_of_row, len(edges), rows)
+    run = np.tile(pooling.runs(counts, cohort.min_cell), outcomes)
     spread = bars.groupby([bars["outcome"], run])[["count", "share"]].transform("mean")
     return bars.assign(count=spread["count"], share=spread["share"])
 

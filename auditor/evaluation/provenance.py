@@ -1,5 +1,6 @@
 """In words: the threshold, how it was chosen, and on which rows."""
 
+from enum import Enum
 from itertools import compress, islice, zip_longest
 
 import numpy as np
@@ -13,19 +14,28 @@ from auditor.core.thresholds.rules import Rule
 from auditor.text import as_text, listed, quoted
 
 MAX_LISTED = 12
+CHANGED = "The file or the choice of rows has changed since, and any overlap is not known."
+
+
+class Overlap(Enum):
+    """Between the rows that tuned a threshold and those that are audited."""
+
+    UNKNOWN = CHANGED
+    UNKNOWN_WITH_RULE = f"{CHANGED} The rule may no longer hold."
+    ALL = "The same rows are audited, so results will look better than on new data."
+    NONE = "None of those rows is audited."
 
 
 def threshold_rule(study: Study, rows: Rows) -> str:
+    """One sentence on which rows are flagged."""
     score, policy = study.design.score, study.policy_of(study.design.score)
     threshold, sign = score.threshold, "<=" if score.lower_is_positive else ">="
     if policy is None:
         return f"{score.column} has no threshold yet."
     flagged = f"A row is flagged when {score.column} {sign}"
     if isinstance(policy, float):
-        is_flagged = study.score.sign * np.arange(1, len(score.order) + 1) >= study.score.cut(
-            policy
-        )
-        values = list(compress(score.order, is_flagged))
+        ranks = study.score.sign * np.arange(1, len(score.order) + 1)
+        values = list(compress(score.order, ranks >= study.score.cut(policy)))
         if score.decision and 0 < policy <= 1:
             values = list(score.flagged or ["yes"])
         which = f"A row is flagged when {score.column} is {' or '.join(map(quoted, values))}"
@@ -33,11 +43,12 @@ def threshold_rule(study: Study, rows: Rows) -> str:
     shown = rows.written(islice(threshold.levels.values(), MAX_LISTED), score)
     levels = [f"{level}: {text}" for level, text in zip_longest(threshold.levels, shown)]
     default = "" if threshold.value is None else f"; otherwise {as_text(threshold.value)}"
-    own = listed(levels, most=MAX_LISTED, quote=False) or "none listed"
-    return f"{flagged} the threshold for its {threshold.feature} ({own}{default})."
+    by_level = listed(levels, most=MAX_LISTED, quote=False) or "none listed"
+    return f"{flagged} the threshold for its {threshold.feature} ({by_level}{default})."
 
 
 def threshold_story(study: Study, rows: Rows) -> str:
+    """The rule, how each threshold was chosen, and whether its tuning rows are audited."""
     threshold = study.design.score.threshold
     parts: list[tuple[str, Origin | None, str | None]] = []
     if threshold.feature is not None:
@@ -46,30 +57,32 @@ def threshold_story(study: Study, rows: Rows) -> str:
         subject = "It was" if threshold.feature is None else "The default was"
         parts.append((subject, threshold.origin, None))
     story = [threshold_rule(study, rows)]
-    for subject, origin, feature in parts:
+    overlaps = [_overlap(origin, rows) if origin else None for _, origin, _ in parts]
+    for place, (subject, origin, feature) in enumerate(parts):
         story.append(f"{subject} {_how(origin, Study(rows.tuning, study.design), rows, feature)}.")
-        if origin:  # said once, if it is the same for both
-            overlap = _overlap(origin, rows)
-            story = [*(sentence for sentence in story if sentence != overlap), overlap]
+        overlap = overlaps[place]
+        if overlap and overlap not in overlaps[place + 1 :]:  # once, if it is the same for both
+            story.append(overlap.value)
     return " ".join(story)
 
 
 def _how(origin: Origin | None, tuning: Study, rows: Rows, feature: str | None) -> str:
     if origin is None:
         return "set by the analyst"
-    if origin.rule and _has_same_rows(origin, rows):
+    if origin.rule and has_same_rows(origin, rows):
         agrees = _rule_agrees(tuning, origin.rule, feature)
         if agrees and not (any if origin.edited else all)(agrees):
             since = "under other settings" if not origin.edited else "and changed since"
             return f"tuned on {origin.rows} {since}, and the rule that was used no longer holds"
-    return f"chosen {origin.method} on {origin.rows}" + ", then edited by hand" * origin.edited
+    chosen = f"chosen {origin.method} on {origin.rows}"
+    return f"{chosen}, then edited by hand" if origin.edited else chosen
 
 
 @cached
 def _rule_agrees(tuning: Study, rule: Rule, feature: str | None) -> list[bool]:
     """For each threshold in force, whether `rule` would still flag the same tuning rows."""
     cutoff, grouping = tuning.design.score.threshold, tuning.grouping(feature, "include")
-    own = {grouping.levels[0]: cutoff.value} if feature is None else cutoff.levels
+    in_force = {grouping.levels[0]: cutoff.value} if feature is None else cutoff.levels
 
     def agrees(level: int, threshold: float) -> bool:
         curve = curve_of(tuning.cohort, tuning.score, grouping, level)
@@ -78,20 +91,15 @@ def _rule_agrees(tuning: Study, rule: Rule, feature: str | None) -> list[bool]:
         except ValueError:
             return False
 
-    thresholds = enumerate(map(own.get, grouping.levels))
+    thresholds = enumerate(map(in_force.get, grouping.levels))
     return [agrees(level, threshold) for level, threshold in thresholds if threshold is not None]
 
 
-def _has_same_rows(origin: Origin, rows: Rows) -> bool:
+def has_same_rows(origin: Origin, rows: Rows) -> bool:
     return bool(origin.fingerprint) and rows.fingerprint.startswith(origin.fingerprint)
 
 
-def _overlap(origin: Origin, rows: Rows) -> str:
-    if not _has_same_rows(origin, rows):
-        return (
-            "The file or the choice of rows has changed since, and any overlap is not known."
-            + " The rule may no longer hold." * bool(origin.rule)
-        )
-    if rows.plan.tune_on is None:
-        return "The same rows are audited, so results will look better than on new data."
-    return "None of those rows is audited."
+def _overlap(origin: Origin, rows: Rows) -> Overlap:
+    if not has_same_rows(origin, rows):
+        return Overlap.UNKNOWN_WITH_RULE if origin.rule else Overlap.UNKNOWN
+    return Overlap.ALL if rows.plan.tune_on is None else Overlap.NONE

@@ -1,6 +1,8 @@
-"""Finding the runs of periods in which a measure stood apart from the periods before them.
+"""Change-point detection: the runs of periods in which a measure differs from earlier ones.
 
-Everything is done on sums that add up over periods, so no run costs a pass over the rows.
+This is a scan over every run, with a two-proportion z test and Bonferroni's correction. It works on
+sums that add up over periods, so no run costs a pass over the rows. A step is the whole baseline
+(step 0), or one later period.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,49 +18,50 @@ from auditor.constants import FOLLOW_UP_ALPHA, GRADUAL_GAIN, MIN_PEOPLE, PART_OF
 from auditor.core.inference.evidence import Evidence
 
 MAX_EPISODES = 6  # of one series
-BLOCK = 200_000  # series × runs in hand at once
+BLOCK_SIZE = 200_000  # series × runs in hand at once
 
-# Which changes matter, from the values before and after, each by side, series and run.
+# Which changes are large enough to matter, from the values before and after, each indexed by
+# side, series and run.
 Matters = Callable[[Array, Array], Array]
 
 
 def sums_of(evidence: Evidence) -> Array:
-    """For each level: its weight, and times that its hits, its expectation and its noise."""
+    """Four sums for each level: its weight w, w × value, w × expected and w² / trials."""
     weight = np.where(np.isnan(evidence.value) | ~(evidence.trials > 0), 0, evidence.weight)
     parts = 1.0, evidence.value, evidence.expected, divide(weight, evidence.trials)
     return np.nan_to_num([weight * part for part in parts])[..., 0]
 
 
 def value_of(sums: Array) -> Array:
-    """Of sums whose first axis is the side."""
+    """Observed over expected, for sums indexed by side and then by sum. For a rate, the rate."""
     return divide(sums[:, 1], sums[:, 2])
 
 
-class Limits(NamedTuple):
-    """The p-values that runs must pass."""
+class Alphas(NamedTuple):
+    """The significance levels of one test, after correction for all that are made."""
 
-    lasting: float
-    passing: float
+    lasting: float  # for a run that reaches the latest period
+    temporary: float
 
     @classmethod
     def of(cls, alpha: float, series: int, later: int) -> Self:
         """Bonferroni's, with half of `alpha` for the few runs that reach the latest period."""
-        share, passing = alpha / max(series, 1), later * (later - 1) / 2
-        return cls(share / 2 / later, share / 2 / passing) if passing else cls(share, share)
+        share, temporary = alpha / max(series, 1), later * (later - 1) / 2
+        return cls(share / 2 / later, share / 2 / temporary) if temporary else cls(share, share)
 
 
 class Episode(NamedTuple):
-    """Masks go by step."""
+    """A run of steps in which one series differs from the steps before it."""
 
     series: int
-    inside: Array
-    before: Array
-    statistic: float  # with the sign of the change
-    limit: float  # the p-value that it must pass
+    inside: Array  # a mask of steps
+    before: Array  # the earlier steps that are in no other episode
+    statistic: float  # z, with the sign of the change
+    alpha: float  # the significance level that it must pass
     against_baseline: bool  # or, if the baseline is too thin to show it, against all `before`
     is_lasting: bool
     is_over: bool = False  # later periods are known to be back
-    began: int = 0
+    began: int = 0  # a step
     is_gradual: bool = False
     recent: int = 0  # the step from which a lasting change has gone further, or has eased
 
@@ -73,14 +76,15 @@ class Episode(NamedTuple):
         return "over" if self.is_over else "unclear"
 
     def lies_in(self, other: "Episode") -> bool:
+        """Whether at least half of its steps are in the other."""
         return bool(2 * (self.inside & other.inside).sum() >= self.inside.sum())
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`sums` go by side, sum, series and step. Step 0 is the baseline.
+    """Several time series, as `sums` indexed by side, sum (see `sums_of`), series and step.
 
-    With two sides, what is followed is the gap between them.
+    With two sides, what is monitored is the gap between them: a ratio if `is_ratio`.
     """
 
     sums: Array
@@ -95,12 +99,15 @@ class Series:
     def errors(self) -> Array:
         """By series, the standard error of a change that lasts from each step after the first."""
         before = np.cumsum(self.sums, axis=-1)
-        return self._move(before[..., :-1], before[..., -1:] - before[..., :-1])[1]
+        return self._change(before[..., :-1], before[..., -1:] - before[..., :-1])[1]
 
     def against(self, pool: Array, *, is_ratio: bool = False) -> Self:
         """The gap between each series and those of `pool`; for those, to all the rest."""
-        own = self.sums[0]
-        rest, pooled = own.sum(axis=1, keepdims=True) - own, own[:, pool].sum(axis=1, keepdims=True)
+        levels = self.sums[0]
+        rest, pooled = (
+            levels.sum(axis=1, keepdims=True) - levels,
+            levels[:, pool].sum(axis=1, keepdims=True),
+        )
         others = np.where(pool[:, None], rest, pooled)
         return replace(self, sums=np.stack([self.sums[0], others]), is_ratio=is_ratio)
 
@@ -127,30 +134,30 @@ class Series:
 
     def statistic(self, series: int, first: Array, second: Array) -> float:
         """How many standard errors the steps `second` stand above the steps `first`."""
-        own = self.sums[:, :, series]
-        return float(self._statistic(own @ first, own @ second))
+        sums = self.sums[:, :, series]
+        return float(self._z(sums @ first, sums @ second))
 
     def values(self, series: int, steps: Array) -> Array:
-        """By side."""
+        """The measure over some steps, for each side."""
         return value_of(self.sums[:, :, series] @ steps)
 
-    def episodes(self, limits: Limits, matters: Matters) -> Iterator[Episode]:
+    def episodes(self, alphas: Alphas, matters: Matters) -> Iterator[Episode]:
         """The strongest run is set aside, and the search goes on among the other periods."""
         starts, ends = self._runs
-        least = -ndtri(np.where(ends == self._steps, *limits) / 2)
-        size = max(BLOCK // max(len(starts), 1), 1)
+        critical_z = -ndtri(np.where(ends == self._steps, *alphas) / 2)
+        size = max(BLOCK_SIZE // max(len(starts), 1), 1)
         for first in range(0, len(self.is_judged), size):
-            statistics = self._statistic(
-                *_around(self.sums[:, :, first : first + size], *self._runs)
+            statistics = self._z(
+                *_before_and_inside(self.sums[:, :, first : first + size], *self._runs)
             )
-            for series in first + np.flatnonzero((np.abs(statistics) > least).any(axis=1)):
-                found: list[Episode] = []
+            for series in first + np.flatnonzero((np.abs(statistics) > critical_z).any(axis=1)):
+                episodes: list[Episode] = []
                 free = np.ones(self._steps, bool)
                 for _ in range(MAX_EPISODES):
-                    if not (one := self._strongest(int(series), free, limits, matters)):
+                    if not (episode := self._strongest(int(series), free, alphas, matters)):
                         break
-                    free, found = free & ~one.inside, _joined(found, one)
-                yield from (self._with_recent(self._dated(one)) for one in found)
+                    free, episodes = free & ~episode.inside, _joined(episodes, episode)
+                yield from (self._with_recent(self._dated(episode)) for episode in episodes)
 
     @property
     def _steps(self) -> int:
@@ -158,41 +165,55 @@ class Series:
 
     @cached_property
     def _runs(self) -> tuple[Array, Array]:
+        """The first step of every run, and the step after its last."""
         starts, ends = np.triu_indices(self._steps, 1)
         return starts + 1, ends + 1
 
     def _strongest(
-        self, series: int, free: Array, limits: Limits, matters: Matters
+        self, series: int, free: Array, alphas: Alphas, matters: Matters
     ) -> Episode | None:
+        """Among the `free` steps, the run with the largest |z| that is significant and matters."""
         steps, sums = np.arange(self._steps), self.sums * free
         known = np.asarray(sums[:, 0, series].all(axis=0))  # a run starts and ends on a figure
-        starts, ends = (one[known[self._runs[0]] & known[self._runs[1] - 1]] for one in self._runs)
+        starts, ends = self._runs
+        has_figures = known[starts] & known[ends - 1]
+        starts, ends = starts[has_figures], ends[has_figures]
         lasts = ends == ends.max(initial=0)
-        limit = np.where(lasts, *limits)
-        before, inside = _around(sums[:, :, series], starts, ends)
-        statistic, baseline = self._statistic(before, inside), sums[:, :, series, :1]
-        shows = self._statistic(baseline, inside) * np.sign(statistic) > 2
-        is_usual = ~(np.abs(self._statistic(baseline, before - baseline)) > 2)
-        real = np.flatnonzero((np.abs(statistic) > -ndtri(limit / 2)) & (shows | is_usual))
-        if not real.size:
+        alpha = np.where(lasts, *alphas)
+        before, inside = _before_and_inside(sums[:, :, series], starts, ends)
+        # The baseline must show the change too, or else be like the other earlier steps.
+        statistic, baseline = self._z(before, inside), sums[:, :, series, :1]
+        baseline_agrees = self._z(baseline, inside) * np.sign(statistic) > 2
+        is_usual = ~(np.abs(self._z(baseline, before - baseline)) > 2)
+        significant = np.flatnonzero(
+            (np.abs(statistic) > -ndtri(alpha / 2)) & (baseline_agrees | is_usual)
+        )
+        if not significant.size:
             return None
-        top = real[np.abs(statistic[real]).argmax()]
-        earlier, later = _around(sums, starts[real], ends[real])
-        reference = np.where(shows[real], sums[..., :1], earlier)
-        real = real[matters(value_of(reference), value_of(later))[series]]
-        if top not in real:  # a change too small to matter has stretches that look larger by luck
-            shared = np.clip([starts[real], ends[real]], starts[top], ends[top])
-            rest = inside[..., top, None] - _around(sums[:, :, series], *shared)[1]
-            lead = self._statistic(rest, inside[..., real]) * np.sign(statistic[real])
-            real = real[lead > PART_OF_RUN]
-        if not real.size:
+        top = significant[np.abs(statistic[significant]).argmax()]
+        earlier, later = _before_and_inside(sums, starts[significant], ends[significant])
+        reference = np.where(baseline_agrees[significant], sums[..., :1], earlier)
+        significant = significant[matters(value_of(reference), value_of(later))[series]]
+        if (
+            top not in significant
+        ):  # a change too small to matter has stretches that look larger by luck
+            shared = np.clip([starts[significant], ends[significant]], starts[top], ends[top])
+            rest = inside[..., top, None] - _before_and_inside(sums[:, :, series], *shared)[1]
+            excess_z = self._z(rest, inside[..., significant]) * np.sign(statistic[significant])
+            significant = significant[excess_z > PART_OF_RUN]
+        if not significant.size:
             return None
-        run = real[np.abs(statistic[real]).argmax()]
+        # Unless the later steps are surely back, prefer a run that lasts.
+        run = significant[np.abs(statistic[significant]).argmax()]
         sign, earlier, after = np.sign(statistic[run]), steps < starts[run], steps >= ends[run]
         back = -sign * self.statistic(series, free & ~earlier & ~after, free & after)
         still = sign * self.statistic(series, free & earlier, free & after)
         is_over = back > max(still, -ndtri(FOLLOW_UP_ALPHA / 2))
-        longer = real[lasts[real] & (starts[real] < ends[run]) & (statistic[real] * sign > 0)]
+        longer = significant[
+            lasts[significant]
+            & (starts[significant] < ends[run])
+            & (statistic[significant] * sign > 0)
+        ]
         if longer.size and not is_over:
             run = longer[np.abs(statistic[longer]).argmax()]
         earlier, inside = free & (steps < starts[run]), (steps >= starts[run]) & (steps < ends[run])
@@ -201,20 +222,20 @@ class Series:
             free & inside,
             earlier,
             statistic[run],
-            limit[run],
-            shows[run],
+            alpha[run],
+            baseline_agrees[run],
             lasts[run],
             is_over,
         )
 
     def _dated(self, episode: Episode) -> Episode:
-        """A slow drift began well before it could be seen."""
+        """With its onset. A ramp that fits better than any jump began before it could be seen."""
         episode = episode._replace(began=int(episode.inside.argmax()))
         if not episode.is_lasting:
             return episode
-        own, steps = self.sums[:, :, episode.series], np.arange(self._steps)
+        sums, steps = self.sums[:, :, episode.series], np.arange(self._steps)
         used = episode.before | episode.inside
-        size, error = self._move(100 * (own @ used)[..., None], own, 0)
+        size, error = self._change(100 * (sums @ used)[..., None], sums, 0)
         weight = np.nan_to_num(divide(used, error**2))
 
         def fits(shapes: Array) -> Array:
@@ -229,44 +250,48 @@ class Series:
         return episode._replace(began=int(ramps.argmax()) + 1, is_gradual=True)
 
     def _with_recent(self, episode: Episode) -> Episode:
-        """An average over a long run would hide a second fall in its last period."""
+        """With its latest part, since a long run's average would hide a second fall at its end."""
         steps = np.flatnonzero(episode.inside & self.sums[:, 0, episode.series].all(axis=0))
         if not episode.is_lasting or len(steps) < 2:
             return episode
-        own = self.sums[:, :, episode.series] * episode.inside
-        leads = np.abs(np.nan_to_num(self._statistic(*_around(own, steps[1:], steps[-1:] + 1))))
+        sums = self.sums[:, :, episode.series] * episode.inside
+        z = np.abs(np.nan_to_num(self._z(*_before_and_inside(sums, steps[1:], steps[-1:] + 1))))
         if episode.is_gradual:
             return episode._replace(recent=steps[-max(len(steps) // 4, 1)])
-        return episode._replace(recent=steps[1 + leads.argmax()] * (leads.max() > PART_OF_RUN))
+        if z.max() > PART_OF_RUN:
+            return episode._replace(recent=steps[1 + z.argmax()])
+        return episode
 
-    def _statistic(self, first: Array, second: Array) -> Array:
-        return divide(*self._move(first, second))
+    def _z(self, first: Array, second: Array) -> Array:
+        return divide(*self._change(first, second))
 
-    def _move(self, first: Array, second: Array, least: float = MIN_PEOPLE) -> tuple[Array, Array]:
-        """The change, and its standard error if there were none."""
+    def _change(
+        self, first: Array, second: Array, min_trials: float = MIN_PEOPLE
+    ) -> tuple[Array, Array]:
+        """The change from `first` to `second`, and its standard error under the null hypothesis."""
         pooled, variance = value_of(first + second), np.zeros(())
         for weight, _, expected, noise in (first.swapaxes(0, 1), second.swapaxes(0, 1)):
             trials, mean = divide(weight**2, noise), divide(expected, weight)
-            own = divide(pooled * np.maximum(1 - pooled * mean, 0), trials * mean)
-            variance = variance + np.where(trials > least - 1e-6, own, np.nan)
+            binomial = divide(pooled * np.maximum(1 - pooled * mean, 0), trials * mean)
+            variance = variance + np.where(trials > min_trials - 1e-6, binomial, np.nan)
         size = value_of(second) - value_of(first)
         if self.is_ratio:
             size, variance = divide(size, pooled), divide(variance, pooled**2)
         return size[0] - size[1:].sum(axis=0), np.sqrt(np.sum(variance, axis=0))
 
 
-def _around(sums: Array, starts: Array, ends: Array) -> tuple[Array, Array]:
+def _before_and_inside(sums: Array, starts: Array, ends: Array) -> tuple[Array, Array]:
     """The sums before each run, and inside it."""
     running = np.cumsum(sums, axis=-1)
     before = running[..., starts - 1]
     return before, running[..., ends - 1] - before
 
 
-def _joined(found: list[Episode], new: Episode) -> list[Episode]:
+def _joined(episodes: list[Episode], new: Episode) -> list[Episode]:
     """Runs that touch, and go the same way, are one change."""
     near = np.convolve(new.inside, [1, 1, 1])[1:-1] > 0
-    for place, old in enumerate(found):
+    for place, old in enumerate(episodes):
         if old.sign == new.sign and old.is_lasting == new.is_lasting and (near & old.inside).any():
-            one = old._replace(inside=old.inside | new.inside, before=old.before & new.before)
-            return [*found[:place], one, *found[place + 1 :]]
-    return [*found, new]
+            joined = old._replace(inside=old.inside | new.inside, before=old.before & new.before)
+            return [*episodes[:place], joined, *episodes[place + 1 :]]
+    return [*episodes, new]

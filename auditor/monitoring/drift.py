@@ -1,7 +1,4 @@
-"""A run of periods that the search turned up, measured afresh on its rows.
-
-Falls in periods that await outcomes, which hold however those outcomes turn out.
-"""
+"""One drift: a run of periods that the scan found, measured and tested again on its rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,16 +14,30 @@ from auditor.core.study import Study
 from auditor.core.tolerances import too_few
 from auditor.findings.metric_gaps import Terms
 from auditor.metrics import AUROC, Sensitivity
-from auditor.monitoring.attribution import OPPOSITE, Mix, mix_part, outcome_lead, tradeoff
-from auditor.monitoring.change_points import Episode, Limits, Series
-from auditor.monitoring.measures import CALIBRATION, Move, move, stability, z_score
+from auditor.monitoring.attribution import OPPOSITE, Mix, mix_part, outcome_rate_z, tradeoff
+from auditor.monitoring.change_points import Alphas, Episode, Series
+from auditor.monitoring.measures import (
+    CALIBRATION_RATIOS,
+    IMPACT,
+    PERFORMANCE,
+    BeforeAfter,
+    SeriesFamily,
+    Subject,
+    before_after,
+    is_large,
+    level_series,
+    psi_of,
+    z_score,
+)
 from auditor.monitoring.periods import Timeline
-from auditor.monitoring.series import IMPACT, RANKED, Subject, Track, is_large, levels_of
 
-FOLLOWED = -ndtri(0.05)  # one-sided: how often scores that moved alone may pass for a right model's
+# The outcome rate followed the scores if its z is past this. One-sided, at 5%.
+FOLLOWED_Z = -ndtri(0.05)
 
 
-class Sizes(NamedTuple):
+class EffectSize(NamedTuple):
+    """A measure before and after, the change with its interval, and the other rows' figures."""
+
     before: float
     after: float
     estimate: float
@@ -37,68 +48,74 @@ class Sizes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shift:
+class Drift:
+    """An episode of one series, with all that is needed to judge and report it."""
+
     study: Study
     timeline: Timeline
     terms: Terms
-    track: Track
+    family: SeriesFamily
     episode: Episode
     at_most: float = np.nan  # where outcomes are late: its value if they all turn out well
 
     @cached_property
     def subject(self) -> Subject:
-        return self.track.subject(self.episode.series)
+        return self.family.subject(self.episode.series)
 
     @property
     def is_gap(self) -> bool:
-        return self.track.kind == "gap"
+        return self.family.kind == "gap"
 
     @property
-    def is_of_all(self) -> bool:
-        return len(self.track.cells.feature) == 1
+    def is_overall(self) -> bool:
+        return len(self.family.cells.feature) == 1
 
     def stands_out(self, alpha: float = 0.0) -> bool:
         """Whether its level moved further than the rest of the feature did."""
-        episode, alpha = self.episode, alpha or FOLLOW_UP_ALPHA / len(self.track.cells.feature)
-        lead = self._with_rest.statistic(episode.series, episode.before, episode.inside)
-        return bool(lead * episode.sign > -ndtri(alpha / 2))
+        episode, alpha = self.episode, alpha or FOLLOW_UP_ALPHA / len(self.family.cells.feature)
+        z = self._with_rest.statistic(episode.series, episode.before, episode.inside)
+        return bool(z * episode.sign > -ndtri(alpha / 2))
 
     @property
     def is_general(self) -> bool:
         """Whether the rest of the feature made much of the same move."""
         episode, both = self.episode, self._with_rest.values
-        own, rest = both(episode.series, episode.inside) - both(episode.series, episode.before)
-        return bool(divide(rest, own) >= ACCOUNTED_SHARE)
+        level, rest = both(episode.series, episode.inside) - both(episode.series, episode.before)
+        return bool(divide(rest, level) >= ACCOUNTED_SHARE)
 
     @property
     def is_surely_large(self) -> bool:
         """Whether all of its interval is past the bounds."""
-        before, nearest = np.array(self.sizes.before), min(self.sizes[3:5], key=abs)
-        return bool(is_large(self.terms, self.track.metric, before, before + nearest))
+        before = np.array(self.effect.before)
+        nearest = min(self.effect.lower, self.effect.upper, key=abs)
+        return bool(is_large(self.terms, self.family.metric, before, before + nearest))
 
     @property
     def is_bounded(self) -> bool:
+        """Whether it reaches into periods that await outcomes, so that `at_most` applies."""
         return not np.isnan(self.at_most)
 
     @property
     def is_real(self) -> bool:
-        """By a test that holds far into the tails, and allows for clusters."""
-        lead = self.lead(self.episode.before, is_of_gap=self.is_gap)
+        """Whether it passes a test that holds far into the tails and allows for clusters."""
+        z = self.z(self.episode.before, is_of_gap=self.is_gap)
         if self.is_bounded:  # only the part of the fall that no blank can undo
-            fall = self.sizes.before - self.sizes.after
-            lead *= float(np.clip(divide(self.sizes.before - self.at_most, fall), 0, 1))
-        return bool(lead > -ndtri(self.episode.limit / 2))
+            fall = self.effect.before - self.effect.after
+            z *= float(np.clip(divide(self.effect.before - self.at_most, fall), 0, 1))
+        return bool(z > -ndtri(self.episode.alpha / 2))
 
-    def lead(self, earlier: Array, among: Array | bool = True, *, is_of_gap: bool = False) -> float:
-        """In standard errors, how far the rows `among` moved its way since the `earlier` steps."""
-        found = [self.moved(earlier, rows & among) for rows in self._sides[: 1 + is_of_gap]]
-        if any(too_few(one.counts, self.subject.watch.rests_on).any() for one in found):
+    def z(self, earlier: Array, among: Array | bool = True, *, is_of_gap: bool = False) -> float:
+        """The z of the change since the `earlier` steps, in rows `among`. Positive is its way."""
+        sides = self._sides if is_of_gap else self._sides[:1]
+        comparisons = [self.compared(earlier, rows & among) for rows in sides]
+        if any(too_few(side.counts, self.subject.measure.rests_on).any() for side in comparisons):
             return np.nan
-        return self.episode.sign * z_score(found, is_ratio=self.track.series.is_ratio)
+        return self.episode.sign * z_score(comparisons, is_ratio=self.family.series.is_ratio)
 
-    def moved(self, earlier: Array, rows: Array) -> Move:
+    def compared(self, earlier: Array, rows: Array) -> BeforeAfter:
+        """Some `rows` in the episode, against the same in the `earlier` steps."""
         first, second = (rows & self._rows(steps) for steps in (earlier, self.episode.inside))
-        return move(self.study, self.subject.watch, first, second)
+        return before_after(self.study, self.subject.measure, first, second)
 
     @cached_property
     def reference(self) -> Array:
@@ -107,22 +124,22 @@ class Shift:
         return np.arange(len(episode.before)) == 0 if episode.against_baseline else episode.before
 
     @cached_property
-    def sizes(self) -> Sizes:
-        own, *others = (self.moved(self.reference, rows).contrast for rows in self._sides)
-        rest = [(one.other.value[0], one.own.value[0]) for one in others]
-        before, after = own.other, own.own
+    def effect(self) -> EffectSize:
+        group, *others = (self.compared(self.reference, rows).contrast for rows in self._sides)
+        rest = [(side.other.value[0], side.own.value[0]) for side in others]
+        before, after = group.other, group.own
         if self.is_gap:
-            join = type(before).over if self.track.metric == IMPACT else type(before).less
+            join = type(before).over if self.family.metric == IMPACT else type(before).less
             before, after = join(before, others[0].other), join(after, others[0].own)
         change = np.ravel(after.less(before))
-        return Sizes(before.value[0], after.value[0], *change, *(rest[0] if rest else ()))
+        return EffectSize(before.value[0], after.value[0], *change, *(rest[0] if rest else ()))
 
     @property
     def is_fall(self) -> bool:
-        if self.track.metric.startswith(CALIBRATION):  # further from 1, as a ratio
-            before, after = np.abs(np.log(np.maximum(self.sizes[:2], np.finfo(float).tiny)))
+        if self.family.metric in CALIBRATION_RATIOS:  # further from 1, as a ratio
+            before, after = np.abs(np.log(np.maximum(self.effect[:2], np.finfo(float).tiny)))
             return bool(after > before)
-        return self.track.kind in ("performance", "gap") and self.episode.sign < 0
+        return self.family.kind in ("performance", "gap") and self.episode.sign < 0
 
     @property
     def is_worse(self) -> bool:
@@ -131,43 +148,45 @@ class Shift:
     @cached_property
     def is_tradeoff(self) -> bool:
         """Whether it is what a right model shows when those who are scored have other risks."""
-        metric, own = self.track.metric, self.subject.rows
+        metric, group = self.family.metric, self.subject.rows
         if metric not in OPPOSITE or self.is_gap or self.is_bounded:
             return False
-        about, runs = (self.study, self.timeline, metric), filter(None, (self, self._recent))
-        found = [tradeoff(*about, *(own & run._spans)) for run in runs]
-        if any(is_large(self.terms, metric, one.expected, one.observed) for one in found):
+        about = self.study, self.timeline, metric
+        runs = filter(None, (self, self._recent))
+        tradeoffs = [tradeoff(*about, *(group & run._spans)) for run in runs]
+        if any(is_large(self.terms, metric, trade.expected, trade.observed) for trade in tradeoffs):
             return False
         # A level that moves with the rest may be too small to show its own outcome rate's move.
-        rows = own if self.stands_out(self.episode.limit) else np.any(self._sides, axis=0)
-        lead = outcome_lead(*about, rows & self._rows(self.episode.before), rows & self._spans[1])
-        return bool(found[0].share >= ACCOUNTED_SHARE and lead * self.episode.sign > FOLLOWED)
+        rows = group if self.stands_out(self.episode.alpha) else np.any(self._sides, axis=0)
+        z = outcome_rate_z(*about, rows & self._rows(self.episode.before), rows & self._spans[1])
+        return bool(tradeoffs[0].share >= ACCOUNTED_SHARE and z * self.episode.sign > FOLLOWED_Z)
 
     def row(self) -> dict[str, Any]:
-        track, episode, timeline = self.track, self.episode, self.timeline
-        names, masses = np.array(timeline.periods.levels, object), track.masses
+        """Its row in the table of changes."""
+        family, episode, timeline = self.family, self.episode, self.timeline
+        names, masses = np.array(timeline.periods.levels, object), family.masses
         recent = self._recent
         earlier, later = (steps @ timeline.steps for steps in (self.reference, episode.inside))
         return {
             "period": names[timeline.later[episode.began - 1]],
-            "feature": track.cells.feature.name,
+            "feature": family.cells.feature.name,
             "level": self.subject.level,
-            "kind": "population" if self.is_tradeoff else track.kind,
-            "metric": track.metric,
-            **self.sizes._asdict(),
+            "kind": "population" if self.is_tradeoff else family.kind,
+            "metric": family.metric,
+            **self.effect._asdict(),
             "is_worse": self.is_worse,
             "until": names[later][-1],
             "course": episode.course,
-            "psi": np.nan if masses is None else stability(masses @ earlier, masses @ later)[()],
+            "psi": np.nan if masses is None else psi_of(masses @ earlier, masses @ later)[()],
             **{f"mix_{name}": value for name, value in self.mix._asdict().items()},
             "reference": self.subject.reference,
             "earlier": self._periods(self.reference),
             "later": self._periods(episode.inside),
             "latest": recent._periods(recent.episode.inside) if recent else [],
-            "recent": recent.sizes.after if recent else np.nan,
+            "recent": recent.effect.after if recent else np.nan,
             "at_most": self.at_most,
-            "is_general": track.kind == "performance" and self.is_general,
-            "cut": self.subject.watch.cut,
+            "is_general": family.kind == "performance" and self.is_general,
+            "cut": self.subject.measure.cut,
         }
 
     @cached_property
@@ -178,23 +197,25 @@ class Shift:
 
     @cached_property
     def mix(self) -> Mix:
-        if self.track.kind == "population" or self.track.metric == IMPACT:
+        if self.family.kind == "population" or self.family.metric == IMPACT:
             return Mix()
-        groups = self._sides[: 1 + self.is_gap]
-        return mix_part(self.study, self.subject.watch, groups, self._spans, self.sizes.estimate)
+        groups = self._sides if self.is_gap else self._sides[:1]
+        return mix_part(self.study, self.subject.measure, groups, self._spans, self.effect.estimate)
 
     @cached_property
     def _with_rest(self) -> Series:
-        return self.track.series.against(np.ones(len(self.track.cells.feature), bool))
+        return self.family.series.against(np.ones(len(self.family.cells.feature), bool))
 
     @cached_property
     def _spans(self) -> Array:
+        """Masks of the earlier rows and of the episode's."""
         return np.array([self._rows(steps) for steps in (self.reference, self.episode.inside)])
 
     @property
     def _sides(self) -> list[Array]:
+        """Masks of the level's rows and of any that it is held against."""
         rows, others = self.subject.rows, self.subject.others
-        return [rows] if self.is_of_all or others is None else [rows, others]
+        return [rows] if self.is_overall or others is None else [rows, others]
 
     def _rows(self, steps: Array) -> Array:
         return self.timeline.rows(steps @ self.timeline.steps)
@@ -205,46 +226,52 @@ class Shift:
         return [int(period) for period in np.flatnonzero(is_used)]
 
 
-def sure_falls(
-    study: Study, timeline: Timeline, track: Track, limits: Limits, terms: Terms
-) -> Iterator[Shift]:
-    """Late periods are searched at their best, and held only against periods that are not late."""
-    is_late = track.cells.is_late & ~timeline.in_baseline
-    if track.kind != "performance" or track.metric not in RANKED or not is_late.any():
+def certain_falls(
+    study: Study, timeline: Timeline, family: SeriesFamily, alphas: Alphas, terms: Terms
+) -> Iterator[Drift]:
+    """Falls in periods that await outcomes, which hold however those outcomes turn out.
+
+    Such periods are searched at their best case, and held only against periods that are complete.
+    """
+    is_late = family.cells.is_late & ~timeline.in_baseline
+    if family.kind != "performance" or family.metric not in PERFORMANCE or not is_late.any():
         return
-    seen = levels_of(study, timeline, track.subject(0).watch, track.cells, terms, is_late)
-    assert seen.by_period is not None
-    best = seen.by_period.with_hits(_room(study, track) * is_late).in_steps(timeline.steps)
-    for found in best.episodes(limits, track.matters):
-        late = timeline.steps @ is_late[found.series]
-        if found.sign > 0 or not (found.inside & late) @ best.sums[0, 0, found.series]:
+    observed = level_series(
+        study, timeline, family.subject(0).measure, family.cells, terms, is_late
+    )
+    assert observed.by_period is not None
+    gain = _best_case_gain(study, family) * is_late
+    best = observed.by_period.with_hits(gain).in_steps(timeline.steps)
+    for at_best in best.episodes(alphas, family.matters):
+        late = timeline.steps @ is_late[at_best.series]
+        if at_best.sign > 0 or not (at_best.inside & late) @ best.sums[0, 0, at_best.series]:
             continue
         # That a late period could turn out well is no sign of a recovery.
-        judged = track.series.sums[0, 0, found.series] > 0
-        is_last = not judged[np.flatnonzero(found.inside)[-1] + 1 :].any()
-        episode = found._replace(
-            before=found.before & ~late,
+        judged = family.series.sums[0, 0, at_best.series] > 0
+        is_last = not judged[np.flatnonzero(at_best.inside)[-1] + 1 :].any()
+        episode = at_best._replace(
+            before=at_best.before & ~late,
             is_lasting=is_last,
-            is_over=found.is_over and not is_last,
+            is_over=at_best.is_over and not is_last,
             recent=0,
         )
-        at_most = best.values(found.series, found.inside)
-        shift = Shift(study, timeline, terms, seen, episode, at_most[0])
-        before = seen.series.values(found.series, shift.reference)
-        if at_most < before and is_large(terms, track.metric, before, at_most):
-            yield shift
+        at_most = best.values(at_best.series, at_best.inside)
+        drift = Drift(study, timeline, terms, observed, episode, at_most[0])
+        before = observed.series.values(at_best.series, drift.reference)
+        if at_most < before and is_large(terms, family.metric, before, at_most):
+            yield drift
 
 
-def _room(study: Study, track: Track) -> Array:
+def _best_case_gain(study: Study, family: SeriesFamily) -> Array:
     """By level and period, the most hits that the blanks could add for each trial that is known."""
-    cohort, cells = study.cohort, track.cells.grouping
+    cohort, cells = study.cohort, family.cells.grouping
     negatives, positives = cohort.class_masses(cells).T
-    if track.metric == AUROC.name:  # the trials are pairs of a case and a non-case
+    if family.metric == AUROC.name:  # the trials are pairs of a case and a non-case
         blanks = cells.tally(~cohort.known, 2)[:, 1]
         cases = np.clip((negatives + blanks - positives) / 2, 0, blanks)
-        room = divide((positives + cases) * (negatives + blanks - cases), positives * negatives) - 1
+        gain = divide((positives + cases) * (negatives + blanks - cases), positives * negatives) - 1
     else:
-        of_cases = track.metric == Sensitivity.name
+        of_cases = family.metric == Sensitivity.name
         blanks = cells.tally(~cohort.known & (study.flagged == of_cases), 2)[:, 1]
-        room = divide(blanks, positives if of_cases else negatives)
-    return np.asarray(np.nan_to_num(room).reshape(track.cells.is_late.shape))
+        gain = divide(blanks, positives if of_cases else negatives)
+    return np.asarray(np.nan_to_num(gain).reshape(family.cells.is_late.shape))

@@ -36,12 +36,12 @@ def time_order(names: Sequence[str]) -> Array | None:
 def stated_order(names: Sequence[str], stated: Sequence[str]) -> Array | None:
     """None if a period is not among those `stated`, which may name others too."""
     places = {spelling(name): place for place, name in enumerate(stated)}
-    found = [places.get(spelling(name), -1) for name in names]
-    return None if -1 in found else np.argsort(found, kind="stable")
+    positions = [places.get(spelling(name), -1) for name in names]
+    return None if -1 in positions else np.argsort(positions, kind="stable")
 
 
 def file_order(names: Sequence[str]) -> Array | None:
-    """As they were given, unless that is the alphabet's order, which a wildcard gives too."""
+    """Stacked files keep their order, unless it is alphabetical, as a shell's wildcard gives."""
     stems = [re.sub(r"(\.[^\W\d_][^\W_]*)+$", "", name) for name in names]
     as_shells_sort = (list(names), [re.sub(r"[\W_]", "", name).casefold() for name in names])
     is_alphabetical = any(keys == sorted(keys) for keys in as_shells_sort)
@@ -49,7 +49,7 @@ def file_order(names: Sequence[str]) -> Array | None:
 
 
 def count_up(numbers: Array, unit: str = "") -> bool:
-    """Whether a higher one is surely later. It is not in 12 and 1, nor in 122024 and 12025."""
+    """Whether a higher number is surely later. Not so for 12 and 1, or 122024 and 12025."""
     if (numbers % 1).any():  # as in 12.2024, and version 1.10
         return _are_years(numbers)
     starts = np.array([int(str(number)[:4]) for number in numbers.astype(np.int64)])
@@ -57,7 +57,8 @@ def count_up(numbers: Array, unit: str = "") -> bool:
         return False
     # With no unit, they may be months or weeks if they reach both ends of a year.
     reaches_ends = numbers.min() == 1 and numbers.max() in (12, 52, 53)
-    return not _may_span_new_year(numbers, IN_A_YEAR.get(unit, reaches_ends * int(numbers.max())))
+    in_a_year = IN_A_YEAR.get(unit, int(numbers.max()) if reaches_ends else 0)
+    return not _may_span_new_year(numbers, in_a_year)
 
 
 def are_months(numbers: Sequence[str]) -> bool:
@@ -78,7 +79,8 @@ def as_months(numbers: Sequence[str]) -> tuple[str, ...] | None:
             beside = {other[5:] for other in numbers if other[:5] == name[:5]}
             if (is_october := bool(beside & {"9", "11"})) == ("2" in beside):
                 return None
-            names[place] += "0" * is_october
+            if is_october:
+                names[place] += "0"
     return tuple(names)
 
 
@@ -88,14 +90,17 @@ def _words_and_numbers(name: str) -> tuple[tuple[str, ...], list[int]]:
     for token in re.findall(r"\d{1,18}|[^\W\d_]+", spelling(name)):
         if is_number := token.isdecimal() or token in MONTHS:
             numbers.append(MONTHS.get(token) or int(token))
-        words += ["month"] * (token in MONTHS) + ["#" if is_number else token]
+        if token in MONTHS:
+            words.append("month")
+        words.append("#" if is_number else token)
     return tuple(words), numbers
 
 
 def _by_numbers(parts: Sequence[tuple[tuple[str, ...], list[int]]]) -> Array | None:
-    """Names that differ only in one number, or in a year and what divides it."""
+    """The order of names that differ only in one number, or in a year and what divides it."""
     words = parts[0][0]
-    if any(own != words for own, _ in parts) or len({tuple(own) for _, own in parts}) < len(parts):
+    has_repeats = len({tuple(numbers) for _, numbers in parts}) < len(parts)
+    if has_repeats or any(other_words != words for other_words, _ in parts):
         return None
     columns = np.array([numbers for _, numbers in parts]).T
     units = [unit for unit, word in zip(("", *words), words, strict=False) if word == "#"]

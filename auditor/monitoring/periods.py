@@ -14,13 +14,13 @@ from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import column
 from auditor.core.data.dates import GRAINS, UnclearDates, read_dates
-from auditor.core.data.grouping import MISSING, POOLED, Grouping
+from auditor.core.data.grouping import POOLED, Grouping
 from auditor.core.data.levels import by_value
 from auditor.core.design import Period
 from auditor.core.inference.intervals import wilson_at
 from auditor.core.study import Study
-from auditor.disclosure.pooled_cohort import Pooled
 from auditor.files.several import FILE
+from auditor.findings.verdicts import THE_REST
 from auditor.monitoring.period_order import (
     are_months,
     as_months,
@@ -29,23 +29,26 @@ from auditor.monitoring.period_order import (
     stated_order,
     time_order,
 )
-from auditor.text import CROSS, counted, listed
+from auditor.text import CROSS, Note, counted, listed
 
 MAX_PERIODS = 400  # a year of days, or seven of weeks
+MAX_LISTED = 5  # periods that a note names; it counts the rest
 
 LABELS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q", "year": "%Y"}
 
 
 class Periods(NamedTuple):
-    """In the order of time. Rows with no date are left out."""
+    """The periods in order of time. Rows with no date are left out."""
 
     grouping: Grouping
-    is_short: Array
+    is_short: Array  # a first or last period with far fewer days or rows than the others
     is_ordered: bool  # or else their order is not known
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
+    """The periods, and which of them are the baseline."""
+
     periods: Grouping
     is_short: Array
     in_baseline: Array
@@ -63,6 +66,7 @@ class Timeline:
         return np.vstack([self.in_baseline, np.eye(len(self.periods), dtype=bool)[self.later]])
 
     def rows(self, periods: Array) -> Array:
+        """A mask of rows, from a mask of periods."""
         return np.asarray(np.append(periods, False)[self.periods.codes])
 
 
@@ -72,11 +76,11 @@ class Cells(NamedTuple):
     feature: Grouping
     grouping: Grouping
     may_show: Array  # False where a shared report must protect a small group
-    is_late: Array  # by level and period
+    is_late: Array  # by level and period: outcomes are still to come
 
 
 class UnclearPeriods(UnclearDates):
-    """Unlike a filter, the period has settings for the order of a date's parts."""
+    """The periods' dates can be read in several ways. The remedy names the period's settings."""
 
 
 def periods_of(study: Study) -> Periods:
@@ -89,7 +93,7 @@ def periods_of(study: Study) -> Periods:
 
 
 def first_part(period: Period) -> str | None:
-    """What its dates in figures start with, if that was stated."""
+    """Whether numeric dates start with the day, month or year, if that was stated."""
     stated = {True: "day", False: "month", None: None}[period.day_first]
     return "year" if period.year_first else stated
 
@@ -97,24 +101,34 @@ def first_part(period: Period) -> str | None:
 def timeline_of(study: Study, baseline: Sequence[object] = ()) -> Timeline:
     """By default the baseline is the first period, and the next too if the first is short."""
     periods, is_short, is_ordered = periods_of(study)
-    try:
-        chosen = periods.find_all(baseline)
-    except ValueError as error:
-        raise ValueError(str(error).replace("no level", "no period", 1)) from None
-    usual = range(1 + bool(is_short[0] and len(periods) > 2))
+    chosen = [_find_period(periods, name) for name in baseline]
+    usual = [0, 1] if is_short[0] and len(periods) > 2 else [0]
     in_baseline = np.isin(np.arange(len(periods)), chosen or usual)
     return Timeline(periods, is_short, in_baseline, is_ordered)
+
+
+def _find_period(periods: Grouping, name: object) -> int:
+    try:
+        return periods.find(name)
+    except ValueError:
+        choices = listed(periods.levels, most=15)
+        raise ValueError(
+            f"'{periods.name}' has no period '{name}'. Choose from {choices}."
+        ) from None
 
 
 def followed_groupings(study: Study) -> list[Grouping]:
     """All rows together, and each feature that is not made of the periods themselves."""
     overall, *features = study.groupings
     name = study.design.period and study.design.period.column
-    return [overall, *(one for one in features if str(name) not in (one.name, *one.parents))]
+    return [
+        overall,
+        *(feature for feature in features if str(name) not in (feature.name, *feature.parents)),
+    ]
 
 
 def cells_of(study: Study, timeline: Timeline) -> Iterator[Cells]:
-    """For all rows together, and then for each feature."""
+    """The level-by-period cells of all rows together, and then of each feature."""
     side, cohort = known_side(study), study.cohort
     # Declined applicants never get an outcome, so more of them does not make outcomes late.
     due = np.ones(1, bool) if side is None else study.flagged == side
@@ -129,8 +143,21 @@ def cells_of(study: Study, timeline: Timeline) -> Iterator[Cells]:
         yield Cells(feature, cells, may_show, is_late | everywhere)
 
 
+def reference_of(study: Study, cells: Cells) -> tuple[Array, str]:
+    """A mask of the levels to which a feature's gaps are measured, and their name."""
+    feature = cells.feature
+    references = study.reference_levels(feature)
+    if references is None:
+        return np.ones(len(feature), bool), THE_REST if len(feature) > 1 else ""
+    return references, ", ".join(np.array(feature.levels, object)[references])
+
+
 def _are_late(cohort: Cohort, known: Array, due: Array, timeline: Timeline) -> Array:
-    """Surely fewer are known than in the baseline, or than in a typical period."""
+    """By level and period, whether surely fewer outcomes are known than is usual.
+
+    Usual is the share in the baseline or in the median period, whichever is higher. The bounds are
+    Wilson's at three standard errors.
+    """
     classes = cohort.classes(cohort.overall)[0]
     slack = np.clip(LATE_PART * classes.min() / classes.sum(), *LATE_SHARES)
     at_first = wilson_at(known @ timeline.in_baseline, due @ timeline.in_baseline, 3)[0]
@@ -145,6 +172,7 @@ def _are_late(cohort: Cohort, known: Array, due: Array, timeline: Timeline) -> A
 def _cells(
     cohort: Cohort, feature: Grouping, periods: Grouping
 ) -> tuple[Grouping, Grouping, Array]:
+    """The feature with its smallest levels pooled if need be, its cells, and which may be shown."""
     if len(feature) > (most := MAX_TRACKED_CELLS // len(periods)):
         places = np.argsort(np.argsort(-feature.sizes, kind="stable"))
         feature = feature.pooling((places >= most - 1) & ~feature.is_blank)
@@ -171,57 +199,39 @@ def _periods(cohort: Cohort, period: Period) -> Periods:
             )
         grouping = _by_calendar(cohort, period, days)
     else:
-        grouping, is_ordered = _by_own_values(cohort, period)
+        grouping, is_ordered = _by_values(cohort, period)
     if not len(grouping):
         raise ValueError(f"'{period.column}' is blank in every row, so there are no periods.")
-    grouping = _unbroken(grouping, cohort.protected(grouping, True))
+    grouping = cohort.protected(grouping, ordered=True)
     notes = list(grouping.notes)
     if undated := cohort.people.total - grouping.sizes.sum():
-        notes.append(
-            f"'{period.column}' is blank for {cohort.people.named(undated)}, left out here."
-        )
+        # Counted after any pooling, so it is never a small number that a shared document prints.
+        people = cohort.people.named(undated)
+        notes.append(Note(f"'{period.column}' is blank for {people}, left out here."))
     grouping = replace(grouping, notes=tuple(notes))
     return Periods(grouping, _are_short(grouping, days) & is_ordered, is_ordered)
 
 
-def _unbroken(whole: Grouping, shown: Grouping) -> Grouping:
-    """A pool takes in the periods between its own, as where a feature pools January with April."""
-    if not isinstance(shown, Pooled):
-        return shown
-    places, pools = np.arange(len(whole)), [shown.find(level) for level in whole.levels]
-    last = dict(zip(pools, places, strict=True))
-    ends = np.flatnonzero(np.maximum.accumulate([last[pool] for pool in pools]) == places)
-    if len(ends) == len(shown):
-        return shown
-    run_of, names = np.full(len(shown) + 1, len(ends)), []
-    for run, members in enumerate(np.split(places, ends[:-1] + 1)):
-        run_of[own := np.unique(np.take(pools, members))] = run
-        name = f"{whole.levels[members[0]]} + … + {whole.levels[members[-1]]}"
-        name += f" + {MISSING}" * bool(shown.sizes[own].sum() > whole.sizes[members].sum())
-        names.append(name if len(own) > 1 else shown.levels[own[0]])
-    homes = {level: names[run_of[pool]] for level, pool in zip(whole.levels, pools, strict=True)}
-    return replace(shown, levels=tuple(names), codes=run_of[shown.codes], homes=homes)
-
-
 def _by_calendar(cohort: Cohort, period: Period, days: Array) -> Grouping:
     """Only periods with rows, so that a stray date does not make a thousand."""
-    every = period.every or "day"
-    codes, found = pd.factorize(days.astype("datetime64[s]"))
-    again, spans = pd.DatetimeIndex(found).to_period(every[0].upper()).factorize(sort=True)
+    unit = period.every or "day"
+    codes, dates = pd.factorize(days.astype("datetime64[s]"))
+    span_of_date, spans = pd.DatetimeIndex(dates).to_period(unit[0].upper()).factorize(sort=True)
     _check_number(period, len(spans))
-    names = [
-        span.start_time.strftime(LABELS[every]) + str(span.quarter) * (every == "quarter")
-        for span in spans
-    ]
-    grouping = cohort.divided(period.column, names, np.append(again, len(names))[codes])
-    if period.every and len(gaps := np.flatnonzero(np.diff([one.ordinal for one in spans]) > 1)):
+    names = [span.start_time.strftime(LABELS[unit]) for span in spans]
+    if unit == "quarter":
+        names = [f"{name}{span.quarter}" for name, span in zip(names, spans, strict=True)]
+    grouping = cohort.divided(period.column, names, np.append(span_of_date, len(names))[codes])
+    gaps = np.flatnonzero(np.diff([span.ordinal for span in spans]) > 1)
+    if period.every and len(gaps):
         between = (f"{names[gap]} and {names[gap + 1]}" for gap in gaps)
-        return replace(grouping, notes=(f"No rows fall between {listed(between, quote=False)}.",))
+        note = Note(f"No rows fall between {listed(between, quote=False)}.")
+        return replace(grouping, notes=(note,))
     return grouping
 
 
-def _by_own_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
-    """With whether they are in the order of time."""
+def _by_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
+    """A period for each value of the column, and whether they are in order of time."""
     values = column(cohort.frame, period.column)
     is_declared = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.cat.ordered)
     if isinstance(values.dtype, pd.CategoricalDtype) and not is_declared:
@@ -247,8 +257,9 @@ def _by_own_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
         return levels, len(levels) < 2
     names = [levels.levels[place] for place in order]
     codes = np.append(np.argsort(order), len(order))[levels.codes]
-    notes = (f"The order of '{period.column}' is taken to be {listed(names)}.",)
-    return replace(cohort.divided(period.column, names, codes), notes=notes), True
+    text = f"The order of '{period.column}' is taken to be {listed(names, most=MAX_LISTED)}."
+    note = Note(text) if len(names) > MAX_LISTED else Note.without_counts(text)
+    return replace(cohort.divided(period.column, names, codes), notes=(note,)), True
 
 
 def _numbers(values: pd.Series) -> Array:
@@ -257,7 +268,7 @@ def _numbers(values: pd.Series) -> Array:
 
 
 def _days_if_any(values: pd.Series, period: Period) -> Array | None:
-    """Months and quarters keep the names that they were written with."""
+    """Each row's day, if the text gives days. Months and quarters keep their own names."""
     try:
         days, grain = read_dates(values, first_part(period))
     except UnclearDates:
@@ -277,7 +288,10 @@ def _check_number(period: Period, number: int) -> None:
 
 
 def _are_short(periods: Grouping, days: Array | None) -> Array:
-    """Days run from a period's first row to its last, since some files date whole months."""
+    """Whether the first or last period has far fewer rows or days than the median one.
+
+    Days run from a period's first row to its last, since some files date whole months.
+    """
     lengths: list[tuple[Any, float]] = [(periods.sizes, SHORT_PERIOD / 2)]
     if days is not None:
         numbers = np.where(np.isnat(days), -np.inf, [days.astype(float), -days.astype(float)])

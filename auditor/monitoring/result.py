@@ -1,7 +1,4 @@
-"""Estimates over time: a line and a band for each level, with the changes marked.
-
-An audit period by period, and the one way to it.
-"""
+"""What `track` returns: the changes, the figures by period, and their line chart."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +15,14 @@ from auditor.findings.metric_gaps import Terms
 from auditor.findings.text import numbered
 from auditor.metrics import AuditorMetric
 from auditor.monitoring import text as words
-from auditor.monitoring.judge import Changes, status_of
-from auditor.monitoring.trends import GapsOverTime, MetricsOverTime, PeriodList, Population
+from auditor.monitoring.judge import Changes, Power, status_of
+from auditor.monitoring.trends import (
+    AboutPeriods,
+    GapsOverTime,
+    MetricsOverTime,
+    PeriodList,
+    Population,
+)
 from auditor.view import tables
 from auditor.view.charts.spec import Chart, Spec, as_altair, field, layer
 from auditor.view.charts.style import GREY, chart, series, short_names, shortening
@@ -27,6 +30,13 @@ from auditor.view.charts.style import GREY, chart, series, short_names, shorteni
 if TYPE_CHECKING:
     from altair import LayerChart
     from pandas.io.formats.style import Styler
+
+CHANGE_COLUMNS = [
+    "period", "feature", "level", "kind", "metric", "estimate", "lower", "upper", "sentence",
+    "rank", "is_worse", "until", "course", "before", "after", "psi", "mix_part", "rest",
+]  # fmt: skip
+Ask = Callable[[Question], pd.DataFrame]
+Kind = TypeVar("Kind", bound=Result)
 
 MAX_LINES = 6
 MAX_POINTS = 60  # beyond this many periods, points would merge into the line
@@ -38,90 +48,6 @@ TOOLTIP = [
     field("text:N", title="Estimate"),
     field("n:Q", title="N", format=","),
 ]
-
-
-def lines(
-    rows: pd.DataFrame,
-    periods: Sequence[str],
-    measure: str,
-    *,
-    title: str = "",
-    baseline: Sequence[str] = (),
-    changes: Sequence[tuple[str, str, str]] = (),
-    short: Sequence[str] = (),
-) -> Chart:
-    """One metric's tidy rows. `changes` holds the level and the first and last period of each."""
-    sizes = rows.groupby("level", sort=False)["n"].sum()
-    weights = sizes.mask(sizes.index.isin([level for level, *_ in changes]), sizes + sizes.max())
-    levels = sizes.index[weights.rank(method="first", ascending=False) <= MAX_LINES]
-    grid = pd.MultiIndex.from_product([levels, list(periods)], names=["level", "period"])
-    # A period with no figure must break the line, and not be bridged.
-    shown = rows.set_index(["level", "period"]).reindex(grid).reset_index()
-    label = short_names(periods, 18)
-    is_late = shown.get("is_late", pd.Series(False, shown.index)).eq(True)
-    is_open = is_late | shown["period"].isin(short)
-    data = shown[["level", "period", "n"]].assign(
-        **{end: shown[end].mask(is_late) for end in ENDS},
-        point=shown["estimate"],
-        is_open=is_open,
-        text=tables.cells(shown.assign(note="", is_count=False)),
-        series=shortening(shown["level"]),
-        at=shown["period"].map(label),
-    )
-    # The few outcomes of a late period would squeeze all the others.
-    spanned = np.ravel(data[ENDS] if data["estimate"].notna().any() else data["point"])
-    spanned = spanned[np.isfinite(spanned)]
-    low, high = (spanned.min(), spanned.max()) if spanned.size else (0, 1)
-    data["point"] = data["point"].where(data["point"].between(low, high))
-    ticks = list(label.values())[:: -(-len(periods) // MAX_LABELS)]
-    x = field(
-        "at:O",
-        scale={"type": "band", "domain": list(label.values()), "paddingInner": 0},
-        axis={"title": None, "values": ticks, "labelAngle": -40 * (max(map(len, ticks)) > 4)},
-    )
-    y = field(
-        "estimate:Q",
-        scale={"domain": [float(low), float(high)], "nice": True, "zero": False},
-        axis={"title": measure, "tickCount": 6, "format": ",.3~r"},
-    )
-    line = {"x": x, "color": series(data["series"].unique())}
-    dots = line | {"y": "point:Q", "tooltip": TOOLTIP}
-    size = 30 if len(periods) <= MAX_POINTS else 8
-    changed = {one for _, first, last in changes for one in _run(list(periods), first, last)}
-    layers = [
-        *_shading([label[one] for one in baseline], x, GREY),
-        *_shading([label[one] for one in periods if one in changed], x, "#e6b000"),
-        layer(data, "area", line | {"y": "lower:Q", "y2": "upper"}, opacity=0.16),
-        layer(data, "line", line | {"y": y}, strokeWidth=2),
-        layer(data, "point", dots, "!datum.is_open", filled=True, opacity=1, size=size),
-        layer(data, "point", dots, "datum.is_open", filled=False, opacity=1, size=45),
-    ]
-    keys = {"Grey: the baseline": baseline, "Yellow: a change": changed}
-    notes = (
-        ". ".join(words for words, applies in keys.items() if len(applies)),
-        "Hollow: a short period, or outcomes still to come" * bool(is_open.any()),
-        "There are no figures to show" * (not spanned.size),
-        f"{len(levels)} of {len(sizes):,} levels: the changed and the largest"
-        * (len(levels) < len(sizes)),
-    )
-    return chart(layers, 220, title or f"{measure} over time", *notes)
-
-
-def _run(periods: list[str], first: str, last: str) -> list[str]:
-    return periods[periods.index(first) : periods.index(last) + 1]
-
-
-def _shading(periods: list[str], x: Spec, colour: str) -> list[Spec]:
-    marks = layer(pd.DataFrame({"at": periods}), "rect", {"x": x}, color=colour, opacity=0.16)
-    return [marks] if periods else []
-
-
-Kind = TypeVar("Kind", bound=Result)
-
-CHANGE_COLUMNS = [
-    "period", "feature", "level", "kind", "metric", "estimate", "lower", "upper", "sentence",
-    "rank", "is_worse", "until", "course", "before", "after", "psi", "mix_part", "rest",
-]  # fmt: skip
 
 
 class ResultByPeriod(Result):
@@ -137,7 +63,8 @@ class ResultByPeriod(Result):
 
     def to_dataframe(self, n_decimals: int = 3, metric_labels: bool = False) -> pd.DataFrame:
         tables = {
-            name: one.to_dataframe(n_decimals, metric_labels) for name, one in self.periods.items()
+            name: result.to_dataframe(n_decimals, metric_labels)
+            for name, result in self.periods.items()
         }
         return pd.concat(tables, names=["period"])
 
@@ -148,8 +75,8 @@ class ResultByPeriod(Result):
     def plot_metric_intervals(self, metric: str) -> "dict[str, LayerChart]":
         rows, order = self._rows_of(metric), list(self.periods)
         return {
-            str(name): as_altair(lines(own, order, own["metric_label"].iloc[0]))
-            for name, own in rows.groupby("feature", sort=False)
+            str(name): as_altair(lines(levels, order, levels["metric_label"].iloc[0]))
+            for name, levels in rows.groupby("feature", sort=False)
         }
 
     def _by(self, column: str) -> Any:
@@ -212,49 +139,149 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """The part of a history that takes no resampling. `changes` has every column."""
+    """The part of a `History` that takes no resampling."""
 
     status: str
-    headline: str
-    changes: pd.DataFrame
+    conclusion: str  # the headline, before any note on people with no period
+    changes: pd.DataFrame  # with every column that sentences and charts need
+    table: pd.DataFrame  # the changes as they are published
     periods: pd.DataFrame
     cautions: list[str]
+    power: Power
+    undated: float  # the share of people with no period, where periods were compared
+
+    @property
+    def headline(self) -> str:
+        return self.conclusion + words.undated_note(self.undated)
 
 
-def verdict_of(
-    ask: Callable[[Question], pd.DataFrame], baseline: Sequence[object], terms: Terms
-) -> Verdict:
-    periods, found = ask(PeriodList(baseline)), ask(Changes(baseline, replace(terms, depth=1)))
-    reach, notes = found.attrs.pop("reach"), periods.attrs.pop("cautions")
-    column, is_ordered = periods.attrs.pop("column"), periods.attrs.pop("is_ordered")
-    unit = words.unit_of(column, periods)
-    changes = found.assign(unit=unit, rest=found["estimate"] - found["mix_part"])
+def verdict_of(ask: Ask, baseline: Sequence[object], terms: Terms) -> Verdict:
+    periods, about = period_list(ask, baseline)
+    changes = ask(Changes(baseline, replace(terms, depth=1)))
+    power, unit = changes.attrs.pop("power"), words.unit_of(about.column, periods)
+    changes = changes.assign(unit=unit, rest=changes["estimate"] - changes["mix_part"])
     changes = changes.assign(**words.periods_of_figures(changes, periods, unit))
     changes["sentence"] = pd.array(list(map(words.sentence, changes.to_dict("records"))), "str")
-    status = status_of(changes, periods, reach)
-    headline = words.headline(status, changes, periods, reach, unit)
-    headline += words.left_out(periods.attrs.pop("undated"))
-    if not is_ordered:
-        return Verdict(status, words.unordered(column, periods), changes, periods, notes)
+    status = status_of(changes, periods, power)
+    if about.is_ordered:
+        conclusion = words.headline(status, changes, periods, power, unit)
+    else:
+        conclusion = words.unordered(about.column, periods)
     return Verdict(
-        status, headline, changes, periods, [*notes, *words.cautions(periods, reach, unit)]
+        status,
+        conclusion,
+        changes,
+        changes[CHANGE_COLUMNS],
+        periods,
+        cautions_of(periods, about, power),
+        power,
+        about.undated if about.is_ordered else 0,
     )
+
+
+def period_list(ask: Ask, baseline: Sequence[object]) -> tuple[pd.DataFrame, AboutPeriods]:
+    periods = ask(PeriodList(baseline))
+    return periods, periods.attrs.pop("about")
+
+
+def cautions_of(periods: pd.DataFrame, about: AboutPeriods, power: Power) -> list[str]:
+    if not about.is_ordered:
+        return list(about.cautions)
+    return [*about.cautions, *words.cautions(periods, power, words.unit_of(about.column, periods))]
 
 
 def history_of(
     answers: Answers, metrics: Sequence[AuditorMetric], baseline: Sequence[object], terms: Terms
 ) -> History:
-    found, result = (
-        verdict_of(answers.table, baseline, terms),
-        answers.result(MetricsOverTime(baseline, metrics)),
-    )
+    summary = verdict_of(answers.table, baseline, terms)
+    result = answers.result(MetricsOverTime(baseline, metrics))
     return History(
-        found.status,
-        found.headline,
-        found.changes[CHANGE_COLUMNS],
+        summary.status,
+        summary.headline,
+        summary.table,
         ResultByPeriod(**vars(result)),
         answers.table(GapsOverTime(baseline)),
         answers.table(Population(baseline)),
-        found.periods,
-        found.cautions,
+        summary.periods,
+        summary.cautions,
     )
+
+
+def lines(
+    rows: pd.DataFrame,
+    periods: Sequence[str],
+    measure: str,
+    *,
+    title: str = "",
+    baseline: Sequence[str] = (),
+    changes: Sequence[tuple[str, str, str]] = (),
+    short: Sequence[str] = (),
+) -> Chart:
+    """A line and a band for each level, from one metric's tidy rows.
+
+    `changes` holds the level and the first and last period of each change to shade.
+    """
+    sizes = rows.groupby("level", sort=False)["n"].sum()
+    weights = sizes.mask(sizes.index.isin([level for level, *_ in changes]), sizes + sizes.max())
+    levels = sizes.index[weights.rank(method="first", ascending=False) <= MAX_LINES]
+    grid = pd.MultiIndex.from_product([levels, list(periods)], names=["level", "period"])
+    # A period with no figure must break the line, and not be bridged.
+    shown = rows.set_index(["level", "period"]).reindex(grid).reset_index()
+    label = short_names(periods, 18)
+    is_late = shown.get("is_late", pd.Series(False, shown.index)).eq(True)
+    is_open = is_late | shown["period"].isin(short)
+    data = shown[["level", "period", "n"]].assign(
+        **{end: shown[end].mask(is_late) for end in ENDS},
+        point=shown["estimate"],
+        is_open=is_open,
+        text=tables.cells(shown.assign(note="", is_count=False)),
+        series=shortening(shown["level"]),
+        at=shown["period"].map(label),
+    )
+    # The few outcomes of a late period would squeeze all the others.
+    spanned = np.ravel(data[ENDS] if data["estimate"].notna().any() else data["point"])
+    spanned = spanned[np.isfinite(spanned)]
+    low, high = (spanned.min(), spanned.max()) if spanned.size else (0, 1)
+    data["point"] = data["point"].where(data["point"].between(low, high))
+    ticks = list(label.values())[:: -(-len(periods) // MAX_LABELS)]
+    x = field(
+        "at:O",
+        scale={"type": "band", "domain": list(label.values()), "paddingInner": 0},
+        axis={"title": None, "values": ticks, "labelAngle": -40 if max(map(len, ticks)) > 4 else 0},
+    )
+    y = field(
+        "estimate:Q",
+        scale={"domain": [float(low), float(high)], "nice": True, "zero": False},
+        axis={"title": measure, "tickCount": 6, "format": ",.3~r"},
+    )
+    line = {"x": x, "color": series(data["series"].unique())}
+    dots = line | {"y": "point:Q", "tooltip": TOOLTIP}
+    size = 30 if len(periods) <= MAX_POINTS else 8
+    changed = {name for _, first, last in changes for name in _run(list(periods), first, last)}
+    layers = [
+        *_shading([label[name] for name in baseline], x, GREY),
+        *_shading([label[name] for name in periods if name in changed], x, "#e6b000"),
+        layer(data, "area", line | {"y": "lower:Q", "y2": "upper"}, opacity=0.16),
+        layer(data, "line", line | {"y": y}, strokeWidth=2),
+        layer(data, "point", dots, "!datum.is_open", filled=True, opacity=1, size=size),
+        layer(data, "point", dots, "datum.is_open", filled=False, opacity=1, size=45),
+    ]
+    keys = {"Grey: the baseline": baseline, "Yellow: a change": changed}
+    notes = (
+        ". ".join(words for words, applies in keys.items() if len(applies)),
+        "Hollow: a short period, or outcomes still to come" if is_open.any() else "",
+        "" if spanned.size else "There are no figures to show",
+        f"{len(levels)} of {len(sizes):,} levels: the changed and the largest"
+        if len(levels) < len(sizes)
+        else "",
+    )
+    return chart(layers, 220, title or f"{measure} over time", *notes)
+
+
+def _run(periods: list[str], first: str, last: str) -> list[str]:
+    return periods[periods.index(first) : periods.index(last) + 1]
+
+
+def _shading(periods: list[str], x: Spec, colour: str) -> list[Spec]:
+    marks = layer(pd.DataFrame({"at": periods}), "rect", {"x": x}, color=colour, opacity=0.16)
+    return [marks] if periods else []

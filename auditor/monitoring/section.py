@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from auditor.core.data.grouping import OVERALL
-from auditor.disclosure.shared_audit import unpooled
-from auditor.monitoring import result as trends
+from auditor.core.question import Need
 from auditor.monitoring import text as words
 from auditor.monitoring.periods import followed_groupings
-from auditor.monitoring.result import Verdict
-from auditor.monitoring.trends import LATE, GapsOverTime, MetricsOverTime, Population
+from auditor.monitoring.result import ENDS, Verdict, lines
+from auditor.monitoring.trends import GapsOverTime, MetricsOverTime, Population
 from auditor.text import capitalised, in_brief
 from auditor.view import html, tables
-from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading, Table
+from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading, Section, Sheet, Table
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
@@ -35,87 +34,85 @@ def brief(audit: Workspace) -> str:
 
 
 def blocks(audit: Workspace) -> Blocks:
-    found = audit.changes
-    yield found.headline
-    yield from changes(audit, found)
-    if found.changes.empty and len(found.periods) > 1:
+    summary = audit.changes
+    yield summary.headline
+    yield from changes(audit, summary)
+    if summary.changes.empty and len(summary.periods) > 1:
         shown = [name for name in measures(audit) if name in words.MEASURES][:2]
-        yield Figures([chart(audit, found, name) for name in shown])
-    yield from limits(audit, found)
+        yield Figures([chart(audit, summary, name) for name in shown])
+    yield from limits(audit, summary)
 
 
-def changes(audit: Workspace, found: Verdict) -> Blocks:
+def changes(audit: Workspace, summary: Verdict) -> Blocks:
     """Each group's first change in full, and its others at that time in brief."""
-    events = [rows.to_dict("records") for _, rows in found.changes.groupby("rank")]
+    events = [rows.to_dict("records") for _, rows in summary.changes.groupby("rank")]
     for first, *others in events[:MAX_CHARTED]:
         yield Heading(_title(first))
         yield first["sentence"]
         if others:
             yield Aside(" ".join(f"{capitalised(words.claim(row))}." for row in others))
-        yield Figures([_change_chart(audit, found, first)], 1)
+        yield Figures([_change_chart(audit, summary, first)], 1)
     if further := [row for rows in events[MAX_CHARTED:] for row in rows]:
         listing = {
             "Change": [_title(row) for row in further],
             "What happened": [row["sentence"] for row in further],
         }
-        yield from (
-            Heading("Further changes"),
-            Table(pd.DataFrame(listing), "changes", html.plain_table),
-        )
+        yield Heading("Further changes")
+        yield Table(pd.DataFrame(listing), "changes", html.plain_table)
 
 
-def limits(audit: Workspace, found: Verdict) -> Blocks:
-    whole = unpooled(audit)
-    if whole is not audit and len(whole.changes.changes) > len(found.changes):
-        yield Aside("Some changes are left out here, since they concern too few people to show.")
-    if whole is not audit:
-        yield Aside("A line has a break wherever a period's figure would describe too few people.")
-    yield from map(Aside, [*found.cautions, METHOD])
+def limits(audit: Workspace, summary: Verdict) -> Blocks:
+    """What the list of changes does not cover, and how it was made."""
+    yield from map(Aside, [*summary.cautions, METHOD])
 
 
 def measures(audit: Workspace) -> dict[str, str]:
     """What can be drawn, by name: first those that are searched for changes."""
     followed = set(audit.ask(GapsOverTime(audit.plan.baseline))["metric"])
-    labels = {name: _label(name) for name in words.MEASURES if name in followed}
-    labels |= {"share": _label("share")} if len(followed_groupings(audit.study)) > 1 else {}
-    return labels | {one.name: one.label for one in audit.measured if one.name not in labels}
+    labels = {name: words.LABELS[name] for name in words.MEASURES if name in followed}
+    if len(followed_groupings(audit.study)) > 1:
+        labels["share"] = words.LABELS["share"]
+    return labels | {
+        metric.name: metric.label for metric in audit.measured if metric.name not in labels
+    }
 
 
 def chart(
-    audit: Workspace, found: Verdict, metric: str, feature: str = OVERALL, of_gaps: bool = False
+    audit: Workspace, summary: Verdict, metric: str, feature: str = OVERALL, of_gaps: bool = False
 ) -> Figure:
     """A metric in each level of a feature, or each level's gap to its reference."""
     rows, label = series(audit, metric, feature, of_gaps), measures(audit)[metric]
-    own = found.changes[(found.changes["metric"] == metric) & (found.changes["feature"] == feature)]
+    marked = summary.changes[
+        (summary.changes["metric"] == metric) & (summary.changes["feature"] == feature)
+    ]
     if of_gaps and len(rows):
         label = f"Gap to {rows['reference'].iloc[0]}: {label}"
     title = label + (" over time" if feature == OVERALL else f" by {feature}")
-    return _lines(rows, found, label, title, own.to_dict("records"))
+    return _lines(rows, summary, label, title, marked.to_dict("records"))
 
 
 def series(audit: Workspace, metric: str, feature: str, of_gaps: bool = False) -> pd.DataFrame:
+    """The tidy rows that `chart` draws."""
     baseline = audit.plan.baseline
     if metric == "share":
         rows = audit.ask(Population(baseline))
     elif metric in (rows := audit.ask(GapsOverTime(baseline)))["metric"].to_numpy():
-        rows = (
-            rows if of_gaps else rows.assign(**{end: rows[f"level_{end}"] for end in trends.ENDS})
-        )
+        if not of_gaps:
+            rows = rows.assign(**{end: rows[f"level_{end}"] for end in ENDS})
     else:
-        rows = audit.ask(MetricsOverTime(baseline, audit.named([metric])))
-        rows["is_late"] = rows["note"].str.endswith(LATE)
+        rows = audit.ask(MetricsOverTime(baseline, audit.named([metric]), with_is_late=True))
     return rows[(rows["metric"] == metric) & (rows["feature"] == feature)]
 
 
-def period_table(found: Verdict) -> Table:
-    periods = found.periods
+def period_table(summary: Verdict) -> Table:
+    periods = summary.periods
     marks = {"is_baseline": "baseline", "is_short": "short", "is_late": "outcomes still to come"}
     table = {
         "Period": periods["period"],
         "N": periods["n"],
         "With an outcome": periods["n_outcomes"],
-        "Mean score": [f"{one:.4g}" for one in periods["mean_score"]],
-        "Stability index of scores": [tables.number(one, 3) for one in periods["score_psi"]],
+        "Mean score": [f"{mean:.4g}" for mean in periods["mean_score"]],
+        "Stability index of scores": [tables.number(psi, 3) for psi in periods["score_psi"]],
         "Note": [
             ", ".join(marks[k] for k in marks if row[k]) for row in periods.to_dict("records")
         ],
@@ -123,13 +120,13 @@ def period_table(found: Verdict) -> Table:
     return Table(pd.DataFrame(table), "periods", html.plain_table)
 
 
-def _change_chart(audit: Workspace, found: Verdict, row: Mapping[Any, Any]) -> Figure:
+def _change_chart(audit: Workspace, summary: Verdict, row: Mapping[Any, Any]) -> Figure:
     """The group's own line, beside that of its reference."""
     metric, group = row["metric"], words.group_of(row)
     if metric == "score_shape":
-        means = found.periods.assign(level="Overall", lower=float("nan"), upper=float("nan"))
+        means = summary.periods.assign(level="Overall", lower=float("nan"), upper=float("nan"))
         means = means.assign(estimate=means["mean_score"], is_late=False)
-        return _lines(means, found, "Mean score", "Mean score over time", [row])
+        return _lines(means, summary, "Mean score", "Mean score over time", [row])
     if metric == "impact_ratio":
         metric = next(
             name for name in ("selection_rate", "above_median") if name in measures(audit)
@@ -141,27 +138,65 @@ def _change_chart(audit: Workspace, found: Verdict, row: Mapping[Any, Any]) -> F
             level=rows["reference"].map(capitalised), estimate=rows["reference_estimate"]
         )
         rows = pd.concat([others.drop(columns=["lower", "upper", "n"]), rows.assign(level=group)])
-    return _lines(rows, found, _label(metric), f"{_label(metric)} over time: {group}", [row])
+    label = words.LABELS[metric]
+    return _lines(rows, summary, label, f"{label} over time: {group}", [row])
 
 
-def _lines(rows: pd.DataFrame, found: Verdict, label: str, title: str, marked: list[Any]) -> Figure:
-    periods = found.periods
-    baseline, short = (
-        periods["period"][periods[one]].tolist() for one in ("is_baseline", "is_short")
-    )
+def _lines(
+    rows: pd.DataFrame, summary: Verdict, label: str, title: str, marked: list[Any]
+) -> Figure:
+    periods = summary.periods
+    baseline = periods["period"][periods["is_baseline"]].tolist()
+    short = periods["period"][periods["is_short"]].tolist()
     spans = [(row["level"], row["period"], row["until"]) for row in marked]
     order = periods["period"].tolist()
     return Figure(
-        trends.lines(rows, order, label, title=title, baseline=baseline, changes=spans, short=short)
+        lines(rows, order, label, title=title, baseline=baseline, changes=spans, short=short)
     )
-
-
-def _label(metric: str) -> str:
-    return capitalised(words.MEASURES[metric].removeprefix("the "))
 
 
 def _title(row: Mapping[Any, Any]) -> str:
     what = words.KIND_LABELS[row["kind"]]
     if row["kind"] in ("performance", "gap"):
         what = "Worse" if row["is_worse"] else "Better"
-    return f"{row['rank']}. {what}{', now over' * (row['course'] == 'over')}: {words.group_of(row)}"
+    if row["course"] == "over":
+        what += ", now over"
+    return f"{row['rank']}. {what}: {words.group_of(row)}"
+
+
+def _is_asked(audit: Workspace) -> bool:
+    return audit.plan.period is not None
+
+
+def _sheet(title: str, description: str, table: Callable[[Workspace], pd.DataFrame]) -> Sheet:
+    return Sheet(title, description, table, (Need.PERIODS,), _is_asked)
+
+
+SHEETS = (
+    _sheet(
+        "Changes",
+        "Each real change from the baseline that is large enough to matter.",
+        lambda audit: audit.changes.table,
+    )._replace(remark=lambda audit: audit.changes.headline),
+    _sheet("Periods", "Each period's size and status.", lambda audit: audit.changes.periods),
+    _sheet(
+        "Metrics by period",
+        "Each metric in each period and level.",
+        lambda audit: audit.ask(MetricsOverTime(audit.plan.baseline, audit.measured)),
+    ),
+    _sheet(
+        "Gaps by period",
+        "Each level's gap from its reference in each period.",
+        lambda audit: audit.ask(GapsOverTime(audit.plan.baseline)),
+    ),
+    _sheet(
+        "Population",
+        "Each level's share of each period's people.",
+        lambda audit: audit.ask(Population(audit.plan.baseline)),
+    ),
+)
+SECTIONS = (
+    Section(
+        "over_time", "Over time", blocks, (Need.PERIODS,), _is_asked, brief=brief, sheets=SHEETS
+    ),
+)

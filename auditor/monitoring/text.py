@@ -11,8 +11,8 @@ from auditor.constants import ACCOUNTED_SHARE, TOLERANCE
 from auditor.core.data.grouping import OVERALL
 from auditor.findings.text import Row, point_digits, ratio_text, where
 from auditor.monitoring.attribution import OPPOSITE
-from auditor.monitoring.judge import Reach, is_blind, is_mostly_late
-from auditor.monitoring.measures import AT_EACH_END
+from auditor.monitoring.judge import Power, is_mostly_late, is_underpowered
+from auditor.monitoring.measures import AT_EACH_END, CALIBRATION_RATIOS
 from auditor.text import capitalised, counted, listed, named, percent
 
 MEASURES = {
@@ -28,9 +28,16 @@ MEASURES = {
     "impact_ratio": "the impact ratio",
     "share": "the share of those scored",
 }
-AS_NUMBERS = ("auroc", "observed_over_expected", *AT_EACH_END, "impact_ratio")
+# As headings and on axes. Each of `MEASURES` is as it stands in a sentence.
+LABELS = {name: capitalised(words) for name, words in MEASURES.items()} | {
+    "prevalence": "Outcome rate",
+    "selection_rate": "Share flagged",
+    "above_median": "Share past the baseline's median score",
+    "impact_ratio": "Impact ratio",
+    "share": "Share of those scored",
+}
+AS_NUMBERS = ("auroc", *CALIBRATION_RATIOS, "impact_ratio")  # and not as percentages
 REWEIGHTED = "By reweighting the other periods, the mix of groups"
-TOO_FEW_TO_SHOW = "There is a change for the worse, among too few people to show here."
 KIND_LABELS = {
     "population": "Who is scored",
     "scores": "The scores",
@@ -66,12 +73,12 @@ def claim(row: Row) -> str:
         what += f" to {row['reference']}"
     elif row["kind"] == "gap":
         what, verb = f"the gap in {what} to {row['reference']}", "went"
-    began, later = row["unit"] + row["period"], row["later"]
+    began, later = row["unit"] + row["period"], row["later_text"]
     when, after = {
         "gradual": (f"gradually since about {began}", f"{after} over {later}"),
-        "lasting": (f"from {began} on{row['left_out']}", after),
+        "lasting": (f"from {began} on{row['skipped_text']}", after),
     }.get(row["course"], (f"in {later}", after))
-    return f"{when}, {place}{what} {verb} from {before} {row['earlier']} to {after}"
+    return f"{when}, {place}{what} {verb} from {before} {row['earlier_text']} to {after}"
 
 
 def periods_of_figures(
@@ -83,15 +90,17 @@ def periods_of_figures(
     def runs(places: Sequence[int]) -> str:
         return _runs(periods, places, unit)
 
-    gaps = (sorted(set(range(own[0], len(periods))) - set(own)) for own in changes["later"])
+    gaps = (
+        sorted(set(range(places[0], len(periods))) - set(places)) for places in changes["later"]
+    )
     return {
-        "earlier": [
-            "in the baseline" if own == baseline else f"before ({runs(own)})"
-            for own in changes["earlier"]
+        "earlier_text": [
+            "in the baseline" if places == baseline else f"before ({runs(places)})"
+            for places in changes["earlier"]
         ],
-        "later": list(map(runs, changes["later"])),
-        "latest": list(map(runs, changes["latest"])),
-        "left_out": [f", leaving out {runs(own)}" if own else "" for own in gaps],
+        "later_text": list(map(runs, changes["later"])),
+        "latest_text": list(map(runs, changes["latest"])),
+        "skipped_text": [f", leaving out {runs(places)}" if places else "" for places in gaps],
     }
 
 
@@ -113,14 +122,14 @@ def _runs(periods: pd.DataFrame, places: Sequence[int] | Array, unit: str) -> st
     return unit + " and ".join(" to ".join(dict.fromkeys(names[run[[0, -1]]])) for run in runs)
 
 
-def _some(periods: pd.DataFrame, chosen: pd.Series, unit: str) -> str:
+def _marked(periods: pd.DataFrame, chosen: pd.Series, unit: str) -> str:
     return _runs(periods, np.flatnonzero(chosen), unit)
 
 
 def headline(
-    status: str, changes: pd.DataFrame, periods: pd.DataFrame, reach: Reach, unit: str
+    status: str, changes: pd.DataFrame, periods: pd.DataFrame, power: Power, unit: str
 ) -> str:
-    since = f"since the baseline ({_some(periods, periods['is_baseline'], unit)})"
+    since = f"since the baseline ({_marked(periods, periods['is_baseline'], unit)})"
     events, later = changes.drop_duplicates("rank"), periods[periods["is_judged"]]
     worse = events[events["is_worse"]]
     if len(periods) == 1:
@@ -130,12 +139,15 @@ def headline(
     if len(worse):
         first, over = worse.iloc[0].to_dict(), worse["course"].eq("over")
         count = f"{counted(len(worse), 'change')} for the worse {since}"
-        count += ", now over" if over.all() else f", {over.sum()} of them over" * bool(over.any())
+        if over.all():
+            count += ", now over"
+        elif over.any():
+            count += f", {over.sum()} of them over"
         cause = first["mix_feature"] and f", mostly as the mix of {first['mix_feature']} changed"
         rest = _others(first) if first["is_general"] else ""
         return f"{count}. {capitalised(claim(first))}{cause}. {rest}".strip()
     kinds = listed(dict.fromkeys(map(_topic, changes.to_dict("records"))), most=7, quote=False)
-    also = f" What did change: {kinds}." * bool(kinds)
+    also = f" What did change: {kinds}." if kinds else ""
     if status == "unjudged":
         why = "the periods have too few people"
         if later["is_late"].all():
@@ -149,14 +161,14 @@ def headline(
             f"come for {later['is_late'].sum()} of {counted(len(later), 'later period')}.{also}"
         )
     if status == "unsettled":
-        return f"There are too few {reach.lacks} to tell whether anything got worse {since}.{also}"
+        return f"There are too few {power.lacks} to tell whether anything got worse {since}.{also}"
     words = f"No change for the worse was found {since}"
-    if reach.metric == "impact_ratio":
+    if power.metric == "impact_ratio":
         words += ", but only impact ratios could be judged"
-    elif reach.latest != later["period"].iloc[-1]:
-        words += f", but performance could be judged only as far as {unit}{reach.latest}"
-    elif is_blind(reach.in_latest):
-        words += f", but {unit}{reach.latest} alone has too few {reach.lacks}"
+    elif power.latest != later["period"].iloc[-1]:
+        words += f", but performance could be judged only as far as {unit}{power.latest}"
+    elif is_underpowered(power.in_latest):
+        words += f", but {unit}{power.latest} alone has too few {power.lacks}"
         words += " to show even a large fall"
     return f"{words}.{also}"
 
@@ -169,38 +181,39 @@ def unordered(column: str, periods: pd.DataFrame) -> str:
     )
 
 
-def left_out(undated: float) -> str:
+def undated_note(undated: float) -> str:
     """For the headline, where so many rows have no period that a change could hide among them."""
     words = f" This leaves out the {percent(undated)} of people whose period is blank."
     return words if undated > TOLERANCE else ""
 
 
-def cautions(periods: pd.DataFrame, reach: Reach, unit: str) -> Iterator[str]:
+def cautions(periods: pd.DataFrame, power: Power, unit: str) -> Iterator[str]:
     """What the list of changes does not cover."""
     for name in periods["period"][periods["is_short"]]:
         yield f"The period {unit}{name} is short: it has fewer days or rows than the others."
     if periods["is_late"].any():
+        late = _marked(periods, periods["is_late"], unit)
         yield (
-            f"Outcomes are missing or still to come for {_some(periods, periods['is_late'], unit)}."
+            f"Outcomes are missing or still to come for {late}."
             " Who is scored and their scores are judged there. A fall in performance is listed"
             " only if it holds however those outcomes turn out."
         )
     if (skipped := ~periods["is_judged"] & ~periods["is_baseline"]).any():
-        yield f"What precedes the baseline is not judged: {_some(periods, skipped, unit)}."
-    if reach.metric:
+        yield f"What precedes the baseline is not judged: {_marked(periods, skipped, unit)}."
+    if power.metric:
         yield (
-            f"In {unit}{reach.latest} alone, {_fall(reach.metric, reach.in_latest)} in "
-            f"{MEASURES[reach.metric]} could go unseen. Small groups hide more, and a change that "
+            f"In {unit}{power.latest} alone, {_fall(power.metric, power.in_latest)} in "
+            f"{MEASURES[power.metric]} could go unseen. Small groups hide more, and a change that "
             "lasts is easier to find."
         )
-    if reach.unjudged:
-        groups = listed(reach.unjudged, quote=False)
-        yield f"There are too few people to follow {MEASURES[reach.metric]} where {groups}."
+    if power.unjudged:
+        groups = listed((named(*group) for group in power.unjudged), quote=False)
+        yield f"There are too few people to follow {MEASURES[power.metric]} where {groups}."
 
 
 def _topic(row: Row) -> str:
-    better = row["kind"] in ("performance", "gap")
-    return KIND_LABELS[row["kind"]].lower() + " (for the better)" * better
+    topic = KIND_LABELS[row["kind"]].lower()
+    return f"{topic} (for the better)" if row["kind"] in ("performance", "gap") else topic
 
 
 def _fall(metric: str, size: float) -> str:
@@ -219,7 +232,7 @@ def _at_most(row: Row) -> str:
 
 def _course(row: Row) -> str:
     if not math.isnan(row["recent"]):
-        return f"Most recently, in {row['latest']}, it was {_level(row, 'recent')}."
+        return f"Most recently, in {row['latest_text']}, it was {_level(row, 'recent')}."
     return {
         "over": "It then moved back.",
         "unclear": "The periods after that do not show whether it lasted.",
@@ -256,15 +269,13 @@ def _mix(row: Row) -> str:
     if share < ACCOUNTED_SHARE:
         part = "almost none" if share < 0.1 else f"about {share:.0%}"
         words = f"{REWEIGHTED} accounts for {part} of it."
-        is_fault = bool(row["kind"] == "performance" and row["is_worse"])
-        return words + " Check whether the model, its inputs or practice changed." * is_fault
-    part = (
-        "nearly all"
-        if 0.9 <= share <= 1.1
-        else "more than all"
-        if share > 1
-        else f"about {share:.0%}"
-    )
+        if row["kind"] == "performance" and row["is_worse"]:
+            words += " Check whether the model, its inputs or practice changed."
+        return words
+    if share < 0.9:
+        part = f"about {share:.0%}"
+    else:
+        part = "nearly all" if share <= 1.1 else "more than all"
     group = named(row["mix_feature"], row["mix_level"])
     return (
         f"{REWEIGHTED} accounts for {part} of it, chiefly {group}, which "

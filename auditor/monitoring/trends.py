@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,15 @@ from auditor.core.inference.resampler import Resampler
 from auditor.core.question import Need, Question, threshold_if_any
 from auditor.core.study import Block, Study, block, columns_of, tidy
 from auditor.metrics import AuditorMetric, base
-from auditor.monitoring.measures import Watch, in_cells, score_masses, stability, watches
-from auditor.monitoring.periods import Cells, Timeline, cells_of, followed_groupings, timeline_of
+from auditor.monitoring.measures import Measure, in_cells, monitored_measures, psi_of, score_masses
+from auditor.monitoring.periods import (
+    Cells,
+    Timeline,
+    cells_of,
+    followed_groupings,
+    reference_of,
+    timeline_of,
+)
 from auditor.text import listed, named
 
 LATE = "outcomes are still to come"
@@ -26,6 +33,8 @@ LATE = "outcomes are still to come"
 
 @dataclass(frozen=True)
 class OverTime(Question):
+    """A question about periods. `baseline` names those that the later ones are held against."""
+
     needs = (Need.PERIODS,)
 
     baseline: Sequence[object] = ()
@@ -42,8 +51,18 @@ class OverTime(Question):
         }
 
 
+class AboutPeriods(NamedTuple):
+    column: str
+    is_ordered: bool
+    undated: float  # the share of people whose period is blank
+    cautions: tuple[str, ...]
+
+
 class PeriodList(OverTime):
-    """A row a period. `score_psi` is over the tenths of the baseline's scores."""
+    """A row for each period, with `AboutPeriods` in `attrs`.
+
+    `score_psi` is the population stability index over the deciles of the baseline's scores.
+    """
 
     def answer(self, study: Study) -> pd.DataFrame:
         timeline, score = timeline_of(study, self.baseline), study.score
@@ -56,7 +75,7 @@ class PeriodList(OverTime):
                 "n": counts["n"],
                 "n_outcomes": counts["n_pos"] + counts["n_neg"],
                 "mean_score": divide(totals, periods.masses),
-                "score_psi": stability((masses @ timeline.in_baseline)[:, None], masses),
+                "score_psi": psi_of((masses @ timeline.in_baseline)[:, None], masses),
                 "is_baseline": timeline.in_baseline,
                 "is_judged": np.isin(np.arange(len(periods)), timeline.later),
                 "is_short": timeline.is_short,
@@ -64,9 +83,8 @@ class PeriodList(OverTime):
             }
         )
         undated = 1 - periods.sizes.sum() / study.cohort.people.total
-        cautions = [*periods.notes, *_cautions(study, cells)]
-        table.attrs.update(column=periods.name, undated=undated, cautions=cautions)
-        table.attrs["is_ordered"] = timeline.is_ordered
+        cautions = (*periods.notes, *_cautions(study, cells))
+        table.attrs["about"] = AboutPeriods(periods.name, timeline.is_ordered, undated, cautions)
         return table
 
 
@@ -79,7 +97,7 @@ class Population(OverTime):
         def shares(cells: Cells) -> Block:
             masses = cells.grouping.masses.reshape(cells.is_late.shape)
             share, trials = divide(masses, masses.sum(axis=0)), timeline.periods.effective_sizes
-            psi = stability((masses @ timeline.in_baseline)[:, None], masses)
+            psi = psi_of((masses @ timeline.in_baseline)[:, None], masses)
             ends = np.reshape(wilson(share * trials, trials, tail), (2, -1))
             values = {
                 "metric": "share",
@@ -98,35 +116,42 @@ class GapsOverTime(OverTime):
 
     def answer(self, study: Study) -> pd.DataFrame:
         timeline, config = timeline_of(study, self.baseline), study.design.inference
-        followed = watches(study, timeline)
+        measures = monitored_measures(study, timeline)
 
-        def gaps(watch: Watch, cells: Cells) -> Block:
+        def gaps(measure: Measure, cells: Cells) -> Block:
             levels, periods = cells.is_late.shape
             pool, name = reference_of(study, cells)
-            evidence = in_cells(study, watch, cells.grouping, config.cluster)
+            evidence = in_cells(study, measure, cells.grouping, config.cluster)
             # A shared report may show the rest of a period, but not a small reference in it.
             usable = pool.repeat(periods) & (pool.all() | cells.may_show)
             others = evidence.others(usable, np.tile(np.arange(periods), levels))
-            found = evidence.against(others, config.tail)
-            own = evidence.span(config.tail)
+            contrast = evidence.against(others, config.tail)
+            interval = evidence.span(config.tail)
             values = {
-                "metric": watch.name,
-                **dict(zip(("level_estimate", "level_lower", "level_upper"), own, strict=True)),
+                "metric": measure.name,
+                **dict(
+                    zip(("level_estimate", "level_lower", "level_upper"), interval, strict=True)
+                ),
                 "reference": name,
-                "reference_estimate": found.other.value,
-                **dict(zip(("estimate", "lower", "upper"), found.gap, strict=True)),
+                "reference_estimate": contrast.other.value,
+                **dict(zip(("estimate", "lower", "upper"), contrast.gap, strict=True)),
                 **study.cohort.counts(cells.grouping),
-                "is_late": cells.is_late.ravel() & watch.needs_outcome,
+                "is_late": cells.is_late.ravel() & measure.needs_outcome,
             }
             return _block(cells, timeline, values)
 
-        blocks = [[gaps(one, cells) for one in followed] for cells in cells_of(study, timeline)]
+        blocks = [
+            [gaps(measure, cells) for measure in measures] for cells in cells_of(study, timeline)
+        ]
         return _shown(blocks)
 
 
 @dataclass(frozen=True)
 class MetricsOverTime(OverTime):
+    """Each metric in each level and period, with its interval."""
+
     metrics: Sequence[AuditorMetric] = ()
+    with_is_late: bool = False  # adds that column, for charts
 
     @property
     def measured(self) -> Sequence[AuditorMetric]:
@@ -134,44 +159,39 @@ class MetricsOverTime(OverTime):
 
     def answer(self, study: Study) -> pd.DataFrame:
         timeline = timeline_of(study, self.baseline)
-        every = list(cells_of(study, timeline))
-        shared = _Uncompared(study.cohort, study.design.inference, study.resampler.resamples)
+        all_cells = list(cells_of(study, timeline))
+        resampler = _CellResampler(study.cohort, study.design.inference, study.resampler.resamples)
 
-        def measure(sample: Sample) -> list[Block]:
-            sample = replace(sample, resampler=shared)
-            return [block(sample, one.name, estimate(sample, one)) for one in self.metrics]
+        def analyse(sample: Sample) -> list[Block]:
+            sample = replace(sample, resampler=resampler)
+            return [block(sample, metric.name, estimate(sample, metric)) for metric in self.metrics]
 
-        table = study.tabulate(measure, [cells.grouping for cells in every])
+        table = study.tabulate(analyse, [cells.grouping for cells in all_cells])
         places = tidy(
-            [[_block(cells, timeline, {"is_late": cells.is_late.ravel()})] for cells in every]
+            [[_block(cells, timeline, {"is_late": cells.is_late.ravel()})] for cells in all_cells]
         )
         places = places.loc[places.index.repeat(len(self.metrics))].set_axis(table.index)
-        of_outcomes = [one.name for one in self.metrics if base.needs_outcome(one)]
-        late = table["note"][places["is_late"] & table["metric"].isin(of_outcomes)]
-        table.loc[late.index, "note"] = late.where(late == "", late + "; ") + LATE
+        of_outcomes = [metric.name for metric in self.metrics if base.needs_outcome(metric)]
+        is_late = places["is_late"] & table["metric"].isin(of_outcomes)
+        notes = table["note"][is_late]
+        table.loc[notes.index, "note"] = notes.where(notes == "", notes + "; ") + LATE
+        if self.with_is_late:
+            table["is_late"] = is_late
         table["level"] = places["level"]
         table.insert(0, "period", places["period"].astype("str"))
         return table[places["may_show"]].reset_index(drop=True)
 
 
-class _Uncompared(Resampler):
+class _CellResampler(Resampler):
     """No cell's draws are set against another's, so one set of pseudo-rows serves them all."""
 
     def pseudo_rows(self, grouping: Grouping, shapes: Array, *names: object) -> Array:
-        one = super().pseudo_rows(self.cohort.overall, shapes, *names)
-        return np.broadcast_to(one, (len(grouping), *one.shape[1:]))
-
-
-def reference_of(study: Study, cells: Cells) -> tuple[Array, str]:
-    """The levels that a level's gap is to, and their name."""
-    references = study.reference_levels(cells.feature)
-    if references is None:
-        return np.ones(len(cells.feature), bool), "the rest" * (len(cells.feature) > 1)
-    return references, ", ".join(np.array(cells.feature.levels, object)[references])
+        rows = super().pseudo_rows(self.cohort.overall, shapes, *names)
+        return np.broadcast_to(rows, (len(grouping), *rows.shape[1:]))
 
 
 def _block(cells: Cells, timeline: Timeline, values: dict[str, Any]) -> Block:
-    periods, levels = (np.array(one.levels, object) for one in (timeline.periods, cells.feature))
+    periods, levels = (np.array(part.levels, object) for part in (timeline.periods, cells.feature))
     names = {
         "period": np.tile(periods, len(levels)),
         "feature": cells.feature.name,
@@ -186,8 +206,8 @@ def _shown(blocks: list[list[Block]]) -> pd.DataFrame:
     return table[table.pop("may_show")].reset_index(drop=True)
 
 
-def _cautions(study: Study, every: list[Cells]) -> Iterator[str]:
-    for whole, cells in zip(followed_groupings(study), every, strict=True):
+def _cautions(study: Study, all_cells: list[Cells]) -> Iterator[str]:
+    for whole, cells in zip(followed_groupings(study), all_cells, strict=True):
         if len(cells.feature) < len(whole):
             yield (
                 f"'{whole.name}' has {len(whole):,} levels. Over time, all but the largest "
@@ -195,8 +215,8 @@ def _cautions(study: Study, every: list[Cells]) -> Iterator[str]:
             )
     behind = [
         named(cells.feature.name, cells.feature.levels[level])
-        for cells in every
-        for level in np.flatnonzero(_lags(cells, every[0]).any(axis=1))
+        for cells in all_cells
+        for level in np.flatnonzero(_lags(cells, all_cells[0]).any(axis=1))
     ]
     if behind:
         yield (

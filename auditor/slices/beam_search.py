@@ -11,43 +11,50 @@ from auditor.constants import BEAM, CONDITION_COST, CONDITION_SHARE, MIN_PEOPLE
 from auditor.core.data.conditions import Slice
 from auditor.core.data.people import People, at, product
 from auditor.core.inference.summaries import Tally
-from auditor.slices.splits import CODES, Splits
+from auditor.slices.columns import CODES, Splits
 
 Rule = frozenset[tuple[int, int]]  # columns, each with one of its choices
 
 
-class Portion(NamedTuple):
-    """Some of the rows, and whom they stand for."""
+class Subsample(NamedTuple):
+    """Some of the rows, by number, and the people whom they stand for."""
 
     rows: Array
     people: People
 
 
-class Guide(NamedTuple):
-    """One harm as a sum over rows: how far the `tally`'s hits exceed those of their strata."""
+class Objective(NamedTuple):
+    """What a search maximises: one harm, as the `tally`'s hits in excess of their strata's."""
 
     tally: Tally
-    lean: Array | int  # the harm that one more hit does
+    harm_per_hit: Array | int  # 1 or -1, or a value for each row
     points: float  # a gap is large past either of these
     ratio: float
     unit: float = 1.0  # what a row adds to the gap's denominator
 
-    def terms(self, part: Portion, given: Array, some: Array | slice = slice(None)) -> Array:
-        """For `some` rows of the part: size, hits, harm, and the variance of that harm.
+    def terms(self, part: Subsample, given: Array, subset: Array | slice = slice(None)) -> Array:
+        """For a `subset` of the part's rows: size, hits, harm, and the variance of that harm.
 
         Rows are compared only with those that have the same code in `given`.
         """
-        tally, rows, people = self.tally, part.rows[some], part.people
+        tally, rows, people = self.tally, part.rows[subset], part.people
         among = tally.among[rows].astype(float)
-        mass, squares = (product(at(one, some), among) for one in (people.mass, people.squares))
-        cell = given[some] * tally.n_strata + (tally.strata[rows] if tally.n_strata > 1 else 0)
+        mass, squares = (
+            product(at(values, subset), among) for values in (people.mass, people.squares)
+        )
+        cell = given[subset] * tally.n_strata + (tally.strata[rows] if tally.n_strata > 1 else 0)
         hits = mass * tally.hits[rows]
         share = (np.bincount(cell, hits) / np.bincount(cell, mass).clip(1e-300))[cell]
-        lean = self.lean if isinstance(self.lean, int) else self.lean[rows]
-        harm, variance = lean * (hits - mass * share), lean**2 * squares * share * (1 - share)
+        harm_per_hit = (
+            self.harm_per_hit if isinstance(self.harm_per_hit, int) else self.harm_per_hit[rows]
+        )
+        harm, variance = (
+            harm_per_hit * (hits - mass * share),
+            harm_per_hit**2 * squares * share * (1 - share),
+        )
         return np.column_stack([mass * self.unit, hits, harm, variance])
 
-    def strength(self, inside: Array, whole: Array, part: Portion) -> tuple[Array, Array]:
+    def strength(self, inside: Array, whole: Array, part: Subsample) -> tuple[Array, Array]:
         """From sums of `terms`: a slice's z against the rest, and whether its gap is large."""
         size, hits, harm, variance = (inside[..., i] for i in range(4))
         others, _, their_harm, their_variance = (whole[..., i] - inside[..., i] for i in range(4))
@@ -59,27 +66,30 @@ class Guide(NamedTuple):
             # One more hit on each side steadies slices that have hardly any.
             noise = (variance + self.unit * weight**2) / size**2
             z = gap / np.sqrt(noise + (their_variance + self.unit) / others**2)
-            low = rate - gap if isinstance(self.lean, int) and self.lean > 0 else rate
+            low = (
+                rate - gap if isinstance(self.harm_per_hit, int) and self.harm_per_hit > 0 else rate
+            )
             is_large = (gap > self.points) | (low + gap > self.ratio * low)
             is_enough = np.minimum(size / weight, others) >= MIN_PEOPLE * self.unit
         return np.where(is_enough & ~np.isnan(z), z, 0), is_large
 
 
-class Found(NamedTuple):
-    merit: float
+class ScoredRule(NamedTuple):
+    merit: float  # z², less a cost for each condition
     rule: Rule
     is_large: bool
 
 
-class Space:
-    """All rules over some columns."""
+class RuleSpace:
+    """All rules over some columns. A rule is a set of conditions, which a row must all meet."""
 
-    def __init__(self, splits: Sequence[Splits], is_protected: Sequence[bool], searched: Portion):
-        self.splits, self.is_protected, self.searched = splits, np.array(is_protected), searched
-        self.codes = np.column_stack([one.codes[searched.rows] for one in splits])
-        self.choices = np.zeros((len(splits), max(len(one.choices) for one in splits), CODES))
-        for own, one in zip(self.choices, splits, strict=True):
-            own[: len(one.choices)] = one.choices
+    def __init__(self, splits: Sequence[Splits], is_protected: Sequence[bool], searched: Subsample):
+        self.splits, self.searched = splits, searched
+        self.is_protected = np.array(is_protected)
+        self.codes = np.column_stack([column.codes[searched.rows] for column in splits])
+        self.choices = np.zeros((len(splits), max(len(column.choices) for column in splits), CODES))
+        for padded, column in zip(self.choices, splits, strict=True):
+            padded[: len(column.choices)] = column.choices
 
     def context(self, rule: Rule) -> Rule:
         """Its conditions on columns that are no protected groups."""
@@ -103,57 +113,63 @@ class Space:
 
     def _by_column(self, rule: Rule) -> Iterator[tuple[int, Array]]:
         for place in sorted({place for place, _ in rule}):
-            own = [choice for other, choice in rule if other == place]
-            yield place, np.asarray(self.splits[place].choices[own].all(axis=0))
+            choices = [choice for other, choice in rule if other == place]
+            yield place, np.asarray(self.splits[place].choices[choices].all(axis=0))
 
 
 @dataclass
-class Search:
-    """For slices that every one of `guides` points to. The first decides what is large.
+class BeamSearch:
+    """For slices that each of the `objectives` points to. The first decides what is large.
 
     With `in_context`, a slice is held only against the rows that meet its unprotected conditions.
     """
 
-    space: Space
-    guides: Sequence[Guide]
+    space: RuleSpace
+    objectives: Sequence[Objective]
     given: Array
     in_context: bool = False
 
     def __post_init__(self) -> None:
         part = self.space.searched
-        self._rows = np.flatnonzero(np.any([one.tally.among[part.rows] for one in self.guides], 0))
-        self._terms = np.hstack([one.terms(part, self.given, self._rows) for one in self.guides])
+        counted = [objective.tally.among[part.rows] for objective in self.objectives]
+        self._rows = np.flatnonzero(np.any(counted, axis=0))
+        self._terms = np.hstack(
+            [objective.terms(part, self.given, self._rows) for objective in self.objectives]
+        )
         self._known: dict[Rule, Array] = {}
 
-    def best(self, depth: int) -> Found | None:
+    def best(self, depth: int) -> ScoredRule | None:
         """Of the slices with a large gap, the one that shows it most clearly."""
         beam: list[Rule] = [frozenset()]
-        seen: list[Found] = []
+        seen: list[ScoredRule] = []
         for _ in range(depth):
-            longer = sorted({one for rule in beam for one in self._narrowed(rule)}, key=_order)
-            large = [one for one in longer if one.is_large]
-            beam = list(dict.fromkeys(one.rule for one in (*longer[:BEAM], *large[:BEAM])))
+            longer = sorted(
+                {scored for rule in beam for scored in self._narrowed(rule)}, key=_order
+            )
+            large = [scored for scored in longer if scored.is_large]
+            beam = list(dict.fromkeys(scored.rule for scored in (*longer[:BEAM], *large[:BEAM])))
             seen += large[:1]
         return self._refined(min(seen, key=_order)) if seen else None
 
-    def _refined(self, found: Found) -> Found:
-        """The first cuts were chosen without the later conditions, and so roughly."""
-        others = (one for pair in found.rule for one in self._narrowed(found.rule - {pair}))
-        best = min([found, *(one for one in others if one.is_large)], key=_order)
-        return found if best.rule == found.rule else self._refined(best)
+    def _refined(self, scored: ScoredRule) -> ScoredRule:
+        """Swap one condition at a time while that helps: the first were chosen without the rest."""
+        others = (other for pair in scored.rule for other in self._narrowed(scored.rule - {pair}))
+        best = min([scored, *(other for other in others if other.is_large)], key=_order)
+        return scored if best.rule == scored.rule else self._refined(best)
 
-    def _narrowed(self, rule: Rule) -> Iterator[Found]:
+    def _narrowed(self, rule: Rule) -> Iterator[ScoredRule]:
         """The rule with one more condition: the clearest, and the clearest of large gaps."""
-        space, context = self.space, self.space.context(rule) if self.in_context else frozenset()
+        space = self.space
+        context = space.context(rule) if self.in_context else frozenset()
         inside, whole = space.choices @ self._sums(rule), self._sums(context)[0].sum(axis=0)
         if self.in_context:
             narrower = space.choices @ self._sums(context)
             whole = np.where(space.is_protected[:, None, None], whole, narrower)
         strengths = [
-            one.strength(
+            objective.strength(
                 inside[..., 4 * i : 4 * i + 4], whole[..., 4 * i : 4 * i + 4], space.searched
             )
-            for i, one in enumerate(self.guides)
+            for i, objective in enumerate(self.objectives)
         ]
         z, is_large = np.min([z for z, _ in strengths], axis=0), strengths[0][1]
         length = len(rule)
@@ -162,7 +178,7 @@ class Search:
             for place in np.argsort(-most, kind="stable")[: min(BEAM, (most > 0).sum())].tolist():
                 merit = most[place] ** 2 * (1 - CONDITION_SHARE) ** length - CONDITION_COST * length
                 pair = place, int(choices[place])
-                yield Found(round(float(merit), 6), rule | {pair}, bool(is_large[pair]))
+                yield ScoredRule(round(float(merit), 6), rule | {pair}, bool(is_large[pair]))
 
     def _sums(self, rule: Rule) -> Array:
         if rule not in self._known:
@@ -170,13 +186,16 @@ class Search:
         return self._known[rule]
 
 
-def _order(found: Found) -> tuple[float, list[tuple[int, int]]]:
-    return -found.merit, sorted(found.rule)
+def _order(scored: ScoredRule) -> tuple[float, list[tuple[int, int]]]:
+    return -scored.merit, sorted(scored.rule)
 
 
 @compiled
 def _sums(codes: Array, rows: Array, terms: Array, columns: Array, met: Array) -> Array:
-    """Terms come in fours."""
+    """Sums of `terms` by column and code, over the rows that meet the conditions.
+
+    Each objective has four terms, which are added in one pass.
+    """
     kept, count = np.arange(len(rows)), len(rows)
     for condition in range(len(columns)):  # with no branch, which would be mispredicted
         candidates, count = count, 0
@@ -185,15 +204,15 @@ def _sums(codes: Array, rows: Array, terms: Array, columns: Array, met: Array) -
             count += met[condition, codes[rows[place], columns[condition]]]
     sums = np.zeros((codes.shape[1], met.shape[1], terms.shape[1]))
     for first in range(0, terms.shape[1], 4):
-        some = np.zeros((codes.shape[1], met.shape[1], 4))
+        four = np.zeros((codes.shape[1], met.shape[1], 4))
         for place in kept[:count]:
-            own, row = terms[place], np.uint64(rows[place])
-            a, b, c, d = own[first], own[first + 1], own[first + 2], own[first + 3]
+            values, row = terms[place], np.uint64(rows[place])
+            a, b, c, d = values[first], values[first + 1], values[first + 2], values[first + 3]
             for column in range(np.uint64(codes.shape[1])):
                 code = codes[row, column]
-                some[column, code, 0] += a
-                some[column, code, 1] += b
-                some[column, code, 2] += c
-                some[column, code, 3] += d
-        sums[:, :, first : first + 4] = some
+                four[column, code, 0] += a
+                four[column, code, 1] += b
+                four[column, code, 2] += c
+                four[column, code, 3] += d
+        sums[:, :, first : first + 4] = four
     return sums

@@ -1,12 +1,10 @@
-"""Slices in plain sentences. A gap is put as a finding is.
+"""What `discover` returns, and its sentences. A slice's gap is worded as a finding is."""
 
-The part of `Auditor` that searches for slices, and what it returns.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.constants import FEW_CLUSTERS
@@ -22,7 +20,7 @@ from auditor.findings.metric_gaps import Terms
 from auditor.findings.result import FINDING_COLUMNS
 from auditor.findings.scorecard import shortlist
 from auditor.findings.text import Setting
-from auditor.slices.columns import AN_ID, searchable
+from auditor.slices.columns import searchable
 from auditor.slices.judge import Discovery
 from auditor.text import capitalised, counted, quoted
 
@@ -38,40 +36,6 @@ OF_PROTECTED = (
     "This counts as a protected group. If its columns are a fair basis for the decision, map them "
     "as context."
 )
-
-
-def advice(rows: pd.DataFrame, use: Use | None) -> str:
-    """For one slice's rows."""
-    if (rows["status"] == "concern").any():
-        is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(OF_DECISIONS)
-        also = OF_PROTECTED * bool(rows["is_protected"].any() and not is_fault.any())
-        return f"{findings.advice(rows, use)} {also}".strip()
-    return OF_INPUTS if (rows["kind"] == "selected_less").any() else OF_BASE_RATES
-
-
-def headline(table: pd.DataFrame, withheld: pd.DataFrame, columns: int, setting: Setting) -> str:
-    """Its first sentence stands alone. Of `withheld` slices it gives only the number."""
-    if not columns:
-        return "No column is fit to search for slices."
-    search = f"A search of {counted(columns, 'column')} confirmed"
-    every = {
-        pair for one in (table, withheld) for pair in zip(one["group"], one["status"], strict=True)
-    }
-    if not every:
-        return f"{search} no slice. A small slice or a slight gap can go unseen."
-    concerns = sum(status == "concern" for _, status in every)
-    parts = [f"{search} {counted(concerns, 'slice')} of concern."]
-    if not concerns:
-        noted = counted(len(every), "slice")
-        parts = [
-            f"{search} no slice of concern, and {noted} that may only follow the model's inputs."
-        ]
-    elif (table["status"] == "concern").any():
-        parts.append(f"{capitalised(findings.claim(table.to_dict('records')[0], setting))}.")
-    if len(withheld):
-        some = counted(withheld["group"].nunique(), "slice")
-        parts.append(f"To protect small groups, {some} cannot be shown here.")
-    return " ".join(parts)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,6 +71,7 @@ class Slices:
     cautions: list[str]
     metadata: dict[str, Any]
     _frame: pd.DataFrame = field(repr=False)
+    _judged: pd.DataFrame = field(repr=False)  # the answer to the `Discovery`
 
     def rows(self, rank: int) -> pd.Series:
         """Mark one slice's rows in the data, both those searched and those held out.
@@ -132,8 +97,8 @@ class Slices:
                 f"Ranks run from 1 to {len(self.slices)}" if self.slices else "None was confirmed"
             )
             raise ValueError(f"There is no slice of rank {rank!r}. {ranks}.")
-        found = self.slices[rank]
-        return pd.Series(found.rows(self._frame), self._frame.index, name=found.name)
+        conditions = self.slices[rank]
+        return pd.Series(conditions.rows(self._frame), self._frame.index, name=conditions.name)
 
     def __repr__(self) -> str:
         return "\n".join([*self.cautions, self.headline, *findings.numbered(self.table)])
@@ -147,38 +112,93 @@ def discovered(
     whole: Design,
     frame: pd.DataFrame | None = None,
 ) -> Slices:
-    """The `whole` design names every score. `rows` will mark the `frame`, or the study's rows."""
+    """Search a study for slices.
+
+    The `whole` design names every score, none of which is searched. `Slices.rows` will mark the
+    `frame`, or else the study's rows.
+    """
     cohort, design = study.cohort, study.design.narrowed(Design)
     if need := unmet(study, Discovery((), terms).wants(study)):
         raise UnmetNeed(need)
-    taken = {name: "It is a model's output." for one in whole.scores for name in one.columns}
-    taken |= {one.name: "It is a slice already." for one in getattr(whole, "slices", ())}
-    searched, skipped = searchable(Study(cohort.unpooled, design), columns, taken)
+    taken = {name: "It is a model's output." for score in whole.scores for name in score.columns}
+    taken |= {saved.name: "It is a slice already." for saved in getattr(whole, "slices", ())}
+    searched, skipped, ids = searchable(Study(cohort.unpooled, design), columns, taken)
     judged = answers.stamped_table(Discovery(searched, terms))
     metadata, judged.attrs = judged.attrs, {}
-    setting, is_withheld = findings.Setting.of(study, coverage(study)), judged["is_withheld"]
-    table = findings.worded(shortlist(judged[~is_withheld]), setting, advice)
+    setting = Setting.of(study, coverage(study))
+    table = findings.worded(shortlist(judged), setting, advice)
     return Slices(
         table[[*FINDING_COLUMNS, "is_protected"]],
-        headline(table, judged[is_withheld], len(searched), setting),
+        headline(judged, table, len(searched), setting),
         dict(zip(table["rank"], table["slice"], strict=True)),
-        [one.column for one in searched],
+        [name for name, *_ in searched],
         dict(skipped),
-        [*cautions(study), *_of_clusters(study, skipped)],
+        [*cautions(study), *_cluster_cautions(study, ids)],
         {str(key): value for key, value in metadata.items()},
         cohort.frame if frame is None else frame,
+        judged,
     )
 
 
-def _of_clusters(study: Study, skipped: Mapping[str, str]) -> Iterator[str]:
-    """Confirmation takes the two parts for independent, and for alike."""
+def filtered(result: Slices, study: Study, keep: Callable[[Slice], bool]) -> Slices:
+    """With only the slices that `keep` accepts, asked in the order in which they were confirmed.
+
+    They keep their ranks, and the headline still counts them all.
+    """
+    judged, setting = result._judged, Setting.of(study, coverage(study))
+    firsts = judged.drop_duplicates("group")
+    groups = firsts["group"][np.array([keep(conditions) for conditions in firsts["slice"]], bool)]
+    kept = judged[judged["group"].isin(groups)]
+    worded = findings.worded(shortlist(kept), setting, advice)
+    table = result.table[result.table["group"].isin(groups)].reset_index(drop=True)
+    return replace(
+        result,
+        table=table,
+        headline=headline(judged, worded, len(result.searched), setting),
+        slices={rank: result.slices[rank] for rank in table["rank"]},
+        _judged=kept,
+    )
+
+
+def advice(rows: pd.DataFrame, use: Use | None) -> str:
+    """For one slice's rows."""
+    if (rows["status"] == "concern").any():
+        is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(OF_DECISIONS)
+        also = OF_PROTECTED if rows["is_protected"].any() and not is_fault.any() else ""
+        return f"{findings.advice(rows, use)} {also}".strip()
+    return OF_INPUTS if (rows["kind"] == "selected_less").any() else OF_BASE_RATES
+
+
+def headline(judged: pd.DataFrame, table: pd.DataFrame, columns: int, setting: Setting) -> str:
+    """It counts the slices of `judged`, and names only the first of `table`.
+
+    Its first sentence stands alone.
+    """
+    if not columns:
+        return "No column is fit to search for slices."
+    search = f"A search of {counted(columns, 'column')} confirmed"
+    statuses = judged.drop_duplicates(["group", "status"])["status"]
+    if statuses.empty:
+        return f"{search} no slice. A small slice or a slight gap can go unseen."
+    if not (concerns := int((statuses == "concern").sum())):
+        noted = counted(len(statuses), "slice")
+        return f"{search} no slice of concern, and {noted} that may only follow the model's inputs."
+    count = f"{search} {counted(concerns, 'slice')} of concern."
+    if not (table["status"] == "concern").any():
+        return count
+    return f"{count} {capitalised(findings.claim(table.to_dict('records')[0], setting))}."
+
+
+def _cluster_cautions(study: Study, ids: Sequence[str]) -> Iterator[str]:
+    """Confirmation assumes that the searched and the held-out rows are independent and alike."""
     cohort, name = study.cohort, study.design.inference.cluster
     if name is None:
-        ids = (one for one, reason in skipped.items() if reason == AN_ID)
-        for one in (one for one in ids if not cohort.frame[one].dropna().is_unique):
+        for column in ids:
+            if cohort.frame[column].dropna().is_unique:
+                continue
             yield (
-                f"The ID {quoted(one)} repeats, so one person's rows may both suggest a slice and "
-                "confirm it. If it names people, make it the cluster."
+                f"The ID {quoted(column)} repeats, so one person's rows may both suggest a slice "
+                "and confirm it. If it names people, make it the cluster."
             )
     elif (count := int(cohort.clusters(name).max()) + 1) < FEW_CLUSTERS:
         yield (

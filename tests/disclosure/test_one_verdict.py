@@ -18,8 +18,7 @@ from scipy.special import expit
 from auditor import Audit, Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.cli import main
-from auditor.disclosure import detail as disclosure
-from auditor.disclosure import pooling
+from auditor.disclosure import detail, pooling
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import shareable
 from auditor.findings.columns import WITHHELD, Detail
@@ -206,8 +205,8 @@ def unscored(**numbers):
 )
 def test_the_findings_in_full_would_give_a_small_count_away(frame, changes, monkeypatch):
     assert not recovered(frame, "a", **changes)
-    everything = disclosure.Marks(Detail.EXACT, names_reference=True)
-    monkeypatch.setattr(disclosure.Door, "_marks", lambda door, row: everything)
+    everything = detail.Permissions(Detail.EXACT, names_reference=True)
+    monkeypatch.setattr(detail.DetailCheck, "_permissions", lambda check, row: everything)
     assert recovered(frame, "a", **changes)
 
 

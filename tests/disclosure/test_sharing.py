@@ -56,24 +56,24 @@ def words(audit):
     return " ".join(map(str, data_check(shareable(audit))))
 
 
-@pytest.mark.parametrize("least", [11, 0])
-def test_a_solver_learns_small_counts_from_what_is_handed_over_only_if_unprotected(least):
+@pytest.mark.parametrize("min_cell", [11, 0])
+def test_a_solver_learns_small_counts_from_what_is_handed_over_only_if_unprotected(min_cell):
     frame = people(0, 2500)
     frame.loc[:3, "a"], frame.loc[4:9, ["s", "r"]] = "a9", ["s9", "r0"]
     frame.loc[::9, "y"] = None
     frame["risk"] /= np.where((frame.b == "b1") & (frame.a == "a0"), 4, 1)
-    audit = audit_of(frame, "absr", "risk", intersections=[("a", "b")], min_cell=least)
+    audit = audit_of(frame, "absr", "risk", intersections=[("a", "b")], min_cell=min_cell)
     attack, shared = Attack(frame, "absr", nested=["sr"]), shareable(audit)
     assert attack.read_report(document.render(audit)) > 200
     attack.read_rows(pd.read_csv(io.BytesIO(exports.as_csv(shared.metrics()))))
     attack.read_findings(pd.read_csv(io.BytesIO(exports.as_csv(shared.findings()))))
-    sheets = pd.read_excel(io.BytesIO(workbook(audit)), None, engine="calamine") if least else {}
+    sheets = pd.read_excel(io.BytesIO(workbook(audit)), None, engine="calamine") if min_cell else {}
     for sheet in sheets.values():
         if {"feature", "level"} <= set(sheet) and "bin" not in sheet:
             attack.read_rows(sheet.dropna(subset=["feature", "level"]))
     attack.read_rows(pd.DataFrame(json.loads(exports.as_json(shared.metrics()))["rows"]))
     recovered = attack.recovered()
-    assert not recovered if least else {("a9", "n"), ("s9", "r0", "n")} <= set(recovered)
+    assert not recovered if min_cell else {("a9", "n"), ("s9", "r0", "n")} <= set(recovered)
 
 
 def attacked(frame, features, nested=(), **changes):

@@ -21,7 +21,7 @@ from auditor.core.data.conditions import Condition, Slice
 from auditor.disclosure.shared_audit import shareable
 from auditor.slices import judge as discovery
 from auditor.slices import section
-from auditor.slices.splits import splits_of
+from auditor.slices.columns import splits_of
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
 from slice_scenarios import (

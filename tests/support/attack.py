@@ -46,7 +46,7 @@ class Attack:
         assert self.truth[inside].sum() == value, f"misread: {count} of {levels} is not {value}"
         self.known[inside.tobytes()] = inside
 
-    def recovered(self, least=11):
+    def recovered(self, min_cell=11):
         """The small counts, of a level or of two, that can have no other value."""
         shown = np.array(list(self.known.values()), float)
         exist = np.array(
@@ -78,7 +78,7 @@ class Attack:
                         count, **{f: [one] for f, one in zip(names, levels, strict=True)}
                     )
                     value = self.truth[inside].sum()
-                    if 0 < value < least and not can_differ(inside, value):
+                    if 0 < value < min_cell and not can_differ(inside, value):
                         found.append((*levels, count))
         return found
 
