@@ -1,3 +1,5 @@
+"""`auditor run`, called in this process: its options, output, errors and files."""
+
 import io
 import json
 import pickle
@@ -40,24 +42,29 @@ def rows(result):
 
 
 def test_the_command_the_plan_and_the_library_agree_exactly(run):
-    found = rows(
+    measured = rows(
         run(f"{BASIC} --by h --metric auroc --metric mcc --format json --save-plan p.json")
     )
-    assert found.equals(measure(cohort(), "auroc", "mcc"))
-    assert found.equals(rows(run("--plan p.json --format json")))
+    assert measured.equals(measure(cohort(), "auroc", "mcc"))
+    assert measured.equals(rows(run("--plan p.json --format json")))
     from_python = Audit(load_table("data.csv"), Plan.load("p.json")).metrics()
-    assert found.lower.tolist() == from_python.to_numeric_dataframe().lower.tolist()
+    assert measured.lower.tolist() == from_python.to_numeric_dataframe().lower.tolist()
 
 
 def test_options_override_a_plan(run):
     run(f"{BASIC} --save-plan p.json")
-    found = rows(
+    measured = rows(
         run(
             "--plan p.json --threshold 0.6 --where h x --bins r 0.2,0.5 --metric n_tp --format json"
         )
     )
-    assert found.estimate.iloc[0] == len(cohort().query("h == 'x' and s >= 0.6 and y == 1"))
-    assert found.index.get_level_values(0).tolist() == ["Overall", "< 0.2", "0.2 to < 0.5", "≥ 0.5"]
+    assert measured.estimate.iloc[0] == len(cohort().query("h == 'x' and s >= 0.6 and y == 1"))
+    assert measured.index.get_level_values(0).tolist() == [
+        "Overall",
+        "< 0.2",
+        "0.2 to < 0.5",
+        "≥ 0.5",
+    ]
 
 
 def test_a_file_as_saved_in_zurich_gives_the_clean_result(run):
@@ -107,6 +114,7 @@ def test_levels_stay_text(run):
         ("--score s", None, "--outcome"),
         (f"{BASIC} --by nope", None, "no column 'nope'"),
         (f"{BASIC} --metric aurco", None, "no metric 'aurco'"),
+        (f"{BASIC} --metric accuracy", None, "--metrics-file"),
         ("--outcome y --score s --metric f1", None, "--threshold"),
         ("--outcome y --score s --threshold nan", None, "finite"),
         ("--outcome y --score s --fail-on-gap", None, "--by"),
@@ -141,20 +149,20 @@ def test_fail_on_gap(run):
 def test_custom_metrics_come_from_a_file(run):
     options = f"{BASIC} --metric accuracy --resamples 20 --format json --metrics-file"
     frame = cohort()
-    found = rows(run(options, frame, str(SAMPLES / "custom_metrics.py")))
-    assert found.estimate.iloc[0] == ((frame.s >= 0.3) == frame.y).mean()
+    measured = rows(run(options, frame, str(SAMPLES / "custom_metrics.py")))
+    assert measured.estimate.iloc[0] == ((frame.s >= 0.3) == frame.y).mean()
 
 
 @pytest.mark.parametrize(("bins", "levels"), [("20", 20), ("45,", 2), ("45.5", 2)])
 def test_bins_are_a_count_or_edges(run, bins, levels):
-    found = rows(run(f"--outcome y --score s --bins id {bins} --metric n_pos --format json"))
-    assert len(found) == 1 + levels
+    measured = rows(run(f"--outcome y --score s --bins id {bins} --metric n_pos --format json"))
+    assert len(measured) == 1 + levels
 
 
 SINGLE_VALUED = [
-    one
-    for one in main.commands["run"].params
-    if isinstance(one, click.Option) and not (one.multiple or one.is_flag)
+    option
+    for option in main.commands["run"].params
+    if isinstance(option, click.Option) and not (option.multiple or option.is_flag)
 ]
 
 
@@ -202,6 +210,7 @@ def test_a_file_of_another_kind_is_not_replaced(run, option, content):
     assert Path("april").read_bytes() == content
 
 
+@pytest.mark.slow
 def test_an_empty_file_or_an_earlier_result_is_replaced(run):
     Path("p.json").touch()
     run("--outcome y --score s --resamples 0 --save-plan p.json --report r.html")
@@ -287,16 +296,16 @@ def test_two_scores_alone_are_compared_by_their_impact_ratios(run):
     assert result.exit_code == 0 and "The new model is in no finding" in result.stderr
     for key, score in (("impact", "s"), ("new_impact", "r")):
         rates = (cohort()[score] > cohort()[score].median()).groupby(cohort().g).mean()
-        found = pd.DataFrame(json.loads(result.stdout)[key]).query("metric == 'impact_ratio'")
-        assert found.estimate.tolist() == pytest.approx((rates / rates.max()).tolist())
+        measured = pd.DataFrame(json.loads(result.stdout)[key]).query("metric == 'impact_ratio'")
+        assert measured.estimate.tolist() == pytest.approx((rates / rates.max()).tolist())
 
 
 @pytest.mark.parametrize("options", ["", "--threshold 50 --above-median"])
 def test_a_score_with_two_values_gets_impact_ratios(run, options):
     frame = pd.DataFrame({"s": [20] * 80 + [80] * 80 + [20] * 40, "g": ["a"] * 100 + ["b"] * 100})
     result = run(f"--score s --flag-means penalty --by g --format json {options}", frame)
-    found = pd.DataFrame(json.loads(result.stdout)["impact"]).query("metric == 'impact_ratio'")
-    assert found.estimate.tolist() == [1, 0.5]
+    measured = pd.DataFrame(json.loads(result.stdout)["impact"]).query("metric == 'impact_ratio'")
+    assert measured.estimate.tolist() == [1, 0.5]
 
 
 def test_a_plan_with_no_threshold_measures_what_it_can(run):
@@ -371,6 +380,7 @@ EXTRAS = ["--compare", "--adjust-for h", "--above-median", "--cluster h --cluste
 EXTRAS += ["--intersect g h --reference g B", "--weight r"]
 
 
+@pytest.mark.slow
 @settings(
     max_examples=4,
     deadline=None,
@@ -391,12 +401,15 @@ def test_whatever_gives_findings_gives_every_document(run, score, has_outcome, u
     frame = frame.assign(call=frame.s > 0.3, sex=frame.h.map({"x": "F", "y": "M"}))
     frame["new"] = frame[SCORES[score].split()[1]].to_numpy()[::-1]
     options = f"{SCORES[score]} --flag-means {use} --by g --by sex --resamples 20 "
-    options += " ".join(extras).replace("--compare", "--compare new") + " --outcome y" * has_outcome
-    papers = "--format json --report r.html --workbook w.xlsx"
-    papers += " --bias-audit b.html --race g" * (use != "help")
+    options += " ".join(extras).replace("--compare", "--compare new")
+    if has_outcome:
+        options += " --outcome y"
+    documents = "--format json --report r.html --workbook w.xlsx"
+    if use != "help":
+        documents += " --bias-audit b.html --race g"
     printed = []
     for source in (f"{options} --save-plan p.json", "--plan p.json"):
-        result = run(f"{source} {papers}", frame)
+        result = run(f"{source} {documents}", frame)
         assert result.exit_code == 0, result.stderr
         printed.append({key: json.loads(result.stdout)[key] for key in ("findings", "rows")})
     assert printed[0] == printed[1]

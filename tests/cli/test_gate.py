@@ -30,29 +30,31 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "groups"),
     [
-        ("readmission", {"site = D", "age ≥ 80", "site = D and age ≥ 80"}),
-        ("hiring", {"race = Black"}),
+        pytest.param(
+            "readmission", {"site = D", "age ≥ 80", "site = D and age ≥ 80"}, marks=pytest.mark.slow
+        ),
+        pytest.param("hiring", {"race = Black"}, marks=pytest.mark.slow),
         ("lending", {"race = Hispanic"}),
     ],
 )
 def test_every_output_shows_the_samples_planted_faults(name, groups, tmp_path):
     data = SAMPLES / f"{name}_synthetic.csv"
     plan, report = data.with_suffix(".plan.json"), tmp_path / "report.html"
-    found = Audit(load_table(data), Plan.load(plan)).findings()
-    assert set(found.table.group[found.table.status == "concern"]) == groups
+    findings = Audit(load_table(data), Plan.load(plan)).findings()
+    assert set(findings.table.group[findings.table.status == "concern"]) == groups
     options = [data, "--plan", plan, "--format", "json", "--report", report, "--fail-on-gap"]
     result = CliRunner().invoke(main, ["run", *map(str, options)])
     printed, page = json.loads(result.stdout), html.unescape(report.read_text("utf-8"))
     assert (result.exit_code, printed["status"], printed["headline"]) == (
         1,
         "concern",
-        found.headline,
+        findings.headline,
     )
-    assert [row["sentence"] for row in printed["findings"]] == found.table.sentence.tolist()
-    assert printed["scorecard"] == found.scorecard.to_dict("records")
+    assert [row["sentence"] for row in printed["findings"]] == findings.table.sentence.tolist()
+    assert printed["scorecard"] == findings.scorecard.to_dict("records")
     assert ("impact" in printed) == (name != "readmission")
     assert "Nobody is flagged" not in page
-    for words in (found.headline, *found.table.sentence, *found.cautions):
+    for words in (findings.headline, *findings.table.sentence, *findings.cautions):
         assert words in result.stderr and words in page
 
 
@@ -78,6 +80,7 @@ def test_the_gate(run, frame, options, statuses):
     assert "Status: " in results[0].stderr
 
 
+@pytest.mark.slow
 def test_a_second_model_fails_the_gate_where_it_is_worse(run):
     frame = cohort(9000)
     assert run(f"{BASIC} --compare r --fail-on-gap", frame.assign(r=frame.s)).exit_code == 0
@@ -110,8 +113,8 @@ def test_options_become_a_plan_that_gives_the_same(run):
 
 
 def test_the_data_check_speaks_before_any_finding(run):
-    said = run(BASIC, cohort().loc[np.repeat(range(600), 4)]).stderr
-    assert said.index("appears 4 times") < said.index("Status: ")
+    stderr = run(BASIC, cohort().loc[np.repeat(range(600), 4)]).stderr
+    assert stderr.index("appears 4 times") < stderr.index("Status: ")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +148,7 @@ def test_a_formula_is_measured_and_kept_in_the_plan(run):
     assert Plan.load("plan.json").formulas["Right"].direction == "higher"
 
 
+@pytest.mark.slow
 def test_a_workbook_replaces_only_one_of_its_own(run, tmp_path):
     frame = cohort()
     frame.to_excel("data.xlsx")
@@ -189,8 +193,8 @@ def test_with_no_groups_to_judge_no_question_is_asked_that_could_not_be_answered
 
 def test_a_line_break_in_a_levels_name_breaks_no_line_of_the_terminal(run):
     frame = SIX_POINTS.replace({"g": {"a": "north\nwing"}})
-    said = run(f"{BASIC} --options", frame).stderr
-    assert "\n1. g = north\\nwing: missed more." in said and "north\nwing" not in said
+    stderr = run(f"{BASIC} --options", frame).stderr
+    assert "\n1. g = north\\nwing: missed more." in stderr and "north\nwing" not in stderr
 
 
 @pytest.mark.parametrize("thresholds", [(0.3, None), (None, 0.3), (None, None), (0.3, 0.3)])
@@ -205,9 +209,11 @@ def test_a_new_model_is_judged_on_what_the_thresholds_allow(thresholds):
         features=[{"column": "g"}],
     )
     table = load_table(frame.to_csv(index=False).encode())
-    alone, found = (Audit(table, plan.but(judge_new_score=b)).findings() for b in (False, True))
-    losses = found.table.query("kind == 'new_model_worse' and group == 'g = a'")
+    alone, findings = (Audit(table, plan.but(judge_new_score=b)).findings() for b in (False, True))
+    losses = findings.table.query("kind == 'new_model_worse' and group == 'g = a'")
     assert len(losses) == 1 and (all(thresholds) or losses.metric.item() == "auroc")
-    assert len(found.scorecard.merge(alone.scorecard)) == len(alone.scorecard)
+    assert len(findings.scorecard.merge(alone.scorecard)) == len(alone.scorecard)
     is_partial = thresholds == (0.3, None)
-    assert ("the new model's error rates were not judged" in found.headline.lower()) == is_partial
+    assert (
+        "the new model's error rates were not judged" in findings.headline.lower()
+    ) == is_partial

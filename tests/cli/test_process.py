@@ -32,6 +32,11 @@ def beside_data_with_a_gap(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
 
 
+def slow(*values):
+    """A case that runs a whole audit in a new process."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def shell(line):
     script = f'set -o pipefail; auditor() {{ "$PYTHON" -m auditor "$@"; }}; {line}'
     return subprocess.run(["bash", "-c", script], capture_output=True, timeout=300)
@@ -49,41 +54,44 @@ def start(options, **streams):
     ("line", "status"),
     [
         (f"auditor {GATE} 2>&1 | true", 1),
-        (f"auditor {AUDIT} --save-plan /dev/stdout | true", 0),
-        (f"PYTHONUNBUFFERED=1 auditor {GATE} {LONG} | head -c 1", 1),
+        slow(f"auditor {AUDIT} --save-plan /dev/stdout | true", 0),
+        slow(f"PYTHONUNBUFFERED=1 auditor {GATE} {LONG} | head -c 1", 1),
         ("auditor --help | true", 0),
     ],
 )
 def test_the_status_survives_a_closed_pipe(line, status):
-    done = shell(line)
-    assert done.returncode == status and b"Error" not in done.stderr
+    process = shell(line)
+    assert process.returncode == status and b"Error" not in process.stderr
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        f"auditor {GATE} >/dev/full",
-        f"auditor {AUDIT} >&-",
+        slow(f"auditor {GATE} >/dev/full"),
+        slow(f"auditor {AUDIT} >&-"),
         # The first run lets Numba store its kernels while there is room.
-        f"auditor {AUDIT}; ulimit -f 1; PYTHONUNBUFFERED=1 auditor {AUDIT} --format json >out",
+        slow(
+            f"auditor {AUDIT}; ulimit -f 1; PYTHONUNBUFFERED=1 auditor {AUDIT} --format json >out"
+        ),
         "auditor --help >/dev/full",
     ],
 )
 def test_lost_results_give_status_2(line):
-    done = shell(line)
-    assert done.returncode == 2
-    assert done.stderr.splitlines()[-1].startswith(b"Error: Cannot write to standard output")
+    process = shell(line)
+    assert process.returncode == 2
+    assert process.stderr.splitlines()[-1].startswith(b"Error: Cannot write to standard output")
 
 
 @pytest.mark.parametrize(
     ("line", "status"),
-    [(f"{AUDIT} 2>/dev/full", 0), (f"{GATE} 2>&-", 1), ("run absent.csv 2>/dev/full", 2)],
+    [slow(f"{AUDIT} 2>/dev/full", 0), slow(f"{GATE} 2>&-", 1), ("run absent.csv 2>/dev/full", 2)],
 )
 def test_a_lost_standard_error_changes_neither_status_nor_results(line, status):
-    done = shell(f"auditor {line}")
-    assert (done.returncode, b"auroc" in done.stdout) == (status, status < 2)
+    process = shell(f"auditor {line}")
+    assert (process.returncode, b"auroc" in process.stdout) == (status, status < 2)
 
 
+@pytest.mark.slow
 def test_a_non_blocking_pipe_gets_everything():
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
@@ -93,11 +101,12 @@ def test_a_non_blocking_pipe_gets_everything():
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_plan():
     assert shell(f"auditor {AUDIT} --save-plan plan.json").returncode == 0
     old = Plan.load("plan.json")
-    done = shell(f"ulimit -f 0; auditor {AUDIT} --seed 1 --save-plan plan.json")
-    assert done.returncode == 2 and b"Cannot write 'plan.json'" in done.stderr
+    process = shell(f"ulimit -f 0; auditor {AUDIT} --seed 1 --save-plan plan.json")
+    assert process.returncode == 2 and b"Cannot write 'plan.json'" in process.stderr
     assert Plan.load("plan.json") == old
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "plan.json"]
 
@@ -109,8 +118,8 @@ WAIT = "import time\ntry:\n    print(flush=True)\n    time.sleep(300)\nexcept Ke
     ("file", "reaction"),
     [
         ("pandas.py", "time.sleep(300)"),
-        ("mine.py", "raise ImportError"),
-        ("mine.py", "METRICS = []"),
+        slow("mine.py", "raise ImportError"),
+        slow("mine.py", "METRICS = []"),
     ],
     ids=["in an import", "disguised", "swallowed"],
 )
@@ -129,6 +138,7 @@ def test_a_broken_installation_is_a_fault():
     assert shell(f"auditor {GATE}").returncode == 3
 
 
+@pytest.mark.slow
 def test_errors_at_shutdown_leave_the_status_alone():
     Path("mine.py").write_text(
         "import atexit, sys\nMETRICS = []\n"
@@ -137,6 +147,7 @@ def test_errors_at_shutdown_leave_the_status_alone():
     assert shell(f"auditor {AUDIT} --metrics-file mine.py 2>/dev/full").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_metrics_file_may_wrap_standard_output_anew():
     Path("mine.py").write_text(
         "import io, sys\nMETRICS = []\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8')"
@@ -144,22 +155,24 @@ def test_a_metrics_file_may_wrap_standard_output_anew():
     assert b"auroc" in shell(f"auditor {AUDIT} --metrics-file mine.py").stdout
 
 
+@pytest.mark.slow
 def test_a_narrow_console_is_sent_only_what_it_can_show():
-    done = shell(f"PYTHONIOENCODING=cp1252 auditor {AUDIT} --bins row 45,")
-    assert done.returncode == 0 and ">= 45" in done.stdout.decode("cp1252")
+    process = shell(f"PYTHONIOENCODING=cp1252 auditor {AUDIT} --bins row 45,")
+    assert process.returncode == 0 and ">= 45" in process.stdout.decode("cp1252")
 
 
+@pytest.mark.slow
 def test_data_can_be_piped_in_and_the_plan_piped_out():
     options = AUDIT.replace("data.csv", "-")
-    done = shell(f"gzip <data.csv | auditor {options} --save-plan /dev/stdout --format json")
-    plan, end = json.JSONDecoder().raw_decode(done.stdout.decode())
-    assert json.loads(done.stdout.decode()[end:])["metadata"]["plan"] == plan
+    process = shell(f"gzip <data.csv | auditor {options} --save-plan /dev/stdout --format json")
+    plan, end = json.JSONDecoder().raw_decode(process.stdout.decode())
+    assert json.loads(process.stdout.decode()[end:])["metadata"]["plan"] == plan
     assert b"Standard input is closed" in shell(f"auditor {options} <&-").stderr
 
 
 def test_the_server_starts_without_waiting_for_the_analyses():
     program = "import sys, app; print(*{'pandas', 'numba', 'altair'} & set(sys.modules))"
-    done = subprocess.run(
+    process = subprocess.run(
         [sys.executable, "-c", program], cwd=SITE, capture_output=True, check=True
     )
-    assert done.stdout.strip() == b""
+    assert process.stdout.strip() == b""

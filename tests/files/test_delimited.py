@@ -332,10 +332,15 @@ def test_the_size_limit_applies_before_and_after_unpacking(monkeypatch):
         load_table(gzip.compress(data))
 
 
-def test_the_column_limit():
-    def wide(width):
-        return ",".join(f"c{n}" for n in range(width)) + "\n" + ",".join("1" * width)
+def wide(width):
+    return ",".join(f"c{n}" for n in range(width)) + "\n" + ",".join("1" * width)
 
+
+@pytest.mark.slow
+def test_a_wide_file_is_read():
     assert load(wide(2000)).frame.shape == (1, 2000)
+
+
+def test_the_column_limit():
     with pytest.raises(ValueError, match="columns, more than the limit"):
         load(wide(MAX_COLUMNS + 1))

@@ -204,8 +204,8 @@ def test_polars_and_arrow_tables_work_as_dataframes_do(convert):
         auditor.add_feature(name)
     auditor.set_metrics([AUROC()])
     assert rows_of(auditor.evaluate_metrics("s")).equals(measure(cohort(), "auroc"))
-    some = auditor.subset(pl.Series(cohort().g == "a"))
-    assert some.evaluate_metrics("s").metadata["n_rows"] == sum(cohort().g == "a")
+    subset = auditor.subset(pl.Series(cohort().g == "a"))
+    assert subset.evaluate_metrics("s").metadata["n_rows"] == sum(cohort().g == "a")
 
 
 @pytest.mark.parametrize("data", [pl.LazyFrame({"a": [1]}), pl.Series([1]), {"a": [1]}])

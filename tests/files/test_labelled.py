@@ -26,15 +26,24 @@ def write(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "display", "number"),
     [
-        *(("dta", one, SINCE_1960) for one in ("%td", "%tdDD/NN/CCYY", "%-td", "%d")),
+        *(("dta", display, SINCE_1960) for display in ("%td", "%tdDD/NN/CCYY", "%-td", "%d")),
         ("dta", "%tcCCYY-NN-DD_HH:MM", SINCE_1960 * 86_400_000),
         ("dta", "%tw", 64 * 52 + 26),
         ("dta", "%tm", 64 * 12 + 6),
         ("dta", "%tq", 64 * 4 + 2),
         ("dta", "%th", 64 * 2 + 1),
-        *(("xport", one, SINCE_1960) for one in ("DATE9.", "MONYY7.", "YYQ6.", "DDMMYYS10.")),
-        *(("xport", one, SINCE_1960 * 86_400) for one in ("DTDATE9.", "DATETIME20.", "E8601DT19.")),
-        *(("sav", one, SINCE_1582 * 86_400) for one in ("MOYR8", "QYR8", "EDATE10", "DATETIME20")),
+        *(
+            ("xport", display, SINCE_1960)
+            for display in ("DATE9.", "MONYY7.", "YYQ6.", "DDMMYYS10.")
+        ),
+        *(
+            ("xport", display, SINCE_1960 * 86_400)
+            for display in ("DTDATE9.", "DATETIME20.", "E8601DT19.")
+        ),
+        *(
+            ("sav", display, SINCE_1582 * 86_400)
+            for display in ("MOYR8", "QYR8", "EDATE10", "DATETIME20")
+        ),
     ],
 )
 def test_dates_are_read_by_their_declared_format(write, kind, display, number):

@@ -5,6 +5,7 @@ import gzip
 import io
 
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -65,6 +66,7 @@ def cells_of(frame):
     return [(name, [None if pd.isna(c) else c for c in cells]) for name, cells in frame.items()]
 
 
+@pytest.mark.slow
 @SEEDED
 @given(files())
 def test_any_dialect_reads_back(file):
@@ -75,6 +77,7 @@ def test_any_dialect_reads_back(file):
     assert cells_of(load_table(data, read.options).frame) == list(table.items())
 
 
+@pytest.mark.slow
 @SEEDED
 @given(st.text('ab01.,;\t |"\n\r#%-é', max_size=40))
 def test_any_text_gives_a_sound_table_or_advice(text):

@@ -17,6 +17,7 @@ from auditor import Audit, Plan, load_table, read_table
 from auditor.cli import main
 from auditor.files import ReadOptions
 from auditor.files.several import ConflictingKeys
+from auditor.files.table import EncodingGuess
 
 BASIC = "--outcome y --score s --threshold 0.3 --metric auroc --format json"
 
@@ -87,8 +88,8 @@ def test_every_key_that_conflicts_can_be_seen(run):
     with pytest.raises(ConflictingKeys, match="25 keys, such as '005' in rows 7, 37") as caught:
         read_table("jan/p.csv", join="twice.csv", on="id")
     assert len(rows := caught.value.rows) == 50 and rows["row in file"].tolist()[:2] == [7, 37]
-    said = run(f"jan/p.csv {BASIC} --join twice.csv --on id").stderr
-    assert all(f"'{at:03}'" in said for at in range(5, 30))
+    stderr = run(f"jan/p.csv {BASIC} --join twice.csv --on id").stderr
+    assert all(f"'{at:03}'" in stderr for at in range(5, 30))
 
 
 def test_keys_match_as_numbers_on_request():
@@ -140,6 +141,17 @@ def test_stacked_files_keep_the_order_in_which_they_were_given():
 def test_labels_stacked_on_codes_are_named():
     notes = load_table([b"g,id\nWhite,007\nBlack,8\n", b"g,id\n1,9\n2,10\n"]).notes
     assert len(notes) == 2 and "'g' holds labels in data and numbers in data (2)" in notes[1]
+
+
+def test_only_notes_that_count_no_rows_may_be_shared():
+    messy = "Export\nid,g\n1, Zürich\n\n2,b\n".encode("cp1252")
+    stacked = load_table([messy, b"id,g\n3,c\n"])
+    with_second = load_table(b"id,s\n1,0.5\n", ReadOptions(on="id"), join=messy)
+    for table in (stacked, with_second):
+        shared = [note.shared for note in table.notes if note.shared]
+        assert shared == ["data: Trimmed spaces around the values of 'g'."]
+        assert len(table.notes) == 5
+        assert sum(isinstance(note, EncodingGuess) for note in table.notes) == 1
 
 
 def test_stacked_files_need_the_same_columns():
@@ -207,7 +219,7 @@ SCORES = PEOPLE[["id", "y", "s", "r", "h"]]
 
 
 def add(visitor, what, name, frame):
-    uploader = next(one for one in visitor.app.file_uploader if one.label.startswith(what))
+    uploader = next(box for box in visitor.app.file_uploader if box.label.startswith(what))
     content = frame if isinstance(frame, bytes) else frame.to_csv(index=False).encode()
     uploader.set_value((name, content, "text/csv")).run()
     return visitor.text
@@ -215,6 +227,7 @@ def add(visitor, what, name, frame):
 
 @pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 class TestTheDataPage:
+    @pytest.mark.slow
     def test_stacking_can_be_refused_and_taken_back(self, visitor):
         visitor.upload(PEOPLE[:100], PLAN)
         assert "need the same columns" in add(visitor, "Add rows", "odd.csv", SCORES)
@@ -242,6 +255,7 @@ class TestTheDataPage:
         visitor.session.undo()
         assert "g" in visitor.session.audit.features
 
+    @pytest.mark.slow
     def test_a_plan_asks_for_its_second_file_and_so_does_next_months(self, visitor):
         assert "join a second file on 'id'" in visitor.upload(
             SCORES, PLAN.but(reading={"on": "id"})
@@ -253,6 +267,7 @@ class TestTheDataPage:
         visitor.upload(SCORES)
         assert "join a second file" not in visitor.press("Go on without it")
 
+    @pytest.mark.slow
     def test_each_workbooks_sheet_is_chosen_and_survives_a_sample(self, visitor):
         totals = pd.DataFrame({"total": [1, 2, 3]})
         visitor.upload(workbook(Totals=totals, Jan=SCORES[:100]))

@@ -36,9 +36,9 @@ MCC = "(tp*tn - fp*fn) / sqrt((tp+fp) * (tp+fn) * (tn+fp) * (tn+fn))"
 )
 def test_estimates_match_scikit_learn(expression, oracle):
     frame = cohort()
-    found = measure(frame, Formula("mine", expression), n_bootstraps=None).estimate
+    measured = measure(frame, Formula("mine", expression), n_bootstraps=None).estimate
     for level, rows in frame.groupby("g"):
-        assert found[level, "mine"] == pytest.approx(oracle(rows.y, (rows.s >= 0.3) * 1))
+        assert measured[level, "mine"] == pytest.approx(oracle(rows.y, (rows.s >= 0.3) * 1))
 
 
 @pytest.mark.parametrize("config", CONFIGS)
@@ -61,11 +61,12 @@ def test_intervals_comparisons_and_verdicts_are_those_of_the_built_in(config):
     "expression", ["tp / fn", "1 / (1 + tp / fn)", "(tp / fn) ^ 0", "min(1, tp / fn)"]
 )
 def test_division_by_zero_has_no_value(expression):
-    found = measure(from_counts(a=(5, 0, 2, 9), b=(5, 3, 2, 9)), Formula("f", expression))
+    measured = measure(from_counts(a=(5, 0, 2, 9), b=(5, 3, 2, 9)), Formula("f", expression))
     assert (
-        found.loc[("a", "f"), NUMBERS].isna().all() and "division by zero" in found.note["a", "f"]
+        measured.loc[("a", "f"), NUMBERS].isna().all()
+        and "division by zero" in measured.note["a", "f"]
     )
-    assert math.isfinite(found.estimate["b", "f"])
+    assert math.isfinite(measured.estimate["b", "f"])
 
 
 def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
@@ -74,11 +75,13 @@ def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
         Formula("rate", "(5*fn + fp) / n", "lower"),
     )
     auditor = audit(from_counts(a=(30, 10, 20, 40), b=(300, 100, 200, 400)), total, rate)
-    found = auditor.evaluate_metrics("s").to_numeric_dataframe().set_index(["level", "metric"])
+    measured = auditor.evaluate_metrics("s").to_numeric_dataframe().set_index(["level", "metric"])
     for level, size in (("a", 100), ("b", 1000)):
-        own, share = (found.loc[(level, name), NUMBERS].astype(float) for name in ("total", "rate"))
-        np.testing.assert_allclose(own, size * share)
-    assert "size of the level" in found.note["a", "total"] and not found.note["a", "rate"]
+        count, share = (
+            measured.loc[(level, name), NUMBERS].astype(float) for name in ("total", "rate")
+        )
+        np.testing.assert_allclose(count, size * share)
+    assert "size of the level" in measured.note["a", "total"] and not measured.note["a", "rate"]
     assert (total.direction, rate.direction) == ("none", "lower")
     assert "size of the level" in explanation(total) and "size" not in explanation(rate)
     with pytest.raises(ValueError, match="cannot show that a level is worse"):
@@ -89,10 +92,13 @@ def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
     ("expression", "follows_size"),
     [
         *(
-            (one, True)
-            for one in ("n", "tp - fp", "tp / sqrt(n)", "log(tp)", "1 / n", "tp * tn / n")
+            (expression, True)
+            for expression in ("n", "tp - fp", "tp / sqrt(n)", "log(tp)", "1 / n", "tp * tn / n")
         ),
-        *((one, False) for one in ("(tp + 2) / (n + 4)", "(tp - fp) / n", "tp * tn / (fp * fn)")),
+        *(
+            (expression, False)
+            for expression in ("(tp + 2) / (n + 4)", "(tp - fp) / n", "tp * tn / (fp * fn)")
+        ),
     ],
 )
 def test_which_formulas_follow_size(expression, follows_size):

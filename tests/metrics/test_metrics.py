@@ -15,7 +15,7 @@ from sklearn import metrics as sk
 
 from auditor import Auditor, metrics
 from auditor.metric_inputs import INDICATORS, AuditorMetricInput
-from auditor.metrics.catalogue import built_ins, by_name, explanation
+from auditor.metrics.catalogue import UnknownMetric, built_ins, by_name, explanation
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -87,39 +87,68 @@ def test_every_built_in_has_an_oracle_and_an_explanation():
 @pytest.mark.parametrize("name", ORACLES)
 def test_estimates_match_the_oracle(name, decimals):
     frame = cohort().assign(s=lambda f: f.s.round(decimals).clip(0.01, 0.99))
-    found = measure(frame, name, n_bootstraps=None)
+    measured = measure(frame, name, n_bootstraps=None)
     for level, rows in [("Overall", frame), *frame.groupby("g")]:
         y, s = rows.y.to_numpy(), rows.s.to_numpy()
         expected = ORACLES[name](y, s, (s >= 0.3) * 1)
-        assert found.estimate[level, name] == pytest.approx(expected, abs=1e-8)
+        assert measured.estimate[level, name] == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("name", ORACLES)
+def test_data_call_matches_the_oracle(name):
+    frame = cohort().assign(s=lambda f: f.s.round(1).clip(0.01, 0.99))
+    y, s = frame.y.to_numpy(), frame.s.to_numpy()
+    [metric] = by_name([name])
+    expected = ORACLES[name](y, s, (s >= 0.3) * 1)
+    assert metric.data_call(inputs(frame)) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("metric", by_name(["auroc", "gini", "ks", "auprc"]), ids=repr)
+@pytest.mark.parametrize(
+    ("truth", "scores", "expected"),
+    [
+        ([0, 0, 1], [-math.inf, 3, math.inf], 1),
+        ([0, 0], [0.1, 0.2], math.nan),
+        ([0, 1, 1], [0.1, 0.2, math.nan], math.nan),
+        ([0, 1, 2], [0.1, 0.2, 0.3], math.nan),
+        ([], [], math.nan),
+    ],
+    ids=["infinite scores", "no cases", "a blank score", "three classes", "no rows"],
+)
+def test_a_ranking_metric_of_odd_rows(metric, truth, scores, expected):
+    value = metric.data_call(pd.DataFrame({"_truth": truth, "_pred": scores}))
+    assert value == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.slow
 @given(small_frames)
 def test_the_engine_agrees_with_data_call(frame):
-    found = measure(frame, *built_ins(), n_bootstraps=None)
+    measured = measure(frame, *built_ins(), n_bootstraps=None)
     for level, rows in frame.groupby("g"):
         for metric in built_ins():
             expected = metric.data_call(inputs(rows)[metric.inputs])
-            assert found.estimate[level, metric.name] == pytest.approx(
+            assert measured.estimate[level, metric.name] == pytest.approx(
                 expected, nan_ok=True, abs=1e-7
             )
 
 
+@pytest.mark.slow
 @given(small_frames, st.sampled_from(CONFIGS))
 def test_intervals_are_sound_and_absences_are_explained(frame, config):
-    found = measure(frame, *built_ins(), n_bootstraps=60, inference=config).reset_index()
+    measured = measure(frame, *built_ins(), n_bootstraps=60, inference=config).reset_index()
     for metric in built_ins():
-        own = found[found.metric == metric.name]
-        given_ = own.dropna(subset="lower")
-        absent = own[own.estimate.isna() | (own.lower.isna() & metric.ci_eligible)]
+        rows = measured[measured.metric == metric.name]
+        with_interval = rows.dropna(subset="lower")
+        absent = rows[rows.estimate.isna() | (rows.lower.isna() & metric.ci_eligible)]
         assert (absent.note != "").all() and (absent.interval_method == "none").all()
-        assert given_.lower.ge(metric.bounds[0] - 1e-5).all()
-        assert given_.upper.le(metric.bounds[1] + 1e-5).all()
+        assert with_interval.lower.ge(metric.bounds[0] - 1e-5).all()
+        assert with_interval.upper.le(metric.bounds[1] + 1e-5).all()
         if config.method == "auto":
-            assert given_.estimate.between(given_.lower, given_.upper).all()
-            assert (given_.lower < given_.upper).all()
+            assert with_interval.estimate.between(with_interval.lower, with_interval.upper).all()
+            assert (with_interval.lower < with_interval.upper).all()
 
 
+@pytest.mark.slow
 @given(small_frames, st.randoms())
 def test_row_order_and_index_do_not_matter(frame, random):
     shuffled = frame.sample(frac=1, random_state=random.randrange(99))
@@ -133,9 +162,9 @@ def test_the_ks_interval_holds_in_small_levels_though_the_estimate_runs_high(shi
     rng, groups = np.random.default_rng(0), np.arange(200 * 60) // 60
     y, true = rng.random(len(groups)) < 0.25, 2 * ndtr(shift / 2) - 1
     data = {"y": y, "s": rng.normal(shift * y), "g": groups}
-    found = measure(data, "ks", n_bootstraps=200).iloc[1:]
-    assert found.estimate.mean() > true + 0.05
-    assert ((found.lower <= true) & (true <= found.upper)).mean() > 0.92
+    measured = measure(data, "ks", n_bootstraps=200).iloc[1:]
+    assert measured.estimate.mean() > true + 0.05
+    assert ((measured.lower <= true) & (true <= measured.upper)).mean() > 0.92
 
 
 def test_ks_honours_counts_and_weights():
@@ -159,11 +188,11 @@ def test_a_level_without_positives_has_no_sensitivity():
 
 
 def test_only_positives():
-    found = measure({"y": [1, 1], "s": [0.9, 0.7]}, "n_tp", "brier_score", "auroc", "auprc").loc[
+    measured = measure({"y": [1, 1], "s": [0.9, 0.7]}, "n_tp", "brier_score", "auroc", "auprc").loc[
         "Overall"
     ]
-    assert found.estimate.tolist() == pytest.approx([2, 0.05, math.nan, 1], nan_ok=True)
-    assert math.isnan(found.lower["auprc"]) and "no negatives" in found.note["auprc"]
+    assert measured.estimate.tolist() == pytest.approx([2, 0.05, math.nan, 1], nan_ok=True)
+    assert math.isnan(measured.lower["auprc"]) and "no negatives" in measured.note["auprc"]
 
 
 @pytest.mark.parametrize(
@@ -181,9 +210,9 @@ def test_a_reversed_score_warns_and_is_not_flipped():
 
 
 def test_f1_when_nothing_is_flagged():
-    found = measure({"y": [1, 0, 0], "s": [0, 0, 0], "g": list("aab")}, "f1", "precision", "mcc")
-    assert found.estimate["a", "f1"] == 0 and math.isnan(found.estimate["b", "f1"])
-    assert found.note["a", "precision"] == found.note["a", "mcc"] == "nobody is flagged"
+    measured = measure({"y": [1, 0, 0], "s": [0, 0, 0], "g": list("aab")}, "f1", "precision", "mcc")
+    assert measured.estimate["a", "f1"] == 0 and math.isnan(measured.estimate["b", "f1"])
+    assert measured.note["a", "precision"] == measured.note["a", "mcc"] == "nobody is flagged"
 
 
 @pytest.mark.parametrize(
@@ -201,11 +230,13 @@ def test_a_slope_that_cannot_be_fitted_says_why(y, s, note):
 @pytest.mark.parametrize(("shift", "stretch"), [(-30, 1), (12, 0.01), (0, 8), (3, -2)])
 def test_fits_converge_far_from_calibration(shift, stretch):
     frame = cohort().assign(s=lambda f: 1 / (1 + np.exp(-shift - stretch * logit(f.s))))
-    found = measure(frame, "calibration_slope", "calibration_intercept").estimate["Overall"]
-    assert found.iloc[0] == pytest.approx(
+    measured = measure(frame, "calibration_slope", "calibration_intercept").estimate["Overall"]
+    assert measured.iloc[0] == pytest.approx(
         ORACLES["calibration_slope"](frame.y.to_numpy(), frame.s.to_numpy(), None), rel=1e-6
     )
-    assert (1 / (1 + np.exp(-logit(frame.s) - found.iloc[1]))).sum() == pytest.approx(frame.y.sum())
+    assert (1 / (1 + np.exp(-logit(frame.s) - measured.iloc[1]))).sum() == pytest.approx(
+        frame.y.sum()
+    )
 
 
 def test_probability_metrics_refuse_other_scores():
@@ -223,6 +254,12 @@ def test_parameters():
     for bad in (0, -1, math.inf, math.nan, "x"):
         with pytest.raises(ValueError, match="beta"):
             metrics.FBetaScore(bad)
+
+
+def test_an_unknown_name_is_refused_without_citing_an_option():
+    with pytest.raises(UnknownMetric, match=r"no metric 'aurco'.*auroc") as caught:
+        by_name(["aurco"])
+    assert "--" not in str(caught.value)
 
 
 def test_metric_inputs():

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from pathlib import Path
 
 import duckdb
@@ -50,6 +50,7 @@ SCORES = RISKS | {
     "one narrow group": np.where(PEOPLE["sex"] == "M", 0.3 + 1e-7 * Z, expit(Z)),
     "signal in the last digits": expit(RANDOM.normal(size=ROWS)).round(1) + 1e-9 * Z,
 }
+QUICK = ("ordinary", "float32", "whole points", "one narrow group")
 ENGINES = {
     "duckdb": duckdb.from_df,
     "polars": lambda frame: pl.from_pandas(frame).lazy(),
@@ -69,7 +70,9 @@ def tallied(frame, engine="duckdb", **options):
 def in_groups(frame, measure, features=BY):
     """Overall, in each level and in each pair of levels."""
     frame = frame.dropna().assign(all=0, count=frame.get("count", 1))
-    divisions = [["all", *one] for depth in range(3) for one in combinations(features, depth)]
+    divisions = [
+        ["all", *columns] for depth in range(3) for columns in combinations(features, depth)
+    ]
     return np.array([measure(rows) for by in divisions for _, rows in frame.groupby(by)])
 
 
@@ -85,7 +88,10 @@ def confusion(frame):
     return people.groupby([*BY, "outcome", *sides])["count"].sum().to_dict()
 
 
-@pytest.mark.parametrize("kind", SCORES)
+@pytest.mark.parametrize(
+    "kind",
+    [kind if kind in QUICK else pytest.param(kind, marks=pytest.mark.slow) for kind in SCORES],
+)
 def test_ranking_is_within_the_bound_and_counts_are_exact(kind):
     frame = PEOPLE.assign(score=SCORES[kind])
     truth = in_groups(frame, ranking)
@@ -127,12 +133,12 @@ def test_the_bracket_holds_however_coarse_the_bins(people):
     frame = pd.DataFrame([(0, 5), (1, 6), *people], columns=["outcome", "score"])
     bins = frame.groupby(["outcome", frame["score"] // 4])["score"]
     rows = bins.agg(lowest="min", mean="mean", highest="max", count="size").reset_index(0)
-    classes = np.array([(rows["outcome"] == one) * rows["count"] for one in (0, 1)], float)
-    bounds = np.reshape([one.error.max() for one in error_bounds(rows, [], classes)], (2, 3))
-    for positive, (sign, place) in [(p, one) for p in (0, 1) for one in ((1, 1), (-1, 2))]:
+    classes = np.array([(rows["outcome"] == y) * rows["count"] for y in (0, 1)], float)
+    bounds = np.reshape([bound.error.max() for bound in error_bounds(rows, [], classes)], (2, 3))
+    for positive, (sign, place) in product((0, 1), ((1, 1), (-1, 2))):
         whole, coarse = (
-            ranking(one.assign(outcome=one["outcome"] == positive, score=sign * one["score"]))
-            for one in (frame.assign(count=1), rows.assign(score=rows["mean"]))
+            ranking(table.assign(outcome=table["outcome"] == positive, score=sign * table["score"]))
+            for table in (frame.assign(count=1), rows.assign(score=rows["mean"]))
         )
         assert (abs(np.subtract(whole, coarse)) <= bounds[positive, [0, place]] + 1e-12).all()
 
@@ -150,9 +156,9 @@ def test_an_audit_of_the_tally_concludes_as_one_of_the_table():
         metrics = auditor.evaluate_metrics("score", n_bootstraps=None).to_numeric_dataframe()
         return metrics["estimate"], auditor.findings("score").table[["group", "kind", "status"]]
 
-    (metrics, found), (exact, truth) = audited(tallied(frame), count="count"), audited(frame)
+    (metrics, findings), (exact, truth) = audited(tallied(frame), count="count"), audited(frame)
     np.testing.assert_allclose(metrics, exact, atol=0.001)
-    assert len(truth) and found.equals(truth)
+    assert len(truth) and findings.equals(truth)
 
 
 def test_a_looser_bound_gives_a_smaller_table():
@@ -249,7 +255,7 @@ def test_what_is_no_table_or_makes_no_small_one_is_refused(monkeypatch):
 
 @pytest.mark.parametrize("engine", ["arrow", "pandas", "polars", "duckdb"])
 def test_a_decimal_at_the_threshold_is_flagged(engine):
-    scores = [Decimal(one) for one in ["0.1"] * 50 + ["0.2"] * 100 + ["0.3"] * 50]
+    scores = [Decimal(text) for text in ["0.1"] * 50 + ["0.2"] * 100 + ["0.3"] * 50]
     table = pa.table({"s": pa.array([*scores, None], pa.decimal128(18, 6))})
     frames = {
         "arrow": table,
