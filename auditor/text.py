@@ -1,7 +1,4 @@
-"""How values, lists and counts are put into words.
-
-Users' text in a form that XML, UTF-8 and the libraries that insist on them can take.
-"""
+"""How values, lists, counts and the names of groups are put into words."""
 
 import datetime
 import math
@@ -54,6 +51,7 @@ def spelling(value: object) -> str:
 
 
 def quoted(value: object) -> str:
+    """In quotes, and at most 60 letters long."""
     return f"'{shortened(as_text(value), 60)}'"
 
 
@@ -63,23 +61,25 @@ def shortened(text: str, most: int) -> str:
 
 
 def in_brief(sentences: str, most: int = 200) -> str:
-    """All of them or, if they are long, the first."""
+    """Cut to fit `most` letters: at the first full stop, and then in the middle if need be."""
     first = sentences.partition(". ")[0].removesuffix(".")
     return sentences if len(sentences) < most else f"{shortened(first, most - 2)}."
 
 
 def listed(values: Iterable[object], *, most: int = 5, quote: bool = True) -> str:
     """The first few of `values`, and how many more there are."""
-    every = values if isinstance(values, Collection) else list(values)
-    first = ", ".join(map(quoted if quote else as_text, islice(every, most)))
-    return first + (f" and {len(every) - most:,} more" if len(every) > most else "")
+    items = values if isinstance(values, Collection) else list(values)
+    first = ", ".join(map(quoted if quote else as_text, islice(items, most)))
+    return f"{first} and {len(items) - most:,} more" if len(items) > most else first
 
 
 def rows_named(numbers: Collection[object]) -> str:
+    """As in `row 7` or `rows 7, 9`."""
     return f"{'row' if len(numbers) == 1 else 'rows'} {listed(numbers, quote=False)}"
 
 
 def counted(count: float, noun: str) -> str:
+    """As in `1 row` or `1,200 rows`."""
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
@@ -91,10 +91,12 @@ def percent(share: float) -> str:
 
 
 def capitalised(words: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
     return words[:1].upper() + words[1:]
 
 
 def rough(count: float) -> str:
+    """To two significant digits."""
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
@@ -112,15 +114,28 @@ def distinct(labels: Iterable[str]) -> tuple[str, ...]:
 
 def named(feature: str, level: str) -> str:
     """A group in words, such as `site = D and age ≥ 80`."""
-    return " and ".join(named_parts(feature, level))
+    return "".join(name_pieces(feature, level))
 
 
 def named_parts(feature: str, level: str) -> list[str]:
+    """A group's conditions, such as `site = D` and `age ≥ 80`."""
+    return ["".join(condition) for condition in _conditions(feature, level)]
+
+
+def name_pieces(feature: str, level: str) -> list[str]:
+    """The features, levels and joining words of `named`, so that each can be shortened alone."""
+    first, *others = _conditions(feature, level)
+    return [*first, *(piece for condition in others for piece in (" and ", *condition))]
+
+
+def _conditions(feature: str, level: str) -> list[tuple[str, ...]]:
     features, levels = feature.split(CROSS), level.split(CROSS)
-    if len(features) != len(levels):
+    if len(features) != len(levels):  # a name has the sign in it
         features, levels = [feature], [level]
-    signs = ("" if one.startswith(("< ", "≥ ")) else "= " for one in levels)
-    return list(map("{} {}{}".format, features, signs, levels))
+    return [
+        (f"{name} {value}",) if value.startswith(("< ", "≥ ")) else (name, " = ", value)
+        for name, value in zip(features, levels, strict=True)
+    ]
 
 
 # Controls but for the tab and the line feed, halves of surrogate pairs, and two non-characters.
@@ -132,4 +147,4 @@ UNWRITABLE = re.compile(
 
 def legible(text: str) -> str:
     r"""Characters that cannot be shown are spelt out, as in `North\x0bWing`."""
-    return UNWRITABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return UNWRITABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -1,27 +1,23 @@
-"""An adjusted gap in words, and beside the raw one.
-
-Findings with each gap adjusted beside the raw one.
-
-Adjusted gaps beside raw ones, as the pages and the report show them.
-"""
+"""Gaps adjusted for case mix: in the findings' sentences, and in tables beside the raw gaps."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from auditor.adjustment.judge import CaseMix
 from auditor.adjustment.strata import ADJUSTED, label_of, stratifier
-from auditor.core.question import Question
+from auditor.core.question import Need, Question
+from auditor.findings.kinds import KINDS
 from auditor.findings.sides import RATIOS, gap_of
 from auditor.findings.text import GAPS, Row, as_judged, with_interval
 from auditor.metrics import AuditorMetric
 from auditor.text import as_text, capitalised, counted, percent, quoted
 from auditor.view import html
-from auditor.view.blocks import Aside, Blocks, Table
+from auditor.view.blocks import Aside, Blocks, Section, Table
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
@@ -31,7 +27,9 @@ MEANING = (
     "averages those comparisons. It can explain a concern but never removes one: the columns may "
     "themselves carry the bias."
 )
+ADDED_COLUMNS = [*ADJUSTED, "matched", "case_mix"]  # to the findings
 COUNTED = {"fnr": "the group's cases", "fpr": "the group's non-cases"}
+# By the value of the column `case_mix`.
 READINGS = {
     "remains": "a gap remains",
     "partly": "the gap is smaller, but some of it remains",
@@ -46,7 +44,20 @@ NO_READING = {
 }
 
 
-def sentence(row: Row) -> str:
+def with_case_mix(
+    table: pd.DataFrame, adjust_for: tuple[str, ...], ask: Callable[[Question], pd.DataFrame]
+) -> pd.DataFrame:
+    """Worded findings, with each gap adjusted and a sentence on it. No status or rank changes."""
+    findings = tuple((gap_of(row), as_judged(row)["estimate"]) for row in table.to_dict("records"))
+    table = table.join(ask(CaseMix(findings, adjust_for)))
+    rows = table.to_dict("records")
+    sentences = [" ".join(filter(None, [row["sentence"], _sentence(row)])) for row in rows]
+    return table.assign(
+        sentence=pd.array(sentences, "str"), headline_clause=list(map(_clause, rows))
+    )
+
+
+def _sentence(row: Row) -> str:
     """What follows a finding's own sentence."""
     verdict, columns = row["case_mix"], _joined(row["adjusted_for"])
     if verdict == "no_rate":
@@ -58,19 +69,19 @@ def sentence(row: Row) -> str:
     if math.isnan(row["matched"]):  # withheld from a shared report
         part = "some" if verdict == "thin" else "most"
     else:
-        part = share(row["matched"])
+        part = _share(row["matched"])
     matched = f"{part} of {who} had someone to be compared with"
     if verdict == "thin":
         among = "too few to measure" if math.isnan(row["adjusted"]) else f"for those, {_size(row)}"
         doubt = f"Strata of {columns} are too thin to say whether this is case mix"
         return f"{doubt}: {matched}; {among}."
-    words = f"{capitalised(clause(row))}: {_size(row)}, and {matched}."
+    words = f"{capitalised(_clause(row))}: {_size(row)}, and {matched}."
     if row["status"] == "concern" and verdict in ("partly", "mostly", "reverses"):
         words += f" The concern stands, since {columns} may carry the bias."
     return words
 
 
-def clause(row: Row) -> str:
+def _clause(row: Row) -> str:
     """Short enough for a headline. It is empty if the adjustment says nothing."""
     if row.get("case_mix") not in READINGS:
         return ""
@@ -78,44 +89,9 @@ def clause(row: Row) -> str:
     return f"among people alike in {columns}, {READINGS[row['case_mix']]}"
 
 
-def share(matched: float) -> str:
-    """Never rounded to all or none."""
-    return "over 99%" if 0.99 < matched < 1 else percent(matched)
-
-
-def _who_is_alike(sizes: Mapping[str, int]) -> str:
-    """Who counts as alike, from each column's number of levels."""
-    names = [f"{name}, with {counted(size, 'level')}" for name, size in sizes.items()]
-    return f"People are alike if they agree in {'; and '.join(names)}."
-
-
-def matching(table: pd.DataFrame) -> str:
-    """Of an adjusted comparison's levels, the one with the least share matched."""
-    if table["matched"].isna().all():
-        return ""
-    least = table.nsmallest(1, "matched").iloc[0]
-    if least["matched"] == 1:
-        return "Everybody had someone to be compared with."
-    return (
-        f"The share who had someone to be compared with is lowest for {quoted(least['level'])}, "
-        f"at {share(least['matched'])}."
-    )
-
-
-def beside_raw(findings: pd.DataFrame) -> pd.DataFrame:
-    """A line for each finding that is a gap between groups."""
-    gaps = findings[(findings["case_mix"] != "no_rate") | (findings["kind"] == "ranked_worse")]
-    return pd.DataFrame(
-        {
-            "Finding": f"{row['rank']}. {row['group']}",
-            "Measure": GAPS[row["metric"]],
-            "Raw": with_interval(row["metric"], row["estimate"], row["lower"], row["upper"]),
-            "Adjusted": with_interval(row["metric"], *(row[end] for end in ADJUSTED)),
-            "Had a counterpart": "—" if math.isnan(row["matched"]) else share(row["matched"]),
-            "Reading": capitalised((READINGS | NO_READING)[row["case_mix"]]),
-        }
-        for row in gaps.to_dict("records")
-    )
+def _size(row: Row) -> str:
+    name = "ratio" if row["metric"] in RATIOS else "difference"
+    return f"the {name} is {with_interval(row['metric'], *(row[end] for end in ADJUSTED))}"
 
 
 def _joined(names: Sequence[str]) -> str:
@@ -123,38 +99,22 @@ def _joined(names: Sequence[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _size(row: Row) -> str:
-    name = "ratio" if row["metric"] in RATIOS else "difference"
-    return f"the {name} is {with_interval(row['metric'], *(row[end] for end in ADJUSTED))}"
-
-
-ADDED_COLUMNS = [*ADJUSTED, "matched", "case_mix"]
-
-
-def with_case_mix(
-    table: pd.DataFrame, adjust_for: tuple[str, ...], ask: Callable[[Question], pd.DataFrame]
-) -> pd.DataFrame:
-    """`table` is a short list with its sentences. No status and no rank changes."""
-    findings = tuple((gap_of(row), as_judged(row)["estimate"]) for row in table.to_dict("records"))
-    table = table.join(ask(CaseMix(findings, adjust_for)))
-    longer = (f"{row['sentence']} {sentence(row)}" for row in table.to_dict("records"))
-    return table.assign(
-        sentence=pd.array([one.strip() for one in longer], "str"),
-        headline_clause=list(map(clause, table.to_dict("records"))),
-    )
+def _share(matched: float) -> str:
+    """A percentage that is never rounded to all or none."""
+    return "over 99%" if 0.99 < matched < 1 else percent(matched)
 
 
 def blocks(audit: Workspace) -> Blocks:
     """Each finding's gap, raw and adjusted."""
-    yield Aside(f"{MEANING} {strata(audit, audit.plan.adjust_for)}")
-    table = beside_raw(audit.findings().table)
+    yield Aside(f"{MEANING} {_strata(audit, audit.plan.adjust_for)}")
+    table = _beside_raw(audit.findings().table)
     yield (
         Table(table, "case mix", html.plain_table) if len(table) else "No gap was found to adjust."
     )
 
 
 def explanation(audit: Workspace, feature: str, metrics: Sequence[AuditorMetric]) -> Blocks:
-    """What goes with a comparison of one feature's levels."""
+    """How the comparison of one feature's levels was adjusted, if the plan asks for that."""
     if not audit.plan.adjust_for:
         return
     result = audit.compare_groups(feature, metrics)
@@ -164,9 +124,53 @@ def explanation(audit: Workspace, feature: str, metrics: Sequence[AuditorMetric]
         )
         return
     columns, table = result.metadata["adjust_for"], result.to_numeric_dataframe()
-    yield Aside(f"{MEANING} {strata(audit, columns)} {matching(table)}")
+    yield Aside(f"{MEANING} {_strata(audit, columns)} {_least_matched(table)}")
 
 
-def strata(audit: Workspace, columns: Sequence[str]) -> str:
+def _beside_raw(findings: pd.DataFrame) -> pd.DataFrame:
+    """A line for each finding that is a gap between groups."""
+    gaps = findings[(findings["case_mix"] != "no_rate") | (findings["kind"] == "ranked_worse")]
+    return pd.DataFrame(
+        {
+            "Finding": f"{row['rank']}. {row['group']}",
+            "Measure": GAPS[row["metric"]],
+            "Raw": with_interval(row["metric"], row["estimate"], row["lower"], row["upper"]),
+            "Adjusted": with_interval(row["metric"], *(row[end] for end in ADJUSTED)),
+            "Had a counterpart": "—" if math.isnan(row["matched"]) else _share(row["matched"]),
+            "Reading": capitalised((READINGS | NO_READING)[row["case_mix"]]),
+        }
+        for row in gaps.to_dict("records")
+    )
+
+
+def _strata(audit: Workspace, columns: Sequence[str]) -> str:
+    """Who counts as alike: each column, with its number of levels."""
     study = audit.study
-    return _who_is_alike({label_of(study, name): len(stratifier(study, name)) for name in columns})
+    sizes = {label_of(study, column): len(stratifier(study, column)) for column in columns}
+    names = [f"{name}, with {counted(size, 'level')}" for name, size in sizes.items()]
+    return f"People are alike if they agree in {'; and '.join(names)}."
+
+
+def _least_matched(table: pd.DataFrame) -> str:
+    """Names the level in which the smallest share had someone alike to be compared with."""
+    if table["matched"].isna().all():
+        return ""
+    least = table.nsmallest(1, "matched").iloc[0]
+    if least["matched"] == 1:
+        return "Everybody had someone to be compared with."
+    return (
+        f"The share who had someone to be compared with is lowest for {quoted(least['level'])}, "
+        f"at {_share(least['matched'])}."
+    )
+
+
+SECTIONS = (
+    Section(
+        "case_mix",
+        "Is it case mix?",
+        blocks,
+        needs=(Need.GROUPS,),
+        is_asked=lambda audit: audit.plan.adjust_for,
+        backs=tuple(KINDS),
+    ),
+)

@@ -27,7 +27,8 @@ TITLES = {
     RACE: "Race/ethnicity categories",
     BOTH: "Intersectional categories",
 }
-# A name is plain if it has no other words than these. "recruiter_gender" is not.
+UNKNOWN = {SEX: "sex", RACE: "race/ethnicity", BOTH: "sex or race/ethnicity"}
+# A column's name is plain if it has only these words and fillers. "recruiter_gender" is not.
 NAMES = {
     "sex": {"sex", "gender"},
     "race": {"race", "racial"},
@@ -43,7 +44,9 @@ class UnclearCategories(ValueError):
     """The analyst must say which column holds sex, or race and ethnicity."""
 
 
-class Section(NamedTuple):
+class CategoryTable(NamedTuple):
+    """One of the rule's three tables, with the sentences that go with it."""
+
     title: str
     lowest: str
     table: Markup
@@ -53,8 +56,8 @@ class Section(NamedTuple):
 def render(audit: Workspace) -> str:
     """One HTML file. It shows exact counts, whatever the plan's `min_cell`."""
     audit = _whole_sample(audit)
-    plan, asked = audit.plan, question(audit)
-    facts = asked.metadata(audit.study)
+    plan, question = audit.plan, _question(audit)
+    facts = question.metadata(audit.study)
     tool = plan.cover.model or plan.score.label or plan.score.column
     page = html.render(
         "bias_audit.html",
@@ -63,9 +66,9 @@ def render(audit: Workspace) -> str:
         cover={"title": f"Bias audit summary: {tool} {plan.cover.version}".strip()},
         date=plan.bias_audit.audit_date or datetime.date.today(),
         people=facts["people"],
-        unknown_people=facts["people"] - audit.ask(asked).groupby("table")["n"].sum()[BOTH],
-        asked=asked,
-        measure=_measure(audit, asked, facts),
+        unknown_people=facts["people"] - audit.ask(question).groupby("table")["n"].sum()[BOTH],
+        question=question,
+        measure=_measure(audit, question, facts),
         unknown={name: levels for name, levels in facts["unknown"].items() if levels},
         sections=sections(audit),
         omissions=omissions(audit),
@@ -74,53 +77,55 @@ def render(audit: Workspace) -> str:
     return legible(page)
 
 
-def sections(audit: Workspace) -> list[Section]:
+def sections(audit: Workspace) -> list[CategoryTable]:
+    """The tables by sex, by race/ethnicity, and by both."""
     audit = _whole_sample(audit)
-    asked = question(audit)
-    facts = asked.metadata(audit.study)
+    question = _question(audit)
+    facts = question.metadata(audit.study)
     scoring = [f"{'Above' if facts['higher_is_better'] else 'Below'} the median", "Scoring rate"]
-    rates = scoring if asked.above_median else ["Selected", "Selection rate"]
+    rates = scoring if question.above_median else ["Selected", "Selection rate"]
     heads = ["Category", "Applicants", *rates, "Impact ratio"]
     return [
-        Section(
+        CategoryTable(
             TITLES[str(name)],
             _lowest(rows),
             _table(rows, heads),
             list(_notes(rows, str(name), facts["people"], audit.plan.bias_audit.justification)),
         )
-        for name, rows in audit.ask(asked).groupby("table", sort=False)
+        for name, rows in audit.ask(question).groupby("table", sort=False)
     ]
 
 
 def omissions(audit: Workspace) -> list[str]:
     """What the rule requires, and the analyst has yet to give."""
     audit = _whole_sample(audit)
-    settings, excludes = audit.plan.bias_audit, audit.ask(question(audit))["excluded"].any()
+    settings, excludes = audit.plan.bias_audit, audit.ask(_question(audit))["excluded"].any()
     given = {
         "the source and explanation of the data": settings.source.strip(),
         "the tool's distribution date": settings.distribution_date,
         "the justification for excluding categories": settings.justification.strip()
         or not excludes,
     }
-    counts = [one for one in audit.doubts.unanswered(audit.plan) if one.is_sure]
+    counts = [doubt for doubt in audit.doubts.unanswered(audit.plan) if doubt.is_sure]
     return [
-        *(f"true numbers of applicants ('{one.column}' seems to count them)" for one in counts),
+        *(f"true numbers of applicants ('{doubt.column}' seems to count them)" for doubt in counts),
         *(what for what, is_given in given.items() if not is_given),
     ]
 
 
-def question(audit: Workspace) -> Categories:
-    plan, found = audit.plan, columns(audit)
+def _question(audit: Workspace) -> Categories:
+    """With no threshold, or if the plan asks, scores are held against their median."""
+    plan, by_role = audit.plan, columns(audit)
     for role, words in {"sex": "sex", "race": "race and ethnicity"}.items():
-        if role not in found:
+        if role not in by_role:
             raise UnclearCategories(f"For the bias audit, say which column holds {words}.")
-    if len(set(found.values())) < len(found):
+    if len(set(by_role.values())) < len(by_role):
         raise UnclearCategories("For the bias audit, sex, race and ethnicity each need a column.")
     is_scored = plan.above_median and not audit.lacks(Need.GRADES)
     return Categories(
-        found["sex"],
-        found["race"],
-        found.get("ethnicity"),
+        by_role["sex"],
+        by_role["race"],
+        by_role.get("ethnicity"),
         plan.bias_audit.unknown,
         plan.bias_audit.exclude_small,
         above_median=is_scored or bool(audit.lacks(Need.THRESHOLD)),
@@ -129,20 +134,26 @@ def question(audit: Workspace) -> Categories:
 
 def columns(audit: Workspace) -> dict[str, str]:
     """The columns of sex, race and ethnicity: as the plan has them, or as their names say."""
-    named, features = audit.plan.bias_audit.columns, [one.column for one in audit.plan.features]
+    planned, features = (
+        audit.plan.bias_audit.columns,
+        [feature.column for feature in audit.plan.features],
+    )
 
     def plain(role: str, *also: str) -> str | None:
-        allowed = FILLERS.union(*(NAMES[one] for one in (role, *also)))
+        allowed = FILLERS.union(*(NAMES[other] for other in (role, *also)))
         for names in (features, audit.frame.columns):
-            words = {name: set(words_of(name).split()) for name in names}
-            if fit := [name for name, own in words.items() if own & NAMES[role] and own <= allowed]:
+            split = {name: set(words_of(name).split()) for name in names}
+            fit = [
+                name for name, words in split.items() if words & NAMES[role] and words <= allowed
+            ]
+            if fit:
                 return fit[0] if len(fit) == 1 else None
         return None
 
-    found = {"sex": plain("sex"), "race": plain("race", "ethnicity")}
-    if "race" not in named and "ethnicity" not in named:
-        found["ethnicity" if found["race"] else "race"] = plain("ethnicity")
-    return {role: name for role, name in found.items() if name is not None} | named
+    by_role = {"sex": plain("sex"), "race": plain("race", "ethnicity")}
+    if "race" not in planned and "ethnicity" not in planned:
+        by_role["ethnicity" if by_role["race"] else "race"] = plain("ethnicity")
+    return {role: name for role, name in by_role.items() if name is not None} | planned
 
 
 def _whole_sample(audit: Workspace) -> Workspace:
@@ -150,9 +161,10 @@ def _whole_sample(audit: Workspace) -> Workspace:
     return audit.with_plan(audit.plan.but(tune_on=None))
 
 
-def _measure(audit: Workspace, asked: Categories, facts: dict[str, Any]) -> str:
+def _measure(audit: Workspace, question: Categories, facts: dict[str, Any]) -> str:
+    """In words, who counts as selected, or what the scoring rate is."""
     score = audit.plan.score
-    if not asked.above_median:
+    if not question.above_median:
         rule = threshold_rule(audit.study, audit.rows).replace("A row", "An applicant", 1)
         if audit.plan.flag_means == "penalty":
             return f"{rule} A flag is a penalty, so those who are not flagged count as selected."
@@ -198,9 +210,8 @@ def _lowest(rows: pd.DataFrame) -> str:
 
 
 def _notes(rows: pd.DataFrame, name: str, people: int, justification: str) -> Iterator[str]:
-    unknown = people - rows["n"].sum()
-    what = name.replace(" and ", " or ")
-    yield f"Not in this table, as their {what} is unknown: {counted(unknown, 'applicant')}."
+    unknown = counted(people - rows["n"].sum(), "applicant")
+    yield f"Not in this table, as their {UNKNOWN[name]} is unknown: {unknown}."
     share = f"{MIN_BENCHMARK_SHARE:.0%} of this table's applicants"
     if rows["excluded"].any():
         yield (

@@ -18,6 +18,7 @@ from auditor.core.study import Study
 from auditor.evaluation.impact import better_than, favoured_rows, higher_is_better, median_of
 from auditor.text import listed, spelling
 
+# The rule's three tables.
 SEX, RACE, BOTH = "sex", "race/ethnicity", "sex and race/ethnicity"
 HISPANIC = "Hispanic or Latino"
 NAMES_HISPANIC = re.compile(r"hispanic|latin[oaxe]")
@@ -41,7 +42,7 @@ class Categories(Question):
     above_median: bool = False
 
     def wants(self, study: Study) -> set[Need]:
-        return {*self.needs, *([] if self.above_median else [Need.THRESHOLD])}
+        return {*self.needs} if self.above_median else {*self.needs, Need.THRESHOLD}
 
     def answer(self, study: Study) -> pd.DataFrame:
         sex, race = self._stated(study, self.sex), self._stated(study, self.race)
@@ -51,7 +52,10 @@ class Categories(Question):
         favoured = (
             better_than(study, median_of(study)) if self.above_median else favoured_rows(study)
         )
-        rated = (self._rated(one, favoured).assign(table=name) for name, one in tables.items())
+        rated = (
+            self._rates(categories, favoured).assign(table=name)
+            for name, categories in tables.items()
+        )
         return pd.concat(rated, ignore_index=True)
 
     def metadata(self, study: Study) -> dict[str, Any]:
@@ -64,6 +68,7 @@ class Categories(Question):
         }
 
     def _unknown(self, levels: Grouping) -> list[str]:
+        """The levels that are blank, decline to say, or are named in `unknown`."""
         named = np.isin(list(map(spelling, levels.levels)), list(map(spelling, self.unknown)))
         return list(np.array(levels.levels, object)[levels.is_unstated | named])
 
@@ -74,7 +79,7 @@ class Categories(Question):
             raise ValueError(f"'{column}' is blank or unknown for everyone. Choose another column.")
         return stated
 
-    def _rated(self, categories: Grouping, favoured: Array) -> pd.DataFrame:
+    def _rates(self, categories: Grouping, favoured: Array) -> pd.DataFrame:
         rate = divide(categories.tally(favoured, 2)[:, 1], categories.masses)
         share = divide(categories.masses, categories.masses.sum())
         excluded = self.exclude_small & (share < MIN_BENCHMARK_SHARE) & (categories.sizes > 0)
@@ -93,6 +98,7 @@ class Categories(Question):
 
 
 def _levels(study: Study, column: str) -> Grouping:
+    """The column's levels, with none pooled."""
     division = study.design.division(column)
     if isinstance(division, Division):
         division = division.replacing(pool_below=0)
@@ -101,23 +107,26 @@ def _levels(study: Study, column: str) -> Grouping:
 
 def _hispanic_first(study: Study, race: Grouping, ethnicity: Grouping) -> Grouping:
     """As on form EEO-1: Hispanic or Latino people of any race, and then the others by race."""
-    if not all(meaning(one) in (0, 1) for one in ethnicity.levels) and not any(
-        NAMES_HISPANIC.search(spelling(one)) for one in ethnicity.levels
+    if not all(meaning(level) in (0, 1) for level in ethnicity.levels) and not any(
+        NAMES_HISPANIC.search(spelling(level)) for level in ethnicity.levels
     ):
         raise ValueError(
             f"'{ethnicity.name}' does not say who is Hispanic or Latino: it holds "
             f"{listed(ethnicity.levels)}. Give those words, or yes and no."
         )
-    says_yes = np.array([meaning(one) == 1 for one in ethnicity.levels])
+    says_yes = np.array([meaning(level) == 1 for level in ethnicity.levels])
     as_ethnicity, as_race = _are_hispanic(ethnicity.levels) | says_yes, _are_hispanic(race.levels)
     is_hispanic = np.append(as_ethnicity, False)[ethnicity.codes]
     is_hispanic |= np.append(as_race, False)[race.codes]
     others = race.keeping(~as_race)
     codes = np.where(ethnicity.codes < len(ethnicity), others.codes, len(others)) + 1
-    levels = (HISPANIC, *(f"{one} (not {HISPANIC})" for one in others.levels))
+    levels = (HISPANIC, *(f"{level} (not {HISPANIC})" for level in others.levels))
     return study.cohort.divided(RACE, levels, np.where(is_hispanic, 0, codes))
 
 
 def _are_hispanic(levels: Iterable[str]) -> Array:
+    """Whether each level names Hispanic or Latino people, and is not as in "Not Hispanic"."""
     spelt = map(spelling, levels)
-    return np.array([bool(NAMES_HISPANIC.search(one)) and not DENIES.search(one) for one in spelt])
+    return np.array(
+        [bool(NAMES_HISPANIC.search(name)) and not DENIES.search(name) for name in spelt]
+    )

@@ -1,4 +1,4 @@
-"""An audit's charts, assembled once for both the pages and the report."""
+"""Charts of an audit's scores, calibration and curves, for the pages and the report alike."""
 
 from __future__ import annotations
 
@@ -50,8 +50,9 @@ def omitted(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> st
 
 
 def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[Chart]:
+    """Each level's scores by outcome, on one axis. A score of labels has a bar for each label."""
     levels = drawn_levels(audit, feature)
-    order = next(one.order for one in audit.plan.scores if one.column == score)
+    order = next(scorer.order for scorer in audit.plan.scores if scorer.column == score)
     histogram = audit.ask(ScoreDistribution(feature, levels, max(30, 3 * len(order))), score)
     top = max(0.01, histogram["share"].max())
     if order:
@@ -63,14 +64,14 @@ def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[
         histogram = parts[["count", "share"]].sum(min_count=1).astype({"label": "str"})
     draw = distributions.label_shares if order else distributions.score_histogram
     titles = _titles(feature, levels)
-    return [draw(_of(histogram, level), titles[level], top) for level in levels]
+    return [draw(_of_level(histogram, level), titles[level], top) for level in levels]
 
 
 def reliability_plots(audit: Workspace, *features: str | None) -> list[Figure]:
     """For each level, its plot and a sentence on what it shows. All share their axes."""
     bins = audit.calibration().bins
     drawn = [
-        bins[(bins["feature"] == _name(by)) & bins["level"].isin(drawn_levels(audit, by))]
+        bins[(bins["feature"] == _reported(by)) & bins["level"].isin(drawn_levels(audit, by))]
         for by in features
     ]
     top = distributions.reliability_top(pd.concat(drawn))
@@ -78,7 +79,11 @@ def reliability_plots(audit: Workspace, *features: str | None) -> list[Figure]:
 
 
 def _reliability_plots(audit: Workspace, feature: str | None, top: float) -> list[Figure]:
-    calibration, levels, name = audit.calibration(), drawn_levels(audit, feature), _name(feature)
+    calibration, levels, name = (
+        audit.calibration(),
+        drawn_levels(audit, feature),
+        _reported(feature),
+    )
     summary, bins, curve = (
         table[table["feature"] == name]
         for table in (calibration.summary.labelled, calibration.bins, calibration.curve)
@@ -87,25 +92,29 @@ def _reliability_plots(audit: Workspace, feature: str | None, top: float) -> lis
     return [
         Figure(
             distributions.reliability(
-                _of(bins, level), _of(curve, level), _of(histogram, level), title, top
+                _of_level(bins, level),
+                _of_level(curve, level),
+                _of_level(histogram, level),
+                title,
+                top,
             ),
-            sentences.calibration(_of(summary, level), _of(bins, level)),
+            sentences.calibration(_of_level(summary, level), _of_level(bins, level)),
         )
         for level, title in _titles(feature, levels).items()
     ]
 
 
 def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str]) -> list[Figure]:
-    """For each level, on shared axes."""
+    """Each level's decision curves, on shared axes, with a sentence on what they show."""
     levels, plots = drawn_levels(audit, feature), []
     tables = {score: audit.decision_curve(feature, score, levels) for score in scores}
     for table in tables.values():
         table.attrs = {}  # pandas would copy the metadata at every step
     top = curves.net_benefit_top(tables.values())
     for level, title in _titles(feature, levels).items():
-        own = {score: _of(table, level) for score, table in tables.items()}
-        words = " ".join(sentences.utility(score, curve) for score, curve in own.items())
-        plots.append(Figure(curves.net_benefit(own, title, top), words))
+        by_score = {score: _of_level(table, level) for score, table in tables.items()}
+        words = " ".join(sentences.utility(score, curve) for score, curve in by_score.items())
+        plots.append(Figure(curves.net_benefit(by_score, title, top), words))
     return plots
 
 
@@ -123,20 +132,22 @@ def operating_curves(
     points["written"] = audit.rows.written(points["threshold"], score)
     now = points.iloc[:0] if audit.study.policy_of(score) is None else ask(ConfusionMatrix(feature))
     now = now[now["level"].isin(points["level"])]
-    return points.assign(series=points["level"]), now.assign(series=now["level"], mark="Current")
+    return points.assign(series=points["level"]), now.assign(
+        series=now["level"], mark=curves.CURRENT
+    )
 
 
 def rates_by_threshold(
     audit: Workspace, points: pd.DataFrame, feature: str | None, level: str
 ) -> Chart:
-    """With a line at the threshold in force, if all of the level's rows have the same one."""
+    """One level's rates, with a line at the threshold if all of its rows have the same one."""
     cutoff, title = audit.plan.score.threshold, _titles(feature, [level])[level]
     if cutoff.feature not in (None, feature):
         why = f"No line: thresholds differ by {cutoff.feature}"
-        return curves.rates_by_threshold(_of(points, level), None, title, why)
+        return curves.rates_by_threshold(_of_level(points, level), None, title, why)
     value = cutoff.levels.get(level, cutoff.value)
     key = "" if value is None else f"Dashed line: the threshold in force, {as_text(value)}"
-    return curves.rates_by_threshold(_of(points, level), value, title, key)
+    return curves.rates_by_threshold(_of_level(points, level), value, title, key)
 
 
 def model_curves(audit: Workspace, feature: str | None = None, level: str | None = None) -> Chart:
@@ -149,10 +160,11 @@ def model_curves(audit: Workspace, feature: str | None = None, level: str | None
     scope = (
         f"Only where {named(feature, level)}" if feature and level else f"On {audit.rows.named()}"
     )
-    return curves.operating_curve("ROC curve", pd.concat(points), pd.concat(marks), scope)
+    return curves.operating_curve(curves.ROC, pd.concat(points), pd.concat(marks), scope)
 
 
 def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> Chart:
+    """A metric in the intersection of two features, for the largest levels of each."""
     both, name = audit.with_intersection(down, across)
     rows = both.metrics([metric]).features[name].labelled.copy()
     for axis, feature in (("y", down), ("x", across)):
@@ -164,15 +176,16 @@ def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) ->
     return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
 
 
-def _of(table: pd.DataFrame, level: str) -> pd.DataFrame:
+def _of_level(table: pd.DataFrame, level: str) -> pd.DataFrame:
     return table[table["level"] == level]
 
 
-def _name(feature: str | None) -> str:
+def _reported(feature: str | None) -> str:
     return OVERALL if feature is None else reported_name(feature)
 
 
 def _titles(feature: str | None, levels: Sequence[str]) -> dict[str, str]:
+    """A chart's title for each level, short enough for a third of a page."""
     if feature is None:
         return dict.fromkeys(levels, "All rows")
     if all(len(named(feature, level)) <= MAX_TITLE for level in levels):

@@ -1,29 +1,45 @@
-"""The evidence behind the findings, as the pages and the report both show it."""
+"""The evidence behind the findings: blocks for the pages, and the report's sections and sheets."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
+from auditor.core.tolerances import too_few
 from auditor.evaluation import figures
 from auditor.evaluation import text as sentences
-from auditor.evaluation import text as utility
-from auditor.evaluation.calibration import SUMMARY
+from auditor.evaluation.calibration import SUMMARY, ReliabilityBins
+from auditor.evaluation.comparisons import ScoreComparison
 from auditor.evaluation.data_check import data_check
 from auditor.evaluation.decision_curves import DecisionCurve
-from auditor.evaluation.fairness import CRITERIA
+from auditor.evaluation.errors import Errors
+from auditor.evaluation.fairness import CRITERIA, Fairness
 from auditor.evaluation.impact import Impact
+from auditor.evaluation.result import Result
+from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import is_known
 from auditor.metrics.confusion import Rate
-from auditor.text import capitalised
+from auditor.text import CROSS, capitalised
 from auditor.view import html, tables
-from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading, Table
+from auditor.view.blocks import (
+    MAX_LEVELS,
+    Aside,
+    Blocks,
+    Figure,
+    Figures,
+    Heading,
+    Section,
+    Sheet,
+    Table,
+)
 from auditor.view.charts import intervals
 from auditor.view.glossary import TERMS
 
@@ -36,14 +52,17 @@ CONFUSION_GROUPS = {
     "tp": "Caught cases (TP)",
     "tn": "Cleared non-cases (TN)",
 }
+CURVE_POINTS = 100  # in the sheet of thresholds
+LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest levels that can be judged"
+AGAINST = ("feature", "level", "reference")  # the first columns of a sheet of contrasts
+OF_ERRORS = ("missed_more", "false_alarms")  # kinds of finding
 
 
-def rows(audit: Workspace) -> Blocks:
-    yield audit.table.description
-    yield html.render("checks.html", checks=data_check(audit), with_rows=False)
+# Blocks that the pages and the report share
 
 
 def by_level(audit: Workspace, metrics: Sequence[AuditorMetric]) -> Blocks:
+    """Each metric in each level, shaded by rank and marked where a gap is real and large."""
     yield Table(
         html.with_evidence(audit.metrics(metrics).labelled, _sides(audit, metrics)), "levels"
     )
@@ -52,7 +71,7 @@ def by_level(audit: Workspace, metrics: Sequence[AuditorMetric]) -> Blocks:
 
 
 def _sides(audit: Workspace, metrics: Sequence[AuditorMetric]) -> pd.DataFrame | None:
-    """With a mark on the selection rate of those whom the findings show to be selected less."""
+    """Where each metric is worse or better. The selection rate follows the findings."""
     sides = audit.sides(metrics)
     if not audit.compared_features or audit.lacks(*Impact.needs, Need.THRESHOLD):
         return sides
@@ -80,17 +99,18 @@ def interval_charts(
     drawn = tables.largest_levels(table[table["feature"].isin(names)], most)
 
     def chart(name: str, metric: str) -> Figure:
-        own = table[table["metric"] == metric]
+        rows = table[table["metric"] == metric]
         beside = drawn if one_axis else drawn[drawn["metric"] == metric]
-        return Figure(intervals.for_feature(own, name, most=most, beside=beside))
+        return Figure(intervals.for_feature(rows, name, most=most, beside=beside))
 
     return Figures([chart(name, metric) for name in names for metric in table["metric"].unique()])
 
 
 def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
+    """Each feature's impact ratios, against the four-fifths rule."""
     result = audit.evaluate_impact()
     median = sentences.by_median(result.metadata)
-    yield Aside(f"{capitalised(median)}. " * bool(median) + TERMS["Impact"])
+    yield Aside(f"{capitalised(median)}. {TERMS['Impact']}" if median else TERMS["Impact"])
     for feature in features:
         name = audit.features[feature].name
         table = result.features[name].labelled
@@ -125,6 +145,7 @@ def calibration(audit: Workspace, feature: str | None = None) -> Blocks:
 
 
 def decisions(audit: Workspace, scores: Sequence[str], feature: str | None = None) -> Blocks:
+    """Decision curves and net benefits, for all rows and then by `feature`."""
     yield Aside(TERMS["Net benefit"])
     yield figures.decision_plots(audit, None, scores)[0]
     yield from (Heading("Net benefit at round risks"), _net_benefits(audit, scores, None))
@@ -137,28 +158,58 @@ def decisions(audit: Workspace, scores: Sequence[str], feature: str | None = Non
 
 
 def _net_benefits(audit: Workspace, scores: Sequence[str], feature: str | None) -> Table:
-    risks = utility.round_risks(*audit.plan.decision_range)
+    risks = sentences.round_risks(*audit.plan.decision_range)
     question = DecisionCurve(risks, feature, figures.drawn_levels(audit, feature))
-    table = utility.net_benefits({score: audit.ask(question, score) for score in scores})
+    table = sentences.net_benefits({score: audit.ask(question, score) for score in scores})
     return Table(
         table if feature else table.drop(columns="Group"), f"benefit {feature}", html.plain_table
     )
 
 
 def errors(audit: Workspace, groups: Sequence[str], charted: Sequence[str] = ()) -> Blocks:
+    """A table for each of the confusion `groups`, with charts of the features in `charted`."""
     table = audit.errors().labelled
     yield Aside(TERMS["Odds ratio"])
     for group in groups:
-        own = table[table["confusion_group"] == group]
+        rows = table[table["confusion_group"] == group]
         if len(groups) > 1:
             yield Heading(CONFUSION_GROUPS[group])
-        yield Table(own, group, html.errors_table)
+        yield Table(rows, group, _errors_table)
         if charted:
-            yield interval_charts(audit, own, charted)
+            yield interval_charts(audit, rows, charted)
+
+
+def _errors_table(rows: pd.DataFrame) -> Markup:
+    """One confusion group's labelled rows: how many, the odds ratio, and the error rate."""
+    group, rate = rows["confusion_group"].iloc[0], rows["error_rate_name"].iloc[0]
+    among, lack = ("n_pos", "no positives") if rate == "fnr" else ("n_neg", "no negatives")
+    columns = [
+        rows.assign(
+            metric="count", metric_label=group.upper(), estimate=rows["count"], is_count=True
+        ),
+        rows.assign(
+            metric="share",
+            metric_label="Share of level",
+            estimate=rows["share"],
+            lower=np.nan,
+            note="",
+        ),
+        rows.assign(metric_label="Odds ratio"),
+        rows.assign(
+            metric="rate",
+            metric_label=rate.upper(),
+            too_few=too_few(rows, [among]),
+            estimate=rows["error_rate"],
+            lower=rows["error_rate_lower"],
+            upper=rows["error_rate_upper"],
+            note=np.where(rows["error_rate"].isna(), lack, ""),
+        ),
+    ]
+    return html.metric_table(pd.concat(columns, ignore_index=True))
 
 
 def compared_metrics(audit: Workspace) -> list[AuditorMetric]:
-    """Those of Compare groups' main table: the plan's choice, or else the two error rates."""
+    """The metrics on which groups are compared: the plan's choice, or else the two error rates."""
     names = audit.plan.compared_metrics
     chosen = [name for name in names or ("fnr", "fpr") if is_known(name, audit.custom)]
     return audit.usable(audit.named(chosen)) or audit.comparable()
@@ -167,6 +218,7 @@ def compared_metrics(audit: Workspace) -> list[AuditorMetric]:
 def contrasts(
     audit: Workspace, feature: str, metrics: Sequence[AuditorMetric], *, charted: bool = True
 ) -> Blocks:
+    """Each level of `feature` against its reference level."""
     table = audit.compare_groups(feature, metrics).labelled
     yield Aside(
         sentences.contrast(audit.plan.contrast, "the level", audit.reference_level(feature))
@@ -179,24 +231,308 @@ def contrasts(
 
 
 def fairness(audit: Workspace, features: Sequence[str]) -> Blocks:
-    """Impact ratios have a section of their own, where they apply."""
+    """The gaps on each fairness criterion. Impact ratios have a section of their own."""
     for feature in features:
         table = audit.fairness(feature).labelled
         yield Heading(f"Fairness criteria: {feature}, against {audit.reference_level(feature)}")
         yield Table(table[table["metric"] != "impact_ratio"], f"fairness {feature}")
-    yield html.glossary(dict(one for name, one in CRITERIA.items() if name != "impact_ratio"))
+    yield html.glossary(dict(term for name, term in CRITERIA.items() if name != "impact_ratio"))
 
 
 def models(audit: Workspace) -> Blocks:
+    """The new model against the one under audit, on the same rows."""
     assert audit.plan.rival
-    table, new, current = (
-        audit.compare_scores().labelled,
-        audit.plan.rival.column,
-        audit.plan.score.column,
-    )
+    table = audit.compare_scores().labelled
+    new, current = audit.plan.rival.column, audit.plan.score.column
     yield Heading(f"Is {new} worse than {current} for anyone?")
     yield from sentences.worse_for_anyone(table, new, audit.plan.inference.confidence_level)
     yield Aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
     yield Aside(sentences.contrast(audit.plan.contrast, new, current))
     yield Table(table, "models")
     yield html.explained(audit.comparable(Need.RIVAL))
+
+
+# The report's sections
+
+
+def _ranked_features(audit: Workspace) -> list[str]:
+    """The features that can be compared, in the order of their first findings."""
+    features = audit.findings().table["feature"]
+    names = [part for name in features for part in (name, *name.split(CROSS))]
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    return sorted(
+        audit.compared_features,
+        key=lambda feature: places.get(audit.features[feature].name, len(places)),
+    )
+
+
+def _levels_section(audit: Workspace) -> Blocks:
+    """Charts are slow to draw, so only the first feature has them. The ZIP has the others'."""
+    yield from by_level(audit, audit.measured)
+    if features := _ranked_features(audit):
+        yield _level_charts(audit, features[:1])
+
+
+def _more_level_charts(audit: Workspace) -> list[Figure]:
+    others = _ranked_features(audit)[1:]
+    return _level_charts(audit, others).figures if others else []
+
+
+def _level_charts(audit: Workspace, features: list[str]) -> Figures:
+    charted = [metric.name for metric in audit.measured if metric.ci_eligible]
+    charted = [name for name in ("sensitivity", "auroc") if name in charted] or charted[:2]
+    table = audit.metrics(audit.measured).labelled
+    return interval_charts(audit, table[table["metric"].isin(charted)], features, most=15)
+
+
+def groups_section(
+    audit: Workspace,
+    preface: Callable[[Workspace, str, Sequence[AuditorMetric]], Blocks] | None = None,
+) -> Blocks:
+    """Each feature's contrasts and fairness criteria, after whatever `preface` says of them."""
+    metrics = compared_metrics(audit)
+    for feature in _ranked_features(audit):
+        yield Heading(f"{feature}, against {audit.reference_level(feature)}")
+        if preface:
+            yield from preface(audit, feature, metrics)
+        yield from contrasts(audit, feature, metrics, charted=False)
+        if not audit.lacks(*Fairness.needs, Need.BOTH_SIDES):
+            yield from fairness(audit, [feature])
+
+
+def _errors_section(audit: Workspace) -> Blocks:
+    if audit.study.cohort.n_known == len(audit.study.cohort):
+        yield sentences.confusion(audit.ask(ConfusionMatrix()))
+    yield from errors(audit, ["fn", "fp"])
+
+
+def _more_calibration_charts(audit: Workspace) -> Iterator[Figure]:
+    for feature in audit.compared_features:
+        yield from figures.reliability_plots(audit, feature)
+
+
+def _more_decision_charts(audit: Workspace) -> Iterator[Figure]:
+    for feature in audit.compared_features:
+        yield from figures.decision_plots(audit, feature, audit.risk_scores)
+
+
+def _models_section(audit: Workspace) -> Blocks:
+    yield from models(audit)
+    yield Figure(figures.model_curves(audit), TERMS["ROC curve"])
+
+
+def _rows_section(audit: Workspace) -> Blocks:
+    yield audit.threshold_story
+    yield audit.table.description
+    yield html.render("checks.html", checks=data_check(audit), with_rows=False)
+
+
+# The workbook's sheets
+
+
+def _tidy(*results: Result) -> pd.DataFrame:
+    """The results' rows, with `too_few` to mark a figure that rests on too few people."""
+
+    def marked(result: Result) -> pd.DataFrame:
+        table = result.to_numeric_dataframe()
+        step = 2 if "unadjusted" in table else 1  # `labelled` gives that a row of its own
+        return table.assign(too_few=result.labelled["too_few"].to_numpy()[step - 1 :: step])
+
+    return pd.concat(map(marked, results), ignore_index=True)
+
+
+def _charted_levels(audit: Workspace) -> Iterator[tuple[str | None, list[str]]]:
+    """All rows, as the feature None, and then each feature, with its levels that get a curve."""
+    for feature in (None, *audit.compared_features):
+        if levels := figures.drawn_levels(audit, feature, MAX_LEVELS):
+            yield feature, levels
+
+
+def _impact_sheet(audit: Workspace) -> pd.DataFrame:
+    result = audit.evaluate_impact()
+    median = result.metadata.get("median")
+    flag = "the threshold" if median is None else f"the median, {median:g}"
+    return _tidy(result).assign(flagged_by=flag)
+
+
+def _thresholds_sheet(audit: Workspace) -> pd.DataFrame:
+    return pd.concat(
+        audit.ask(OperatingPoints(feature, levels, CURVE_POINTS)).assign(
+            feature=OVERALL if feature is None else audit.features[feature].name
+        )
+        for feature, levels in _charted_levels(audit)
+    )
+
+
+def _contrasts_sheet(audit: Workspace) -> pd.DataFrame:
+    metrics = compared_metrics(audit)
+    results = (audit.compare_groups(feature, metrics) for feature in audit.compared_features)
+    return _tidy(*results).assign(contrast=audit.plan.contrast)
+
+
+def _fairness_sheet(audit: Workspace) -> pd.DataFrame:
+    """Impact ratios have a sheet of their own."""
+    table = _tidy(*map(audit.fairness, audit.compared_features))
+    return table[table["metric"] != "impact_ratio"]
+
+
+def _net_benefit_sheet(audit: Workspace) -> pd.DataFrame:
+    return pd.concat(
+        audit.decision_curve(feature, score, levels).assign(score=score)
+        for score in audit.risk_scores
+        for feature, levels in _charted_levels(audit)
+    )
+
+
+def _models_sheet(audit: Workspace) -> pd.DataFrame:
+    result = audit.compare_scores()
+    return _tidy(result).assign(score=result.metadata["score"], contrast=audit.plan.contrast)
+
+
+def _checks_sheet(audit: Workspace) -> pd.DataFrame:
+    lines = [(check.severity, check.text) for check in data_check(audit)]
+    return pd.DataFrame(lines, columns=["severity", "check"])
+
+
+SECTIONS = (
+    Section(
+        "impact",
+        "Impact ratios",
+        lambda audit: impact(audit, _ranked_features(audit)),
+        needs=(*Impact.needs, Need.GROUPS),
+        backs=("selected_less",),
+        sheets=(
+            Sheet(
+                "Impact",
+                "Each level's rate of the favourable decision, its ratio to the benchmark's and, "
+                "for a score, the standardised mean difference (smd).",
+                _impact_sheet,
+                needs=Impact.needs,
+                first_columns=AGAINST,
+            ),
+        ),
+    ),
+    Section(
+        "levels",
+        "Results by level",
+        _levels_section,
+        backs=("ranked_worse", "uninformative", *OF_ERRORS),
+        more_charts=_more_level_charts,
+        sheets=(
+            Sheet(
+                "Metrics",
+                "Each metric in each level.",
+                lambda audit: _tidy(audit.metrics(audit.measured)),
+            ),
+            Sheet(
+                "Thresholds",
+                f"Counts and rates at about {CURVE_POINTS} thresholds, as in the ROC curves: "
+                f"{LARGEST}.",
+                _thresholds_sheet,
+                needs=(*OperatingPoints.needs, Need.GRADES),
+                first_columns=("feature", "level"),
+            ),
+        ),
+    ),
+    Section(
+        "groups",
+        "Comparing groups",
+        groups_section,
+        needs=(Need.GROUPS,),
+        backs=OF_ERRORS,
+        sheets=(
+            Sheet(
+                "Group contrasts",
+                "Each level against its feature's reference level.",
+                _contrasts_sheet,
+                needs=(Need.GROUPS,),
+                first_columns=(*AGAINST, "metric", "contrast"),
+            ),
+            Sheet(
+                "Fairness gaps",
+                "The gap from the reference level on each of the usual criteria.",
+                _fairness_sheet,
+                needs=(*Fairness.needs, Need.BOTH_SIDES, Need.GROUPS),
+                first_columns=AGAINST,
+            ),
+        ),
+    ),
+    Section(
+        "errors",
+        "Errors",
+        _errors_section,
+        needs=Errors.needs,
+        backs=OF_ERRORS,
+        sheets=(
+            Sheet(
+                "Errors",
+                "Each level's true and false positives and negatives. The estimate is the odds "
+                "ratio of being one, against all other rows.",
+                lambda audit: _tidy(audit.errors()),
+                needs=Errors.needs,
+                first_columns=("feature", "level", "confusion_group"),
+            ),
+        ),
+    ),
+    Section(
+        "calibration",
+        "Calibration",
+        calibration,
+        needs=ReliabilityBins.needs,
+        backs=("under_scored", "over_scored"),
+        more_charts=_more_calibration_charts,
+        sheets=(
+            Sheet(
+                "Calibration",
+                "Brier score, log loss, calibration intercept and slope, and observed over "
+                "expected.",
+                lambda audit: _tidy(audit.calibration().summary),
+                needs=ReliabilityBins.needs,
+            ),
+            Sheet(
+                "Calibration bins",
+                "The mean risk and the observed rate in each bin of each level.",
+                lambda audit: audit.calibration().bins,
+                needs=ReliabilityBins.needs,
+            ),
+        ),
+    ),
+    Section(
+        "decision_curve",
+        "Decision curve",
+        lambda audit: decisions(audit, audit.risk_scores),
+        needs=DecisionCurve.needs,
+        more_charts=_more_decision_charts,
+        sheets=(
+            Sheet(
+                "Net benefit",
+                f"Of acting on each model, on everyone and on nobody, at each risk: {LARGEST}.",
+                _net_benefit_sheet,
+                needs=DecisionCurve.needs,
+                first_columns=("score",),
+            ),
+        ),
+    ),
+    Section(
+        "models",
+        "Comparing models",
+        _models_section,
+        needs=(*ScoreComparison.needs, Need.OUTCOME),
+        backs=("new_model_worse",),
+        sheets=(
+            Sheet(
+                "Model comparison",
+                "The new model against the one under audit, on the same rows.",
+                _models_sheet,
+                needs=(*ScoreComparison.needs, Need.OUTCOME),
+                first_columns=("feature", "level", "score", "reference", "metric", "contrast"),
+            ),
+        ),
+    ),
+    Section(
+        "rows",
+        "Rows used and left out",
+        _rows_section,
+        sheets=(Sheet("Data check", "What was noticed about the data.", _checks_sheet),),
+    ),
+)

@@ -1,12 +1,8 @@
-"""Page one's chart: each leading group beside those that it was compared with.
-
-The conclusions, as the Findings page and the report show them.
-"""
+"""The findings as the Findings page, the report and the workbook show them."""
 
 from __future__ import annotations
 
 import math
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,65 +11,27 @@ from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
+from auditor.core.question import Need
 from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.kinds import KINDS, SELECTION
 from auditor.findings.result import Findings
 from auditor.findings.screening import CASES, HIGH, LOW
-from auditor.findings.sides import RANKINGS, RATIOS
-from auditor.findings.text import LABELS, echoes, finding
+from auditor.findings.sides import RATIOS
+from auditor.findings.text import LABELS, by_rank, echoes, finding
 from auditor.metrics.catalogue import by_name
-from auditor.text import counted, percent, rough
+from auditor.text import counted, rough
 from auditor.view import html, tables
-from auditor.view.blocks import Aside, Blocks, Table
+from auditor.view.blocks import MAX_LEVELS, Aside, Blocks, Figure, Heading, Section, Sheet, Table
 from auditor.view.charts import intervals
-from auditor.view.charts.spec import Chart, field, layer
-from auditor.view.charts.style import BLUE, GREY, INK, ORANGE, OWN_COLOUR, YELLOW
-from auditor.view.charts.style import chart as as_chart
+from auditor.view.charts.spec import Chart
 from auditor.view.glossary import TERMS, USE_STATEMENTS
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-COLOURS = {"concern": ORANGE, "noted": INK, "unsettled": YELLOW, "clear": BLUE}
-LINE = 52  # pixels: a name, the figures, and the marks
-BELOW = 15  # the marks, from the middle of their line
-
-
-def gaps(rows: pd.DataFrame, title: str) -> Chart:
-    """From rows of a judgement, each with a `label` and a `measure`. None is above 1."""
-
-    def figures(measure: str, metric: str, own: float, other: float) -> str:
-        shown = "{:.2f}".format if metric in RANKINGS else percent
-        return f"{measure}: {shown(own)}, against {shown(other)}"
-
-    parts = (rows[name] for name in ("measure", "metric", "level_estimate", "reference_estimate"))
-    ends = ["level_estimate", "reference_estimate", "level_lower", "level_upper"]
-    data = rows[["label", *ends]].assign(
-        place=range(len(rows)), colour=rows["status"].map(COLOURS), text=list(map(figures, *parts))
-    )
-    scale = {
-        "domain": [min(0, data[ends].min().min()), min(1, max(0.02, 1.1 * data[ends].max().max()))],
-        "nice": False,
-    }
-    axis = {"format": "%", "tickCount": 5, "grid": False}
-    line = {"y": field("place:O", axis=None)}
-    bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": OWN_COLOUR}
-    ring = line | {"x": "reference_estimate:Q"}
-    x = field("level_estimate:Q", title=None, scale=scale, axis=axis)
-    point = partial(layer, data, "point", opacity=1, yOffset=BELOW)
-    words = partial(layer, data, "text", align="left", fontSize=13, color=INK)
-    layers = [
-        layer(data, "rule", line, color="#e3e5e8", yOffset=BELOW),
-        layer(data, "rule", bar, strokeWidth=2.5, yOffset=BELOW),
-        point(ring, color=GREY, fill="white", size=60),
-        point(line | {"x": x, "color": OWN_COLOUR}, filled=True, size=90),
-        words(line | {"x": {"value": 0}, "text": "label:N"}, dy=-14, fontWeight="bold"),
-        words(line | {"x": {"value": 0}, "text": "text:N"}, dy=1),
-    ]
-    key = "Dot and bar: the group. Ring: those it is compared with"
-    return as_chart(layers, LINE * len(rows), title, key)
-
-
+MAX_CHARTED = 8  # findings, in the report
+MAX_FEATURES = 8  # in the scorecard on the report's first page
+FIRST_COLUMNS = ("rank", "group", "status", "sentence")  # of a sheet of findings
 AXES = {
     "impact_ratio": "Impact ratio",
     "fnr": "Share of cases missed",
@@ -83,32 +41,41 @@ AXES = {
     "youden": "Sensitivity less false positive rate",
     "unscored_rate": "Share with no score",
 }
-PARTS = {LOW: ", low scores", HIGH: ", high scores", CASES: ", cases"}
-STANDINGS = {
+SCORE_RANGES = {LOW: ", low scores", HIGH: ", high scores", CASES: ", cases"}
+TALLY_WORDS = {
     "concern": "with a concern",
     "noted": "with a gap that is only noted",
     "folded": "accounted for by those",
     "unsettled": "unsettled",
     "clear": "clear",
 }
+# The statuses of groups with no finding: each list's title, and what it means.
 LISTS = {"unsettled": "Unsettled", "clear": "Clear", "folded": "Accounted for"}
-CLOSER = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
+MEANINGS = {
+    "unsettled": TERMS["Unsettled"],
+    "clear": TERMS["Clear"],
+    "folded": TERMS["Accounted for"],
+}
+CLOSER_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
 
 
-def summary(audit: Workspace, found: Findings) -> Blocks:
-    yield from map(html.warning, found.cautions)
-    yield html.headline(found.status, found.headline)
-    yield html.scorecard(found.scorecard)
-    yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {tally(found)}")
+def summary(audit: Workspace, findings: Findings) -> Blocks:
+    yield from map(html.warning, findings.cautions)
+    yield html.headline(findings.status, findings.headline)
+    yield html.scorecard(findings.scorecard)
+    yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {_tally(findings)}")
 
 
-def tally(found: Findings) -> str:
-    counts = found.groups["status"].value_counts()
+def _tally(findings: Findings) -> str:
+    """How many groups have each status."""
+    counts = findings.groups["status"].value_counts()
     parts = [
-        f"{counts[status]:,} {words}" for status, words in STANDINGS.items() if status in counts
+        f"{counts[status]:,} {words}" for status, words in TALLY_WORDS.items() if status in counts
     ]
     return (
-        f"Of {counted(len(found.groups), 'group')} screened: {', '.join(parts)}." if parts else ""
+        f"Of {counted(len(findings.groups), 'group')} screened: {', '.join(parts)}."
+        if parts
+        else ""
     )
 
 
@@ -119,10 +86,11 @@ class _NoCount:
         return "(withheld)"
 
 
-def card(found: Findings, rows: pd.DataFrame) -> Markup:
-    first, groups = rows.iloc[0], found.groups
-    is_echo = (groups["status"] == "folded") & (groups["explained_by"] == first["group"])
-    names = groups["group"][is_echo & (groups["level"] != WITHHELD)].tolist()
+def card(findings: Findings, rows: pd.DataFrame) -> Markup:
+    """One group's findings, with the advice and the groups that it accounts for."""
+    first, groups = rows.iloc[0], findings.groups
+    is_accounted_for = (groups["status"] == "folded") & (groups["explained_by"] == first["group"])
+    names = groups["group"][is_accounted_for & (groups["level"] != WITHHELD)].tolist()
     rows = rows.assign(n=np.where(rows["n"].isna(), np.array(_NoCount()), rows["n"].astype(object)))
     return finding(rows, f"{first['advice']} {echoes(names)}".strip())
 
@@ -138,22 +106,22 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
         return None
     if "detail" in judged:
         judged = judged[(judged["detail"] == Detail.EXACT) & judged["n_pos"].notna()]
-    own = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
-    if first["level"] not in set(own["level"]):
+    gaps = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
+    if first["level"] not in set(gaps["level"]):
         return None
     is_ratio, label = first["metric"] in RATIOS, AXES[first["metric"]]
     if is_ratio:
-        is_benchmark = own["level"] == first["reference"]
-        own = own.assign(
-            estimate=own["estimate"].mask(is_benchmark, 1.0),
-            **{end: own[end].mask(is_benchmark) for end in ("lower", "upper")},
+        is_benchmark = gaps["level"] == first["reference"]
+        gaps = gaps.assign(
+            estimate=gaps["estimate"].mask(is_benchmark, 1.0),
+            **{end: gaps[end].mask(is_benchmark) for end in ("lower", "upper")},
         )
     else:
-        own = own.assign(
-            estimate=own["level_estimate"], lower=own["level_lower"], upper=own["level_upper"]
+        gaps = gaps.assign(
+            estimate=gaps["level_estimate"], lower=gaps["level_lower"], upper=gaps["level_upper"]
         )
-    levels = own["level"] + own["scores"].map(PARTS).fillna("")
-    drawn = own.assign(
+    levels = gaps["level"] + gaps["scores"].map(SCORE_RANGES).fillna("")
+    drawn = gaps.assign(
         level=levels,
         metric_label=label,
         feature_label=first["feature"],
@@ -166,7 +134,7 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     return intervals.for_feature(
         drawn,
         first["feature"],
-        highlight=levels[own["level"] == first["level"]].iloc[0],
+        highlight=levels[gaps["level"] == first["level"]].iloc[0],
         guide=FOUR_FIFTHS if is_selection else math.nan,
         line=(1 if is_ratio else first["reference_estimate"], meaning),
         most=8,
@@ -184,18 +152,19 @@ def closer_look(audit: Workspace, rows: pd.DataFrame) -> Blocks:
         results.append(audit.evaluate_impact())
     if "new_model_worse" in set(rows["kind"]):
         results.append(audit.compare_scores())
-    named = dict.fromkeys([*rows["metric"][rows["metric"].isin(CLOSER)], *CLOSER])
+    named = dict.fromkeys([*rows["metric"][rows["metric"].isin(CLOSER_METRICS)], *CLOSER_METRICS])
     if set(rows["kind"]) != {"selected_less"} and (metrics := audit.usable(by_name(named))):
         results.append(audit.metrics(metrics))
         meanings = [html.explained(metrics)]
     for place, result in enumerate(results):
-        own = result.features[feature].labelled
-        own = own.assign(is_highlighted=own["level"] == first["level"])
-        yield Table(tables.largest_levels(own, 40, first["level"]), f"{key} {place}")
+        table = result.features[feature].labelled
+        table = table.assign(is_highlighted=table["level"] == first["level"])
+        yield Table(tables.largest_levels(table, MAX_LEVELS, first["level"]), f"{key} {place}")
     yield from meanings
 
 
-def in_brief(groups: list[pd.DataFrame]) -> Table:
+def _sentences(groups: list[pd.DataFrame]) -> Table:
+    """A line for each group, with its findings in words."""
     lines = [
         {"Rank": int(rows["rank"].iloc[0]), "Finding": " ".join(rows["sentence"])}
         for rows in groups
@@ -203,25 +172,81 @@ def in_brief(groups: list[pd.DataFrame]) -> Table:
     return Table(pd.DataFrame(lines), f"brief {lines[0]['Rank']}", html.plain_table)
 
 
-def others(found: Findings, status: str, most: int | None = None) -> Blocks:
+def others(findings: Findings, status: str, most: int | None = None) -> Blocks:
     """The groups with no finding of their own, or the `most` largest that were asked for."""
-    every = found.groups[found.groups["status"] == status]
-    listed = every[every["is_declared"] & every["n"].notna()]
-    groups = every if most is None else listed.nlargest(most, "n").sort_index()
+    with_status = findings.groups[findings.groups["status"] == status]
+    listed = with_status[with_status["is_declared"] & with_status["n"].notna()]
+    groups = with_status if most is None else listed.nlargest(most, "n").sort_index()
     table = pd.DataFrame({"Group": groups["group"], "N": groups["n"]})
     if status == "folded":
         table["Accounted for by"] = groups["explained_by"]
     elif status == "unsettled":
         table["Cannot rule out"] = [
-            ", ".join(LABELS[k].lower() for k in ks) for ks in groups["kinds"]
+            ", ".join(LABELS[kind].lower() for kind in kinds) for kinds in groups["kinds"]
         ]
         table["The data allow"] = groups["largest_gap"].mask(groups["too_few"], "too few to judge")
         table["More events needed"] = [
             "—" if math.isnan(more) else f"about {rough(more)}" for more in groups["more_needed"]
         ]
-    rest = f" Not listed: {len(every) - len(groups):,} among intersections and small levels." * (
-        len(groups) < len(every)
-    )
-    yield Aside(TERMS[LISTS[status]] + rest)
+    meaning = MEANINGS[status]
+    if unlisted := len(with_status) - len(groups):
+        meaning += f" Not listed: {unlisted:,} among intersections and small levels."
+    yield Aside(meaning)
     if len(table):
         yield Table(table, status, html.plain_table)
+
+
+def _report_section(audit: Workspace) -> Blocks:
+    findings = audit.findings()
+    concerns, noted = by_rank(findings.table, "concern"), by_rank(findings.table, "noted")
+    yield f"{findings.headline} {_tally(findings)}"
+    yield html.glossary({"Concern, clear and unsettled": TERMS["Findings"]})
+    for rows in concerns[:MAX_CHARTED]:
+        drawn, caption = chart(audit, rows), card(findings, rows)
+        yield Figure(drawn, caption) if drawn else caption
+    if further := concerns[MAX_CHARTED:]:
+        yield from (Heading("Further concerns"), _sentences(further))
+    if noted:
+        yield from (Heading("Noted"), Aside(TERMS["Noted"]), _sentences(noted))
+    if len(set(findings.scorecard["feature"]) - {OVERALL}) > MAX_FEATURES:
+        yield Heading("The whole scorecard")
+        yield html.scorecard(findings.scorecard)
+    for status, title in LISTS.items():
+        groups = findings.groups[findings.groups["status"] == status]
+        if groups["is_declared"].any():
+            yield Heading(f"{title} ({len(groups):,})")
+            yield from others(findings, status, 3 * MAX_LEVELS)
+
+
+def groups_table(groups: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `Findings.groups`, with each one's kinds as text that a cell can hold."""
+    return groups.assign(kinds=groups["kinds"].map(", ".join))
+
+
+GROUPS_SHEET = Sheet(
+    "Groups",
+    "Each group that was screened and may be named, with its status.",
+    lambda audit: groups_table(audit.findings().groups),
+    needs=(Need.GROUPS,),
+)
+SECTIONS = (
+    Section(
+        "findings",
+        "Findings",
+        _report_section,
+        sheets=(
+            Sheet(
+                "Findings",
+                "Each group and kind of gap, the most important first.",
+                lambda audit: audit.findings().table,
+                first_columns=FIRST_COLUMNS,
+            ),
+            Sheet(
+                "Scorecard",
+                "The status of each feature on each question.",
+                lambda audit: audit.findings().scorecard,
+            ),
+            GROUPS_SHEET,
+        ),
+    ),
+)

@@ -1,1 +1,1 @@
-"""What is handed over: the HTML report, and the results as files."""
+"""What is handed over: the HTML report, the workbook, and results as files."""

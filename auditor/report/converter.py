@@ -17,7 +17,7 @@ MAX_SECONDS = 120  # for one chart, since every other waits for it
 
 
 class Converter:
-    """Its process starts with the first chart, and again after a failure."""
+    """Draws one chart at a time. Its process starts with the first, and again after a failure."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -39,7 +39,7 @@ class Converter:
             with suppress(OSError), process:
                 process.kill()
 
-    def _ask(self, question: bytes) -> bytes | str:
+    def _ask(self, request: bytes) -> bytes | str:
         # Not multiprocessing, which would fork or else run the caller's script again.
         process = self._process = self._process or subprocess.Popen(
             [sys.executable, "-P", __file__],
@@ -51,7 +51,7 @@ class Converter:
         )
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(question)
+            process.stdin.write(request)
             process.stdin.flush()
             answer: bytes | str = pickle.load(process.stdout)
         except BaseException:  # after Ctrl-C too, or the next chart would get this one's picture

@@ -21,59 +21,70 @@ from auditor.findings.result import Findings
 from auditor.findings.text import LABELS
 from auditor.progress import stepwise
 from auditor.report import fitting, page_one
-from auditor.report import methods as tripod
-from auditor.report.contents import MAX_LEVELS, SECTIONS, asked, attempted
-from auditor.report.methods import methods
+from auditor.report.contents import in_report_order, make_each
+from auditor.report.methods import checklist, methods
 from auditor.report.pictures import chart_archive, image
 from auditor.text import legible
 from auditor.version import __version__
 from auditor.view import html, tables
-from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.view.blocks import MAX_LEVELS, Aside, Block, Figure, Figures, Heading, Section, Table
 from auditor.view.charts.style import title_of
 
-__all__ = ["SECTIONS", "chart_archive", "image", "render"]
+__all__ = ["chart_archive", "image", "render"]
 
 Placed = tuple[str, Any]  # how the template sets a block, and what it sets
 MAX_COLUMNS = 6  # of metrics, in one table
-ALWAYS = ("Page one", "Methods", "Glossary", "Reproducing this report")
+# The titles of the parts that every report has, besides the capabilities' sections.
+FIXED_PARTS = {
+    "page_one": "Page one",
+    "methods": "Methods",
+    "glossary": "Glossary",
+    "reproducing": "Reproducing this report",
+}
 
 
 def render(audit: Workspace) -> str:
     """Small groups are protected as the plan says."""
     plan = audit.plan
-    frame: dict[str, Any] = {"today": datetime.date.today(), "version": __version__}
+    common: dict[str, Any] = {"today": datetime.date.today(), "version": __version__}
     try:
         shared = shareable(audit)
     except TooFewToShare as reason:
-        frame |= {"cover": fitting.cover_parts(plan.cover, plan.score.column), "reason": reason}
-        return legible(html.render("withheld.html", **frame, **_verdicts(audit.findings())))
-    body = _body(_Uncovered(shared))
-    frame["cover"], type_size = fitting.fitted(plan.cover, plan.score.column, body["first"])
-    parts = {*body["sections"], *ALWAYS, *["Intended use"] * bool(plan.cover.intended_use)}
+        common |= {"cover": fitting.cover_parts(plan.cover, plan.score.column), "reason": reason}
+        return legible(html.render("withheld.html", **common, **_verdicts(audit.findings())))
+    body = _body(_WithoutCover(shared))
+    common["cover"], type_size = fitting.fitted(plan.cover, plan.score.column, body["first"])
+    titles = body["titles"] | FIXED_PARTS
+    if plan.cover.intended_use:
+        titles["intended_use"] = "Intended use"
     is_clinical = plan.outcome and plan.flag_means in ("help", None)
     page = html.render(
         "report.html",
-        **frame,
-        **body,
+        **common,
+        **body | {"titles": titles},
         type_size=type_size,
         plan=shared_plan(shared),
         table=shared.table,
-        methods=methods(plan, "Calibration" in parts),
-        tripod=html.plain_table(tripod.checklist(parts)) if is_clinical else "",
+        methods=methods(plan, "calibration" in titles),
+        tripod=html.plain_table(checklist(titles)) if is_clinical else "",
     )
     return legible(page)
 
 
-def _verdicts(found: Findings) -> dict[str, Any]:
-    """All that has no figure, and names no group."""
-    entries = found.table[["rank", "feature", "kind", "status"]].rename(columns=str.title)
+def _verdicts(findings: Findings) -> dict[str, Any]:
+    """For a report that must withhold every figure: the statuses, with no group named."""
+    entries = findings.table[["rank", "feature", "kind", "status"]].rename(columns=str.title)
     table = html.plain_table(entries.replace({"Kind": LABELS})) if len(entries) else ""
-    return {"status": found.status, "scorecard": html.scorecard(found.scorecard), "entries": table}
+    return {
+        "status": findings.status,
+        "scorecard": html.scorecard(findings.scorecard),
+        "entries": table,
+    }
 
 
 @dataclass
-class _Uncovered:
-    """An audit whose key in the cache leaves out the paperwork, so that typing redraws nothing."""
+class _WithoutCover:
+    """An audit whose key in the cache leaves out the cover, so that typing one redraws nothing."""
 
     source: InitVar[Workspace]
     key: tuple[Study, object] = field(init=False)
@@ -84,29 +95,33 @@ class _Uncovered:
 
 
 @cached
-def _body(subject: _Uncovered) -> dict[str, Any]:
+def _body(subject: _WithoutCover) -> dict[str, Any]:
+    """All of the report that is slow to make."""
     audit = subject.audit
     terms: dict[str, str] = {}
 
-    def section(title: str) -> list[Placed]:
-        blocks = [*protection.warning(audit, SECTIONS[title].backs), *SECTIONS[title].blocks(audit)]
-        terms.update(one for b in blocks if isinstance(b, html.Glossary) for one in b.terms.items())
-        return [one for b in blocks if not isinstance(b, html.Glossary) for one in _placed(b)]
+    def lay_out(section: Section) -> list[Placed]:
+        placed: list[Placed] = []
+        for block in [*protection.warning(audit, section.backs), *section.blocks(audit)]:
+            if isinstance(block, html.Glossary):
+                terms.update(block.terms)
+            else:
+                placed += _placed(block)
+        return placed
 
-    sections, left_out = attempted(audit, asked(audit), section)
-    briefs, chart = (
-        {title: SECTIONS[title].brief(audit) for title in sections},
-        page_one.chart(audit),
-    )
+    sections, left_out = make_each(audit, in_report_order(audit), lay_out)
+    briefs = {section.title: section.brief(audit) for section in sections}
+    chart = page_one.chart(audit)
     drawn = {
         "chart": chart and _embedded(Figure(chart)),
         "chart_height": chart and chart["height"],
     }
     return {
         "first": page_one.contents(audit, briefs) | drawn,
-        "sections": sections,
+        "sections": {section.title: placed for section, placed in sections.items()},
+        "titles": {section.key: section.title for section in sections},
         "left_out": left_out,
-        "glossary": html.glossary(dict(sorted(terms.items(), key=lambda one: one[0].casefold()))),
+        "glossary": html.glossary({term: terms[term] for term in sorted(terms, key=str.casefold)}),
     }
 
 
@@ -116,7 +131,7 @@ def _embedded(figure: Figure) -> dict[str, str]:
 
 
 def _narrow(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    """Tidy rows as tables that fit a sheet. A wider one would make a browser shrink all."""
+    """Split tidy rows into tables that fit the paper. For a wider one, a browser shrinks all."""
     if "metric_label" not in rows:
         return [rows]
     metrics = tables.without_sizes(rows)["metric"].unique()
@@ -125,6 +140,7 @@ def _narrow(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _placed(block: Block) -> Iterator[Placed]:
+    """A block as report.html takes it, with its charts drawn and its tables cut to size."""
     match block:
         case Figures(drawn):
             yield "figures", stepwise(_embedded, drawn)

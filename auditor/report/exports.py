@@ -1,7 +1,4 @@
-"""Tables as the sheets of an Excel file, in which users' text stays text.
-
-Results as CSV, Excel and JSON, in which users' text stays text.
-"""
+"""Results and tables as CSV, JSON and Excel files, in which users' text never runs as a formula."""
 
 import io
 import json
@@ -24,24 +21,101 @@ AUTHOR = "Subgroup Auditor"
 MAX_ROWS, MAX_TEXT = 1_048_575, 32_767  # Excel's limits
 WIDEST, NUMBER_WIDTH = 90, 9  # in letters
 LINE_HEIGHT, TALLEST = 15, 409  # in points
+# Text that a spreadsheet would run as a formula. A plain number such as -1 is harmless.
+FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(\s*[=+\-@]|[\t\r])"
 
 
-def checked(name: str, table: pd.DataFrame) -> pd.DataFrame:
+def as_csv(result: Result | Findings) -> bytes:
+    """CSV has no place for metadata, so each row carries what a reader must know."""
+    record = {name: result.metadata[name] for name in ("score", "threshold_story", "rows_left_out")}
+    table = result.table if isinstance(result, Findings) else result.to_numeric_dataframe()
+    return table_as_csv(table.assign(**record))
+
+
+def as_json(result: Result | Findings, **more: Any) -> bytes:
+    """`more` are further keys of the JSON object."""
+    body = (
+        conclusions(result)
+        if isinstance(result, Findings)
+        else {"rows": records(result.to_numeric_dataframe())}
+    )
+    return json.dumps({"metadata": result.metadata} | body | more, allow_nan=False).encode() + b"\n"
+
+
+def as_excel(result: Result | Findings) -> bytes:
+    if isinstance(result, Findings):
+        verdict = {
+            "status": result.status,
+            "headline": result.headline,
+            "cautions": " ".join(result.cautions),
+        }
+        sheets = {"Findings": result.table, "Scorecard": result.scorecard}
+    else:
+        verdict, sheets = {}, {"Results": result.to_numeric_dataframe()}
+    about = [
+        (name, value if isinstance(value, str | int | float) else json.dumps(value))
+        for name, value in (verdict | result.metadata).items()
+        if name != "plan"  # it has a download of its own, and can outgrow a cell
+    ]
+    return spreadsheet(sheets | {"About": pd.DataFrame(about, columns=["setting", "value"])})
+
+
+FORMATS: dict[str, Callable[[Result | Findings], bytes]] = {
+    "csv": as_csv,
+    "json": as_json,
+    "xlsx": as_excel,
+}
+
+
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Rows for JSON, with null for NaN and infinity."""
+    finite = table.replace([np.inf, -np.inf], np.nan)
+    return finite.astype(object).where(finite.notna(), None).to_dict("records")
+
+
+def conclusions(findings: Findings) -> dict[str, Any]:
+    """The findings, for JSON."""
+    return {
+        "status": findings.status,
+        "headline": findings.headline,
+        "cautions": findings.cautions,
+        "scorecard": records(findings.scorecard),
+        "findings": records(findings.table),
+    }
+
+
+def table_as_csv(table: pd.DataFrame) -> bytes:
+    """Text that would run as a formula gets an apostrophe before it."""
+
+    def inert(cells: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells
+        return cells.astype("str").str.replace(FORMULA, r"'\1", regex=True)
+
+    header = inert(table.columns.to_series()).tolist()
+    safe = table.set_axis(range(table.shape[1]), axis=1).apply(inert) if len(table) else table
+    # Python before 3.13 quotes a cell with a carriage return only if the line ending has one too.
+    ending = "\r\n\ud800"  # no text that can be encoded holds this
+    text = safe.to_csv(index=False, header=header, lineterminator=ending)
+    return text.replace(ending, "\n").encode()
+
+
+def check_size(name: str, table: pd.DataFrame) -> None:
     if len(table) > MAX_ROWS:
         raise ValueError(
             f"The sheet '{name}' would have {len(table):,} rows, and Excel holds "
             f"{MAX_ROWS:,}. Pool rare levels, or choose fewer features or metrics."
         )
-    return table
 
 
 def spreadsheet(sheets: Mapping[str, pd.DataFrame]) -> bytes:
-    """Cells show numbers rounded, and hold them in full."""
+    """An Excel file with a sheet a table. Cells show numbers rounded, and hold them in full."""
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"author": AUTHOR})
         for name, table in sheets.items():
-            _fill(book, book.add_worksheet(name), checked(name, table))
+            check_size(name, table)
+            _fill(book, book.add_worksheet(name), table)
     return file.getvalue()
 
 
@@ -89,78 +163,3 @@ def _write(sheet: Worksheet, row: int, column: int, cell: Any, *style: object) -
         sheet.write_rich_string(row, column, "<", "r", text[2:])  # version 3.2 takes it for XML
     else:
         sheet.write_string(row, column, text, *style)
-
-
-# Text that a spreadsheet would run as a formula. A plain number such as -1 is harmless.
-FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(\s*[=+\-@]|[\t\r])"
-
-
-def table_as_csv(table: pd.DataFrame) -> bytes:
-    def inert(cells: pd.Series) -> pd.Series:
-        if pd.api.types.is_numeric_dtype(cells):
-            return cells
-        return cells.astype("str").str.replace(FORMULA, r"'\1", regex=True)
-
-    header = inert(table.columns.to_series()).tolist()
-    safe = table.set_axis(range(table.shape[1]), axis=1).apply(inert) if len(table) else table
-    # Python before 3.13 quotes a cell with a carriage return only if the line ending has one too.
-    ending = "\r\n\ud800"  # no text that can be encoded holds this
-    text = safe.to_csv(index=False, header=header, lineterminator=ending)
-    return text.replace(ending, "\n").encode()
-
-
-def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Rows that JSON can hold."""
-    finite = table.replace([np.inf, -np.inf], np.nan)
-    return finite.astype(object).where(finite.notna(), None).to_dict("records")
-
-
-def conclusions(found: Findings) -> dict[str, Any]:
-    return {
-        "status": found.status,
-        "headline": found.headline,
-        "cautions": found.cautions,
-        "scorecard": records(found.scorecard),
-        "findings": records(found.table),
-    }
-
-
-def as_csv(result: Result | Findings) -> bytes:
-    """CSV has no place for metadata, so each row carries what a reader must know."""
-    record = {name: result.metadata[name] for name in ("score", "threshold_story", "rows_left_out")}
-    table = result.table if isinstance(result, Findings) else result.to_numeric_dataframe()
-    return table_as_csv(table.assign(**record))
-
-
-def as_json(result: Result | Findings, **more: Any) -> bytes:
-    body = (
-        conclusions(result)
-        if isinstance(result, Findings)
-        else {"rows": records(result.to_numeric_dataframe())}
-    )
-    return json.dumps({"metadata": result.metadata} | body | more, allow_nan=False).encode() + b"\n"
-
-
-def as_excel(result: Result | Findings) -> bytes:
-    if isinstance(result, Findings):
-        said = {
-            "status": result.status,
-            "headline": result.headline,
-            "cautions": " ".join(result.cautions),
-        }
-        sheets = {"Findings": result.table, "Scorecard": result.scorecard}
-    else:
-        said, sheets = {}, {"Results": result.to_numeric_dataframe()}
-    about = [
-        (name, value if isinstance(value, str | int | float) else json.dumps(value))
-        for name, value in (said | result.metadata).items()
-        if name != "plan"  # it has a download of its own, and can outgrow a cell
-    ]
-    return spreadsheet(sheets | {"About": pd.DataFrame(about, columns=["setting", "value"])})
-
-
-FORMATS: dict[str, Callable[[Result | Findings], bytes]] = {
-    "csv": as_csv,
-    "json": as_json,
-    "xlsx": as_excel,
-}

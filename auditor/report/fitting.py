@@ -1,7 +1,8 @@
-"""Making page one fit a sheet: each part has a limit, and the type shrinks as the page fills."""
+"""Making page one fit the paper: each part has a limit, and the type shrinks as the page fills."""
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -18,6 +19,12 @@ LARGEST_TYPE, SMALLEST_TYPE, LINE_LETTERS, SHEET_LINES = 11, 6.5, 97, 48
 # Rather than set smaller type than this, the analyst's longer texts get only this share of room.
 SMALL_TYPE, TIGHT = 7.5, 0.3
 MAX_SIGNERS = 4
+COVER_LABELS = {
+    "title": "Title",
+    "model": "Model",
+    "intended_use": "Intended use",
+    "notes": "Notes",
+}
 
 
 def fitted(cover: Cover, score: str, page: dict[str, Any]) -> tuple[dict[str, Any], float]:
@@ -29,10 +36,11 @@ def fitted(cover: Cover, score: str, page: dict[str, Any]) -> tuple[dict[str, An
 
 
 def cover_parts(cover: Cover, score: str, share: float = 1) -> dict[str, Any]:
+    """The analyst's texts, cut to `share` of their room. What is cut goes whole on page two."""
     model = ", version ".join(filter(None, [cover.model or score, cover.version]))
     whole = {
         "title": cover.title or f"Subgroup audit of {cover.model or score}",
-        "model": model + f" (the column '{score}')" * bool(cover.model),
+        "model": f"{model} (the column '{score}')" if cover.model else model,
         "intended_use": cover.intended_use,
         "notes": cover.notes,
     }
@@ -44,7 +52,7 @@ def cover_parts(cover: Cover, score: str, share: float = 1) -> dict[str, Any]:
     fits = len(signers) <= MAX_SIGNERS and signers == list(map(_one_line, cover.sign_off))
     return shown | {
         "in_full": {
-            name.replace("_", " ").capitalize(): text
+            COVER_LABELS[name]: text
             for name, text in whole.items()
             if shown[name] != _one_line(text)
         },
@@ -54,7 +62,10 @@ def cover_parts(cover: Cover, score: str, share: float = 1) -> dict[str, Any]:
 
 
 def type_size(page: dict[str, Any], cover: dict[str, Any]) -> float:
-    """The largest, in points, at which the page should fit a sheet."""
+    """The largest, in points, at which the page should fit a sheet.
+
+    Each part's lines are estimated from its share of the page's width and its size in document.css.
+    """
 
     def lines(size: float) -> float:
         def wrapped(texts: Any, share: float = 1) -> int:
@@ -92,20 +103,26 @@ def cut(text: str, room: int) -> str:
     return f"{text.rstrip()}…"
 
 
-def short_group(group: str, room: int = ROOM["group"]) -> str:
-    """Each feature and level keeps its start and its end."""
-    parts = re.split("( and | = )", _one_line(group))
+def short_name(pieces: Sequence[str], room: int) -> str:
+    """A name from its pieces, such as features and levels. Each keeps its start and its end."""
+    pieces = [legible(_single_spaced(piece)) for piece in pieces]
     for most in range(room, 7, -1):
-        if width(short := "".join(shortened(part, most) for part in parts)) <= room:
+        if width(short := "".join(shortened(piece, most) for piece in pieces)) <= room:
             break
     return cut(short, room)
 
 
 def _one_line(text: str) -> str:
-    return legible(re.sub(r"[ \t\r\n]+", " ", text).strip())
+    return legible(_single_spaced(text).strip())
+
+
+def _single_spaced(text: str) -> str:
+    return re.sub(r"[ \t\r\n]+", " ", text)
 
 
 def width(text: str) -> float:
+    """Roughly, in lower-case Latin letters."""
+
     def of(letter: str) -> float:
         if letter in "MWmw@%" or east_asian_width(letter) in "WF":
             return 2.2 if letter in "W@" or not letter.isascii() else 1.7

@@ -1,39 +1,30 @@
-"""The methods, written from the settings that were used.
+"""The report's methods, written from the plan, and its TRIPOD+AI checklist."""
 
-Every item of TRIPOD+AI (Collins and others, BMJ 2024;385:e078378), and where it is met.
-"""
-
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from auditor.constants import MIN_PEOPLE
 from auditor.core.plan import Plan
-from auditor.text import listed
+from auditor.text import capitalised, listed
 
 
-def methods(plan: Plan, calibrates: bool = True) -> str:
-    """A line for each paragraph."""
+def methods(plan: Plan, calibrates: bool = True) -> list[str]:
+    """Two paragraphs: on how things were measured, and on how they were judged."""
     measuring = [*_people(plan), *_intervals(plan), _missing(plan)]
-    measuring += [_calibration(plan)] * calibrates
-    return "\n".join(map(" ".join, (measuring, [*_findings(plan), *_periods(plan)])))
+    if calibrates:
+        measuring.append(_calibration(plan))
+    return [" ".join(measuring), " ".join([*_findings(plan), *_periods(plan)])]
 
 
-def _periods(plan: Plan) -> list[str]:
-    if plan.period is None:
-        return []
-    baseline = listed(plan.baseline, most=12) or "the first"
-    every = f"each {plan.period.every}" if plan.period.every else "the values"
-    return [f"Periods are {every} of '{plan.period.column}', and the baseline is {baseline}."]
-
-
-def _people(plan: Plan) -> list[str]:
-    counted = f"Each row stands for the number of people in '{plan.count}'."
-    weighted = (
-        f"Estimates are weighted by '{plan.weight}'. N and events count the sample that was taken, "
-        "and intervals, tests and 'too few to judge' follow its effective size."
-    )
-    return [counted] * (plan.count is not None) + [weighted] * (plan.weight is not None)
+def _people(plan: Plan) -> Iterator[str]:
+    if plan.count is not None:
+        yield f"Each row stands for the number of people in '{plan.count}'."
+    if plan.weight is not None:
+        yield (
+            f"Estimates are weighted by '{plan.weight}'. N and events count the sample that was "
+            "taken, and intervals, tests and 'too few to judge' follow its effective size."
+        )
 
 
 def _intervals(plan: Plan) -> list[str]:
@@ -91,40 +82,48 @@ def _findings(plan: Plan) -> list[str]:
     ]
 
 
-DEVELOPMENT = "nothing: it is for development only"
-ROWS, LEVELS = "Rows used and left out", "Results by level"
-# The item, its topic, the sections that bear on it, and what those leave to the authors.
-ITEMS: list[tuple[str, str, tuple[str, ...], str]] = [
-    ("1", "Title", ("Page one",), "population and outcome, unless the title has them"),
+def _periods(plan: Plan) -> list[str]:
+    if plan.period is None:
+        return []
+    baseline = listed(plan.baseline, most=12) or "the first"
+    units = f"each {plan.period.every}" if plan.period.every else "the values"
+    return [f"Periods are {units} of '{plan.period.column}', and the baseline is {baseline}."]
+
+
+# Every item of TRIPOD+AI (Collins and others, BMJ 2024;385:e078378): its number, its topic, the
+# keys of the parts that bear on it, and what those leave to the authors. That is None for an item
+# that applies only to a model's development.
+ITEMS: list[tuple[str, str, tuple[str, ...], str | None]] = [
+    ("1", "Title", ("page_one",), "population and outcome, unless the title has them"),
     ("2", "Abstract", (), ""),
     ("3a", "Healthcare context and rationale", (), ""),
-    ("3b", "Target population and purpose", ("Intended use",), "care pathway and users"),
+    ("3b", "Target population and purpose", ("intended_use",), "care pathway and users"),
     ("3c", "Known health inequalities", (), ""),
     ("4", "Objectives", (), ""),
-    ("5a", "Sources of data", (ROWS,), "source, rationale and representativeness"),
+    ("5a", "Sources of data", ("rows",), "source, rationale and representativeness"),
     ("5b", "Dates", (), ""),
     ("6a", "Setting and centres", (), ""),
-    ("6b", "Eligibility", (ROWS,), "criteria applied before the file was made"),
+    ("6b", "Eligibility", ("rows",), "criteria applied before the file was made"),
     ("6c", "Treatments", (), ""),
-    ("7", "Data preparation", (ROWS,), "steps before the file was made"),
-    ("8a", "Outcome definition", (ROWS,), "meaning, time horizon and assessment"),
+    ("7", "Data preparation", ("rows",), "steps before the file was made"),
+    ("8a", "Outcome definition", ("rows",), "meaning, time horizon and assessment"),
     ("8b", "Outcome assessors", (), ""),
     ("8c", "Blinding of the outcome", (), ""),
-    ("9a", "Choice of predictors", (), DEVELOPMENT),
+    ("9a", "Choice of predictors", (), None),
     ("9b", "Definition of predictors", (), ""),
     ("9c", "Predictor assessors", (), ""),
     ("10", "Sample size", (), ""),
-    ("11", "Missing data", (ROWS, "Methods"), "missing predictors"),
-    ("12a", "Use and partition of the data", (), DEVELOPMENT),
-    ("12b", "Handling of predictors", (), DEVELOPMENT),
-    ("12c", "Model building", (), DEVELOPMENT),
-    ("12d", "Methods for heterogeneity across clusters", ("Methods",), "which clusters matter"),
-    ("12e", "Measures and plots", ("Methods", "Glossary"), "why these were chosen"),
+    ("11", "Missing data", ("rows", "methods"), "missing predictors"),
+    ("12a", "Use and partition of the data", (), None),
+    ("12b", "Handling of predictors", (), None),
+    ("12c", "Model building", (), None),
+    ("12d", "Methods for heterogeneity across clusters", ("methods",), "which clusters matter"),
+    ("12e", "Measures and plots", ("methods", "glossary"), "why these were chosen"),
     ("12f", "Methods of model updating", (), ""),
     ("12g", "How predictions were calculated", (), ""),
     ("13", "Class imbalance", (), ""),
-    ("14", "Approaches to fairness", ("Findings", "Methods"), "any taken in development"),
-    ("15", "Model output and thresholds", ("Page one",), DEVELOPMENT),
+    ("14", "Approaches to fairness", ("findings", "methods"), "any taken in development"),
+    ("15", "Model output and thresholds", ("page_one",), None),
     ("16", "Development against evaluation data", (), ""),
     ("17", "Ethical approval", (), ""),
     ("18a", "Funding", (), ""),
@@ -132,41 +131,44 @@ ITEMS: list[tuple[str, str, tuple[str, ...], str]] = [
     ("18c", "Protocol", (), ""),
     ("18d", "Registration", (), ""),
     ("18e", "Data sharing", (), ""),
-    ("18f", "Code sharing", ("Reproducing this report",), "the model's own code"),
+    ("18f", "Code sharing", ("reproducing",), "the model's own code"),
     ("19", "Patient and public involvement", (), ""),
-    ("20a", "Flow of participants", (ROWS,), "flow before the file, and follow-up"),
-    ("20b", "Characteristics of participants", (LEVELS,), "predictors, treatments and dates"),
+    ("20a", "Flow of participants", ("rows",), "flow before the file, and follow-up"),
+    ("20b", "Characteristics of participants", ("levels",), "predictors, treatments and dates"),
     ("20c", "Comparison with the development data", (), ""),
-    ("21", "Participants and events in each analysis", (ROWS, LEVELS), ""),
-    ("22", "Model specification", (), DEVELOPMENT),
+    ("21", "Participants and events in each analysis", ("rows", "levels"), ""),
+    ("22", "Model specification", (), None),
     (
         "23a",
         "Performance with intervals, also in subgroups",
-        (LEVELS, "Calibration", "Decision curve", "Comparing groups", "Comparing models"),
+        ("levels", "calibration", "decision_curve", "groups", "models"),
         "",
     ),
     (
         "23b",
         "Heterogeneity across clusters",
-        (LEVELS,),
+        ("levels",),
         "all of it, unless the centre is a feature",
     ),
     ("24", "Results of model updating", (), ""),
-    ("25", "Interpretation, with fairness", ("Page one", "Findings"), "aims and other studies"),
-    ("26", "Limitations", ("Page one", ROWS), "representativeness and generalisability"),
-    ("27a", "Poor or absent inputs in use", (), DEVELOPMENT),
-    ("27b", "What users must do and know", (), DEVELOPMENT),
+    ("25", "Interpretation, with fairness", ("page_one", "findings"), "aims and other studies"),
+    ("26", "Limitations", ("page_one", "rows"), "representativeness and generalisability"),
+    ("27a", "Poor or absent inputs in use", (), None),
+    ("27b", "What users must do and know", (), None),
     ("27c", "Next steps for research", (), ""),
 ]
 
 
-def checklist(present: Collection[str]) -> pd.DataFrame:
-    """`present` are the titles of the parts that this report has."""
+def checklist(titles: Mapping[str, str]) -> pd.DataFrame:
+    """Where each item is met. `titles` are those of the parts that this report has, by key."""
     lines = []
-    for item, topic, sections, rest in ITEMS:
-        where = "; ".join(title for title in sections if title in present)
-        left = rest if where or rest == DEVELOPMENT else "all of it"
-        lines.append((item, topic, where or "—", left[:1].upper() + left[1:] or "—"))
+    for item, topic, keys, rest in ITEMS:
+        where = "; ".join(titles[key] for key in keys if key in titles)
+        if rest is None:
+            to_add = "nothing: it is for development only"
+        else:
+            to_add = rest if where else "all of it"
+        lines.append((item, topic, where or "—", capitalised(to_add) or "—"))
     return pd.DataFrame(
         lines, columns=["Item", "Topic", "In this report", "For the authors to add"]
     )

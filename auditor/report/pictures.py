@@ -8,7 +8,7 @@ import textwrap
 import warnings
 import zipfile
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from markupsafe import Markup
@@ -16,10 +16,9 @@ from markupsafe import Markup
 from auditor.api.workspace import Workspace
 from auditor.core.cache import cached
 from auditor.disclosure.shared_audit import shareable
-from auditor.evaluation import figures
 from auditor.progress import stepwise
 from auditor.report import page_one
-from auditor.report.contents import SECTIONS, in_order, level_charts, ranked_features
+from auditor.report.contents import in_report_order, make_each
 from auditor.report.converter import Converter
 from auditor.text import distinct, legible
 from auditor.view.blocks import Figure, Figures
@@ -66,9 +65,9 @@ atexit.register(lambda: _converter(os.getpid()).close())
 @cached
 def chart_archive(audit: Workspace, kind: Kind) -> bytes:
     """A ZIP of the report's charts, and of each feature's metrics, calibration and decisions."""
-    named = list(_charts(shareable(audit)))
-    names = distinct(_file_name(f"{section} {title_of(chart)}") for section, chart in named)
-    pictures = stepwise(lambda one: _converted(one[1], kind), named)
+    charts = list(_charts(shareable(audit)))
+    names = distinct(_file_name(f"{section} {title_of(chart)}") for section, chart in charts)
+    pictures = stepwise(partial(_converted, kind=kind), [chart for _, chart in charts])
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, picture in zip(names, pictures, strict=True):
@@ -77,19 +76,16 @@ def chart_archive(audit: Workspace, kind: Kind) -> bytes:
 
 
 def _charts(audit: Workspace) -> Iterator[tuple[str, Chart]]:
+    """Each chart, with the title of its section."""
     if first := page_one.chart(audit):
         yield "Page one", first
-    for title in (titles := in_order(audit)):
-        for block in SECTIONS[title].blocks(audit):
+    sections, _ = make_each(
+        audit, in_report_order(audit), lambda section: list(section.blocks(audit))
+    )
+    for section, blocks in sections.items():
+        for block in [*blocks, *section.more_charts(audit)]:
             parts = block.figures if isinstance(block, Figures) else [block]
-            yield from ((title, part.chart) for part in parts if isinstance(part, Figure))
-    if others := ranked_features(audit)[1:]:
-        yield from (("Results by level", one.chart) for one in level_charts(audit, others).figures)
-    for feature in audit.compared_features if "Calibration" in titles else ():
-        for plot in figures.reliability_plots(audit, feature):
-            yield "Calibration", plot.chart
-        for plot in figures.decision_plots(audit, feature, audit.risk_scores):
-            yield "Decision curve", plot.chart
+            yield from ((section.title, part.chart) for part in parts if isinstance(part, Figure))
 
 
 def _file_name(words: str, most: int = MAX_NAME) -> str:

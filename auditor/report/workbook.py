@@ -2,6 +2,8 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -9,12 +11,15 @@ from auditor.api.workspace import Workspace
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import shareable
 from auditor.evaluation.data_check import rows_sentence
-from auditor.report.contents import attempted
-from auditor.report.exports import checked, spreadsheet
+from auditor.findings import section as findings
+from auditor.mitigation import section as mitigation
+from auditor.report.contents import CHANGES_SHEET, SHEETS, make_each
+from auditor.report.exports import check_size, spreadsheet
 from auditor.report.methods import methods
-from auditor.report.sheets import SHEETS
+from auditor.slices import section as slices
 from auditor.text import listed
 from auditor.version import __version__
+from auditor.view.blocks import Sheet
 from auditor.view.glossary import USE_STATEMENTS
 
 COLUMNS = (
@@ -27,29 +32,43 @@ ADJUSTED = (
     "Gaps are also measured among people alike in {}. In Findings, that is the column adjusted. In "
     "Group contrasts it is the estimate, with unadjusted beside it."
 )
+# The sheets for which pooling small levels is not enough, and what disclosure control replaces.
+PROTECTED: dict[Sheet, dict[str, Any]] = {
+    findings.GROUPS_SHEET: {
+        "table": lambda audit: findings.groups_table(protection.listed_groups(audit))
+    },
+    mitigation.OPTIONS_SHEET: {"remark": protection.withheld_in_brief},
+    CHANGES_SHEET: {"table": protection.listed_changes},
+    slices.SLICES_SHEET: {"table": protection.listed_slices},
+}
 
 
 def workbook(audit: Workspace) -> bytes:
     """Raises `TooFewToShare` if even all rows together have a small count."""
     audit = shareable(audit)
-    needs = {name: sheet.needs for name, sheet in SHEETS.items() if sheet.is_asked(audit.plan)}
-    tables, left_out = attempted(
-        audit, needs, lambda name: checked(name, SHEETS[name].table(audit))
-    )
-    lines = [*_about(audit), *_guide(audit, tables)]
-    lines += [(f"Left out: {name}", reason) for name, reason in left_out.items()]
+    sheets = [sheet._replace(**PROTECTED.get(sheet, {})) for sheet in SHEETS]
+    tables, left_out = make_each(audit, sheets, partial(_table, audit))
+    lines = [*_about(audit), *_descriptions(audit, tables)]
+    lines += [(f"Left out: {title}", reason) for title, reason in left_out.items()]
     about = pd.DataFrame([line for line in lines if line[1]], columns=["item", "description"])
-    return spreadsheet({"About": about} | tables)
+    return spreadsheet({"About": about} | {sheet.title: table for sheet, table in tables.items()})
+
+
+def _table(audit: Workspace, sheet: Sheet) -> pd.DataFrame:
+    table, first = sheet.table(audit), list(sheet.first_columns)
+    check_size(sheet.title, table)
+    return table[[*first, *table.columns.drop(first)]]
 
 
 def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
-    plan, found = audit.plan, audit.findings()
+    """The first lines of the About sheet. One with no text is dropped."""
+    plan, verdict = audit.plan, audit.findings()
     yield "Title", plan.cover.title or f"Subgroup audit of {plan.score.column}"
     yield "Model", f"{plan.cover.model} {plan.cover.version}".strip()
     yield "Intended use", plan.cover.intended_use
-    yield "Status", found.status
-    yield "Headline", found.headline
-    yield from (("Caution", caution) for caution in found.cautions)
+    yield "Status", verdict.status
+    yield "Headline", verdict.headline
+    yield from (("Caution", caution) for caution in verdict.cautions)
     yield "Analyst's notes", plan.cover.notes
     yield "What a flag does", USE_STATEMENTS[plan.flag_means]
     yield "Threshold", audit.threshold_story
@@ -57,7 +76,7 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "Data", f"{audit.table.name}. {rows_sentence(audit)}"
     yield "Small groups", protection.in_brief(audit)
     yield "", protection.not_protected(audit)
-    yield "Methods", methods(plan)
+    yield "Methods", "\n".join(methods(plan))
     yield "Columns", COLUMNS
     if plan.adjust_for:
         yield "Case mix", ADJUSTED.format(listed(plan.adjust_for, most=20))
@@ -65,8 +84,9 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "SHA-256 of the data", audit.table.digest
 
 
-def _guide(audit: Workspace, tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
-    for name, table in tables.items():
-        sheet = SHEETS[name]
-        said = (sheet.says and sheet.says(audit)) or "It has no rows." * table.empty
-        yield f"Sheet: {name}", f"{sheet.holds} {said}".strip()
+def _descriptions(
+    audit: Workspace, tables: Mapping[Sheet, pd.DataFrame]
+) -> Iterator[tuple[str, str]]:
+    for sheet, table in tables.items():
+        remark = sheet.remark(audit) or ("It has no rows." if table.empty else "")
+        yield f"Sheet: {sheet.title}", f"{sheet.description} {remark}".strip()

@@ -19,6 +19,8 @@ from auditor.view.charts.spec import Chart
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
+MAX_LEVELS = 40  # of one feature, in a table that is not paged
+
 
 class Heading(NamedTuple):
     text: str

@@ -1,7 +1,8 @@
-"""One plain explanation for each statistical term. A metric's is its own docstring."""
+"""Plain explanations of statistical terms, uses and needs. A metric's is its docstring."""
 
 from auditor.core.question import Need
 
+# What a flag can mean: a label, and examples.
 USES = {
     "help": ("It brings help", "Screening, outreach, extra care"),
     "opportunity": ("It is an opportunity", "A job, an approval, a place"),
@@ -33,6 +34,7 @@ WHY_NOT = {
     "not judged.",
 }
 
+# By a key, which is not shown.
 TERMS = {
     "Findings": (
         "A concern is a gap that is too large to be chance, given how many were checked, and large "

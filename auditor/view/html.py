@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from auditor.constants import MIN_PEOPLE
 from auditor.core.data.grouping import OVERALL
-from auditor.core.tolerances import too_few
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import needs_outcome
 from auditor.metrics.catalogue import explanation
 from auditor.view import tables
-from auditor.view.tables import tiers
 
 TEMPLATES = Environment(
-    loader=PackageLoader("auditor.view"),
+    # Each folder of the package may have templates of its own.
+    loader=FileSystemLoader(sorted(Path(__file__).parents[1].glob("*/templates"))),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -32,6 +31,7 @@ STATUSES = {
     "clear": "Clear",
     "not_applicable": "—",
 }
+# Two numbers in brackets, in any text. It only decides where a line may break.
 INTERVAL = re.compile(r"\([-−+\d.,%]+(,| to) [-−+\d.,%]+\)")
 MARKS = {"worse": "▼", "better": "▲"}
 LEGEND = (
@@ -42,20 +42,18 @@ LEGEND = (
 
 
 class Cell(NamedTuple):
-    value: str
-    detail: str = ""  # the interval, or the reason for an absence
-    style: str = ""
-    title: str = ""
-    is_small: bool = False
+    """A cell of `metric_table`. It starts with the fields of `tables.CellText`."""
 
-    @property
-    def has_words(self) -> bool:
-        """Which may wrap, as an interval must not."""
-        return any(map(str.isalpha, self.detail.replace("inf", "")))
+    value: str
+    detail: str
+    is_reason: bool
+    style: str = ""
+    title: str = ""  # the tooltip
+    is_small: bool = False
 
 
 class Glossary(Markup):
-    """A page shows it in place. The report gathers the terms, and puts them last."""
+    """Terms with their meanings. A page shows them in place. The report gathers them at its end."""
 
     terms: dict[str, str]
 
@@ -90,8 +88,8 @@ def scorecard(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
     applies = rows["question"][rows["status"] != "not_applicable"]
     questions = [question for question in rows["question"].unique() if question in set(applies)]
     lines = {
-        name: dict(zip(own["question"], own["status"], strict=True))
-        for name, own in rows.groupby("feature", sort=False)
+        name: dict(zip(cells["question"], cells["status"], strict=True))
+        for name, cells in rows.groupby("feature", sort=False)
     }
     overall = card[is_overall].to_dict("records")
     return render(
@@ -105,6 +103,7 @@ def scorecard(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
 
 
 def plain_table(table: pd.DataFrame, wrap: bool = True) -> Markup:
+    """Any table, with its numbers set to the right."""
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
     shown = table.map(lambda cell: f"{cell:,}" if isinstance(cell, int) else cell)
     rows = [list(map(_unbroken, row)) for row in shown.to_numpy()]
@@ -120,29 +119,27 @@ def with_evidence(rows: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataF
     """Labelled tidy rows with their rank, and the side of each real and large gap."""
     keys = ["feature", "level", "metric"]
     if verdicts is None:
-        return rows.assign(tier=tiers(rows))
+        return rows.assign(tier=tables.tiers(rows))
     verdict = verdicts.drop_duplicates(keys).set_index(keys)["side"]
-    return rows.assign(tier=tiers(rows)).join(verdict, on=keys)
+    return rows.assign(tier=tables.tiers(rows)).join(verdict, on=keys)
 
 
 def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
     """Labelled tidy rows as a line for each level, with N and events beside the metrics."""
     rows = tables.without_sizes(rows)
-    rows = rows.assign(text=tables.cells(rows, decimals, reasons=True))
     # A reference level lacks some columns, so the fullest line sets their order.
     line_length = rows.groupby(["feature", "level"])["metric"].transform("size")
     fullest_first = rows.loc[line_length.sort_values(ascending=False, kind="stable").index]
     heads = fullest_first.drop_duplicates("metric").set_index("metric")["metric_label"]
-    small = (
-        (rows["too_few"] | rows["is_count"])
-        .groupby([rows["feature"], rows["level"]])
-        .transform("all")
-    )
-    rows["small"] = small & rows.groupby(["feature", "level"])["too_few"].transform("any")
+    # A line on which every estimate rests on too few is greyed whole, and not cell by cell.
+    by_line = [rows["feature"], rows["level"]]
+    all_few = (rows["too_few"] | rows["is_count"]).groupby(by_line).transform("all")
+    rows = rows.assign(small=all_few & rows["too_few"].groupby(by_line).transform("any"))
+    texts = tables.cell_texts(rows, decimals, reasons=True)
     lines: dict[tuple[str, str], dict[Any, Any]] = {}
-    for row in rows.to_dict("records"):
+    for row, text in zip(rows.to_dict("records"), texts, strict=True):
         line = lines.setdefault((row["feature"], row["level"]), {**row, "cells": {}})
-        line["cells"][row["metric"]] = _cell(row)
+        line["cells"][row["metric"]] = _cell(row, text)
     return render(
         "metric_table.html",
         heads=dict(heads.items()),
@@ -155,49 +152,20 @@ def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
     )
 
 
-def _cell(row: dict[Any, Any]) -> Cell:
-    value, _, detail = row["text"].partition(" ")
-    tier, verdict = row.get("tier", ""), row.get("side")
+def _cell(row: dict[Any, Any], text: tables.CellText) -> Cell:
+    cell = Cell(*text, title=row["note"])
+    tier, side = row.get("tier", ""), row.get("side")
     if row["too_few"] and not row["is_count"]:
-        return Cell(
-            value, detail, title=row["note"] or "too few to judge", is_small=not row["small"]
+        return cell._replace(title=row["note"] or "too few to judge", is_small=not row["small"])
+    if side in MARKS:
+        return cell._replace(
+            value=f"{MARKS[side]} {text.value}",
+            style=tables.shade(tier or ("bottom" if side == "worse" else "top")),
+            title=f"really {side}, by a gap that matters",
         )
-    if verdict in MARKS:
-        style = tables.shade(tier or ("bottom" if verdict == "worse" else "top"))
-        return Cell(
-            f"{MARKS[verdict]} {value}", detail, style, f"really {verdict}, by a gap that matters"
-        )
-    if not tier:
-        return Cell(value, detail, title=row["note"])
-    return Cell(value, detail, tables.shade(tier, tables.PALE), f"{tier} third by rank")
-
-
-def errors_table(rows: pd.DataFrame) -> Markup:
-    """One confusion group's labelled rows: how many, the odds ratio, and the error rate."""
-    group, rate = (rows[name].iloc[0].upper() for name in ("confusion_group", "error_rate_name"))
-    columns = [
-        rows.assign(metric="count", metric_label=group, estimate=rows["count"], is_count=True),
-        rows.assign(
-            metric="share",
-            metric_label="Share of level",
-            estimate=rows["share"],
-            lower=np.nan,
-            note="",
-        ),
-        rows.assign(metric_label="Odds ratio"),
-        rows.assign(
-            metric="rate",
-            metric_label=rate,
-            too_few=too_few(rows, ["n_pos" if rate == "FNR" else "n_neg"]),
-            estimate=rows["error_rate"],
-            lower=rows["error_rate_lower"],
-            upper=rows["error_rate_upper"],
-            note=np.where(
-                rows["error_rate"].isna(), "no positives" if rate == "FNR" else "no negatives", ""
-            ),
-        ),
-    ]
-    return metric_table(pd.concat(columns, ignore_index=True))
+    if tier:
+        return cell._replace(style=tables.shade(tier, tables.PALE), title=f"{tier} third by rank")
+    return cell
 
 
 def headline(status: str, words: str) -> Markup:

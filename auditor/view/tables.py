@@ -1,12 +1,9 @@
-"""A pandas Styler in which users' text stays text, in HTML and in LaTeX.
-
-Tidy rows as a table of "estimate (lower, upper)", shaded by tier.
-"""
+"""Tidy rows as a table of "estimate (lower, upper)", shaded by rank."""
 
 import math
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,41 +12,9 @@ from pandas.io.formats.style import Styler
 
 from auditor.core.data.grouping import OVERALL
 from auditor.core.thresholds.tuning import JUDGED
+from auditor.metrics.catalogue import built_ins
+from auditor.metrics.ranking import RankingMetric
 from auditor.text import listed
-
-if TYPE_CHECKING:
-    from pandas.io.formats.style import Styler
-
-LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    # pdfLaTeX prints the first three as other signs, and stops at the rest.
-    | {"<": "$<$", ">": "$>$", "|": "$|$", "≥": r"$\geq$", "≤": r"$\leq$", "−": "$-$"}
-    | {"[": "{[}", "*": "{*}"}  # after the end of a row, they would be read as its options
-)
-_escaping: ContextVar[Callable[[str], str]] = ContextVar("escaping", default=escape)
-
-
-class TextStyler(Styler):
-    """pandas fixes the escaping when a format is set, before the output is known."""
-
-    def to_latex(self, *args: Any, **options: Any) -> Any:
-        defaults: dict[str, Any] = {"convert_css": True, "multirow_align": "naive"}
-        earlier = _escaping.set(lambda text: text.translate(LATEX))
-        try:
-            return super().to_latex(*args, **defaults | options)
-        finally:
-            _escaping.reset(earlier)
-
-
-def with_shades(table: pd.DataFrame, shades: pd.DataFrame) -> Styler:
-    styler = TextStyler(table).apply(lambda _: shades.to_numpy(), axis=None).format(_escaped)
-    return styler.format_index(_escaped, axis=0).format_index(_escaped, axis=1)
-
-
-def _escaped(value: object) -> str:
-    return str(_escaping.get()(str(value)))
-
 
 # Translucent, so that the theme's own text colour stays readable on light and dark pages.
 # Blue and orange stay apart for colour-blind readers.
@@ -59,35 +24,50 @@ TINTS = {
     "bottom": "232, 100, 30",
     "neutral": "128, 128, 128",
 }
-STRONG, PALE = 0.42, 0.11
+STRONG, PALE = 0.42, 0.11  # opacities
 SIZES = ("n", "n_pos")
+RANKING_METRICS = [metric.name for metric in built_ins() if isinstance(metric, RankingMetric)]
+RATES = {metric.name: metric.label for metric in JUDGED}  # those that a threshold is judged by
+
+
+class CellText(NamedTuple):
+    value: str
+    detail: str = ""  # the interval, or the reason for an absence
+    is_reason: bool = False  # words may wrap, as an interval must not
 
 
 def number(value: float, decimals: int) -> str:
+    """With no minus sign before a rounded zero."""
     return f"{value:z.{decimals}f}"
 
 
 def cells(rows: pd.DataFrame, decimals: int = 3, reasons: bool = False) -> pd.Series:
     """Each row as text. With `reasons`, an absent number or interval says why."""
+    texts = cell_texts(rows, decimals, reasons)
+    joined = [f"{text.value} {text.detail}" if text.detail else text.value for text in texts]
+    return pd.Series(joined, rows.index, "str")
 
-    def cell(estimate: float, lower: float, upper: float, note: str, is_count: bool) -> str:
+
+def cell_texts(rows: pd.DataFrame, decimals: int, reasons: bool) -> list[CellText]:
+    """`cells`, with each estimate apart from what follows it."""
+
+    def cell(estimate: float, lower: float, upper: float, note: str, is_count: bool) -> CellText:
         if math.isnan(estimate):
-            return f"— {note}" if reasons else "NaN"
+            return CellText("—", note, is_reason=bool(note)) if reasons else CellText("NaN")
         if is_count:
-            return f"{estimate:,.0f}"
-        if math.isnan(lower):
-            return number(estimate, decimals) + (f" ({note})" if reasons and note else "")
-        return (
-            f"{number(estimate, decimals)} ({number(lower, decimals)}, {number(upper, decimals)})"
-        )
+            return CellText(f"{estimate:,.0f}")
+        value = number(estimate, decimals)
+        if not math.isnan(lower):
+            return CellText(value, f"({number(lower, decimals)}, {number(upper, decimals)})")
+        return CellText(value, f"({note})", is_reason=True) if reasons and note else CellText(value)
 
     columns = (rows[name].tolist() for name in ("estimate", "lower", "upper", "note"))
     counts: Iterable[bool] = rows["is_count"] if "is_count" in rows else [False] * len(rows)
-    return pd.Series(list(map(cell, *columns, counts)), rows.index, "str")
+    return list(map(cell, *columns, counts))
 
 
 def spread(rows: pd.DataFrame, values: pd.Series, metric_labels: bool) -> pd.DataFrame:
-    """`values`, one a tidy row, as a row for each level and a column for each metric."""
+    """Pivot `values`, one a tidy row, to a row for each level and a column for each metric."""
     metrics = rows.drop_duplicates("metric")
     heads = metrics["metric_label" if metric_labels else "metric"]
     if heads.duplicated().any():
@@ -104,13 +84,13 @@ def spread(rows: pd.DataFrame, values: pd.Series, metric_labels: bool) -> pd.Dat
 
 
 def without_sizes(rows: pd.DataFrame) -> pd.DataFrame:
-    """For tables that show N and events anyway."""
+    """Drop the metrics N and events, for tables that show them anyway."""
     others = rows[~(rows["is_count"] & rows["metric"].isin(SIZES))]
     return rows if others.empty else others
 
 
 def largest_levels(rows: pd.DataFrame, most: int, always: str | None = None) -> pd.DataFrame:
-    """The rows of each feature's `most` largest levels, in their own order. `always` is one."""
+    """The rows of each feature's `most` largest levels, in order, with `always` among them."""
     sizes = rows["n"].mask(rows["level"] == always, rows["n"].max() + 1)
     size = sizes.groupby([rows["feature"], rows["level"]], sort=False).max()
     kept = size[size.groupby("feature").rank(method="first", ascending=False) <= most].index
@@ -118,6 +98,7 @@ def largest_levels(rows: pd.DataFrame, most: int, always: str | None = None) -> 
 
 
 def wide(rows: pd.DataFrame, decimals: int, metric_labels: bool) -> pd.DataFrame:
+    """A row for each level and a column for each metric, as text."""
     return spread(rows, cells(rows, decimals), metric_labels)
 
 
@@ -127,20 +108,23 @@ def shade(tier: str, opacity: float = STRONG) -> str:
 
 def styled(
     rows: pd.DataFrame, decimals: int, metric_labels: bool, rank: bool, shade_counts: bool
-) -> "Styler":
-    pass
-
+) -> Styler:
+    """`wide` for a notebook or LaTeX, with `rank` shaded by `tiers`."""
     tier = tiers(rows) if rank else pd.Series("", rows.index)
     if rank and shade_counts:
         tier = tier.mask(rows["is_count"] & (rows["feature"] != OVERALL), "neutral")
     shades = spread(rows, tier.map(shade), metric_labels)
-    return with_shades(wide(rows, decimals, metric_labels), shades)
+    styler = TextStyler(wide(rows, decimals, metric_labels))
+    styler.apply(lambda _: shades.to_numpy(), axis=None).format(_escaped)
+    return styler.format_index(_escaped, axis=0).format_index(_escaped, axis=1)
 
 
 def tiers(rows: pd.DataFrame) -> pd.Series:
     """Thirds by rank among one feature's levels, best first; or "" for no tier."""
     goodness = rows["estimate"] * rows["direction"].map({"higher": 1, "lower": -1}).astype(float)
-    unranked = (rows["feature"] == OVERALL) | rows["note"].str.endswith("no negatives")
+    # With no negatives, average precision is 1 whatever the scores are.
+    is_trivial = rows["metric"].isin(RANKING_METRICS) & (rows["n_neg"] == 0)
+    unranked = (rows["feature"] == OVERALL) | is_trivial
     # Rounding lets values that differ only by float error, such as 1 - x and x, rank alike.
     ranked = goodness.mask(unranked).round(12).groupby([rows["feature"], rows["metric"]])
     place = (ranked.rank() - 0.5) / ranked.transform("count")
@@ -148,4 +132,30 @@ def tiers(rows: pd.DataFrame) -> pd.Series:
     return pd.Series(tier, rows.index)
 
 
-RATES = {metric.name: metric.label for metric in JUDGED}
+LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    # pdfLaTeX prints the first three as other signs, and stops at the rest.
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "≥": r"$\geq$", "≤": r"$\leq$", "−": "$-$"}
+    | {"[": "{[}", "*": "{*}"}  # after the end of a row, they would be read as its options
+)
+_escaping: ContextVar[Callable[[str], str]] = ContextVar("escaping", default=escape)
+
+
+class TextStyler(Styler):
+    """A Styler that escapes users' text for HTML or for LaTeX, whichever is asked for.
+
+    pandas fixes the escaping when a format is set, before the output is known.
+    """
+
+    def to_latex(self, *args: Any, **options: Any) -> Any:
+        defaults: dict[str, Any] = {"convert_css": True, "multirow_align": "naive"}
+        earlier = _escaping.set(lambda text: text.translate(LATEX))
+        try:
+            return super().to_latex(*args, **defaults | options)
+        finally:
+            _escaping.reset(earlier)
+
+
+def _escaped(value: object) -> str:
+    return str(_escaping.get()(str(value)))

@@ -109,7 +109,7 @@ def test_worse_for_anyone():
 def test_a_loss_is_shown_with_the_gain_that_it_buys():
     frame = cohort(3000).assign(r=lambda f: f.s.mask(f.g == "a", f.s**0.5))
     rows = audit(frame, "sensitivity", "specificity", by="g").compare_scores("r", "s").labelled
-    (line,) = [one for one in sentences.worse_for_anyone(rows, "r", 0.95) if "g = a" in one]
+    (line,) = [line for line in sentences.worse_for_anyone(rows, "r", 0.95) if "g = a" in line]
     assert line.startswith("For g = a: Specificity") and "better there on Sensitivity" in line
 
 

@@ -27,12 +27,13 @@ PIECES = [
     *"\"'\\<&$[.{%漢א",
     *["😀" * 30, "\U0010ffff", "]]>", "_x000B_", "\x1b[2J", "long" * 10_000],
 ]
-SEEDS = range(3)
+N_SEEDS = 3
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, N_SEEDS))]
 
 
 def named_at_random(seed):
     """A Parquet file, which can hold any text, and its plan. The seeds share out all the pieces."""
-    pieces = random.Random(0).sample(PIECES, len(PIECES))[seed :: len(SEEDS)]
+    pieces = random.Random(0).sample(PIECES, len(PIECES))[seed::N_SEEDS]
     rng = random.Random(seed)
 
     def name(start):
@@ -45,8 +46,8 @@ def named_at_random(seed):
     frame["h"] = frame.h.map({"x": "constructor", "y": "view_7"})
     plan = Plan(
         outcome={"column": columns["y"]},
-        scores=[{"column": columns[one], "threshold": {"value": 0.3}} for one in "sr"],
-        features=[{"column": columns[one]} for one in "gh"],
+        scores=[{"column": columns[key], "threshold": {"value": 0.3}} for key in "sr"],
+        features=[{"column": columns[key]} for key in "gh"],
         metrics=["auroc"],
         resamples=50,
     )
@@ -94,6 +95,7 @@ def test_the_terminal_gets_no_control_characters(seed, tmp_path):
     assert run.exit_code == 0 and "view_7" in run.output and not UNWRITABLE.search(run.output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_page_opens(seed, entry):
     visitor, (content, plan) = Visitor(entry), named_at_random(seed)

@@ -27,10 +27,11 @@ def test_after_its_process_dies_one_chart_says_so_and_the_next_is_drawn():
     assert b">drawn<" in pictures.image(CHART, "svg")
 
 
+@pytest.mark.slow
 def test_a_forked_child_draws_too():
     program = """
 import os, pandas as pd
-from auditor.present.charts.spec import layer
+from auditor.view.charts.spec import layer
 from auditor.report.pictures import image
 
 def draws(word):
@@ -45,6 +46,7 @@ assert draws("parent") and os.wait()[1] == 0
     subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_under_a_limit_on_address_space_the_report_is_written_and_says_what_it_lacks(tmp_path):
     cohort().to_csv(tmp_path / "data.csv", index=False)
     options = f"--outcome y --score s --by g --resamples 20 --report {tmp_path}/report.html"

@@ -17,6 +17,7 @@ from auditor.evaluation import section as evidence
 from auditor.metrics.catalogue import built_ins
 from auditor.report import contents, document, page_one
 from auditor.report import methods as tripod
+from auditor.view.blocks import Section
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -35,7 +36,7 @@ def audit_of(frame, features="g", name="a.csv", **changes):
         flag_means="help",
         outcome={"column": "y"},
         scores=[{"column": "s", "threshold": {"value": 0.3}}],
-        features=[{"column": one} for one in features],
+        features=[{"column": name} for name in features],
         resamples=20,
     )
     return Workspace(load_table(frame.to_csv(index=False).encode(), name=name), plan.but(**changes))
@@ -53,8 +54,10 @@ def gap():
 
 def test_page_one_says_what_was_audited_what_was_found_and_what_to_do(gap):
     first = first_page(document.render(gap))
-    said = [*list(COVER.values())[:-1], *COVER["sign_off"], "<b>1. g = b.</b>"]
-    assert not [words for words in [*said, "'a', 'd' of g", "sa-scorecard"] if words not in first]
+    expected = [*list(COVER.values())[:-1], *COVER["sign_off"], "<b>1. g = b.</b>"]
+    assert not [
+        words for words in [*expected, "'a', 'd' of g", "sa-scorecard"] if words not in first
+    ]
     assert first.count("<img") == 1 and "the model misses 60% of cases" in first
 
 
@@ -78,8 +81,8 @@ def test_evidence_follows_the_findings():
         "under_scored": "Calibration",
     }
     expected = [sections[kind] for kind in audit.findings().table.kind if kind in sections]
-    titles = contents.in_order(audit)
-    assert len(expected) == 3 and [one for one in titles if one in expected] == expected
+    titles = [section.title for section in contents.in_report_order(audit)]
+    assert len(expected) == 3 and [title for title in titles if title in expected] == expected
     assert titles[0] == "Findings" and titles.index("Decision curve") > titles.index(expected[-1])
 
 
@@ -95,14 +98,16 @@ def test_with_no_concern_the_chart_has_the_largest_gaps_and_their_status():
 
 
 def test_the_checklist_has_every_item_and_points_only_to_sections_that_are_there():
-    table = tripod.checklist(["Page one", "Results by level"]).set_index("Item")
+    table = tripod.checklist({"page_one": "Page one", "levels": "Results by level"}).set_index(
+        "Item"
+    )
     assert len(table) == 52 and set(table.index.str.rstrip("abcdefg")) == set(
         map(str, range(1, 28))
     )
     assert table.loc["23a", "In this report"] == "Results by level"
     assert table.loc["20a"].tolist()[1:] == ["—", "All of it"]
-    titles = {title for *_, sections, _ in tripod.ITEMS for title in sections}
-    assert titles <= {*contents.SECTIONS, *document.ALWAYS, "Intended use"}
+    keys = {key for *_, keys, _ in tripod.ITEMS for key in keys}
+    assert keys <= {*contents.SECTIONS, *document.FIXED_PARTS, "intended_use"}
 
 
 def crowded(word):
@@ -132,14 +137,18 @@ TOO_WIDE = """() => [...document.querySelectorAll('.sa-scroll')]
     .map(box => box.outerHTML.slice(0, 200))"""
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
     typical = document.render(gap)
-    long = contents.Section((), lambda audit: iter(()), brief=lambda audit: "Wide words " * 50)
-    table = contents.Section((), lambda audit: evidence.by_level(audit, audit.measured))
-    quick = {"Options": long, "Over time": long, "Slices": long, "Results by level": table}
-    for module in (contents, document):
-        monkeypatch.setattr(module, "SECTIONS", quick)
+    quick = {
+        title: Section(title, title, lambda audit: iter(()), brief=lambda audit: "Wide words " * 50)
+        for title in ("Options", "Over time", "Slices")
+    }
+    quick["levels"] = Section(
+        "levels", "Results by level", lambda audit: evidence.by_level(audit, audit.measured)
+    )
+    monkeypatch.setattr(contents, "SECTIONS", quick)
     audit = crowded("Wide Mammoth ward ")
     wide = dict.fromkeys(COVER, "W語" * 400) | {"sign_off": ["A"] * 9}
     pages = [typical, *map(document.render, (audit, audit.with_plan(audit.plan.but(cover=wide))))]
@@ -155,26 +164,28 @@ def test_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
     assert "W語" * 400 in page  # in full, on the next page
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_on_a_phone_charts_keep_their_size_and_intervals_their_line(gap):
     with chromium() as browser:
         tab = browser.new_page(viewport={"width": 375, "height": 700})
         tab.set_content(document.render(gap))
-        scales = tab.evaluate("[...document.images].map(one => one.width / one.naturalWidth)")
+        scales = tab.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")
         lines = tab.evaluate(
             """[...document.querySelectorAll('td small')]
-            .filter(one => /^\\(-?\\d/.test(one.innerText))
-            .map(one => one.offsetHeight / parseFloat(getComputedStyle(one).fontSize))"""
+            .filter(cell => /^\\(-?\\d/.test(cell.innerText))
+            .map(cell => cell.offsetHeight / parseFloat(getComputedStyle(cell).fontSize))"""
         )
         assert min(scales) > 0.9 and max(lines) < 2
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
+@pytest.mark.slow
 def test_png_text_survives_on_a_server_with_no_fonts(tmp_path):
     (fonts := tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
     program = """
 import sys, pandas as pd
-from auditor.present.charts.spec import layer
+from auditor.view.charts.spec import layer
 from auditor.report.pictures import image
 text = {"layer": [layer(pd.DataFrame({"t": ["age ≥ 80"]}), "text", {"text": "t:N"})]}
 sys.stdout.buffer.write(image(text, "png"))"""

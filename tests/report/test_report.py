@@ -110,6 +110,7 @@ def test_charts_as_files(kind, start):
     )
 
 
+@pytest.mark.slow
 def test_every_kind_of_chart_keeps_to_the_schema_of_vega_lite():
     sample = "sample_data/readmission_synthetic"
     plan = Plan.load(f"{sample}.plan.json").but(resamples=20)
@@ -122,12 +123,13 @@ def test_every_kind_of_chart_keeps_to_the_schema_of_vega_lite():
         figures.rates_by_threshold(audit, points, None, points.level.iloc[0]),
         curves.operating_curve("ROC curve", points, now, clickable=True),
     ]
-    kinds = {tuple(layer["mark"]["type"] for layer in one["layer"]): one for one in charts}
+    kinds = {tuple(layer["mark"]["type"] for layer in chart["layer"]): chart for chart in charts}
     assert len(kinds) >= 10
     for chart in kinds.values():
         alt.LayerChart.validate(vega_lite(chart) | {"datasets": {}})
 
 
+@pytest.mark.slow
 def test_charts_neither_use_nor_feed_what_another_thread_has_switched_on():
     audit, taken = audit_of(cohort()), []
 

@@ -15,8 +15,8 @@ from helpers import cohort
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.disclosure.shared_audit import TooFewToShare
-from auditor.report import exports as spreadsheet
-from auditor.report.sheets import SHEETS
+from auditor.report import exports
+from auditor.report.contents import SHEETS
 from auditor.report.workbook import workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -51,7 +51,7 @@ def full():
 def test_each_sheet_has_the_numbers_of_its_analysis(full):
     audit, file = full
     sheets = sheets_of(file)
-    assert list(sheets) == ["About", *(n for n, one in SHEETS.items() if one.is_asked(PLAN))]
+    assert list(sheets) == ["About", *(sheet.title for sheet in SHEETS if sheet.is_asked(audit))]
     results = {
         "Metrics": audit.metrics(),
         "Impact": audit.evaluate_impact(),
@@ -60,7 +60,7 @@ def test_each_sheet_has_the_numbers_of_its_analysis(full):
         "Group contrasts": audit.compare_groups("g", audit.named(["fnr", "fpr"])),
         "Model comparison": audit.compare_scores(),
     }
-    tables = {name: one.to_numeric_dataframe() for name, one in results.items()}
+    tables = {name: result.to_numeric_dataframe() for name, result in results.items()}
     tables["Fairness gaps"] = (
         audit.fairness("g").to_numeric_dataframe().query("metric != 'impact_ratio'")
     )
@@ -80,12 +80,13 @@ def test_each_sheet_has_the_numbers_of_its_analysis(full):
 
 def test_text_stays_text(full):
     with zipfile.ZipFile(io.BytesIO(full[1])) as parts:
-        for name in (one for one in parts.namelist() if "worksheets" in one):
+        for name in (part for part in parts.namelist() if "worksheets" in part):
             assert not re.search(rb"<f[ >]|hyperlink", parts.read(name))
     assert set(sheets_of(full[1])["Metrics"]["level"]) == {"Overall", *TEXTS}
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not on the PATH")
+@pytest.mark.slow
 def test_libreoffice_opens_every_sheet(full, tmp_path):
     (tmp_path / "audit.xlsx").write_bytes(full[1])
     every_sheet = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false,false,false,-1"
@@ -121,7 +122,7 @@ def test_a_sheet_is_left_out_with_what_it_needs(changes, absent, need):
 
 
 def test_a_sheet_that_is_refused_is_left_out_with_its_reason(monkeypatch):
-    monkeypatch.setattr(spreadsheet, "MAX_ROWS", 60)
+    monkeypatch.setattr(exports, "MAX_ROWS", 60)
     sheets = sheets_of(workbook(audit_of(cohort(1500), period={"column": "id"})))
     about = dict(sheets["About"].to_numpy())
     assert "the limit is" in about["Left out: Changes"] and "Changes" not in sheets
@@ -134,7 +135,7 @@ def test_adjusted_gaps_options_slices_and_periods_are_there_on_request():
     settings = {"period": {"column": "year"}, "discover": True, "discover_columns": ["g", "year"]}
     audit = audit_of(frame, flag_means="help", scores=PLAN.scores[:1], adjust_for=["h"], **settings)
     sheets, history = sheets_of(workbook(audit)), audit.track()
-    assert set(SHEETS) - set(sheets) == {"Impact", "Model comparison"}
+    assert {sheet.title for sheet in SHEETS} - set(sheets) == {"Impact", "Model comparison"}
     tables = {
         ("Findings", "adjusted"): audit.findings().table,
         ("Options", "estimate"): audit.options().table,
@@ -174,8 +175,8 @@ def test_a_concern_that_pooling_hides_is_still_listed():
 
 def test_odd_cells_are_kept_and_too_many_rows_refused(monkeypatch):
     table = pd.DataFrame({"=x": [np.inf, np.nan, 1e-9], "b": [True, False, None]})
-    read = sheets_of(spreadsheet.spreadsheet({"Odd": table}))["Odd"]
+    read = sheets_of(exports.spreadsheet({"Odd": table}))["Odd"]
     assert read.to_dict("list") == {"=x": ["inf", None, 1e-9], "b": [True, False, None]}
-    monkeypatch.setattr(spreadsheet, "MAX_ROWS", 2)
+    monkeypatch.setattr(exports, "MAX_ROWS", 2)
     with pytest.raises(ValueError, match="'Odd' would have 3 rows"):
-        spreadsheet.spreadsheet({"Odd": table})
+        exports.spreadsheet({"Odd": table})

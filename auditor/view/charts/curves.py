@@ -19,9 +19,11 @@ from auditor.view.charts.style import (
 )
 from auditor.view.tables import RATES
 
-CLICK = "point_on_curve"
+CLICK = "point_on_curve"  # the name of the selection that a click makes
+ROC = "ROC curve"
+CURRENT = "Current"  # the mark of the threshold in force
 AXES = {
-    "ROC curve": (("fpr", "False positive rate (1 − specificity)"), ("sensitivity", "Sensitivity")),
+    ROC: (("fpr", "False positive rate (1 − specificity)"), ("sensitivity", "Sensitivity")),
     "Precision-recall curve": (("sensitivity", "Sensitivity (recall)"), ("precision", "Precision")),
 }
 UNIT = {"domain": [0, 1]}
@@ -39,7 +41,7 @@ def operating_curve(
     `scope` says which rows they are of.
     """
     labels = short_names(points["series"])
-    points, marks = (one.assign(series=one["series"].map(labels)) for one in (points, marks))
+    points, marks = (rows.assign(series=rows["series"].map(labels)) for rows in (points, marks))
     position = {
         axis: field(f"{column}:Q", title=title, scale=UNIT)
         for axis, (column, title) in zip("xy", AXES[kind], strict=True)
@@ -50,7 +52,7 @@ def operating_curve(
     if len(marks):
         shade = {"value": ORANGE} if clickable else colour
         layers.append(_symbols(marks, position | {"color": shade}, with_key=clickable))
-    if kind == "ROC curve":
+    if kind == ROC:
         layers.append(diagonal())
     if not clickable:
         return chart(layers, 300, kind, scope, "" if marks.empty else "Dots: the current threshold")
@@ -60,7 +62,7 @@ def operating_curve(
 
 
 def _symbols(marks: pd.DataFrame, channels: Spec, *, with_key: bool) -> Spec:
-    names = list(dict.fromkeys(["Current", *marks["mark"]]))
+    names = list(dict.fromkeys([CURRENT, *marks["mark"]]))
     shapes = {"domain": names, "range": ["circle", "diamond", "triangle-up", "square"]}
     key = {"columns": 2, "symbolFillColor": ORANGE, "symbolSize": 90, "symbolStrokeWidth": 0}
     shape = field("mark:N", scale=shapes, legend={**KEY_BELOW, **key} if with_key else None)

@@ -41,7 +41,10 @@ def _shares(rows: pd.DataFrame, top: float) -> Spec:
     shades = {"negative": BLUE, "positive": ORANGE, "unknown": GREY}
     outcomes = rows["outcome"].unique().tolist()
     has_key = outcomes != ["unknown"]
-    colours = {"domain": outcomes, "range": [shades[o] if has_key else BLUE for o in outcomes]}
+    colours = {
+        "domain": outcomes,
+        "range": [shades[name] for name in outcomes] if has_key else [BLUE],
+    }
     key = {**KEY_BELOW, "offset": 4} if has_key else None
     axis = {"format": "%", "tickCount": 3}
     return {

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, a line for each level."""
+"""Forest plots: an estimate with its interval, on a line for each level."""
 
 import math
 
@@ -44,39 +44,52 @@ def for_feature(
     `highlight` is a level to draw in orange, and `guide` the place of a second line. `line` puts
     the first elsewhere, with its meaning. `beside` are the rows of all charts that share this axis.
     """
-    own = rows[rows["feature"] == feature]
-    shown, first = tables.largest_levels(own, most, highlight), own.iloc[0]
+    of_feature = rows[rows["feature"] == feature]
+    shown, first = tables.largest_levels(of_feature, most, highlight), of_feature.iloc[0]
     colours = np.select([shown["level"] == highlight, shown["too_few"]], [ORANGE, GREY], BLUE)
     data = shown[["level", *ENDS, "n", "n_pos", "note"]].assign(
         text=tables.cells(shown, reasons=True), colour=colours, label=shortening(shown["level"])
     )
     at, meaning = line or _reference_line(rows, first)
-    # The axis also spans the other features, so that a trivial gap does not fill a chart.
     drawn = shown if beside is None else beside
-    # The wide intervals of tiny levels would squeeze all the others, so those are cut.
-    whole = drawn if drawn["too_few"].all() else drawn[~drawn["too_few"]]
-    estimates = drawn["estimate"], rows["estimate"][~rows["too_few"]]
-    spanned = np.concatenate([np.ravel(whole[ENDS]), *estimates, [at, guide]])
     is_ratio = first["no_difference"] == 1
-    spanned = spanned[np.isfinite(spanned) & ((spanned > 0) | (not is_ratio))]
-    low, high = (spanned.min(), spanned.max()) if spanned.size else (0, 1)
+    low, high = _axis_range(rows, drawn, [at, guide], is_ratio=is_ratio)
     if is_ratio and (drawn["lower"] == 0).any():  # a log axis has no 0: the bar runs to its edge
         low, is_zero = low / 2, data["estimate"] == 0
         data = data.assign(lower=data["lower"].clip(low), note=data["note"].mask(is_zero, "0"))
-    is_cut = ((shown["lower"] < low) | (shown["upper"] > high))[shown["too_few"]].any()
     for end in ("lower", "upper"):  # a ratio to almost nothing has no upper end
         data[end] = np.clip(data[end].to_numpy(), low, high)
     estimate = np.minimum(data["estimate"].to_numpy(), high)
     data["estimate"] = np.where(is_ratio & (estimate <= 0), np.nan, estimate)
+
     layers = _marks(data, _axis(first["metric_label"], low, high, is_ratio=is_ratio))
     for place, colour in ((at, GREY), (guide, ORANGE)):
         if not math.isnan(place):
             layers.append(dashed("x", place, color=colour, size=1.5))
-    cut = f"{len(shown)} of {len(own):,} levels, by size" if len(shown) < len(own) else ""
-    key = "Grey: too few people to judge" + "; bars run off the axis" * bool(is_cut)
-    key *= GREY in colours
+
+    subtitles = [meaning]
+    if GREY in colours:
+        is_cut = ((shown["lower"] < low) | (shown["upper"] > high))[shown["too_few"]].any()
+        key = "Grey: too few people to judge"
+        subtitles.append(f"{key}; bars run off the axis" if is_cut else key)
+    if len(shown) < len(of_feature):
+        subtitles.append(f"{len(shown)} of {len(of_feature):,} levels, by size")
     title = f"{first['metric_label']} by {first['feature_label']}"
-    return chart(layers, {"step": 24}, title, meaning, key, cut)
+    return chart(layers, {"step": 24}, title, *subtitles)
+
+
+def _axis_range(
+    rows: pd.DataFrame, drawn: pd.DataFrame, lines: list[float], *, is_ratio: bool
+) -> tuple[float, float]:
+    """It spans the estimates of all `rows`, so that a trivial gap does not fill a chart.
+
+    The wide intervals of tiny levels would squeeze all the others, so they do not count.
+    """
+    whole = drawn if drawn["too_few"].all() else drawn[~drawn["too_few"]]
+    estimates = drawn["estimate"], rows["estimate"][~rows["too_few"]]
+    spanned = np.concatenate([np.ravel(whole[ENDS]), *estimates, lines])
+    spanned = spanned[np.isfinite(spanned) & ((spanned > 0) | (not is_ratio))]
+    return (spanned.min(), spanned.max()) if spanned.size else (0, 1)
 
 
 def _axis(measure: str, low: float, high: float, *, is_ratio: bool) -> Spec:
@@ -86,7 +99,7 @@ def _axis(measure: str, low: float, high: float, *, is_ratio: bool) -> Spec:
         scale={"type": kind, "domain": [float(low), float(high)], "nice": False, "padding": 12},
         axis={
             # Vega-Lite would paste the channel's own title, unescaped, into an expression.
-            "title": measure + " (log scale)" * bool(is_ratio),
+            "title": f"{measure} (log scale)" if is_ratio else measure,
             "tickCount": 6,
             "format": ",.3~r",
             "labelOverlap": "greedy",
@@ -109,6 +122,7 @@ def _marks(data: pd.DataFrame, x: Spec) -> list[Spec]:
 
 
 def _reference_line(rows: pd.DataFrame, first: pd.Series) -> tuple[float, str]:
+    """Where the dashed line goes, and the subtitle that explains it."""
     if not math.isnan(line := first["no_difference"]):
         contrast, reference = "Ratio to" if line else "Difference from", first.get("reference")
         return line, f"{contrast} {reference or 'the rest'}. Dashed line: no difference"

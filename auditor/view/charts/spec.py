@@ -45,26 +45,28 @@ def layer(rows: pd.DataFrame, mark: str, channels: Spec, only: str = "", **style
 
 def vega_lite(chart: Chart) -> Spec:
     """The chart with its rows under `datasets`, and all its text fit to draw."""
-    frames = {id(one["data"]): one["data"] for one in chart["layer"]}
+    frames = {id(part["data"]): part["data"] for part in chart["layer"]}
     names = {key: f"rows{n}" for n, key in enumerate(frames)}
-    layers = [one | {"data": {"name": names[id(one["data"])]}} for one in chart["layer"]]
+    layers = [part | {"data": {"name": names[id(part["data"])]}} for part in chart["layer"]]
     datasets = {names[key]: _records(frame) for key, frame in frames.items()}
     return _with_drawable_text(chart | {"layer": layers, "datasets": datasets})
 
 
 def as_altair(chart: Chart) -> "LayerChart":
-    """For users, who can restyle it."""
+    """The chart as an Altair object, which users can restyle."""
     import altair as alt  # It is slow to import.
 
     layers = (
-        alt.Chart.from_dict(one | {"data": {"values": []}}).properties(data=one["data"])
-        for one in chart["layer"]
+        alt.Chart.from_dict(part | {"data": {"values": []}}).properties(data=part["data"])
+        for part in chart["layer"]
     )
     whole: Spec = chart | {"layer": list(layers)}
     return alt.LayerChart(**whole)
 
 
 def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Rows for JSON, which has no NaN or infinity."""
+
     def known(cell: Any) -> Any:
         return None if pd.isna(cell) or cell in (math.inf, -math.inf) else cell
 
@@ -90,7 +92,7 @@ def _drawable(text: str) -> str:
 
 def _map_text(value: Any, change: Callable[[str], object]) -> Any:
     if isinstance(value, dict):
-        return {key: _map_text(one, change) for key, one in value.items()}
+        return {key: _map_text(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [_map_text(one, change) for one in value]
+        return [_map_text(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""What all charts share."""
+"""What all charts share: colours, sizes, titles, short labels and reference lines."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ LABEL_LENGTH = 26
 EVERY_LABEL = {"labelOverlap": False}
 KEY_BELOW = {"orient": "bottom", "title": None}
 EXACT = {"zero": False, "nice": False}  # a scale that spans its values and no more
-OWN_COLOUR = field("colour:N", scale=None)
+OWN_COLOUR = field("colour:N", scale=None)  # each row names its colour
 ON_SCREEN = {
     # By default the title, axes and legend would be squeezed into the plot's own height.
     "autosize": {"type": "fit-x", "contains": "padding"},
@@ -58,10 +58,10 @@ def short_names(names: Iterable[str], most: int = LABEL_LENGTH) -> dict[str, str
     Vega's own ways of cutting text keep nothing distinct, and can halve an emoji.
     """
     alike: dict[str, list[str]] = defaultdict(list)
-    every = list(dict.fromkeys(names))
-    if any(east_asian_width(letter) == "W" for name in every for letter in name):
+    names = list(dict.fromkeys(names))
+    if any(east_asian_width(letter) == "W" for name in names for letter in name):
         most = most * 2 // 3
-    for name in every:
+    for name in names:
         alike[shortened(name, most)].append(name)
     labels = {}
     for label, group in alike.items():
@@ -69,11 +69,13 @@ def short_names(names: Iterable[str], most: int = LABEL_LENGTH) -> dict[str, str
         for name in group:
             head, rest = name[: min(start, most // 3)], name[start:]
             tail = rest if len(head + rest) < most else f"{rest[: most - len(head) - 2]}…"
-            labels[name] = label if len(group) == 1 else head + "…" * (start > len(head)) + tail
-    return dict(zip(every, distinct(labels[name] for name in every), strict=True))
+            gap = "…" if start > len(head) else ""
+            labels[name] = label if len(group) == 1 else head + gap + tail
+    return dict(zip(names, distinct(labels[name] for name in names), strict=True))
 
 
 def shortening(names: pd.Series) -> pd.Series:
+    """`names`, each replaced by its label from `short_names`."""
     return names.map(short_names(names))
 
 
@@ -85,7 +87,7 @@ def series(names: Iterable[str], columns: int | None = None) -> Spec:
 
 
 def chart(layers: list[Spec], height: int | Spec, title: str, *subtitles: str) -> Chart:
-    """Its titles are in lines that fit a phone."""
+    """A layered chart, with its titles wrapped to fit a phone."""
     lines = _lines(title, 42)
     heading = {
         "text": lines if lines[1:] else title,
@@ -110,6 +112,7 @@ def _lines(text: str, letters: int) -> list[str]:
 
 
 def diagonal(top: float = 1) -> Spec:
+    """The line y = x, from 0 to `top`."""
     ends, channels = pd.DataFrame({"at": [0, top]}), {"x": "at:Q", "y": "at:Q"}
     return layer(ends, "line", channels, color=GREY, strokeDash=[4, 4], strokeWidth=1)
 
