@@ -22,7 +22,7 @@ RATIO_TOLERANCE = 1.5
 OUTCOME_RATIO = 1.25
 # A few blank scores are infinitely many more than none. Under this gap, their ratio is no concern.
 UNSCORED_FLOOR = 0.01
-# A gap of this many times its bound puts even a small group on page one.
+# A gap of this many times its tolerance is severe, and puts even a small group on page one.
 GRAVE = 3
 # A score is called reversed, and not just useless, if its AUROC is under this.
 REVERSED_AUROC = 0.45
@@ -37,7 +37,7 @@ SETTLING_POWER = 0.82
 SCORE_QUANTILES = 20
 # A pair of one case and one non-case is worth no more trials than when scores are random.
 MAX_TRIALS_PER_PAIR = 3
-# Strata make a row worth at most this many, since a few pure ones can make it look like any.
+# Stratifying multiplies the effective trials by at most this. Pure strata could give any gain.
 MAX_STRATA_WORTH = 4
 # In standardising, nobody counts more than this many times. A few would otherwise set the rate.
 MAX_STRATUM_WEIGHT = 20
@@ -52,9 +52,9 @@ MAX_CELLS = 500
 
 # --- One cause, one finding
 
-# A part of a real gap needs no correction of its own to be told apart, but more than a hint.
+# The significance level of tests inside a gap that is already real. They are not adjusted further.
 FOLLOW_UP_ALPHA = 0.01
-# Past this many bounds, a cell is named beneath its level, and a lower AUROC can lead the list.
+# Past this many tolerances, a cell is named beneath its level, and a lower AUROC can lead the list.
 FAR_WORSE = 2
 # A cell with more of its level's rows than this is nearly all of it.
 NEARLY_ALL = 0.85
@@ -71,7 +71,7 @@ SHIFTED_SHARE = 1 / 3
 MIN_DISTINCT_ROWS = 50
 # An ID looks like a placeholder with this share of the rows and this many times the usual size.
 PLACEHOLDER_SHARE, PLACEHOLDER_SIZE = 0.05, 30
-# Weights are called very uneven if they leave less than this share of the sample's worth.
+# Weights are called very uneven if the effective sample size is under this share of the real one.
 MIN_EFFECTIVE_SHARE = 0.05
 
 # --- Intervals. The pseudo-rows were set by benchmarks/interval_coverage.py.
@@ -84,7 +84,7 @@ CELL_PRIOR = 0.5
 RANK_PRIOR, RANK_PRIOR_SCALE = ((0.15, 0.25), (0.25, 0.25)), ((3.0, 1.0), (1.0, 1.0))
 # The share of those that paired models draw apart, so that one disagreement is no difference.
 RANK_UNSHARED = 0.25
-# A design effect takes one more row, of uniform rank, whose cluster agrees with it wholly.
+# A design effect's prior is one row of a perfectly correlated cluster, with a uniform's variance.
 PRIOR_VARIANCE = 1 / 12
 # Under sampling weights, a share's variance takes in this many unseen people of each kind.
 UNSEEN_PEOPLE = 1
@@ -93,7 +93,7 @@ UNSEEN_PEOPLE = 1
 
 # A rule is judged on five folds, each with a fifth of the events.
 FOLDS = 5
-# Its range needs only two digits: so many resamples, of about twice so many candidates.
+# The threshold's range needs only two digits: the resamples, and half of the candidate points.
 RANGE_RESAMPLES, RANGE_CANDIDATES = 200, 400
 
 # --- Wording
@@ -127,7 +127,7 @@ MIN_NARROWING = 0.2
 # An option that loses more balanced accuracy or AUROC than the first is too costly: that can be six
 # points of sensitivity. A threshold is chosen to lose less, so that it holds on other rows.
 MAX_LOSS, MAX_CHOSEN_LOSS = 0.03, 0.02
-MAX_RATIO = 100  # a ratio of 0, or an infinite one, counts as no graver than this
+MAX_RATIO = 100  # a ratio of 0, or an infinite one, counts as no more severe than this
 
 # --- Slices
 
@@ -136,7 +136,7 @@ BEAM = 4
 # A condition must add this much to a slice's z², and this share of it. The best of some hundred
 # idle conditions adds about 10; and a long name for nearly the same rows helps nobody.
 CONDITION_COST, CONDITION_SHARE = 10, 0.08
-# Each way of looking proposes this many slices at most, none with less merit than a z of 3.
+# Each objective proposes this many slices at most, none with a z² below the last number.
 # Poor ranking also shows as errors, so it has fewer of its own.
 ROUNDS, RANKING_ROUNDS, LEAST_MERIT = 3, 2, 9
 # Two slices are one if they share more than this part of the rows that are in either.
@@ -162,7 +162,7 @@ LATE_PART, LATE_SHARES = 0.2, (0.01, 0.05)
 SCORE_BINS = 10
 # An empty bin counts as this share in the population stability index, as is usual.
 PSI_FLOOR = 1e-4
-# Passes over the features, in weighting one period's people to another's mix.
+# Rounds of iterative proportional fitting, in weighting one period's people to another's mix.
 RAKING_ROUNDS = 15
 # A slope is told from a step if it fits better by this much chi-squared.
 GRADUAL_GAIN = 4

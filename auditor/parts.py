@@ -1,13 +1,17 @@
-"""What every part of a set-up is: a frozen value that a plan can hold."""
+"""The frozen pydantic model that settings derive from, and validation errors put into words."""
 
+from dataclasses import fields
+from functools import cache
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-Narrower = TypeVar("Narrower", bound="Part")
+Base = TypeVar("Base", bound="Part")
 
 
 class Part(BaseModel):
+    """An immutable group of settings, which refuses unknown keys, NaN and infinities."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -31,23 +35,45 @@ class Part(BaseModel):
             raise ValueError(explain(error)) from None
 
     @classmethod
-    def exactly(cls, **fields: Any) -> Self:
-        """From values that are checked already. In Python, a column's name need not be text."""
-        return cls.model_construct(**fields)
+    def exactly(cls, **values: Any) -> Self:
+        """Skip validation, which would turn a DataFrame's column name of 0 into the text '0'."""
+        return cls.model_construct(**values)
 
     def replacing(self, **changes: Any) -> Self:
-        """`but`, for values that are checked already."""
+        """A copy with some fields changed. Unlike `but`, it skips validation."""
         return self.model_copy(update=changes)
 
-    def narrowed(self, base: type[Narrower]) -> Narrower:
-        """Only the fields that `base` has."""
+    def narrowed(self, base: type[Base]) -> Base:
+        """An instance of the base class, so that other fields stay out of a cache key."""
         return base.exactly(**{name: getattr(self, name) for name in base.model_fields})
 
 
 def explain(error: ValidationError) -> str:
-    problems = (
-        f"{'.'.join(map(str, one['loc'])) or 'Settings'}: "
-        f"{one['msg'].removeprefix('Value error, ')}"
-        for one in error.errors()[:3]
-    )
+    """The first three problems on one line, each after the path of its setting."""
+    problems = []
+    for problem in error.errors()[:3]:
+        setting = ".".join(map(str, problem["loc"])) or "Settings"
+        is_ours = problem["type"] == "value_error"  # raised by a validator, in our own words
+        problems.append(f"{setting}: {problem['ctx']['error'] if is_ours else problem['msg']}")
     return "; ".join(problems).rstrip(".") + "."
+
+
+def validate_fields(settings: Any, *, skip: tuple[str, ...] = ()) -> None:
+    """Check a frozen dataclass against its annotations, and convert NumPy's numbers to Python's.
+
+    For `__post_init__`. A pydantic dataclass would report a positional argument by its number.
+    """
+    for field in fields(settings):
+        if field.name in skip:
+            continue
+        value = getattr(settings, field.name)
+        annotation: Any = field.type
+        try:
+            object.__setattr__(settings, field.name, _adapter(annotation).validate_python(value))
+        except ValidationError as error:
+            raise ValueError(f"{field.name} is {value!r}. {error.errors()[0]['msg']}.") from None
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)

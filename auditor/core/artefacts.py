@@ -1,9 +1,8 @@
-"""Things about the rows that would make chance look like a gap."""
+"""Faults in the rows that could pass for a gap: duplicates, placeholder IDs, missing outcomes."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc
 
 from auditor.arrays import Array, divide
@@ -18,32 +17,33 @@ from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import column
 from auditor.core.data.grouping import Grouping
+from auditor.core.data.kernels import combined
 from auditor.core.data.score import Score
 from auditor.core.inference.design_effects import members_of
 from auditor.core.study import Study
 
 
 def copies_of(study: Study) -> int:
-    """The fewest times that a row appears, as after a faulty join. 1 if clusters see to that.
+    """How many times every row is duplicated, as after a faulty join; usually 1.
 
-    A table of counts says itself how many people are alike.
+    Clusters and counts already say which people are alike, so with either it is 1.
     """
-    return _copies(study.cohort, study.score) if _has_plain_rows(study) else 1
+    return _copies(study.cohort, study.score) if _are_rows_independent(study) else 1
 
 
 def has_repeats(study: Study) -> bool:
     """Whether some rows look like copies. That is too unsure to change a number."""
-    return _has_plain_rows(study) and _has_repeats(study.cohort, study.score)
+    return _are_rows_independent(study) and _has_repeats(study.cohort, study.score)
 
 
-def _has_plain_rows(study: Study) -> bool:
+def _are_rows_independent(study: Study) -> bool:
     return study.design.inference.cluster is None and study.cohort.people.counts is None
 
 
 @cached
 def _copies(cohort: Cohort, score: Score) -> int:
     """Chance leaves some rows single. It does not make all of many rows come in twos or threes."""
-    for codes in _alike(cohort, score):
+    for codes in _duplicate_codes(cohort, score):
         if (times := int((sizes := np.bincount(codes)).min())) == 1:
             return 1
     return times if (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5) else 1
@@ -52,30 +52,31 @@ def _copies(cohort: Cohort, score: Score) -> int:
 @cached
 def _has_repeats(cohort: Cohort, score: Score) -> bool:
     """Rows that share a score by chance would often differ in their outcome."""
-    ties, rate = _ties(cohort, score), cohort.people.mean(cohort.truth)
+    ties, rate = _tie_codes(cohort, score), cohort.people.mean(cohort.truth)
     sizes, cases = np.bincount(ties), np.bincount(ties, cohort.truth)
     expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
     if expected < MIN_DISTINCT_ROWS or ((cases > 0) & (cases < sizes)).sum() > expected / 5:
         return False
-    repeats = ((np.bincount(codes) > 1).sum() for codes in _alike(cohort, score))
+    repeats = ((np.bincount(codes) > 1).sum() for codes in _duplicate_codes(cohort, score))
     return bool(list(repeats)[-1] >= MIN_DISTINCT_ROWS)
 
 
-def _ties(cohort: Cohort, score: Score) -> Array:
+def _tie_codes(cohort: Cohort, score: Score) -> Array:
+    """A number for each row, shared by those with the same score."""
     ordered, ties = score.values[score.order], np.zeros(len(cohort), np.int32)
     ties[score.order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
     return ties
 
 
-def _alike(cohort: Cohort, score: Score) -> Iterator[Array]:
-    """A number for each row, shared by those that agree in the score, and each column so far."""
-    yield (codes := _ties(cohort, score).astype(np.int64))
+def _duplicate_codes(cohort: Cohort, score: Score) -> Iterator[Array]:
+    """Codes of the rows that agree in the score, then also in each further column in turn."""
+    yield (codes := _tie_codes(cohort, score))
     for _, values in cohort.frame.items():
         try:
-            own = values.factorize()[0]
+            added = values.factorize()[0]
         except (TypeError, NotImplementedError):  # lists
-            own = values.map(str).factorize()[0]
-        yield (codes := pd.factorize(codes * (len(cohort) + 1) + own + 1)[0])
+            added = values.map(str).factorize()[0]
+        yield (codes := combined([codes, added + 1])[0])
 
 
 def placeholder_id(study: Study) -> tuple[object, int] | None:
@@ -92,7 +93,7 @@ def placeholder_id(study: Study) -> tuple[object, int] | None:
 
 
 def proxy_feature(study: Study) -> Grouping | None:
-    """A feature among whose levels the weights share out each cluster, as probabilities would."""
+    """A feature whose levels look imputed: each cluster is shared among them by its weights."""
     cohort, name = study.cohort, study.design.inference.cluster
     if name is None or not cohort.people.is_weighted:
         return None
@@ -104,17 +105,23 @@ def proxy_feature(study: Study) -> Grouping | None:
         return None
     features = study.features.values()
     return next(
-        (f for f in features if len(members_of(cohort, f, name).level) == len(cohort)), None
+        (
+            feature
+            for feature in features
+            if len(members_of(cohort, feature, name).level) == len(cohort)
+        ),
+        None,
     )
 
 
 def uneven_unknowns(study: Study) -> Iterator[tuple[Grouping, Array, tuple[int, int]]]:
     """Each protected feature whose levels differ in their share of unknown outcomes.
 
-    With it come the shares, and the levels with the highest and the lowest.
+    The test is Pearson's chi-squared, with Bonferroni's correction. With the feature come the
+    shares, and the levels with the highest and the lowest.
     """
     cohort = study.cohort
-    features = [one for one in study.features.values() if not study.is_context(one)]
+    features = [f for f in study.features.values() if not study.is_context(f)]
     for feature in features if 0 < cohort.n_known < len(cohort) else ():
         mass, sizes = feature.tally(~cohort.known, 2), feature.effective_sizes
         shares, judged = divide(mass[:, 1], feature.masses), np.flatnonzero(sizes >= MIN_PEOPLE)
@@ -123,15 +130,15 @@ def uneven_unknowns(study: Study) -> Iterator[tuple[Grouping, Array, tuple[int, 
             expected = np.outer(sizes[judged], counts[judged].sum(axis=0) / counts[judged].sum())
             p = chdtrc(len(judged) - 1, ((counts[judged] - expected) ** 2 / expected).sum())
             if p * len(features) <= 2 * study.design.inference.tail:
-                yield (
-                    feature,
-                    shares,
-                    (judged[shares[judged].argmax()], judged[shares[judged].argmin()]),
-                )
+                highest, lowest = judged[shares[judged].argmax()], judged[shares[judged].argmin()]
+                yield feature, shares, (highest, lowest)
 
 
 def known_side(study: Study) -> bool | None:
-    """Whether those with an outcome are flagged, if all are or none is, as with approved loans."""
+    """True if only flagged rows have outcomes, False if only unflagged ones, or else None.
+
+    This is the selective labels problem: only approved loans can default.
+    """
     if study.model.flagged is None or not 0 < study.cohort.n_known < len(study.cohort):
         return None
     flags = study.flagged[study.cohort.known]
@@ -141,7 +148,7 @@ def known_side(study: Study) -> bool | None:
 def one_sided(study: Study, grouping: Grouping) -> Array:
     """The levels in which outcomes are known over twice as often on one side of the threshold.
 
-    Their error rates would be those of whoever was followed up.
+    This is verification bias: their error rates would be those of whoever was followed up.
     """
     cohort, flagged = study.cohort, study.model.flagged
     if flagged is None or cohort.n_known in (0, len(cohort)):

@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Unique:
-    """Too large to compare, so a key names the object itself, without keeping it alive."""
+    """A base for objects too large to compare: a key holds a weak reference to them instead."""
 
 
 class Entry(NamedTuple):
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     owners: list[weakref.ref[Unique]]  # once one is gone, nobody can ask for this again
 
 
-Shelf = cachetools.LRUCache[object, Entry]
+Store = cachetools.LRUCache[object, Entry]
 
 
 class Cache:
@@ -38,11 +38,11 @@ class Cache:
     """
 
     def __init__(self, capacity: int, for_tables: int = 0) -> None:
-        self._tables, self._others = self._shelves = [
-            Shelf(room, lambda entry: entry.size) for room in (for_tables, capacity)
+        self._tables, self._others = self._stores = [
+            Store(room, lambda entry: entry.size) for room in (for_tables, capacity)
         ]
         self._lock = Lock()
-        self._unswept = 0
+        self._added_since_eviction = 0
 
     @property
     def nbytes(self) -> int:
@@ -61,23 +61,23 @@ class Cache:
             value = function(*arguments)
             entry = Entry(value, size_of(value) + size_of(key), list(_owners(key)))
             is_table = isinstance(value, pd.DataFrame) and entry.size <= self._tables.maxsize
-            shelf = self._tables if is_table else self._others
-            if entry.size <= shelf.maxsize:
+            store = self._tables if is_table else self._others
+            if entry.size <= store.maxsize:
                 with self._lock:
-                    self._sweep(entry.size)
-                    shelf[key] = entry
+                    self._evict_orphans(entry.size)
+                    store[key] = entry
         return entry.value
 
-    def _sweep(self, added: int) -> None:
-        """Draws of a passing block of levels would otherwise push out what is still of use."""
-        self._unswept += added
-        if self._unswept > self._others.maxsize / 10:
-            self._unswept = 0
-            for shelf in self._shelves:
-                for key in list(shelf):
-                    entry = cachetools.Cache.__getitem__(shelf, key)  # so its place in line stays
+    def _evict_orphans(self, added: int) -> None:
+        """Now and then, drop entries whose owners are gone, before they push out useful ones."""
+        self._added_since_eviction += added
+        if self._added_since_eviction > self._others.maxsize / 10:
+            self._added_since_eviction = 0
+            for store in self._stores:
+                for key in list(store):
+                    entry = cachetools.Cache.__getitem__(store, key)  # so its place in line stays
                     if any(owner() is None for owner in entry.owners):
-                        del shelf[key]
+                        del store[key]
 
 
 def cached(function: Function) -> Function:
@@ -91,9 +91,9 @@ def cached(function: Function) -> Function:
 
 
 def fingerprint(value: object, inside: tuple[int, ...] = ()) -> object:
-    """A snapshot of `value`, equal to that of another only if the two mean the same.
+    """A hashable snapshot of `value`, equal to another's only if the two mean the same.
 
-    `inside` has the objects that hold it, to which it may refer back.
+    `inside` has the IDs of the objects that hold it, so that a cycle of references ends.
     """
     if value is None or type(value) is str:
         return value

@@ -10,13 +10,17 @@ from auditor.core.data.levels import Crossing, Division
 from auditor.core.data.outcome import Outcome
 from auditor.core.data.score import Scale
 from auditor.core.inference.config import MAX_RESAMPLES, InferenceConfig
-from auditor.core.thresholds import policy
-from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold, Threshold
+from auditor.core.thresholds.policy import (
+    ConditionalThreshold,
+    LevelThreshold,
+    Threshold,
+    checked_number,
+)
 from auditor.core.thresholds.rules import Rule
 from auditor.parts import Part
 from auditor.text import CROSS, listed
 
-Use = Literal["help", "opportunity", "penalty"]
+Use = Literal["help", "opportunity", "penalty"]  # what being flagged does to a person
 
 
 class Origin(Part):
@@ -30,7 +34,10 @@ class Origin(Part):
 
 
 class Cutoff(Part):
-    """One `value` for all rows or, with a `feature`, the default for levels not listed."""
+    """A threshold as a plan holds it: one `value` or, with a `feature`, one for each level.
+
+    With a feature, `value` is the default for the levels that are not listed.
+    """
 
     value: float | None = None
     origin: Origin | None = None
@@ -40,15 +47,15 @@ class Cutoff(Part):
 
     @staticmethod
     def of(threshold: Threshold | None) -> "Cutoff":
-        threshold = policy.checked(threshold)
         if not isinstance(threshold, ConditionalThreshold):
-            return Cutoff(value=threshold)
+            return Cutoff(value=None if threshold is None else checked_number(threshold))
         kind = Cutoff if isinstance(threshold, LevelThreshold) else ValueCutoff
         levels = dict(threshold.levels)
         return kind.exactly(value=threshold.default, feature=threshold.feature, levels=levels)
 
     @property
     def policy(self) -> Threshold | None:
+        """The same threshold as the Python API takes it."""
         if self.feature is None:
             return self.value
         return LevelThreshold(self.feature, self.levels, self.value)
@@ -61,7 +68,7 @@ class Cutoff(Part):
 
 
 class ValueCutoff(Cutoff):
-    """As Python can give it: by a column's own values, and not by its levels' text."""
+    """A threshold from Python, whose keys are a column's own values and not its levels' text."""
 
     @property
     def policy(self) -> Threshold:
@@ -92,6 +99,8 @@ class Scorer(Scale):
 
 
 class Feature(Division):
+    """A column that groups are compared by."""
+
     label: str | None = None
     reference: str | None = None  # the level that findings and impact ratios compare with
     context: bool = False  # a risk factor or a setting, and not a protected group
@@ -114,6 +123,8 @@ class Period(Part):
 
 
 class Design(Part):
+    """The columns' roles and the settings that every analysis shares."""
+
     flag_means: Use | None = None
     outcome: Outcome | None = None
     scores: tuple[Scorer, ...] = ()
@@ -148,7 +159,7 @@ class Design(Part):
 
     @property
     def rival(self) -> Scorer | None:
-        """The new model, which is compared with the one under audit."""
+        """The new model, which is compared with the one under audit; None if there is one score."""
         others = list(self.scores)
         if others:
             others.remove(self.score)  # once, since a score can be compared with itself
@@ -168,8 +179,10 @@ class Design(Part):
         return feature.narrowed(Division)
 
     def check_roles(self) -> None:
-        """Refuse a column in two roles, and to guess between scores. A saved plan can name a score
-        that it no longer lists."""
+        """Refuse a column in two roles, and a choice of score that would have to be guessed.
+
+        This is no validator, since a saved plan may name a score that it no longer lists.
+        """
         names = [score.column for score in self.scores]
         taken = dict.fromkeys(names, "a score")
         taken |= {self.outcome.column: "the outcome"} if self.outcome else {}
@@ -185,7 +198,7 @@ class Design(Part):
                 )
 
     def with_scores(self, scores: Sequence[Scorer]) -> Self:
-        """A role goes with the score that had it."""
+        """Replace the scores, and clear `audited_score` or `new_score` if that one is gone."""
         names = [score.column for score in scores]
         roles = {"audited_score": self.audited_score, "new_score": self.new_score}
         return self.but(scores=scores, **{k: v if v in names else None for k, v in roles.items()})

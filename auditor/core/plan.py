@@ -1,7 +1,4 @@
-"""What the analyst writes on the documents that leave her desk.
-
-A design, with how to read a file and what to ask of it. It holds no data rows.
-"""
+"""A plan: a design, with how to read a file and what to ask of it. It holds no data rows."""
 
 import datetime
 import json
@@ -15,7 +12,8 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 
 from auditor.constants import MIN_CELL, RATIO_TOLERANCE, TOLERANCE
 from auditor.core.data.columns import columns_in
-from auditor.core.data.conditions import Range, Slice
+from auditor.core.data.conditions import Filter as Filter
+from auditor.core.data.conditions import Slice
 from auditor.core.data.grouping import MISSING, POOLED
 from auditor.core.data.long_table import StackedModels
 from auditor.core.design import Design, Feature, Intersection, intersection_name
@@ -26,11 +24,15 @@ from auditor.parts import Part, explain
 from auditor.saving import save_file
 from auditor.text import CROSS, as_text, listed, spelling
 
-CATEGORIES = ("sex", "race", "ethnicity")
+FORMAT_VERSION = 2
+MAX_PLAN_BYTES = 10_000_000
+CATEGORIES = ("sex", "race", "ethnicity")  # the keys of `BiasAudit` that name columns
+
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Cover(Part):
-    """For the report's first page."""
+    """What the analyst writes on the report's first page."""
 
     title: str = ""
     model: str = ""
@@ -58,29 +60,9 @@ class BiasAudit(Part):
         return {key: name for key in CATEGORIES if (name := getattr(self, key)) is not None}
 
 
-FORMAT_VERSION = 2
-MAX_PLAN_BYTES = 10_000_000
-
-Share = Annotated[float, Field(gt=0, lt=1)]
-
-
-class Filter(Range):
-    """The rows with a value in `keep`, or else those in the range."""
-
-    keep: tuple[str, ...] = ()
-
-    @model_validator(mode="after")
-    def _has_one_condition(self) -> Self:
-        if bool(self.keep) == bool(self.ends):
-            raise ValueError("a filter needs either values to `keep`, or `at_least` or `at_most`")
-        return self
-
-    @property
-    def condition(self) -> str:
-        return listed(self.keep) if self.keep else self.span
-
-
 class TypedFormula(Part):
+    """A metric that the analyst typed as an expression."""
+
     expression: str
     direction: Literal["higher", "lower", "none"] = "none"
 
@@ -148,29 +130,36 @@ class Plan(Design):
 
     @model_validator(mode="after")
     def _formulas_can_be_used(self) -> Self:
-        if len({one.name.lower() for one in self.typed_metrics}) < len(self.formulas):
+        if len({metric.name.lower() for metric in self.typed_metrics}) < len(self.formulas):
             raise ValueError("two formulas have the same name, but for letter case")
         return self
 
     @property
     def typed_metrics(self) -> list[Formula]:
-        return [named_formula(name, **dict(one)) for name, one in self.formulas.items()]
+        return [named_formula(name, **dict(formula)) for name, formula in self.formulas.items()]
 
     @property
     def columns(self) -> list[str]:
         """Every column that the plan reads."""
-        names = [*self._named, *(name for one in self.used_slices for name in one.columns)]
-        made = {*map(intersection_name, self.intersections), *(one.name for one in self.slices)}
+        names = [
+            *self._columns_with_roles,
+            *(name for subgroup in self.used_slices for name in subgroup.columns),
+        ]
+        made = {
+            *map(intersection_name, self.intersections),
+            *(subgroup.name for subgroup in self.slices),
+        }
         if stack := self.stacked_models:
             names, made = [*names, *stack.columns], made | stack.made.keys()
         return list(dict.fromkeys(name for name in names if name not in made))
 
     @property
     def used_slices(self) -> list[Slice]:
-        return [one for one in self.slices if one.name in self._named]
+        """The slices whose columns have a role."""
+        return [subgroup for subgroup in self.slices if subgroup.name in self._columns_with_roles]
 
     @property
-    def _named(self) -> list[str]:
+    def _columns_with_roles(self) -> list[str]:
         """The columns that have a role, whether the file has them or the plan makes them."""
         parts = self.outcome, *self.scores, *self.features, *self.filters, self.tune_on, self.period
         names = [part.column for part in parts if part and not isinstance(part, float)]
@@ -269,13 +258,13 @@ def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
     if "reference_levels" not in settings:
         return settings
     old = _Format1.model_validate(settings)
-    features, unused = {one.column: one for one in old.features}, {}
+    features, unused = {feature.column: feature for feature in old.features}, {}
 
     def takes(name: str, level: str) -> bool:
         if name not in features or not old.may_have(features[name], level):
             return False
-        own = features[name].reference
-        return not is_saved or own is None or spelling(own) == spelling(level)
+        reference = features[name].reference
+        return not is_saved or reference is None or spelling(reference) == spelling(level)
 
     # A feature's own entry comes before that of an intersection which it is part of.
     for name in sorted(old.reference_levels, key=lambda name: name not in features):
@@ -286,8 +275,8 @@ def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
         if len(names) != len(levels) or not all(map(takes, names, levels)):
             unused[name] = level
             continue
-        for part, own in zip(names, levels, strict=True):
+        for part, part_level in zip(names, levels, strict=True):
             if not is_saved or features[part].reference is None:
-                features[part] = features[part].replacing(reference=own)
+                features[part] = features[part].replacing(reference=part_level)
     del settings["reference_levels"]
     return settings | {"features": list(features.values()), "unused_references": unused}

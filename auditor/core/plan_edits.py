@@ -12,7 +12,7 @@ from auditor.core.inference.config import InferenceConfig
 from auditor.core.plan import Filter, Plan
 from auditor.text import listed, spelling
 
-Columned = TypeVar("Columned", Scorer, Feature, Filter)
+WithColumn = TypeVar("WithColumn", Scorer, Feature, Filter)
 # The plan's keys that name one column, or several, and that can go without taking others along.
 ONE_COLUMN = ("tune_on", "count", "weight", "period")
 COLUMN_LISTS = ("adjust_for", "discover_columns")
@@ -36,6 +36,7 @@ def with_intersections(plan: Plan, intersections: Sequence[tuple[str, ...]]) -> 
 
 
 def without_groups(plan: Plan, columns: Collection[str]) -> Plan:
+    """Drop these features, their intersections, and the thresholds and lists that use them."""
     broken = [parts for parts in plan.intersections if set(parts) & set(columns)]
     gone = {*columns, *map(intersection_name, broken)}
     for score in plan.scores:
@@ -54,35 +55,41 @@ def without_groups(plan: Plan, columns: Collection[str]) -> Plan:
 
 
 def clustered_by(config: InferenceConfig, columns: str | Sequence[str] | None) -> InferenceConfig:
+    """Resample clusters of these columns, or independent rows if there are none."""
     changes: dict[str, Any] = {"cluster": columns, "resampling": "cluster" if columns else "iid"}
     return replace(config, **changes)
 
 
 def respelt_columns(plan: Plan, frame: pd.DataFrame) -> dict[str, str]:
     """The table's name for each of the plan's columns that is renamed, or spelt another way."""
-    found: dict[str, str] = {}
+    renames: dict[str, str] = {}
     wanted = [*plan.renamed_columns.items(), *zip(plan.columns, plan.columns, strict=True)]
-    for name, now in (pair for pair in wanted if pair[0] not in frame):
-        alike = [now] if now in frame else [c for c in frame if spelling(c) == spelling(now)]
-        if len(alike) == 1 and alike[0] not in (*plan.columns, *found.values()):
-            found.setdefault(name, str(alike[0]))
-    return found
+    for name, new_name in (pair for pair in wanted if pair[0] not in frame):
+        alike = (
+            [new_name]
+            if new_name in frame
+            else [c for c in frame if spelling(c) == spelling(new_name)]
+        )
+        if len(alike) == 1 and alike[0] not in (*plan.columns, *renames.values()):
+            renames.setdefault(name, str(alike[0]))
+    return renames
 
 
 def as_named_by(plan: Plan, frame: pd.DataFrame) -> pd.DataFrame:
     """The table under the plan's names, with the columns that it makes."""
     frame = frame.rename(columns={old: new for new, old in respelt_columns(plan, frame).items()})
     frame = plan.stacked_models.side_by_side(frame) if plan.stacked_models else frame
-    readable = (one for one in plan.used_slices if set(one.columns) <= set(frame))
-    return frame.assign(**{one.name: one.marks(frame) for one in readable})
+    readable = (subgroup for subgroup in plan.used_slices if set(subgroup.columns) <= set(frame))
+    return frame.assign(**{subgroup.name: subgroup.marks(frame) for subgroup in readable})
 
 
 def makings(plan: Plan, frame: pd.DataFrame) -> tuple[object, ...]:
-    """All that `as_named_by` takes from a plan."""
+    """The settings that `as_named_by` depends on, as a key to tell when it must be redone."""
     return respelt_columns(plan, frame), plan.stacked_models, plan.used_slices
 
 
 def absent_columns(plan: Plan, frame: pd.DataFrame) -> list[str]:
+    """The plan's columns that the table lacks, under any name."""
     respelt = respelt_columns(plan, frame)
     return [name for name in plan.columns if name not in frame and name not in respelt]
 
@@ -90,7 +97,7 @@ def absent_columns(plan: Plan, frame: pd.DataFrame) -> list[str]:
 def lost_with(plan: Plan, absent: Collection[str]) -> set[str]:
     """The `absent` columns, and the scores and slices that cannot do without them."""
     lost = {*absent, *(score.column for score in plan.scores if score.confidence_in in absent)}
-    lost |= {one.name for one in plan.slices if lost & set(one.columns)}
+    lost |= {subgroup.name for subgroup in plan.slices if lost & set(subgroup.columns)}
     stack = plan.stacked_models
     return lost | stack.made.keys() if stack and lost & set(stack.columns) else lost
 
@@ -125,9 +132,9 @@ def with_columns_back(plan: Plan, whole: Plan) -> Plan:
     back = lost_with(whole, back) - {score.column for score in plan.scores}
     back |= set(map(intersection_name, crossed))
 
-    def merged(now: Sequence[Columned], then: Sequence[Columned]) -> list[Columned]:
-        parts = list(now)
-        for place, part in enumerate(then):
+    def merged(current: Sequence[WithColumn], original: Sequence[WithColumn]) -> list[WithColumn]:
+        parts = list(current)
+        for place, part in enumerate(original):
             if part.column in back:
                 parts.insert(place, part)
         return parts
@@ -149,7 +156,7 @@ def with_columns_back(plan: Plan, whole: Plan) -> Plan:
             changes[key] = [*(getattr(plan, key) or ()), *names]
     if plan.inference.cluster is None and back & set(columns_in(whole.inference.cluster)):
         changes["inference"] = clustered_by(plan.inference, whole.inference.cluster)
-    by_level = {one.column: one.threshold for one in whole.scores if one.threshold.feature in back}
+    by_level = {old.column: old.threshold for old in whole.scores if old.threshold.feature in back}
     for score in plan.scores:
         if score.column in by_level and score.threshold.feature is None:
             single = {"value": score.threshold.value, "origin": score.threshold.origin}

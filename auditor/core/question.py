@@ -33,6 +33,8 @@ class Need(Enum):
 
 
 class MetricInfo(NamedTuple):
+    """What a view must know of a metric to label, colour and judge it."""
+
     metric_label: str
     direction: str = "none"
     is_count: bool = False
@@ -42,10 +44,11 @@ class MetricInfo(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """Its fields and the design are all that its answer depends on."""
+    """An analysis with its options. Its fields and the design are the cache key of its answer."""
 
     needs: ClassVar[tuple[Need, ...]] = ()
-    # If it divides rows by the features alone, a pooling that spares those changes nothing.
+    # Whether it groups rows by the features alone. If disclosure control pools none of their
+    # levels, the answer can then be reused for a shared document.
     is_by_level: ClassVar[bool] = False
 
     def answer(self, study: Study) -> pd.DataFrame:
@@ -57,7 +60,7 @@ class Question:
         return ()
 
     def wants(self, study: Study) -> set[Need]:
-        """All that it needs."""
+        """Its declared `needs`, and those of its metrics."""
         return {*self.needs, *(need for metric in self.measured for need in needs_of(metric))}
 
     def describe(self) -> dict[str, MetricInfo]:
@@ -70,6 +73,8 @@ class Question:
 
 @dataclass(frozen=True)
 class OfMetrics(Question):
+    """A question about a chosen list of metrics."""
+
     metrics: Sequence[AuditorMetric]
 
     @property
@@ -87,19 +92,20 @@ def needs_of(metric: AuditorMetric) -> list[Need]:
 
 
 def scorers_for(design: Design, needs: Collection[Need]) -> list[Scorer]:
+    """The scores that must meet `needs`: the audited one and, in a comparison, the new one."""
     return [design.score, *([design.rival] if design.rival and Need.RIVAL in needs else [])]
 
 
 def unmet(study: Study, needs: Collection[Need]) -> Need | None:
     """The first of `needs` that the study does not meet."""
     design = study.design
-    models = scorers_for(design, needs)
+    scorers = scorers_for(design, needs)
     is_met = {
         Need.OUTCOME: lambda: design.outcome is not None,
-        Need.THRESHOLD: lambda: all(study.policy_of(one) is not None for one in models),
+        Need.THRESHOLD: lambda: all(study.policy_of(scorer) is not None for scorer in scorers),
         Need.BOTH_SIDES: lambda: known_side(study) is None,
-        Need.GRADES: lambda: not any(study.score_of(one).is_decision for one in models),
-        Need.RISKS: lambda: all(study.score_of(one).is_probability for one in models),
+        Need.GRADES: lambda: not any(study.score_of(scorer).is_decision for scorer in scorers),
+        Need.RISKS: lambda: all(study.score_of(scorer).is_probability for scorer in scorers),
         Need.RIVAL: lambda: design.rival is not None,
         Need.GROUPS: lambda: bool(study.compared_features),
         Need.PERIODS: lambda: design.period is not None,
@@ -123,6 +129,7 @@ def described(metrics: Sequence[AuditorMetric], contrast: str = "") -> dict[str,
 
 
 def threshold_if_any(study: Study) -> set[Need]:
+    """The need of a threshold if there is one, for analyses that use it but can do without."""
     return set() if unmet(study, [Need.THRESHOLD]) else {Need.THRESHOLD}
 
 
@@ -139,6 +146,8 @@ REMEDIES = {
 
 
 class UnmetNeed(ValueError):
+    """An analysis was asked for without something that it needs."""
+
     def __init__(self, need: Need) -> None:
         super().__init__(f"This needs {need.value}. {REMEDIES.get(need, '')}".strip())
         self.need = need

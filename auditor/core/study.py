@@ -1,4 +1,4 @@
-"""What every analysis starts from, and the tidy table that each ends with."""
+"""A design applied to a cohort, which every analysis starts from; and the tidy table of results."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +11,9 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.core.cache import Cache
-from auditor.core.data.cells import as_numbers
 from auditor.core.data.cohort import UNITS, Cohort
 from auditor.core.data.columns import column
 from auditor.core.data.grouping import Grouping
-from auditor.core.data.levels import quantile_edges
 from auditor.core.data.score import Model, Scale, Score
 from auditor.core.design import Design, Feature, Scorer
 from auditor.core.inference.draws import Sample
@@ -24,7 +22,7 @@ from auditor.core.inference.resampler import Resampler
 from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold, Threshold
 from auditor.progress import stepwise
 
-Block = dict[str, Array]  # columns with one value a level
+Block = dict[str, Array]  # columns of the tidy table for one metric, with one value a level
 TEXT_COLUMNS = ("feature", "level", "metric", "interval_method", "note")
 
 
@@ -36,7 +34,7 @@ class SliceFeature(Feature):
 
 @dataclass(frozen=True)
 class Study:
-    """A design applied to a cohort."""
+    """A cohort seen through a design: its scores, flags and groupings, each made on first use."""
 
     cohort: Cohort
     design: Design
@@ -68,7 +66,7 @@ class Study:
 
     @property
     def compared_features(self) -> list[str]:
-        """Those with at least two levels."""
+        """The features that have at least two levels."""
         return [name for name, grouping in self.features.items() if len(grouping) > 1]
 
     @property
@@ -87,7 +85,7 @@ class Study:
 
     @property
     def with_unscored(self) -> "tuple[Study, Array] | None":
-        """The same groups in the rows before any were left out for want of a score; and those."""
+        """The study with the rows that were dropped for lack of a score, and a mask of those."""
         whole, by_score = self.cohort.unscored or (self.cohort, {})
         if (lacks := by_score.get(self.design.score.column)) is None:
             return None
@@ -101,14 +99,12 @@ class Study:
     def _with_edges(self, feature: Feature) -> Feature:
         if not isinstance(feature.bins, int):
             return feature
-        whole = self.cohort.whole
-        numbers = as_numbers(column(whole.frame, feature.column))
-        return feature.replacing(bins=quantile_edges(numbers, feature.bins, whole.people.mass))
+        return feature.replacing(bins=self.cohort.bin_edges(feature.column, feature.bins))
 
     @cached_property
     def references(self) -> dict[str, str]:
         """The reference level of each feature that has one, by the names that results show."""
-        groupings = [(self.features[one.column], one.reference) for one in self.design.features]
+        groupings = [(self.features[f.column], f.reference) for f in self.design.features]
         try:
             return {g.name: g.levels[g.find(level)] for g, level in groupings if level is not None}
         except ValueError as error:
@@ -117,15 +113,16 @@ class Study:
     @cached_property
     def context(self) -> set[str]:
         """The names, as results show them, of the features that are no protected groups."""
-        return {self.features[one.column].name for one in self.design.features if one.context}
+        return {self.features[f.column].name for f in self.design.features if f.context}
 
     @cached_property
     def sources(self) -> dict[str, set[str]]:
         """The columns that each feature is made from, by the names that results show."""
-        return {
-            self.features[name].name: {*(one.sources if isinstance(one, SliceFeature) else [name])}
-            for name, one in self.design.every_feature.items()
-        }
+        sources = {}
+        for name, feature in self.design.every_feature.items():
+            columns = feature.sources if isinstance(feature, SliceFeature) else [name]
+            sources[self.features[name].name] = set(columns)
+        return sources
 
     def is_context(self, grouping: Grouping) -> bool:
         return set(grouping.parents or [grouping.name]) <= self.context
@@ -134,11 +131,14 @@ class Study:
         """Which levels match every reference that is set for the feature, or for its parts."""
         parts = grouping.parents or {grouping.name: np.array(grouping.levels, object)}
         matches = [
-            of == self.references[name] for name, of in parts.items() if name in self.references
+            levels == self.references[name]
+            for name, levels in parts.items()
+            if name in self.references
         ]
         return np.all(matches, axis=0) if matches and np.all(matches, axis=0).any() else None
 
     def but(self, **changes: Any) -> "Study":
+        """The same cohort under a design with some settings changed."""
         return Study(self.cohort, self.design.replacing(**changes))
 
     def grouping(self, feature: str | None, missing: str | None = None) -> Grouping:
@@ -156,11 +156,12 @@ class Study:
         return self.cohort.score(scorer.narrowed(Scale))
 
     def policy_of(self, scorer: Scorer) -> Threshold | None:
+        """The threshold that is set for a score, or else the one that a decision implies."""
         policy = scorer.threshold.policy
         return self.score_of(scorer).own_threshold if policy is None else policy
 
     def thresholds_of(self, scorer: Scorer) -> float | Array | None:
-        """One for all rows, or each row's own."""
+        """One threshold for all rows, or an array with each row's."""
         policy = self.policy_of(scorer)
         if isinstance(policy, LevelThreshold):
             return policy.for_levels(self.threshold_levels(policy.feature))
@@ -210,13 +211,14 @@ class Study:
         self.check_size(chosen, each)
 
         def summarise(sample: Sample) -> list[Block]:
-            return [{name: part.copy() for name, part in one.items()} for one in analyse(sample)]
+            # Copies, since a view of the draws would keep all of them in memory.
+            return [
+                {name: part.copy() for name, part in columns.items()} for columns in analyse(sample)
+            ]
 
         def in_parts(grouping: Grouping) -> list[list[Block]]:
-            samples, blocks = (
-                self.samples(grouping, each, always),
-                self.resampler.blocks(grouping, each),
-            )
+            samples = self.samples(grouping, each, always)
+            blocks = self.resampler.blocks(grouping, each)
             return stepwise(lambda _: summarise(next(samples)), blocks)
 
         return tidy(list(chain(*stepwise(in_parts, chosen))))
@@ -237,7 +239,7 @@ def block(sample: Sample, metric: str, estimates: Estimates, **extra: object) ->
 
 
 def columns_of(length: int, values: Mapping[str, object]) -> Block:
-    """Single values are repeated. Text is held as objects, which rows can share."""
+    """Columns of one length, with single values repeated. Text is held as shared objects."""
 
     def column(value: object) -> Array:
         array = np.asarray(value, object if isinstance(value, str) else None)
@@ -248,11 +250,11 @@ def columns_of(length: int, values: Mapping[str, object]) -> Block:
 
 
 def tidy(features: Sequence[Sequence[Block]]) -> pd.DataFrame:
-    """Feature by feature, level by level, then block by block."""
+    """Stack each feature's blocks into one table: by feature, then level, then block."""
     names = next(chain(*features))
 
     def joined(name: str) -> pd.Series:
-        parts = [np.array([one[name] for one in blocks]).T.ravel() for blocks in features]
+        parts = [np.array([columns[name] for columns in blocks]).T.ravel() for blocks in features]
         return pd.Series(np.concatenate(parts), dtype="str" if name in TEXT_COLUMNS else None)
 
     return pd.DataFrame({name: joined(name) for name in names}, copy=False)

@@ -41,8 +41,8 @@ def is_below_four_fifths(ratio: Array | pd.Series) -> Array:
     return np.asarray(ratio < FOUR_FIFTHS - ROUNDING)
 
 
-class Extent(Span):
-    """A gap and its interval in multiples of the nearer bound, with the gap's own sign."""
+class ScaledGap(Span):
+    """A gap and its interval in multiples of the nearer bound: beyond ±1 it is large."""
 
     @property
     def is_large(self) -> Array:
@@ -54,24 +54,25 @@ class Extent(Span):
 
 
 class Bounds(NamedTuple):
-    """A gap is large past any of the first three, unless it is no more than `floor` points."""
+    """Equivalence margins: a gap is large past any of the first three, unless within `floor`."""
 
     points: float = math.inf
     ratio: float = math.inf
     complement_ratio: float = math.inf  # of one minus each rate
     floor: float = 0.0
 
-    def reach(self, contrast: Contrast) -> Extent:
-        own, other, gap = contrast.own, contrast.other, np.array(contrast.gap)
+    def reach(self, contrast: Contrast) -> ScaledGap:
+        """The gap on the scale, of points or of either ratio, on which it is largest."""
+        level, other, gap = contrast.own, contrast.other, np.array(contrast.gap)
         scales = [gap / max(self.points, ROUNDING)]
         if math.isfinite(self.ratio):
-            scales.append(_log_ratio(own, other, self.ratio))
+            scales.append(_log_ratio(level, other, self.ratio))
         if math.isfinite(self.complement_ratio):
-            scales.append(_log_ratio(other.complement, own.complement, self.complement_ratio))
+            scales.append(_log_ratio(other.complement, level.complement, self.complement_ratio))
         values, lows, highs = np.swapaxes(scales, 0, 1)
-        reach = np.sign(gap[0]) * np.fmax.reduce(np.abs(values)), lows.min(0), highs.max(0)
+        scaled = np.sign(gap[0]) * np.fmax.reduce(np.abs(values)), lows.min(0), highs.max(0)
         most = np.abs(gap) / self.floor if self.floor else np.inf
-        return Extent(*np.clip(reach, -most, most))
+        return ScaledGap(*np.clip(scaled, -most, most))
 
     def is_large(self, contrast: Contrast) -> Array:
         return self.reach(contrast).is_large
@@ -81,19 +82,19 @@ class Bounds(NamedTuple):
 
     def growth_to_settle(self, contrast: Contrast, tail: float, tests: int) -> Array:
         """By what factor both sides must grow for a gap of this size to prove real, or small."""
-        own, other = contrast.own, contrast.other
-        rate = (own.value + other.value) / 2
+        level, other = contrast.own, contrast.other
+        rate = (level.value + other.value) / 2
         # Of the two ratios, the one that allows the smaller gap decides.
         flips = math.isfinite(self.complement_ratio) & (
             (1 - rate) * (1 - 1 / self.complement_ratio) < rate * (1 - 1 / self.ratio)
         )
-        own, other = (Span(*np.where(flips, side.complement, side)) for side in (own, other))
+        level, other = (Span(*np.where(flips, side.complement, side)) for side in (level, other))
         ratio = np.where(flips, self.complement_ratio, self.ratio)
-        return power.growth_to_settle(own, other, self.points, ratio, tail, tests)
+        return power.growth_to_settle(level, other, self.points, ratio, tail, tests)
 
 
-def _log_ratio(own: Span, other: Span, bound: float) -> Array:
+def _log_ratio(level: Span, other: Span, bound: float) -> Array:
     """With its interval, in multiples of the bound. Two rates of 0 are alike."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(np.array(own.over(other))) / max(math.log(bound), ROUNDING)
-    return np.where((own.value == 0) & (other.value == 0), 0, logs)
+        logs = np.log(np.array(level.over(other))) / max(math.log(bound), ROUNDING)
+    return np.where((level.value == 0) & (other.value == 0), 0, logs)

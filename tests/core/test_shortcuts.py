@@ -12,7 +12,7 @@ from pandas.testing import assert_series_equal
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.core.data.cohort import Cohort
-from auditor.core.data.columns import SAMPLE_ROWS, coded
+from auditor.core.data.columns import SAMPLE_ROWS, factorize
 from auditor.disclosure.pooled_cohort import PooledCohort
 from auditor.files import read_table, to_numbers
 
@@ -69,7 +69,7 @@ def test_padding_is_found_among_cells_with_spaces(padded, place):
 )
 def test_codes_lead_back_to_the_values(usual, last, dtype):
     values = pd.Series([*usual * SAMPLE_ROWS, last], dtype=dtype)
-    codes, distinct = coded(values)
+    codes, distinct = factorize(values)
     assert sorted(distinct) == sorted(set(values.dropna()))
     assert ((codes < 0) == values.isna()).all()
     assert distinct[codes[codes >= 0]].tolist() == values.dropna().tolist()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from auditor.arrays import Array
 from auditor.files import to_numbers
 from auditor.files.numbers import not_numbers
-from auditor.text import Note, as_text, listed, quoted
+from auditor.text import Note, as_text, counted, listed, quoted
 
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
 _CALL = r"(?:[a-z_]+\.)*(?:tensor|array|(?:dense)?vector|b?float\d*|decimal|list|c)\("
@@ -46,7 +46,7 @@ class UnreadableCells(ValueError):
     def __init__(self, values: pd.Series, rows: Array) -> None:
         count = int(rows.sum())
         super().__init__(
-            f"Column '{values.name}' has {count:,} value{'s' * (count > 1)} that cannot be read as "
+            f"Column '{values.name}' has {counted(count, 'value')} that cannot be read as "
             f"a number, such as {quoted(values[rows].iloc[0])} (index "
             f"{listed(values.index[rows], quote=False)}). Correct or empty those cells, or choose "
             "another column."
@@ -54,10 +54,10 @@ class UnreadableCells(ValueError):
         self.rows = rows
 
 
-class Reading(NamedTuple):
+class ParsedNumbers(NamedTuple):
     numbers: Array
     notes: tuple[Note, ...] = ()
-    known_within: tuple[float, float] = (-math.inf, math.inf)  # beyond lie the open ends
+    known_within: tuple[float, float] = (-math.inf, math.inf)  # up to cells such as '> 89'
 
 
 def as_numbers(values: pd.Series) -> Array:
@@ -65,17 +65,17 @@ def as_numbers(values: pd.Series) -> Array:
     return read_numbers(values).numbers
 
 
-def read_numbers(values: pd.Series) -> Reading:
-    """The numbers, with NaN for a blank, and a sentence for each liberty that was taken."""
+def read_numbers(values: pd.Series) -> ParsedNumbers:
+    """The numbers, with NaN for a blank, and a note on each kind of cell that was rewritten."""
     with suppress(ValueError):
-        return Reading(to_numbers(values))
+        return ParsedNumbers(to_numbers(values))
     is_python = values.dtype == object or isinstance(values.dtype, pd.ArrowDtype)
-    cells = values.astype(object).map(_listed) if is_python else values
+    cells = values.astype(object).map(_as_list) if is_python else values
     text = cells.astype("str").str.strip().reset_index(drop=True)
-    liberties: list[str] = []
+    changes: list[str] = []
     for rewrite in (_unwrapped, _second_of_pairs, _without_currency):
-        text = rewrite(text, liberties)
-    notes = [Note.without_counts(f"In '{values.name}', {liberty}.") for liberty in liberties]
+        text = rewrite(text, changes)
+    notes = [Note.without_counts(f"In '{values.name}', {change}.") for change in changes]
     limits, sides, is_strict = _open_ends(text)
     if (unread := not_numbers(limits)).any():
         raise UnreadableCells(values, unread)
@@ -90,10 +90,10 @@ def read_numbers(values: pd.Series) -> Reading:
         limits_read = f"open ends are read at their limit: {listed(examples, quote=False)}"
         notes.append(Note(f"In '{values.name}', {limits_read}."))
     within = numbers[sides < 0].max(initial=-np.inf), numbers[sides > 0].min(initial=np.inf)
-    return Reading(numbers, tuple(notes), within)
+    return ParsedNumbers(numbers, tuple(notes), within)
 
 
-def _listed(cell: object) -> object:
+def _as_list(cell: object) -> object:
     """Arrays and tensors print only some of their digits."""
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
@@ -106,22 +106,23 @@ def _items(wrapped: pd.Series, *places: int) -> list[pd.Series]:
     """The numbers at some places in each cell. Splitting is much quicker than capturing them."""
     bare = pc.replace_substring_regex(pa.array(wrapped), rf"(?i){_CALL}|,\s*[a-z_]+=.*", "")
     parts = pc.utf8_split_whitespace(pc.utf8_trim(pc.replace_substring(bare, ",", " "), BRACKETS))
-    items = (pc.utf8_trim(pc.list_element(parts, at), BRACKETS) for at in places)
-    return [pd.Series(pd.array(one, dtype="str"), wrapped.index) for one in items]
+    items = (pc.utf8_trim(pc.list_element(parts, place), BRACKETS) for place in places)
+    return [pd.Series(pd.array(item, dtype="str"), wrapped.index) for item in items]
 
 
-def _unwrapped(text: pd.Series, liberties: list[str]) -> pd.Series:
-    if not (found := _matches(text, _WRAPPED)).any():
+def _unwrapped(text: pd.Series, changes: list[str]) -> pd.Series:
+    """The number inside cells such as tensor(0.92) and [0.92]."""
+    if not (matches := _matches(text, _WRAPPED)).any():
         return text
-    liberties.append(f"the number is taken out of cells such as {quoted(text[found].iloc[0])}")
-    return text.mask(found, _items(text[found], 0)[0])
+    changes.append(f"the number is taken out of cells such as {quoted(text[matches].iloc[0])}")
+    return text.mask(matches, _items(text[matches], 0)[0])
 
 
-def _second_of_pairs(text: pd.Series, liberties: list[str]) -> pd.Series:
+def _second_of_pairs(text: pd.Series, changes: list[str]) -> pd.Series:
     """The second ranks as the pair does only if they sum to 1 or, as margins do, to 0."""
-    if not (found := _matches(text, _PAIR) & ~_matches(text, _INTERVAL)).any():
+    if not (matches := _matches(text, _PAIR) & ~_matches(text, _INTERVAL)).any():
         return text
-    pairs = text[found]
+    pairs = text[matches]
     first, second = _items(pairs, 0, 1)
     with np.errstate(invalid="ignore"):
         sums = to_numbers(first) + to_numbers(second)
@@ -131,14 +132,14 @@ def _second_of_pairs(text: pd.Series, liberties: list[str]) -> pd.Series:
             f"{quoted(pairs[odd].iloc[0])}. Export one number for each row: for a pair of logits, "
             "the second less the first."
         )
-    liberties.append(f"the second number of each pair, such as {quoted(pairs.iloc[0])}, is used")
-    return text.mask(found, second)
+    changes.append(f"the second number of each pair, such as {quoted(pairs.iloc[0])}, is used")
+    return text.mask(matches, second)
 
 
-def _without_currency(text: pd.Series, liberties: list[str]) -> pd.Series:
-    if not (found := text.str.fullmatch(_MONEY)).any():
+def _without_currency(text: pd.Series, changes: list[str]) -> pd.Series:
+    if not (matches := text.str.fullmatch(_MONEY)).any():
         return text
-    money = text[found]
+    money = text[matches]
     signs = money.str.replace(rf"^.*?({_CURRENCY}).*$", r"\1", regex=True).unique()
     if len(signs) > 1:
         raise ValueError(f"Column '{text.name}' mixes {listed(signs)}. Convert it to one currency.")
@@ -148,8 +149,8 @@ def _without_currency(text: pd.Series, liberties: list[str]) -> pd.Series:
     for mark in "," if re.search("[$£]", signs[0]) else ",.":
         if bare.str.fullmatch(rf"[−-]?(0|[1-9]\d{{0,2}}(\{mark}\d{{3}})*)").all():
             bare = bare.str.replace(mark, "")
-    liberties.append(f"amounts such as {quoted(money.iloc[0])} are read without their currency")
-    return text.mask(found, bare)
+    changes.append(f"amounts such as {quoted(money.iloc[0])} are read without their currency")
+    return text.mask(matches, bare)
 
 
 def _open_ends(text: pd.Series) -> tuple[pd.Series, Array, Array]:
@@ -167,9 +168,9 @@ def _open_ends(text: pd.Series) -> tuple[pd.Series, Array, Array]:
     return limits, sides, is_strict
 
 
-def check_edges(name: object, reading: Reading, edges: tuple[float, ...]) -> None:
+def check_edges(name: object, parsed: ParsedNumbers, edges: tuple[float, ...]) -> None:
     """Refuse an edge that may have a row with an open end on either side."""
-    low, high = reading.known_within
+    low, high = parsed.known_within
     if beyond := [edge for edge in edges if math.isfinite(edge) and not low < edge <= high]:
         limit = f"{high:.10g} and above" if beyond[0] > high else f"{low:.10g} and below"
         raise ValueError(

@@ -11,12 +11,12 @@ import pandas as pd
 from auditor.arrays import Array, in_threads
 from auditor.constants import ANSWER_BYTES, CACHE_BYTES, CACHE_BYTES_PER_ROW
 from auditor.core.cache import Cache, Unique, cached, size_of
-from auditor.core.data.cells import Reading
+from auditor.core.data.cells import ParsedNumbers, as_numbers
 from auditor.core.data.columns import blank_ids, column, refuse_blanks
 from auditor.core.data.grouping import MAX_LEVELS, OVERALL, Grouping, intersect
 from auditor.core.data.invalid_cells import in_outcome
 from auditor.core.data.kernels import arrange
-from auditor.core.data.levels import Crossing, Division, by_bins, by_value
+from auditor.core.data.levels import Crossing, Division, by_bins, by_value, quantile_edges
 from auditor.core.data.outcome import Outcome
 from auditor.core.data.people import People, at, kish, read_counts, read_weights
 from auditor.core.data.score import Scale, Score, as_risks
@@ -24,7 +24,7 @@ from auditor.progress import stop_if_unwanted
 from auditor.text import Note
 
 FILL_OR_DROP = "Fill in or drop those rows."
-EFFECTIVE = "_effective"  # after the name of a count, for what it is worth under weights
+EFFECTIVE = "_effective"  # after the name of a count, for its effective size under weights
 UNITS = "(Cluster)"  # in `Cohort.unscored`, the clusters, with one of its own for each blank
 
 
@@ -39,11 +39,18 @@ class Ranked(NamedTuple):
     def span(self, level: int) -> slice:
         return slice(self.starts[level], self.starts[level + 1])
 
+    def of_level(self, level: int) -> tuple[Array, Array]:
+        """One level's `rows` and their `truth`."""
+        return self.rows[self.span(level)], self.truth[self.span(level)]
+
 
 class Cohort(Unique):
-    """`count` and `weight` name columns. A row whose count is 0 is no row."""
+    """A table's rows with their outcomes, counts and weights; and a cache of what is derived.
 
-    # If rows were left out for want of a score: the rows with those, and by score which lack it.
+    `count` and `weight` name columns. Rows whose count is 0 are dropped.
+    """
+
+    # If rows without a score were dropped: the cohort with them, and a mask of them by score.
     unscored: "tuple[Cohort, dict[str, Array]] | None" = None
 
     def __init__(
@@ -98,7 +105,7 @@ class Cohort(Unique):
         return self.part(taken), self.part(rest)
 
     def apart(self, parts: Sequence[Array]) -> tuple["Cohort", Array]:
-        """The same people, with a row for each part that has some of a row's; and that part."""
+        """Split people among `parts`: a cohort with a row for each piece; and its part."""
         which, rows = np.nonzero(parts)
         spread = Cohort(self.frame.take(rows), self.outcome)
         spread._whole, spread.cache = (self, rows), self.cache
@@ -108,6 +115,7 @@ class Cohort(Unique):
         return spread, which
 
     def divided(self, name: str, levels: Sequence[str], codes: Array) -> Grouping:
+        """A grouping of these rows from ready-made codes."""
         return Grouping(name, tuple(levels), codes, people=self.people)
 
     # A cohort that is to be shared overrides these five, to protect small groups.
@@ -144,9 +152,9 @@ class Cohort(Unique):
         try:
             return self.outcome.read(values)
         except ValueError:
-            if (strays := in_outcome(values, self.outcome)) and strays.are_void:
+            if (invalid := in_outcome(values, self.outcome)) and invalid.are_void:
                 remedy = "Correct or drop those rows, or map that value."
-                refuse_blanks(values, strays.rows, f"the value {strays.shown}", remedy)
+                refuse_blanks(values, invalid.rows, f"the value {invalid.shown}", remedy)
             raise
 
     @cached_property
@@ -180,17 +188,20 @@ class Cohort(Unique):
         return Grouping.overall(self.people)
 
     def numbers(self, scale: Scale) -> Array:
-        return self._reading(scale).numbers
+        """A score column as numbers, with NaN for a blank."""
+        return self._parsed(scale).numbers
 
     @cached
-    def _reading(self, scale: Scale) -> Reading:
+    def _parsed(self, scale: Scale) -> ParsedNumbers:
         if self._whole:
             whole, kept = self._whole
-            return whole._reading(scale)._replace(numbers=whole.numbers(scale)[kept])
-        read = scale.read(column(self.frame, scale.column))
+            return whole._parsed(scale)._replace(numbers=whole.numbers(scale)[kept])
+        parsed = scale.read(column(self.frame, scale.column))
         if scale.confidence_in is None:
-            return read
-        return read._replace(numbers=as_risks(read.numbers, scale, self.frame, self.outcomes[1]))
+            return parsed
+        return parsed._replace(
+            numbers=as_risks(parsed.numbers, scale, self.frame, self.outcomes[1])
+        )
 
     @cached
     def score(self, scale: Scale) -> Score:
@@ -204,26 +215,33 @@ class Cohort(Unique):
                 f"{numbers.max():g}: a cell such as 85% is already read as 0.85. Take that "
                 "declaration off, and give thresholds as fractions."
             )
-        return Score(scale, numbers, self._reading(scale).notes)
+        return Score(scale, numbers, self._parsed(scale).notes)
 
-    def groupings(self, divisions: Sequence[Division | Crossing], missing: str) -> list[Grouping]:
+    def groupings(self, specs: Sequence[Division | Crossing], missing: str) -> list[Grouping]:
         """Only new columns go to the threads, where they may wait behind other visitors' work."""
-        plain = (one for one in divisions if isinstance(one, Division))
-        in_threads(self._levels, [d for d in plain if not self.cache.holds(self._levels, self, d)])
-        return [self.grouping(division, missing) for division in divisions]
+        plain = (spec for spec in specs if isinstance(spec, Division))
+        new = [spec for spec in plain if not self.cache.holds(self._levels, self, spec)]
+        in_threads(self._levels, new)
+        return [self.grouping(spec, missing) for spec in specs]
 
-    def grouping(self, division: Division | Crossing, missing: str = "include") -> Grouping:
+    def grouping(self, spec: Division | Crossing, missing: str = "include") -> Grouping:
+        """A feature's levels. `missing` says what to do with blanks, as in `InferenceConfig`."""
         stop_if_unwanted()  # every analysis passes here
-        grouping = self._levels(division)
+        grouping = self._levels(spec)
         if missing == "include" or not grouping.sizes[grouping.is_blank].any():
             return grouping
         if missing == "error":
-            rows = self.frame.index.to_series(name=division.column)
+            rows = self.frame.index.to_series(name=spec.column)
             blank = np.isin(grouping.codes, grouping.blank)
             refuse_blanks(
                 rows, blank, "a missing value", "Set `missing` to 'include' or 'exclude'."
             )
         return self._without_blanks(grouping)
+
+    def bin_edges(self, name: str, bins: int) -> tuple[float, ...]:
+        """The edges of a column's quantile bins, which every part of a cohort shares."""
+        whole = self.whole
+        return quantile_edges(as_numbers(column(whole.frame, name)), bins, whole.people.mass)
 
     @cached
     def clusters(self, name: str) -> Array:
@@ -234,7 +252,7 @@ class Cohort(Unique):
 
     def with_outcomes(self, grouping: Grouping) -> Grouping:
         """The same levels, less the rows whose outcome is unknown."""
-        return grouping if self.n_known == len(self) else self._less_unknown(grouping)
+        return grouping if self.n_known == len(self) else self._without_unknown(grouping)
 
     @cached
     def classes(self, grouping: Grouping) -> Array:
@@ -243,38 +261,40 @@ class Cohort(Unique):
 
     @cached
     def class_masses(self, grouping: Grouping) -> Array:
+        """As `classes`, weighted."""
         if not self.people.is_weighted:
             return self.classes(grouping)
         return self.with_outcomes(grouping).tally(self.truth, 2)
 
     @cached
     def effective_classes(self, grouping: Grouping) -> Array:
+        """As `classes`, in effective sample sizes."""
         if not self.people.is_weighted:
             return self.classes(grouping)
         squares = self.with_outcomes(grouping).squares(self.truth, 2)
         return kish(self.class_masses(grouping), squares)
 
     def counts(self, grouping: Grouping) -> dict[str, Array]:
-        """Each level's people as tidy tables name them, and what they are worth if weighted."""
-        counts = _named(grouping.sizes, self.classes(grouping).astype(int))
+        """The tidy columns n, n_pos and n_neg; under weights, also their effective sizes."""
+        counts = _count_columns(grouping.sizes, self.classes(grouping).astype(int))
         if self.people.is_weighted:
-            worth = _named(grouping.effective_sizes, self.effective_classes(grouping))
-            counts |= {name + EFFECTIVE: values for name, values in worth.items()}
+            effective = _count_columns(grouping.effective_sizes, self.effective_classes(grouping))
+            counts |= {name + EFFECTIVE: values for name, values in effective.items()}
         return counts
 
     def masses(self, grouping: Grouping) -> dict[str, Array]:
-        """As `counts`, had the sample been taken with no bias."""
-        return _named(grouping.masses, self.class_masses(grouping))
+        """The columns n, n_pos and n_neg, weighted."""
+        return _count_columns(grouping.masses, self.class_masses(grouping))
 
     @cached
     def ranked(self, score: Score, grouping: Grouping) -> Ranked:
-        """The rows that have an outcome, and any weight."""
+        """The rows that have an outcome and a weight above 0, sorted by level and score."""
         codes = self.with_outcomes(grouping).codes
         if self.people.weights is not None:
             codes = np.where(self.people.weights > 0, codes, len(grouping))
         positions, starts = arrange(codes.take(score.order), len(grouping))
         # Taken from what is sorted already, these come from memory nearly in order.
-        rows, values, truth = (one.take(positions) for one in self._sorted(score))
+        rows, values, truth = (array.take(positions) for array in self._sorted(score))
         ends_tie = np.ones(len(rows), bool)
         ends_tie[:-1] = values[:-1] != values[1:]
         ends_tie[starts[starts > 0] - 1] = True
@@ -285,30 +305,30 @@ class Cohort(Unique):
         return score.order, score.values.take(score.order), self.truth.take(score.order)
 
     @cached
-    def _levels(self, division: Division | Crossing) -> Grouping:
-        name = division.column
+    def _levels(self, spec: Division | Crossing) -> Grouping:
+        name = spec.column
         if self._whole:
             whole, kept = self._whole
-            grouping = whole._levels(division)
+            grouping = whole._levels(spec)
             return replace(grouping, codes=grouping.codes[kept], people=self.people)
-        if isinstance(division, Crossing):
-            grouping = self.crossed(name, [self._levels(part) for part in division.parts])
+        if isinstance(spec, Crossing):
+            grouping = self.crossed(name, [self._levels(part) for part in spec.parts])
             if len(grouping) > MAX_LEVELS:
                 raise ValueError(
                     f"Intersection '{name}' has {len(grouping):,} levels, and the limit is "
                     f"{MAX_LEVELS:,}. Pool rare levels, or intersect fewer features."
                 )
         else:
-            values, bins = column(self.frame, name), division.bins
+            values, bins = column(self.frame, name), spec.bins
             grouping = (
-                by_value(values, division.merge_spellings, self.people)
+                by_value(values, spec.merge_spellings, self.people)
                 if bins is None
                 else by_bins(values, bins, self.people)
-            ).pooling_below(division.pool_below)
+            ).pooling_below(spec.pool_below)
         return replace(grouping, name=reported_name(name))
 
     @cached
-    def _less_unknown(self, grouping: Grouping) -> Grouping:
+    def _without_unknown(self, grouping: Grouping) -> Grouping:
         return replace(grouping, codes=np.where(self.known, grouping.codes, len(grouping)))
 
     @cached
@@ -318,9 +338,10 @@ class Cohort(Unique):
         return replace(grouping.keeping(~grouping.is_blank), notes=(*grouping.notes, note))
 
 
-def _named(sizes: Array, classes: Array) -> dict[str, Array]:
+def _count_columns(sizes: Array, classes: Array) -> dict[str, Array]:
     return {"n": sizes, "n_pos": classes[:, 1], "n_neg": classes[:, 0]}
 
 
 def reported_name(feature: str) -> str:
+    """A feature's name in results, where `overall` is taken by the row for everybody."""
     return f"{OVERALL} (column)" if feature == OVERALL else str(feature)

@@ -1,7 +1,4 @@
-"""Finding a column, and its blanks.
-
-Numbering a column's distinct values.
-"""
+"""Finding a column, its blanks, and its distinct values."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from difflib import get_close_matches
@@ -19,6 +16,7 @@ from auditor.text import CROSS, counted, listed, spelling
 
 # As an outcome or an ID, a dash or "nil" more likely means no than unknown.
 BLANK_WORDS = MISSING_WORDS - {"-", "nil"}
+SAMPLE_ROWS = 20_000  # enough to meet the usual values of a column
 Naming = Callable[[Array], str]  # the rows of a mask, as their file numbers them
 
 
@@ -41,16 +39,17 @@ def columns_in(name: str | None) -> tuple[str, ...]:
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """The one column called `name`, or a ValueError that suggests another."""
     if isinstance(name, Combination) and name not in frame.columns:
-        return _combined([column(frame, one) for one in name.columns]).rename(name)
+        return _combined([column(frame, part) for part in name.columns]).rename(name)
     if not isinstance(name, Hashable):
         raise ValueError(f"{name!r} is not a column's name. Give one name at a time.")
     if name not in frame.columns:
         raise no_such_columns(frame, [name])
-    found = frame[name]
-    if not isinstance(found, pd.Series):
+    values = frame[name]
+    if not isinstance(values, pd.Series):
         raise ValueError(f"More than one column is called '{name}'. Rename all but one.")
-    return found
+    return values
 
 
 def _combined(parts: Sequence[pd.Series]) -> pd.Series:
@@ -61,7 +60,7 @@ def _combined(parts: Sequence[pd.Series]) -> pd.Series:
 
 def no_such_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> ValueError:
     known = {spelling(other): other for other in frame.columns}
-    near = [known[one] for name in names for one in get_close_matches(spelling(name), known, 1)]
+    near = [known[match] for name in names for match in get_close_matches(spelling(name), known, 1)]
     remedy = f" Did you mean {listed(near)}?" if near else ""
     return ValueError(
         f"There is no column {listed(names, most=50)}. "
@@ -72,6 +71,7 @@ def no_such_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> ValueErro
 def refuse_blanks(
     values: pd.Series, blank: Array, problem: str, remedy: str, named: Naming | None = None
 ) -> None:
+    """Raise a ValueError that names the rows of the mask `blank`, if there are any."""
     if blank.any():
         where = named(blank) if named else f"index {listed(values.index[blank], quote=False)}"
         raise ValueError(
@@ -81,6 +81,7 @@ def refuse_blanks(
 
 
 def is_null_mark(value: object) -> bool:
+    """Whether it is a database's way to write a blank, such as NULL."""
     return isinstance(value, str) and value.strip().lower() in NULL_MARKS
 
 
@@ -94,10 +95,7 @@ def blank_ids(values: pd.Series) -> Array:
     return blank.to_numpy()
 
 
-SAMPLE_ROWS = 20_000
-
-
-def coded(values: pd.Series) -> tuple[Array, "pd.Index[Any]"]:
+def factorize(values: pd.Series) -> tuple[Array, "pd.Index[Any]"]:
     """Each row's place among the distinct values, or -1 for a blank; and those values."""
     if values.dtype == np.int64 and (values.min(), values.max()) == (0, 1):
         return values.to_numpy(), pd.Index([0, 1])
@@ -114,8 +112,11 @@ def coded(values: pd.Series) -> tuple[Array, "pd.Index[Any]"]:
 def recoded(
     values: pd.Series, mapping_of: Callable[[pd.Series], Mapping[Any, Any]]
 ) -> tuple[Array, Mapping[Any, Any]]:
-    """Each row's number under the mapping that the distinct values get, or NaN; and the mapping."""
-    codes, distinct = coded(values)
+    """Map the values to numbers, with NaN for the unmapped; and return the mapping too.
+
+    `mapping_of` is called once, on the distinct values.
+    """
+    codes, distinct = factorize(values)
     mapping = mapping_of(pd.Series(distinct, name=values.name))
     numbers = [*(mapping.get(value, np.nan) for value in distinct), np.nan]
     return np.array(numbers, np.float32).take(codes), mapping

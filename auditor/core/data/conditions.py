@@ -1,10 +1,11 @@
-"""A range of a column's numbers or dates, with both ends included.
+"""Conditions on rows: a plan's filters, and the slices that a search finds.
 
-The rows that meet a few conditions on any columns.
+The two are saved with different keys, and a filter includes its upper end, where a slice, like a
+bin, does not. Both match rows through `_in_range` and `_in_levels`.
 """
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,18 +14,41 @@ from pydantic import Field, model_validator
 
 from auditor.arrays import Array
 from auditor.core.data.cells import as_numbers
-from auditor.core.data.columns import column
+from auditor.core.data.columns import column, is_null_mark
 from auditor.core.data.dates import read_dates
-from auditor.core.data.grouping import MISSING
+from auditor.core.data.grouping import MISSING, Grouping
 from auditor.core.data.levels import by_value
 from auditor.parts import Part
-from auditor.text import as_text, spelling
+from auditor.text import Note, as_text, listed, spelling
 
 Bound = float | datetime.date
 BOUNDS = ("at_least", "at_most")
+INSIDE, OUTSIDE = "yes", "the rest"  # the levels of a slice that is made a feature
+
+
+def _in_range(
+    cells: Array, at_least: Bound | None, at_most: Bound | None = None, below: Bound | None = None
+) -> Array:
+    """A mask of the cells that meet every bound that is given. A blank meets none."""
+    inside = np.ones(len(cells), bool)
+    for end, passes in ((at_least, np.greater_equal), (at_most, np.less_equal), (below, np.less)):
+        if end is not None:
+            with np.errstate(over="ignore"):  # in float32, 0.7 must equal a cell of 0.7
+                inside &= passes(cells, np.array(end, cells.dtype))
+    return inside
+
+
+def _in_levels(grouping: Grouping, levels: Iterable[str], *, exact: bool = False) -> Array:
+    """A mask of the rows in any of `levels`: in any spelling, unless `exact`."""
+    name_of = str if exact else spelling
+    wanted = set(map(name_of, levels))
+    is_wanted = np.array([name_of(level) in wanted for level in grouping.levels], bool)
+    return np.asarray(is_wanted[grouping.codes])
 
 
 class Range(Part):
+    """A range of a column's numbers or dates, with both ends included."""
+
     column: str
     at_least: Bound | None = None
     at_most: Bound | None = None
@@ -47,7 +71,7 @@ class Range(Part):
         return [end for end in (self.at_least, self.at_most) if end is not None]
 
     @property
-    def span(self) -> str:
+    def _in_words(self) -> str:
         """In words that follow "is"."""
         if len(self.ends) == 2:
             return "from {} to {}".format(*map(as_text, self.ends))
@@ -63,12 +87,42 @@ class Range(Part):
         if self._is_numeric and values.dtype.kind == "M":
             raise ValueError(f"'{self.column}' holds dates. Write its range as 2024-12-31.")
         cells = as_numbers(values) if self._is_numeric else read_dates(values).days
-        inside = np.ones(len(cells), bool)
-        for end, passes in ((self.at_least, np.greater_equal), (self.at_most, np.less_equal)):
-            if end is not None:
-                with np.errstate(over="ignore"):  # in float32, 0.7 must equal a cell of 0.7
-                    inside &= passes(cells, np.array(end, cells.dtype))
-        return inside
+        return _in_range(cells, self.at_least, self.at_most)
+
+
+class Filter(Range):
+    """The rows with a value in `keep`, or else those in the range.
+
+    Saved plans hold digests of its repr, so its name and the order of its fields must stay.
+    """
+
+    keep: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_one_condition(self) -> Self:
+        if bool(self.keep) == bool(self.ends):
+            raise ValueError("a filter needs either values to `keep`, or `at_least` or `at_most`")
+        return self
+
+    @property
+    def condition(self) -> str:
+        """In words that follow "is"."""
+        return listed(self.keep) if self.keep else self._in_words
+
+    def match(self, frame: pd.DataFrame) -> tuple[Array, list[Note]]:
+        """A mask of the rows that pass, and a note if the column lacks some values to keep."""
+        values = column(frame, self.column)
+        if not self.keep:
+            return self.covers(values), []
+        grouping = by_value(values)
+        keep = [MISSING if is_null_mark(value) else value for value in self.keep]
+        present, notes = set(map(spelling, grouping.levels)), []
+        if absent := [value for value in keep if spelling(value) not in present]:
+            message = f"'{self.column}' has no value {listed(absent)}."
+            if len(absent) == len(keep):
+                raise ValueError(f"{message} Choose from {listed(grouping.levels, most=10)}.")
+            notes.append(Note.without_counts(message))
+        return _in_levels(grouping, keep), notes
 
 
 def extent(values: pd.Series) -> tuple[Bound, Bound]:
@@ -84,9 +138,6 @@ def extent(values: pd.Series) -> tuple[Bound, Bound]:
         for end in (present.min(), present.max())
     )
     return low, high
-
-
-INSIDE, OUTSIDE = "yes", "the rest"
 
 
 class Condition(Part):
@@ -125,22 +176,18 @@ class Condition(Part):
         """A blank is in no range. Among levels, it is `(Missing)`."""
         values = column(frame, self.column)
         if self.levels:
-            grouping = by_value(values)  # a later file may spell a level in another way
-            name_of = str if set(self.levels) <= set(grouping.levels) else spelling
-            wanted = set(map(name_of, self.levels))
-            is_wanted = np.array([name_of(level) in wanted for level in grouping.levels], bool)
-            return np.asarray((is_wanted != self.negated)[grouping.codes])
+            grouping = by_value(values)
+            exact = set(self.levels) <= set(grouping.levels)  # a later file may spell them anew
+            return np.asarray(_in_levels(grouping, self.levels, exact=exact) != self.negated)
         numbers = as_numbers(values)
         if self.blank:
             return np.asarray(np.isnan(numbers) != self.negated)
-        inside = np.ones(len(numbers), bool)
-        for end, passes in ((self.at_least, np.greater_equal), (self.below, np.less)):
-            if end is not None:
-                inside &= passes(numbers, np.array(end, numbers.dtype))
-        return inside
+        return _in_range(numbers, self.at_least, below=self.below)
 
 
 class Slice(Part):
+    """The rows that meet all of a few conditions."""
+
     conditions: tuple[Condition, ...] = Field(min_length=1)
 
     def __str__(self) -> str:
@@ -153,10 +200,10 @@ class Slice(Part):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(one.column for one in self.conditions))
+        return list(dict.fromkeys(condition.column for condition in self.conditions))
 
     def rows(self, frame: pd.DataFrame) -> Array:
-        return np.asarray(np.all([one.rows(frame) for one in self.conditions], axis=0))
+        return np.asarray(np.all([condition.rows(frame) for condition in self.conditions], axis=0))
 
     def marks(self, frame: pd.DataFrame) -> pd.Series:
         """The column that makes it a feature."""

@@ -28,7 +28,7 @@ PLAIN = (
     *((rf"\b{name.lower()}\b", name[:3]) for name in (*calendar.month_name[1:], "Sept")),
     (rf"^({YEAR})(\d\d)(\d\d)(?:\d{{4}}|\d{{6}})?$", r"\1 \2 \3"),
     (rf"^({YEAR})(?: m )?(0[1-9]|1[0-2])$|^({YEAR}) m (\d)$", r"\1\3 \2\4"),
-    # The library has no code for a quarter, and reads a week only with one of its days.
+    # strptime has no code for a quarter, and reads a week only with one of its days.
     *((rf"\bq {quarter}\b", f"q{3 * quarter - 2}") for quarter in range(1, 5)),
     (r"^(\d{4} w \d\d?)$", r"\1 1"),
 )
@@ -64,19 +64,23 @@ def read_dates(values: pd.Series, first: str | None = None) -> Dates:
     if values.dtype.kind == "M":
         return Dates(np.asarray(values.dt.tz_localize(None), DAY))
     codes, cells = values.mask(blank_ids(values)).factorize()
-    if cells.dtype.kind in "iuf" and (counted := _from_epoch(np.asarray(cells, float))) is not None:
-        return Dates(_spread(counted, codes))
+    if (
+        cells.dtype.kind in "iuf"
+        and (from_epoch := _from_epoch(np.asarray(cells, float))) is not None
+    ):
+        return Dates(_spread(from_epoch, codes))
     if cells.dtype.kind == "f" and (fractions := cells[np.asarray(cells, float) % 1 > 0]).size:
         raise _no_date(values.name, fractions[0])  # 2024.1 may have been 2024.10
     # Times go first, so that the slow reading below is of each day once.
     text = pd.Series(map(as_text, cells) if cells.dtype.kind == "f" else cells).astype("str")
     text = text.str.strip().str.replace(TIME, "", regex=True)
-    again, written = text.mask(blank_ids(text)).factorize()
+    day_codes, written = text.mask(blank_ids(text)).factorize()
     days, grain = _read(pd.Series(written, name=values.name, dtype="str"), first)
-    return Dates(_spread(_spread(days, again), codes), grain)
+    return Dates(_spread(_spread(days, day_codes), codes), grain)
 
 
 def _spread(days: Array, codes: Array) -> Array:
+    """Each row's day from those of the distinct cells. A code of -1 gives NaT."""
     return np.asarray(np.append(days, NO_DAY)[codes])
 
 
@@ -116,25 +120,29 @@ def _by_plain_formats(written: pd.Series, first: str | None) -> tuple[pd.Series,
         text = text.str.replace(pattern, plain, regex=True)
     if first == "year":
         text = text.str.replace(r"^(\d\d) ([a-z]{3}) (\d\d?)$", r"\3 \2 \1", regex=True)
-    found = {grain: _parsed(text, formats) for grain, formats in FORMATS.items()}
-    days = np.fmin.reduce(list(found.values()))
+    by_grain = {grain: _parsed(text, formats) for grain, formats in FORMATS.items()}
+    days = np.fmin.reduce(list(by_grain.values()))
     if (unread := written[np.isnat(days) & ~text.str.fullmatch(IN_FIGURES)]).size:
         raise _no_date(written.name, unread.iloc[0])
-    return text, days, next((one for one in GRAINS if not np.isnat(found[one]).all()), "day")
+    return (
+        text,
+        days,
+        next((grain for grain in GRAINS if not np.isnat(by_grain[grain]).all()), "day"),
+    )
 
 
 def _by_one_order(written: pd.Series, text: pd.Series, first: str | None) -> Array:
-    """The one order that reads every cell. Left to itself, the library chooses anew for each."""
-    found = {part: _parsed(text, formats) for part, formats in ORDERS.items()}
-    unread = {part: written[np.isnat(days)] for part, days in found.items()}
-    if (never := written[np.isnat(np.fmin.reduce(list(found.values())))]).size:
+    """The one order that reads every cell. Left to itself, pandas chooses anew for each."""
+    by_order = {part: _parsed(text, formats) for part, formats in ORDERS.items()}
+    unread = {part: written[np.isnat(days)] for part, days in by_order.items()}
+    if (never := written[np.isnat(np.fmin.reduce(list(by_order.values())))]).size:
         raise _no_date(written.name, never.iloc[0])
     place = f"In '{written.name}',"
     if first is not None:
         if unread[first].size:
             example = quoted(unread[first].iloc[0])
             raise ValueError(f"{place} {example} cannot have the {first} first.")
-        return found[first]
+        return by_order[first]
     possible = [part for part in ORDERS if unread[part].empty]
     if not possible:
         day, month = (quoted(unread[part].iloc[0]) for part in ("day", "month"))
@@ -147,18 +155,18 @@ def _by_one_order(written: pd.Series, text: pd.Series, first: str | None) -> Arr
         "year": text.str.partition(" ")[0].nunique() >= MONTH_DAYS,
     }
     parts = [part for part in possible if not is_unlikely.get(part)] or possible
-    differs = np.array([found[part] != found[parts[0]] for part in parts]).sum(axis=0) > 0
+    differs = np.array([by_order[part] != by_order[parts[0]] for part in parts]).sum(axis=0) > 0
     if differs.any():
         example = quoted(written[differs].iloc[0])
         raise UnclearDates(f"{place} {example} may have the {' or the '.join(parts)} first.")
-    return found[parts[0]]
+    return by_order[parts[0]]
 
 
 def _parsed(text: pd.Series, formats: Sequence[str]) -> Array:
-    """The library takes "today" for a date, whatever the format."""
+    """Each cell's day under any of the formats, or NaT. Pandas would take "today" for a date."""
     text = text.where(text.str.contains(r"\d"))
-    days = [np.asarray(pd.to_datetime(text, format=one, errors="coerce"), DAY) for one in formats]
-    return np.asarray(np.fmin.reduce([np.where(one > EARLIEST, one, NO_DAY) for one in days]))
+    tries = (np.asarray(pd.to_datetime(text, format=f, errors="coerce"), DAY) for f in formats)
+    return np.asarray(np.fmin.reduce([np.where(days > EARLIEST, days, NO_DAY) for days in tries]))
 
 
 def _no_date(name: object, cell: object) -> ValueError:

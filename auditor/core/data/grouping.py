@@ -11,7 +11,7 @@ import numpy as np
 from auditor.arrays import Array
 from auditor.constants import MIN_BENCHMARK_SHARE
 from auditor.core.cache import Unique
-from auditor.core.data.kernels import combined, sums_by_cell
+from auditor.core.data.kernels import ONE_CELL, combined, sums_by_cell
 from auditor.core.data.people import People, kish, product
 from auditor.text import CROSS, Note, as_text, counted, distinct, listed, spelling
 
@@ -19,6 +19,7 @@ OVERALL = "overall"
 MISSING = "(Missing)"
 POOLED = "(Other)"
 MAX_LEVELS = 20_000
+# Names of levels that say only that the value was not given.
 UNSTATED = re.compile(
     r"\(?missing\)?|\?+|unk|n/a|(other ?(/|or) ?)?unknown\b.*|undisclosed|unspecified|unreported"
     r"|(patient )?(declined?|refused)\b.*|(prefer|choose|chose)(red|s)? not\b.*"
@@ -29,7 +30,7 @@ UNSTATED = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Grouping(Unique):
-    """`codes` gives each row's level. A code of `len(levels)` leaves the row out."""
+    """Rows divided into named levels. A row's code is its level, or `len(levels)` if left out."""
 
     name: str
     levels: tuple[str, ...]
@@ -53,15 +54,17 @@ class Grouping(Unique):
 
     @cached_property
     def sizes(self) -> Array:
-        """The people of the sample, whatever they weigh."""
+        """The number of people in each level, whatever their sampling weights."""
         return self._by_level(self.people.counts).astype(int)
 
     @cached_property
     def masses(self) -> Array:
+        """The sum of the sampling weights in each level: its size, if there are none."""
         return self._by_level(self.people.mass) if self.people.is_weighted else self.sizes
 
     @cached_property
     def effective_sizes(self) -> Array:
+        """Kish's effective sample size of each level."""
         if not self.people.is_weighted:
             return self.sizes
         return kish(self.masses, self._by_level(self.people.squares))
@@ -83,19 +86,26 @@ class Grouping(Unique):
         return np.asarray(self.codes.astype(np.int32) * cells + cell)
 
     def tally(self, cell: Array, cells: int, values: Array | None = None) -> Array:
-        """The mass, or weighted sums of `values`, by level and cell."""
+        """By level and cell, the weighted sums of `values`, or else of 1."""
         return self._by_cell(cell, cells, product(self.people.mass, values))
 
     def count(self, cell: Array, cells: int) -> Array:
-        """The people by level and cell."""
+        """By level and cell, the number of people, whatever their sampling weights."""
         return self._by_cell(cell, cells, self.people.counts)
 
     def squares(self, cell: Array, cells: int, values: Array | None = None) -> Array:
         """As `tally`, with each person's weight squared."""
         return self._by_cell(cell, cells, product(self.people.squares, values))
 
+    def sums(self, values: Array) -> Array:
+        """The weighted sum of `values` in each level."""
+        return self.tally(ONE_CELL, 1, values)[:, 0]
+
+    def sums_by_squared_weight(self, values: Array | None = None) -> Array:
+        return self.squares(ONE_CELL, 1, values)[:, 0]
+
     def _by_level(self, values: Array | None) -> Array:
-        return self._by_cell(np.zeros(1, np.int32), 1, values)[:, 0]
+        return self._by_cell(ONE_CELL, 1, values)[:, 0]
 
     def _by_cell(self, cell: Array, cells: int, values: Array | None) -> Array:
         values = None if values is None else np.asarray(values, float)
@@ -120,10 +130,10 @@ class Grouping(Unique):
 
     @property
     def can_be_benchmark(self) -> Array:
-        """A sliver of the rows, or the unknowns, would make a poor standard for everyone else."""
+        """The levels that others may be held against: neither tiny nor unstated, if any are."""
         stated = self.masses * ~self.is_unstated
         fit = (stated > 0) & (stated / (stated.sum() or 1) >= MIN_BENCHMARK_SHARE)
-        return np.asarray(next((one for one in (fit, stated > 0) if one.any()), self.sizes > 0))
+        return np.asarray(next((mask for mask in (fit, stated > 0) if mask.any()), self.sizes > 0))
 
     def keeping(self, kept: Array) -> Self:
         """Only the `kept` levels. The rows of the others are left out."""
@@ -137,6 +147,7 @@ class Grouping(Unique):
         return self._regrouped(np.concatenate([named, [-1], blank]), rare)
 
     def pooling_below(self, min_rows: int) -> Self:
+        """Pool the levels with fewer people than `min_rows`, if there are at least two."""
         if not min_rows or (rare := (self.sizes < min_rows) & ~self.is_blank).sum() < 2:
             return self
         note = Note(

@@ -8,19 +8,21 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.core.data.cells import UnreadableCells, as_numbers
-from auditor.core.data.columns import coded
+from auditor.core.data.columns import factorize
 from auditor.core.data.outcome import Outcome, meaning, outcome_values
 from auditor.core.data.score import Scale
 from auditor.text import as_text, listed
 
-RARE = 0.05  # a value in more rows than this is a class of its own
+RARE_SHARE = 0.05  # a value in more rows than this is a class of its own
 _ERROR = r"#[^\d\s].*|Err:\d+|\(not calculated\)"
 _DASH = r"[-−]"
 
 
 class Strays(NamedTuple):
+    """The few cells that keep a column from being read, such as #DIV/0! among scores."""
+
     cells: pd.Series
-    rows: Array
+    rows: Array  # a mask of `cells`
     fault: str  # words that follow "is"
 
     @property
@@ -30,7 +32,7 @@ class Strays(NamedTuple):
     @property
     def are_void(self) -> bool:
         """Whether they say only that there is no value, as error codes and dashes do."""
-        return all(_is(f"{_ERROR}|{_DASH}", cell) for cell in self.cells[self.rows].unique())
+        return all(_is_like(f"{_ERROR}|{_DASH}", cell) for cell in self.cells[self.rows].unique())
 
 
 def in_score(values: pd.Series, scale: Scale) -> Strays | None:
@@ -48,24 +50,24 @@ def in_score(values: pd.Series, scale: Scale) -> Strays | None:
 
 def in_outcome(values: pd.Series, outcome: Outcome) -> Strays | None:
     """Error codes, a dash beside two classes, and rare values beside two that are settled."""
-    codes, distinct = coded(values)
-    found = {value: meaning(value) for value in outcome_values(pd.Series(distinct))}
+    codes, distinct = factorize(values)
+    meanings = {value: meaning(value) for value in outcome_values(pd.Series(distinct))}
     named = set(map(meaning, (*outcome.positive, *outcome.negative)))
-    unnamed = [value for value in found if found[value] not in named]
+    unnamed = [value for value in meanings if meanings[value] not in named]
 
-    def rows_with(some: list[object]) -> Array:
-        return np.asarray(np.append(distinct.isin(some), False)[codes])
+    def rows_with(wanted: list[object]) -> Array:
+        return np.asarray(np.append(distinct.isin(wanted), False)[codes])
 
-    odd = [value for value in unnamed if _is(_ERROR, value)]
-    if len(set(found.values()) - set(map(meaning, odd))) > 2:
-        odd += [value for value in unnamed if _is(_DASH, value)]
+    invalid = [value for value in unnamed if _is_like(_ERROR, value)]
+    if len(set(meanings.values()) - set(map(meaning, invalid))) > 2:
+        invalid += [value for value in unnamed if _is_like(_DASH, value)]
         classes = named if outcome.negative else named | {0, 1}
-        others = [value for value in unnamed if found[value] not in classes]
-        is_settled = bool(outcome.negative) or classes <= set(found.values())
-        if is_settled and rows_with(others).sum() <= RARE * len(values):
-            odd += others
-    return Strays(values, rows_with(odd), "neither positive nor negative") if odd else None
+        others = [value for value in unnamed if meanings[value] not in classes]
+        is_settled = bool(outcome.negative) or classes <= set(meanings.values())
+        if is_settled and rows_with(others).sum() <= RARE_SHARE * len(values):
+            invalid += others
+    return Strays(values, rows_with(invalid), "neither positive nor negative") if invalid else None
 
 
-def _is(pattern: str, cell: object) -> bool:
+def _is_like(pattern: str, cell: object) -> bool:
     return bool(re.fullmatch(pattern, as_text(cell)))

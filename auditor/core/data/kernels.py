@@ -1,4 +1,4 @@
-"""The passes over all rows that every grouping needs. Compiled, they make no copies on the way."""
+"""Compiled passes over integer codes: sums by cell, a counting sort, and crossing."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,14 @@ import pandas as pd
 
 from auditor.arrays import Array, checked
 
+ONE_CELL = np.zeros(1, np.int32)  # in place of each row's cell, where rows are not split
+
 
 def sums_by_cell(codes: Array, levels: int, cell: Array, cells: int, values: Array | None) -> Array:
-    """The sums of `values`, or of 1. `cell` has one number for each row, or one for all."""
+    """A levels × cells table of the sums of `values`, or of counts if there are none.
+
+    `cell` has a number for each row, or is `ONE_CELL`. Rows whose code is `levels` are left out.
+    """
     totals = np.zeros((levels + 1, cells), int if values is None else float)  # counting is quicker
     _add_up(totals, codes, cell, values)
     return totals[:levels].astype(float, copy=False)
@@ -25,7 +30,7 @@ def _add_up(totals: Array, codes: Array, cell: Array, values: Array | None) -> N
 
 @checked
 def arrange(codes: Array, groups: int) -> tuple[Array, Array]:
-    """Positions in order of their code, ties as they came, and where each code starts.
+    """A stable counting sort: the positions in order of their code, and where each code starts.
 
     A code of `groups` or more is left out.
     """
@@ -45,19 +50,23 @@ def paired(first: Array, firsts: int, second: Array, seconds: int) -> tuple[Arra
     """Each row's place among the pairs of codes that occur, in order; and those pairs."""
     codes = first.astype(np.int32 if firsts * seconds < 2**31 else np.int64) * seconds + second
     if firsts * seconds > len(codes):  # too many to list
-        codes, found = pd.factorize(codes, sort=True)
+        codes, pairs = pd.factorize(codes, sort=True)
     else:
-        occurs = sums_by_cell(codes, firsts * seconds, np.zeros(1, np.int32), 1, None)[:, 0] > 0
-        found = np.flatnonzero(occurs)
+        occurs = sums_by_cell(codes, firsts * seconds, ONE_CELL, 1, None)[:, 0] > 0
+        pairs = np.flatnonzero(occurs)
         codes = (np.cumsum(occurs) - 1).astype(codes.dtype).take(codes)
-    return codes, *np.divmod(found, seconds)
+    return codes, *np.divmod(pairs, seconds)
 
 
 def combined(parts: Sequence[Array]) -> tuple[Array, Array]:
-    """A number for each combination that occurs in `parts`, and the members of each."""
+    """Cross columns of codes, which must not be negative.
+
+    Returns each row's number among the combinations that occur, in sorted order, and a table with a
+    row for each combination that holds its code in each part.
+    """
     codes, members = np.zeros(len(parts[0]), np.int32), np.zeros((1, 0), np.int64)
     for part in parts:
         base = int(part.max(initial=0)) + 1
-        codes, earlier, own = paired(codes, len(members), part.astype(np.int32), base)
-        members = np.column_stack([members[earlier], own])
+        codes, earlier, added = paired(codes, len(members), part.astype(np.int32), base)
+        members = np.column_stack([members[earlier], added])
     return codes, members

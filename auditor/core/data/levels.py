@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 
 from auditor.arrays import Array
 from auditor.core.data.cells import check_edges, read_numbers
-from auditor.core.data.columns import coded, is_null_mark
+from auditor.core.data.columns import factorize, is_null_mark
 from auditor.core.data.grouping import MAX_LEVELS, MISSING, Grouping
 from auditor.core.data.people import People, quantile_places
 from auditor.parts import Part
@@ -27,7 +27,7 @@ _natural = natsort_keygen()
 
 
 class Division(Part):
-    """How to divide rows into levels by a column."""
+    """How to make a `Grouping` from a column. It is also that grouping's cache key."""
 
     column: str
     bins: int | tuple[float, ...] | None = None
@@ -41,13 +41,14 @@ class Division(Part):
 
 
 class Crossing(NamedTuple):
-    """How to divide rows by every combination of other divisions."""
+    """How to make a `Grouping` from every combination of the levels of others."""
 
     column: str  # its own name
     parts: tuple["Division | Crossing", ...]
 
 
 def checked_bins(name: str, bins: int | Sequence[float] | None) -> int | tuple[float, ...] | None:
+    """A number of bins, or their edges. Pydantic would take a lone edge of 65.0 for 65 bins."""
     if bins is None:
         return None
     if isinstance(bins, int | Integral):
@@ -70,7 +71,9 @@ def by_value(
     people = people or People(len(values))
     declared = isinstance(values.dtype, pd.CategoricalDtype)
     try:
-        codes, uniques = (values.cat.codes, values.cat.categories) if declared else coded(values)
+        codes, uniques = (
+            (values.cat.codes, values.cat.categories) if declared else factorize(values)
+        )
     except TypeError:
         raise ValueError(f"Column '{values.name}' holds lists. Give each row one value.") from None
     if len(uniques) > MAX_LEVELS:
@@ -91,7 +94,7 @@ def by_value(
         for group in merged:  # the commonest spelling names the level
             group.sort(key=lambda code: (-sizes[code], texts[code]))
     if not declared:
-        groups.sort(key=lambda group: _reading_order(texts[group[0]]))
+        groups.sort(key=lambda group: _natural_order(texts[group[0]]))
     level_of = np.full(len(texts) + 1, len(groups), np.int16)
     for level, group in enumerate(groups):
         level_of[group] = level
@@ -118,26 +121,26 @@ def by_bins(
 ) -> Grouping:
     """Each bin includes its lower edge. Numbers beyond the edges get open-ended bins."""
     try:
-        reading = read_numbers(values)
+        parsed = read_numbers(values)
     except ValueError as error:
         raise ValueError(f"Bins need numbers: take them off a column of text. {error}") from None
-    numbers, people = reading.numbers, people or People(len(values))
+    numbers, people = parsed.numbers, people or People(len(values))
     present = numbers[~np.isnan(numbers)]
     if not present.size:
         return _with_blanks(values, people, [], np.zeros(len(numbers), np.int16))
     edges = quantile_edges(numbers, bins, people.mass) if isinstance(bins, int) else bins
     if not isinstance(bins, int):
-        check_edges(values.name, reading, edges)
+        check_edges(values.name, parsed, edges)
     cuts = np.array(edges, numbers.dtype)
     codes = np.searchsorted(cuts, numbers, side="right")
-    marks = [as_text(edge) for edge in edges]
-    inner = [f"{low} to < {high}" for low, high in pairwise(marks)]
-    levels = [f"< {marks[0]}", *inner, f"≥ {marks[-1]}"] if edges else ["All values"]
+    labels = [as_text(edge) for edge in edges]
+    inner = [f"{low} to < {high}" for low, high in pairwise(labels)]
+    levels = [f"< {labels[0]}", *inner, f"≥ {labels[-1]}"] if edges else ["All values"]
     if len(edges) > 1 and cuts[0] <= present.min() and present.max() == cuts[-1]:
         codes = np.minimum(codes, len(edges) - 1)  # edges that span the data close at the top
-        levels[-2] = f"{marks[-2]} to {marks[-1]}"
+        levels[-2] = f"{labels[-2]} to {labels[-1]}"
     codes = np.where(np.isnan(numbers), len(levels), codes)
-    grouping = _with_blanks(values, people, levels, codes, reading.notes)
+    grouping = _with_blanks(values, people, levels, codes, parsed.notes)
     is_end = np.isin(np.arange(len(grouping)), [0, len(edges)])
     return grouping.keeping(~is_end | (grouping.sizes > 0))
 
@@ -158,11 +161,12 @@ def quantile_edges(numbers: Array, bins: int, mass: Array | None = None) -> tupl
 
 
 def _roundest(above: np.floating, at_most: np.floating) -> float:
+    """The number with the fewest digits in the interval (`above`, `at_most`]."""
     rounded = (float(f"{at_most:.{digits}g}") for digits in range(1, 18))
     return next(edge for edge in rounded if above < type(above)(edge) <= at_most)
 
 
-def _reading_order(text: str) -> tuple[object, ...]:
+def _natural_order(text: str) -> tuple[object, ...]:
     """Numbers and ranges by size, `[0-10)` before `70+`; then words, `ward 2` before `ward 10`."""
     bare = text.casefold().lstrip("[(<>≤≥= ")
     number = re.match(r"-inf\b|[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+$)?", bare)
@@ -172,6 +176,7 @@ def _reading_order(text: str) -> tuple[object, ...]:
 def _with_blanks(
     values: pd.Series, people: People, levels: list[str], codes: Array, notes: tuple[Note, ...] = ()
 ) -> Grouping:
+    """Rows whose code is `len(levels)` get a last level, `(Missing)`."""
     if not (codes == len(levels)).any():
         return Grouping(str(values.name), tuple(levels), codes, notes=notes, people=people)
     missing, *others = distinct([MISSING, *levels])

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from auditor.arrays import Array
 from auditor.core.data.columns import blank_ids, column
+from auditor.core.data.kernels import combined
 from auditor.core.data.levels import by_value
 from auditor.parts import Part
 from auditor.text import counted, listed, quoted, spelling
@@ -38,7 +39,8 @@ class StackedModels(Part):
     @property
     def made(self) -> dict[str, str]:
         """Each column that it adds, with the output that it is made from."""
-        return {self.name(one, model): one for model in self.models[1:] for one in self.outputs}
+        others = self.models[1:]
+        return {self.name(output, model): output for model in others for output in self.outputs}
 
     def name(self, output: str, model: str) -> str:
         return f"{output} ({self.column} = {model})"
@@ -65,22 +67,22 @@ class StackedModels(Part):
 
     def check(self, frame: pd.DataFrame, outcome: str | None) -> None:
         """Refuse rows that cannot be matched for certain."""
-        owned = dict(zip(self.models, self.rows_of(frame), strict=True))
-        if absent := [model for model, rows in owned.items() if not rows.any()]:
+        rows_by_model = dict(zip(self.models, self.rows_of(frame), strict=True))
+        if absent := [model for model, rows in rows_by_model.items() if not rows.any()]:
             raise ValueError(
                 f"'{self.column}' has no model {listed(absent)}. Choose from "
                 f"{listed(by_value(frame[self.column]).levels, most=10)}."
             )
-        if len(owned) == 1:
+        if len(rows_by_model) == 1:
             return
         remedy = "Name ID columns that together say whose row it is."
-        sizes = [f"{rows.sum():,} for {quoted(model)}" for model, rows in owned.items()]
-        if not self.ids and len({rows.sum() for rows in owned.values()}) > 1:
+        sizes = [f"{rows.sum():,} for {quoted(model)}" for model, rows in rows_by_model.items()]
+        if not self.ids and len({rows.sum() for rows in rows_by_model.values()}) > 1:
             raise ValueError(
                 f"The models' rows cannot be matched by their order: there are "
                 f"{listed(sizes, quote=False)}. {remedy}"
             )
-        for model, rows in owned.items() if self.ids else ():
+        for model, rows in rows_by_model.items() if self.ids else ():
             people = self._people(frame[list(self.ids)][rows])
             if repeats := (people >= 0).sum() - len(np.unique(people[people >= 0])):
                 raise ValueError(
@@ -97,11 +99,11 @@ class StackedModels(Part):
 
     def _partners(self, frame: pd.DataFrame) -> Iterator[tuple[str, Array]]:
         """For each other model, its row that goes with each of the first model's, or else -1."""
-        first, *others = owned = self.rows_of(frame)
+        first, *others = masks = self.rows_of(frame)
         if self.ids:
             people = self._people(frame[list(self.ids)])
         else:
-            people = np.select(owned, [np.cumsum(rows) - 1 for rows in owned], -1)
+            people = np.select(masks, [np.cumsum(rows) - 1 for rows in masks], -1)
         for model, rows in zip(self.models[1:], others, strict=True):
             row_of = np.full(people.max() + 2, -1)
             row_of[people[rows]] = np.flatnonzero(rows)
@@ -111,4 +113,5 @@ class StackedModels(Part):
     def _people(ids: pd.DataFrame) -> Array:
         """A number for each combination of IDs, and -1 where one is blank."""
         blank = np.any([blank_ids(ids[name]) for name in ids], axis=0)
-        return np.where(blank, -1, ids.groupby(list(ids), dropna=False, sort=False).ngroup())
+        codes, _ = combined([ids[name].factorize()[0] + 1 for name in ids])
+        return np.where(blank, -1, codes)

@@ -22,7 +22,7 @@ class UnclearOutcome(ValueError):
 
 
 class Outcome(Part):
-    """With no values named, the column must hold 0/1, true/false or yes/no."""
+    """How to read the outcome. With no values named, it must be 0/1, true/false or yes/no."""
 
     column: str
     positive: tuple[str, ...] = ()
@@ -36,33 +36,33 @@ class Outcome(Part):
 
     def read(self, values: pd.Series) -> tuple[Array, Mapping[Any, Any]]:
         """1 for a positive row, 0 for a negative one and NaN for a blank; and the mapping."""
-        outcomes, mapping = recoded(values, self._settled_mapping)
+        outcomes, mapping = recoded(values, self._mapping_given_blanks)
         return np.nan_to_num(outcomes) if self.blank_is_negative else outcomes, mapping
 
-    def _settled_mapping(self, values: pd.Series) -> Mapping[Any, Any]:
+    def _mapping_given_blanks(self, values: pd.Series) -> Mapping[Any, Any]:
         """Where a blank means no, a lone word such as X or Died needs no question."""
         try:
             return self.mapping_of(values)
         except UnclearOutcome:
-            found = outcome_values(values)
-            if self.blank_is_negative and not self.positive and len(set(found.values())) == 1:
-                return dict.fromkeys(found, 1)
+            spellings = outcome_values(values)
+            if self.blank_is_negative and not self.positive and len(set(spellings.values())) == 1:
+                return dict.fromkeys(spellings, 1)
             raise
 
 
 class MappedOutcome(Outcome):
-    """As Python gives it: by the column's own values, and not by their text."""
+    """An outcome from Python, whose mapping has the column's own values and not their text."""
 
     mapping: dict[Any, Any] | None = None
 
     def mapping_of(self, values: pd.Series) -> Mapping[Any, Any]:
-        found, mapping = outcome_values(values), self.mapping
+        spellings, mapping = outcome_values(values), self.mapping
         if mapping is None and (mapping := obvious_mapping(values)) is None:
             raise UnclearOutcome(
-                f"Outcome '{values.name}' holds {listed(found)}, not 0 and 1. Say which is "
-                f"positive with a mapping such as {{'{as_text(next(iter(found)))}': 1, ...}}."
+                f"Outcome '{values.name}' holds {listed(spellings)}, not 0 and 1. Say which is "
+                f"positive with a mapping such as {{'{as_text(next(iter(spellings)))}': 1, ...}}."
             )
-        if unmapped := [value for value in found if value not in mapping]:
+        if unmapped := [value for value in spellings if value not in mapping]:
             raise ValueError(
                 f"Outcome '{values.name}' holds {listed(map(repr, unmapped), quote=False)}, which "
                 "the mapping lacks. Map every value to 0 or 1."
@@ -77,19 +77,19 @@ def meaning(value: object) -> int | str:
 
 def outcome_values(values: pd.Series) -> dict[Any, str]:
     """Each distinct value that is not a blank, with its spelling."""
-    found = {value: spelling(value) for value in values.dropna().unique()}
-    named = set(found.values()) - BLANK_WORDS
+    spellings = {value: spelling(value) for value in values.dropna().unique()}
+    named = set(spellings.values()) - BLANK_WORDS
     # Beside one other word, as in "Major" and "None", "None" is a class and not a blank.
     if len(named) == 1 and not named & _OBVIOUS.keys():
         named |= {"none", "missing"}
-    return {value: text for value, text in found.items() if text in named}
+    return {value: text for value, text in spellings.items() if text in named}
 
 
 def obvious_mapping(values: pd.Series) -> dict[Any, int] | None:
     """0/1, true/false and yes/no need no question. Nothing else is guessed."""
-    found = outcome_values(values)
-    if all(text in _OBVIOUS for text in found.values()):
-        return {value: _OBVIOUS[text] for value, text in found.items()}
+    spellings = outcome_values(values)
+    if all(text in _OBVIOUS for text in spellings.values()):
+        return {value: _OBVIOUS[text] for value, text in spellings.items()}
     return None
 
 
@@ -107,20 +107,21 @@ def named_mapping(
 
     ones, zeros = set(map(meaning, positive)), set(map(meaning, negative))
     named = (value for value in values.dropna().unique() if meaning(value) in ones | zeros)
-    found = {value: meaning(value) for value in (*outcome_values(values), *named)}
-    others = set(found.values()) - ones - zeros
+    meanings = {value: meaning(value) for value in (*outcome_values(values), *named)}
+    others = set(meanings.values()) - ones - zeros
     if ones & zeros:
         raise UnclearOutcome(
             f"A value of '{values.name}' is both positive and negative. Choose one."
         )
-    if others and not ones & set(found.values()):
+    if others and not ones & set(meanings.values()):
         raise UnclearOutcome(
-            f"Outcome '{values.name}' has no value {listed(positive)}. It holds {listed(found)}: "
-            "say which is positive."
+            f"Outcome '{values.name}' has no value {listed(positive)}. It holds "
+            f"{listed(meanings)}: say which is positive."
         )
     if len(others) > (0 if negative else 1):
+        unassigned = [value for value in meanings if meanings[value] in others]
         raise UnclearOutcome(
-            f"Outcome '{values.name}' also holds {listed(v for v in found if found[v] in others)}. "
+            f"Outcome '{values.name}' also holds {listed(unassigned)}. "
             "Say for each whether it is positive or negative, or filter those rows out."
         )
-    return {value: int(text in ones) for value, text in found.items()}
+    return {value: int(text in ones) for value, text in meanings.items()}

@@ -1,4 +1,4 @@
-"""Whom the rows stand for: a row is `count` people of the sample, each with a sampling weight."""
+"""Frequency counts and sampling weights: a row is `count` people, each with a `weight`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ WEIGHT_ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class People(Unique):
-    """Arrays go by row, and are None where they would hold only ones."""
+    """The count and the sampling weight of each row. None stands for an array of ones."""
 
     rows: int
     counts: Array | None = None
@@ -47,7 +47,7 @@ class People(Unique):
 
     @cached_property
     def squares(self) -> Array | None:
-        """What a row adds to a variance."""
+        """What a row adds to a variance: count times squared weight."""
         return product(self.mass, self.weights)
 
     @cached_property
@@ -56,6 +56,7 @@ class People(Unique):
 
     @property
     def effective(self) -> float:
+        """Kish's effective sample size."""
         return float(self.total if self.squares is None else kish(self.total, self.squares.sum()))
 
     def count(self, among: Array) -> int:
@@ -68,7 +69,7 @@ class People(Unique):
         return self.sum(values) / self.total
 
     def middle(self, values: Array) -> Array:
-        """The lower and the upper median."""
+        """The lower and the upper weighted median."""
         if self.mass is None:
             places = [(self.rows - 1) // 2, self.rows // 2]
             return np.partition(values, places)[places]
@@ -96,6 +97,7 @@ class People(Unique):
 
 
 def at(values: Array | None, rows: Array | slice | int) -> Array | None:
+    """Index an array that may be None, for all ones."""
     return None if values is None else values[rows]
 
 
@@ -104,20 +106,21 @@ def product(first: Array | None, second: Array) -> Array: ...
 @overload
 def product(first: Array | None, second: Array | None) -> Array | None: ...
 def product(first: Array | None, second: Array | None) -> Array | None:
+    """Multiply arrays that may be None, for all ones."""
     return second if first is None else first if second is None else first * second
 
 
 def kish(mass: Array | float, squares: Array | float) -> Array:
-    """The size of the unweighted sample that would measure a mean as well."""
+    """Kish's effective sample size: the squared sum of the weights over the sum of squares."""
     return np.asarray(np.nan_to_num(divide(np.square(mass, dtype=float), squares)).round(6))
 
 
 def quantile_places(mass: Array | None, size: int, bins: int) -> Array:
-    """Among `size` rows in order, the one that starts each of `bins` equal masses."""
+    """Weighted quantiles: among `size` sorted rows, the first of each of `bins` equal masses."""
     if mass is None:
         return np.arange(bins) * size // bins
     running = np.cumsum(mass)
-    slack = WEIGHT_ROUNDING * running[-1] * (mass.dtype.kind == "f")
+    slack = WEIGHT_ROUNDING * running[-1] if mass.dtype.kind == "f" else 0.0
     shares = np.arange(bins) * float(running[-1]) / bins
     return np.asarray(np.searchsorted(running, shares + slack, side="right").clip(max=size - 1))
 

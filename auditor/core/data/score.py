@@ -1,7 +1,4 @@
-"""A model's scores, turned so that higher always means more likely positive.
-
-A model's confidence in whichever class it predicted, turned into a risk.
-"""
+"""Reading a column as a model's scores, turned so that higher means more likely positive."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,13 +12,13 @@ from scipy.special import logit
 
 from auditor.arrays import Array
 from auditor.core.cache import Unique
-from auditor.core.data.cells import Reading, read_numbers
+from auditor.core.data.cells import ParsedNumbers, read_numbers
 from auditor.core.data.columns import column, recoded
 from auditor.core.data.outcome import meaning, obvious_mapping, outcome_values
 from auditor.parts import Part
 from auditor.text import Note, listed, quoted, spelling
 
-CLIP = 1e-6
+CLIP = 1e-6  # how far `clip` keeps a risk from 0 and 1
 
 
 class UnclearDecision(ValueError):
@@ -50,6 +47,7 @@ class Scale(Part):
         return self
 
     def check(self) -> None:
+        """Refuse settings that contradict each other."""
         name = f"Score '{self.column}'"
         if self.flagged and not (self.decision or self.confidence_in):
             raise ValueError(f"{name} lists flagged values, which only a decision has.")
@@ -73,18 +71,19 @@ class Scale(Part):
     def is_labelled(self) -> bool:
         return self.decision or bool(self.order)
 
-    def read(self, values: pd.Series) -> Reading:
+    def read(self, values: pd.Series) -> ParsedNumbers:
         """Numbers, with NaN for a blank. A decision is 0 or 1, and labels count from 1."""
         if self.is_labelled:
-            codes, _ = recoded(values, self.flags if self.decision else self._places)
-            return Reading(codes.astype(float))
+            codes, _ = recoded(values, self.flags if self.decision else self._label_places)
+            return ParsedNumbers(codes.astype(float))
         try:
             return read_numbers(values)
         except ValueError as error:
             raise UnreadableScore(str(error)) from None
 
     def place(self, label: object) -> int:
-        places = {spelling(one): place for place, one in enumerate(self.order, 1)}
+        """A label's place in the `order`, counted from 1."""
+        places = {spelling(name): place for place, name in enumerate(self.order, 1)}
         if spelling(label) not in places:
             raise ValueError(
                 f"The order of '{self.column}' lacks {quoted(label)}. It is "
@@ -92,32 +91,36 @@ class Scale(Part):
             )
         return places[spelling(label)]
 
-    def _places(self, values: pd.Series) -> dict[Any, int]:
+    def _label_places(self, values: pd.Series) -> dict[Any, int]:
         known = set(map(spelling, self.order))
         listed_blanks = [value for value in values.dropna() if spelling(value) in known]
         return {value: self.place(value) for value in (*outcome_values(values), *listed_blanks)}
 
     def flags(self, values: pd.Series) -> dict[Any, int]:
+        """1 or 0 for each value of a decision."""
         named = set(map(meaning, self.flagged))
         flags = {value: 1 for value in values.dropna() if meaning(value) in named}
-        found = outcome_values(values)
+        present = outcome_values(values)
         obvious = obvious_mapping(values)
         if not named and obvious is not None:
             return obvious
-        absent = [one for one in self.flagged if meaning(one) not in set(map(meaning, flags))]
+        absent = [name for name in self.flagged if meaning(name) not in set(map(meaning, flags))]
         # A misspelt value would silently move people, but a yes may well be absent.
         if not named or (absent and not (obvious is not None and named <= {0, 1})):
             lacks = f"has no value {listed(absent)}. It " if absent else ""
             raise UnclearDecision(
-                f"Decision '{values.name}' {lacks}holds {listed(found, most=10)}. Say which "
+                f"Decision '{values.name}' {lacks}holds {listed(present, most=10)}. Say which "
                 "values are flagged."
             )
-        return dict.fromkeys(found, 0) | flags
+        return dict.fromkeys(present, 0) | flags
 
 
 @dataclass(frozen=True, eq=False)
 class Score(Unique):
-    """Thresholds stay in the column's own units, so no rescaling can round two scores into one."""
+    """A column of scores, as `raw` numbers and in the forms that analyses need.
+
+    Thresholds stay in the column's own units, so no rescaling can round two scores into one.
+    """
 
     scale: Scale
     raw: Array
@@ -135,6 +138,7 @@ class Score(Unique):
 
     @cached_property
     def values(self) -> Array:
+        """The scores, negated if lower means positive."""
         return -self.raw if self.scale.lower_is_positive else self.raw
 
     @cached_property
@@ -173,7 +177,7 @@ class Score(Unique):
 
     @property
     def own_threshold(self) -> float | None:
-        """A decision needs no threshold, and nor does a column of 0 and 1."""
+        """The threshold that a decision or a column of 0 and 1 implies, or else None."""
         if self.scale.decision or (
             self.is_decision and self.extent == (0, 1) and not self.scale.percent
         ):
@@ -228,7 +232,7 @@ def as_risks(
             f"{np.nanmax(confidence):g}, so it is no confidence in '{scale.confidence_in}'.{hint}"
         )
     labels = column(frame, scale.confidence_in)
-    is_positive, _ = recoded(labels, lambda values: _sides(values, scale, classes))
+    is_positive, _ = recoded(labels, lambda values: _predicted_classes(values, scale, classes))
     # 1 - 0.8 is just below 0.2, and would miss that threshold.
     digits = np.finfo(confidence.dtype).precision + (confidence.dtype == np.float32)
     rest = np.round(top - confidence.astype(float), digits - 2 * scale.percent)
@@ -236,44 +240,53 @@ def as_risks(
     return np.asarray(risks, confidence.dtype)
 
 
-def _sides(labels: pd.Series, scale: Scale, classes: Mapping[Any, Any]) -> Mapping[Any, int]:
-    found = {value: meaning(value) for value in outcome_values(labels)}
-    if len(set(found.values())) > 2:
+def _predicted_classes(
+    labels: pd.Series, scale: Scale, classes: Mapping[Any, Any]
+) -> Mapping[Any, int]:
+    """1 or 0 for each predicted label: as `flagged` says, or as in the outcome."""
+    meanings = {value: meaning(value) for value in outcome_values(labels)}
+    if len(set(meanings.values())) > 2:
         raise ValueError(
-            f"'{labels.name}' holds {listed(found)}. Among more than two classes, the confidence "
-            "in the winner gives no risk. Export the positive class's probability."
+            f"'{labels.name}' holds {listed(meanings)}. Among more than two classes, the "
+            "confidence in the winner gives no risk. Export the positive class's probability."
         )
     if scale.flagged:
         return scale.flags(labels)
     known = {meaning(value): int(side) for value, side in classes.items()}
-    unknown, unseen = set(found.values()) - known.keys(), {0, 1} - set(known.values())
-    if len(unknown) == len(unseen) == 1 and len(unknown) < len(found):  # the rows have one class
+    unknown, unseen = set(meanings.values()) - known.keys(), {0, 1} - set(known.values())
+    if len(unknown) == len(unseen) == 1 and len(unknown) < len(meanings):  # the rows have one class
         known[unknown.pop()] = unseen.pop()
     if not unknown:
-        return {value: known[text] for value, text in found.items()}
+        return {value: known[text] for value, text in meanings.items()}
     if not classes and (obvious := obvious_mapping(labels)) is not None:
         return obvious
     unlike = f", and the outcome holds {listed(classes)}" if classes else ""
     raise UnclearDecision(
-        f"'{labels.name}' holds {listed(found)}{unlike}. Say which label predicts a positive."
+        f"'{labels.name}' holds {listed(meanings)}{unlike}. Say which label predicts a positive."
     )
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A score together with the rows that its threshold flags."""
+
     score: Score
     flagged: Array | None = None
     context: tuple[str, ...] = ()  # the other columns that a custom metric sees
-    rival: "Model | None" = None  # the model that it is compared with, on the same rows
+    partner: "Model | None" = None  # the model that it is compared with, on the same rows
     side: int = 0  # 1 for the reference of a pair
 
     def paired_with(self, reference: "Model") -> tuple["Model", "Model"]:
-        return replace(self, rival=reference), replace(reference, rival=self, side=1)
+        return replace(self, partner=reference), replace(reference, partner=self, side=1)
 
     def kinds(self) -> tuple[Array, Array]:
-        """Each row's kind, and the kinds that this model flags. A pair has four joint kinds."""
+        """Each row's kind, and a mask of the kinds that this model flags.
+
+        Alone, a row is flagged or not. In a pair there are four kinds, a bit for each model, so
+        that both are resampled from the same cells.
+        """
         assert self.flagged is not None
-        if self.rival is None or self.rival.flagged is None:
+        if self.partner is None or self.partner.flagged is None:
             return self.flagged, np.array([False, True])
-        own, other = 1 << self.side, 2 >> self.side
-        return self.flagged * own + self.rival.flagged * other, np.arange(4) & own > 0
+        bit, partner_bit = 1 << self.side, 2 >> self.side
+        return self.flagged * bit + self.partner.flagged * partner_bit, np.arange(4) & bit > 0

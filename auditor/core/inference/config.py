@@ -1,13 +1,13 @@
 """The analyst's choices about uncertainty."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Annotated, Literal, get_args
+from numbers import Integral
+from typing import Annotated, Literal
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import Field, NonNegativeInt, PlainSerializer, PlainValidator, TypeAdapter
 
 from auditor.core.data.columns import Combination
-from auditor.text import listed
+from auditor.parts import validate_fields
 
 Method = Literal["auto", "bootstrap"]
 RateInterval = Literal["wilson", "exact"]
@@ -18,6 +18,7 @@ MAX_RESAMPLES = 100_000
 
 
 def _as_name(cluster: object) -> object:
+    """One name for a column, or for a list of columns whose combinations are the clusters."""
     if not isinstance(cluster, list | tuple):
         return cluster
     columns = list(dict.fromkeys(cluster))
@@ -64,38 +65,21 @@ class InferenceConfig:
 
     __pydantic_config__ = {"extra": "forbid"}  # a saved plan with a misspelt key is refused
 
-    confidence_level: float = 0.95
+    confidence_level: Annotated[float, Field(gt=0, lt=1)] = 0.95
     method: Method = "auto"
     rate_interval: RateInterval = "wilson"
     resampling: Resampling = "iid"
     cluster: Cluster | None = None
-    random_state: int = 0
+    random_state: NonNegativeInt = 0
     missing: Missing = "include"
 
     def __post_init__(self) -> None:
-        options = {
-            "method": Method,
-            "rate_interval": RateInterval,
-            "resampling": Resampling,
-            "missing": Missing,
-        }
-        for name, allowed in options.items():
-            if (value := getattr(self, name)) not in get_args(allowed):
-                raise ValueError(f"{name} is {value!r}. Choose from {listed(get_args(allowed))}.")
-        if not (isinstance(self.confidence_level, Real) and 0 < self.confidence_level < 1):
-            raise ValueError(
-                f"confidence_level is {self.confidence_level!r}. Give a share such as 0.95."
-            )
-        if not (isinstance(self.random_state, Integral) and self.random_state >= 0):
-            raise ValueError(f"random_state is {self.random_state!r}. Give a whole number from 0.")
+        validate_fields(self, skip=("cluster",))  # a DataFrame's column name need not be text
         object.__setattr__(self, "cluster", _as_name(self.cluster))
         if (self.resampling == "cluster") != (self.cluster is not None):
             raise ValueError(
                 "resampling='cluster' and a cluster column go together. Give both or neither."
             )
-        # NumPy's numbers would not go into JSON.
-        object.__setattr__(self, "random_state", int(self.random_state))
-        object.__setattr__(self, "confidence_level", float(self.confidence_level))
 
     @property
     def tail(self) -> float:
@@ -104,6 +88,7 @@ class InferenceConfig:
 
     @property
     def closed_form(self) -> bool:
+        """Whether a plain rate gets Wilson's or the exact interval, and needs no resampling."""
         return self.method == "auto" and self.resampling == "iid"
 
 
@@ -114,7 +99,7 @@ def checked_config(inference: object) -> InferenceConfig:
 
 
 def checked_resamples(n_bootstraps: int | None) -> int:
-    """The number of resamples, with 0 for no intervals."""
+    """The number of resamples, with 0 for no intervals. Pydantic would take True for 1."""
     if n_bootstraps is None:
         return 0
     whole = isinstance(n_bootstraps, Integral) and not isinstance(n_bootstraps, bool)

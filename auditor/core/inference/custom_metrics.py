@@ -1,7 +1,4 @@
-"""A score together with the rows that its threshold flags.
-
-Draws of a metric that only its own `data_call` can compute, from resampled DataFrames.
-"""
+"""Draws of a custom metric, which only its `data_call` can compute, from resampled DataFrames."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -106,6 +103,7 @@ def _draws(resampler: Resampler, metric: AuditorMetric, model: Model, grouping: 
 
 
 def _check_people(metric: AuditorMetric, people: People) -> None:
+    """Refuse a metric that takes no weights, if the rows have some or stand for millions."""
     is_vast = people.counts is not None and people.total > max(MAX_REPEATED, people.rows)
     if WEIGHT not in metric.inputs and (people.is_weighted or is_vast):
         fault = "ignore the weights" if people.is_weighted else f"need {people.total:,} rows"
@@ -117,6 +115,7 @@ def _check_people(metric: AuditorMetric, people: People) -> None:
 
 
 def _inputs(metric: AuditorMetric, cohort: Cohort, model: Model) -> pd.DataFrame:
+    """The columns that `data_call` is given, apart from the features."""
     score = model.score
     inputs = pd.DataFrame(index=range(len(cohort)))
     if needs_outcome(metric) or cohort.n_known == len(cohort):

@@ -1,12 +1,8 @@
-"""What clustering does to a level: what one observation is worth, and how many there are.
-
-What sampling weights do to a level: how heavy its people are, and what a share rests on.
-"""
+"""Design effects: how much clustering and unequal sampling weights add to a level's variance."""
 
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from auditor.arrays import Array, divide
@@ -14,6 +10,7 @@ from auditor.constants import PRIOR_VARIANCE, UNSEEN_PEOPLE
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
+from auditor.core.data.kernels import ONE_CELL, combined
 from auditor.core.data.people import People, kish, product
 from auditor.core.data.score import Score
 from auditor.metrics.probability import ObservedOverExpected, SumMetric
@@ -28,13 +25,13 @@ class Clustering(NamedTuple):
         return cls(np.ones((levels, 2)), np.full(levels, np.inf))
 
     def stretch(self, tail: float) -> Array:
-        """How much too narrow draws from few clusters are: Student's t, and their own shrinkage."""
+        """The factor that widens draws from few clusters: t over z, and a bias correction."""
         freedom = np.clip(self.freedom, 1, 1e9)
         return np.asarray(stdtrit(freedom, tail) / ndtri(tail) * np.sqrt(1 + 2 / freedom))
 
 
 class Members(NamedTuple):
-    """The rows that one cluster has in one level."""
+    """A member is the set of rows that one cluster has in one level."""
 
     member: Array  # of each row
     level: Array  # of each member
@@ -49,7 +46,7 @@ class Members(NamedTuple):
 
     def squares(self, sums: Array) -> Array:
         """Of each column of the members' `sums`, added up by level."""
-        added = [np.bincount(self.level, one**2, self.levels + 1) for one in sums.T]
+        added = [np.bincount(self.level, column**2, self.levels + 1) for column in sums.T]
         return np.column_stack(added)[: self.levels]
 
     def squared_sums(self, values: Array) -> Array:
@@ -60,10 +57,8 @@ class Members(NamedTuple):
 
 @cached
 def members_of(cohort: Cohort, grouping: Grouping, cluster: str) -> Members:
-    clusters = cohort.clusters(cluster)
-    n_clusters = int(clusters.max()) + 1
-    member, pairs = pd.factorize(grouping.codes.astype(np.int64) * n_clusters + clusters)
-    return Members(member.astype(np.int32), pairs // n_clusters, len(grouping), cohort.people)
+    member, pairs = combined([grouping.codes, cohort.clusters(cluster)])
+    return Members(member.astype(np.int32), pairs[:, 0].copy(), len(grouping), cohort.people)
 
 
 @cached
@@ -80,9 +75,10 @@ def _ranks(cohort: Cohort, score: Score) -> Array:
 def design_effect(
     together: Array, apart: Array, of_clusters: Array, of_people: Array, mass: Array
 ) -> tuple[Array, Array]:
-    """The effect, and the clusters' size that bounds it.
+    """The cluster-robust variance over the independent one; and the cluster size that caps it.
 
-    From squared residuals and squared weights, each summed by cluster first, and by person.
+    `together` and `apart` are the squared residuals, summed first by cluster and by person.
+    `of_clusters` and `of_people` are the squared weights, likewise.
     """
     size = np.nan_to_num(divide(of_clusters, of_people), nan=1).clip(1)
     prior = PRIOR_VARIANCE * np.nan_to_num(divide(of_people, mass), nan=1) ** 2
@@ -91,7 +87,10 @@ def design_effect(
 
 @cached
 def clustering_of(cohort: Cohort, grouping: Grouping, score: Score, cluster: str) -> Clustering:
-    """Judged from outcomes and the ranks of scores, and so from no threshold."""
+    """Each level's design effect and degrees of freedom, from outcomes and ranks of scores.
+
+    No threshold enters, so moving one finds this cached.
+    """
     truth, rank = cohort.truth, _ranks(cohort, score)
     members = members_of(cohort, grouping, cluster)
 
@@ -109,7 +108,7 @@ def clustering_of(cohort: Cohort, grouping: Grouping, score: Score, cluster: str
         )
 
     of_scores, class_size = effect(rank, truth, 2)
-    of_outcomes, size = effect(truth.astype(float), np.zeros(1, int), 1)
+    of_outcomes, size = effect(truth.astype(float), ONE_CELL, 1)
     # Clusters whose rows all agree act as single rows, whose variance needs no estimating.
     looseness = np.maximum((1 - of_scores / class_size).max(axis=1), 1 - (of_outcomes / size)[:, 0])
     spare = np.maximum(grouping.effective_sizes / size[:, 0] - 1, 0)
@@ -125,17 +124,17 @@ def unseen_weights(grouping: Grouping, truth: Array, kind: Array, kinds: int) ->
     people, cell = grouping.people, truth * np.int32(kinds) + kind
     assert people.weights is not None
     mass, sizes = (
-        np.bincount(cell, one, 2 * kinds).reshape(2, kinds)
-        for one in (people.mass, product(people.counts, people.weights > 0))
+        np.bincount(cell, values, 2 * kinds).reshape(2, kinds)
+        for values in (people.mass, product(people.counts, people.weights > 0))
     )
     of_class = np.nan_to_num(divide(mass.sum(axis=1), sizes.sum(axis=1)), nan=1)
     usual = np.where(mass > 0, divide(mass, sizes), of_class[:, None])
-    relative, everybody = people.weights / usual.ravel()[cell], np.zeros(1, int)
-    scale = divide(*(grouping.squares(everybody, 1, one) for one in (relative, None)))
-    return np.asarray(np.nan_to_num(scale, nan=1)[:, :, None] * usual)
+    relative = people.weights / usual.ravel()[cell]
+    scale = divide(grouping.sums_by_squared_weight(relative), grouping.sums_by_squared_weight())
+    return np.asarray(np.nan_to_num(scale, nan=1)[:, None, None] * usual)
 
 
-def costlier(
+def adjusted_pseudo_values(
     values: Array, metric: SumMetric, grouping: Grouping, truth: Array, risk: Array
 ) -> Array:
     """The row `values` of each level's two pseudo-rows, moved towards what uneven weights hide.
@@ -143,21 +142,20 @@ def costlier(
     Where negatives are heavy, a level tends to lack the few with a high risk. And where some
     positives are, it lacks those with a low one, which only observed over expected needs telling.
     """
-    everybody = np.zeros(1, np.int32)
-    negative, positive = unseen_weights(grouping, truth, everybody, 1)[:, :, 0].T
+    negative, positive = unseen_weights(grouping, truth, ONE_CELL, 1)[:, :, 0].T
     if_negative = metric.row_values(np.zeros(1, bool), risk)
-    costly = divide(*(grouping.tally(everybody, 1, (1 - risk) * if_negative**k) for k in (3, 2)))
+    costly = divide(*(grouping.sums((1 - risk) * if_negative**k) for k in (3, 2)))
     moved = values.copy()
-    moved[:, 0] += np.nan_to_num(costly[:, 0] - values[:, 0]) * (1 - positive / negative).clip(0)
+    moved[:, 0] += np.nan_to_num(costly - values[:, 0]) * (1 - positive / negative).clip(0)
     if isinstance(metric, ObservedOverExpected):
         usual = divide(grouping.tally(truth, 2), grouping.count(truth, 2))[:, 1]
         moved[:, 1] *= np.fmin(usual / positive, 1)
     return moved
 
 
-def class_heaviness(grouping: Grouping, truth: Array) -> Array:
+def class_weight_per_trial(grouping: Grouping, truth: Array) -> Array:
     """By level and class, the mass that tells as much as one unweighted person would."""
-    unseen = unseen_weights(grouping, truth, np.zeros(1, np.int32), 1)[:, :, 0]
+    unseen = unseen_weights(grouping, truth, ONE_CELL, 1)[:, :, 0]
     squares = grouping.squares(truth, 2) + UNSEEN_PEOPLE * unseen**2
     return np.asarray(squares / (grouping.tally(truth, 2) + UNSEEN_PEOPLE * unseen))
 
@@ -180,13 +178,15 @@ def usual_weight_per_trial(
     people, mass = grouping.people, grouping.tally(stratum, strata + 1)[:, :strata]
 
     def expected(values: Array) -> Array:
-        sums, whole = (np.bincount(stratum, one, strata + 1) for one in (values, people.mass))
+        sums, whole = (np.bincount(stratum, by_row, strata + 1) for by_row in (values, people.mass))
         return np.asarray(mass @ np.nan_to_num(divide(sums, whole))[:strata])
 
     assert people.mass is not None and people.squares is not None
-    own = grouping.squares(stratum == strata, 2)[:, 0]
-    scale = divide(own, expected(people.squares))
-    linearised, binomial = (expected(one * residual**2) for one in (people.squares, people.mass))
+    observed = grouping.squares(stratum == strata, 2)[:, 0]
+    scale = divide(observed, expected(people.squares))
+    linearised, binomial = (
+        expected(weight * residual**2) for weight in (people.squares, people.mass)
+    )
     return np.asarray(scale * divide(linearised, binomial))
 
 
@@ -196,8 +196,8 @@ def weight_per_trial(grouping: Grouping, residual: Array, share: Array, unseen: 
     This is the linearised variance over the binomial one. It takes in an unseen miss and hit, as
     a level with few of either can look steady only because it lacks the heavy ones.
     """
-    everybody, squared = np.zeros(1, int), residual**2
+    squared = residual**2
     prior = UNSEEN_PEOPLE * unseen * np.column_stack([share, 1 - share]) ** 2
-    linearised = grouping.squares(everybody, 1, squared)[:, 0] + (prior * unseen).sum(axis=1)
-    binomial = grouping.tally(everybody, 1, squared)[:, 0] + prior.sum(axis=1)
+    linearised = grouping.sums_by_squared_weight(squared) + (prior * unseen).sum(axis=1)
+    binomial = grouping.sums(squared) + prior.sum(axis=1)
     return np.asarray(np.nan_to_num(divide(linearised, binomial), nan=1))

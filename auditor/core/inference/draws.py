@@ -11,20 +11,18 @@ from auditor.constants import CELL_PRIOR
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
+from auditor.core.data.kernels import ONE_CELL
 from auditor.core.data.score import Model, Score
 from auditor.core.inference.custom_metrics import custom_draws
-from auditor.core.inference.design_effects import Clustering, costlier, unseen_weights
-from auditor.core.inference.fitted_draws import fits, partly_unpaired
-from auditor.core.inference.ranking_draws import ks_draws, rank_sums
+from auditor.core.inference.design_effects import Clustering, adjusted_pseudo_values, unseen_weights
 from auditor.core.inference.resampler import Resampler
+from auditor.core.inference.score_draws import fits, ks_draws, partly_unpaired, rank_sums
 from auditor.metrics.base import AuditorMetric, bounds_of, is_custom, needs_outcome, needs_threshold
 from auditor.metrics.confusion import ConfusionMetric, Counts
 from auditor.metrics.counts import Count
 from auditor.metrics.probability import LogLoss, RowSums, SumMetric
 from auditor.metrics.ranking import KS, RankingMetric
 from auditor.metrics.recalibration import FittedMetric
-
-ONE_KIND = np.zeros(1, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +55,7 @@ class Sample:
     @cached_property
     def clustering(self) -> Clustering:
         # Both models of a pair take the first one's, so that their shared noise still cancels.
-        model = self.model.rival if self.model.rival and self.model.side else self.model
+        model = self.model.partner if self.model.partner and self.model.side else self.model
         return self.resampler.clustering(self.grouping, model.score)
 
     def draws(self, metric: AuditorMetric) -> Array:
@@ -69,9 +67,12 @@ class Sample:
 
     @property
     def needs_stretching(self) -> bool:
+        """Whether draws are widened, as Bayesian ones are too narrow with few clusters."""
         resampler = self.resampler
         return (
-            resampler.config.cluster is not None and resampler.resamples > 0 and not resampler.plain
+            resampler.config.cluster is not None
+            and resampler.resamples > 0
+            and not resampler.is_ordinary
         )
 
     def stretched(self, draws: Array) -> Array:
@@ -89,14 +90,14 @@ class Sample:
         cohort, flagged = self.resampler.cohort, self.model.flagged
         if not cohort.people.is_weighted:
             return Counts(*(count[:, :1] for count in self.counts(metric)))
-        kind = flagged if flagged is not None and needs_threshold(metric) else ONE_KIND
+        kind = flagged if flagged is not None and needs_threshold(metric) else ONE_CELL
         tn, fp, fn, tp = self.grouping.count(cohort.truth * np.int8(2) + kind, 4).T[..., None]
         return Counts.of_cells(tp, fp, fn, tn)
 
     def with_prior(self, cells: Array, prior: Array, kind: Array) -> Array:
         """Add pseudo-rows to weights by level, class and kind, then hold strata to their sizes."""
         pseudo = self._pseudo_rows(prior, "cells")
-        weights: Array = cells + pseudo * self._worth(kind, prior.shape[1])[..., None]
+        weights: Array = cells + pseudo * self._pseudo_weight(kind, prior.shape[1])[..., None]
         if self.resampler.stratified:
             weights *= self.resampler.class_scale(weights.sum(axis=2))[:, :, None]
         return weights
@@ -118,7 +119,7 @@ class Sample:
         if isinstance(metric, SumMetric):
             return metric.formula(self._row_sums(metric))
         if isinstance(metric, RankingMetric):
-            scale = self._class_worth
+            scale = self._class_pseudo_weight
             if isinstance(metric, KS):
                 return ks_draws(resampler, model.score, model.side, grouping, scale)
             return metric.formula(rank_sums(resampler, model.score, model.side, grouping, scale))
@@ -126,16 +127,16 @@ class Sample:
         draws = fits(resampler, metric, model.score, grouping).draws
         return partly_unpaired(metric, draws, resampler.cohort, grouping) if model.side else draws
 
-    def _worth(self, kind: Array, kinds: int) -> Array:
-        """By level, class and kind, the mass of one more independent observation."""
+    def _pseudo_weight(self, kind: Array, kinds: int) -> Array:
+        """By level, class and kind, a pseudo-row's weight: that of one independent observation."""
         cohort, effect = self.resampler.cohort, self.clustering.design_effect[:, :, None]
         if not (cohort.people.is_weighted and self.resampler.resamples):
             return effect
         return np.asarray(effect * unseen_weights(self._weighed, cohort.truth, kind, kinds))
 
     @cached_property
-    def _class_worth(self) -> Array:
-        return self._worth(ONE_KIND, 1)[:, :, 0]
+    def _class_pseudo_weight(self) -> Array:
+        return self._pseudo_weight(ONE_CELL, 1)[:, :, 0]
 
     @property
     def _weighed(self) -> Grouping:
@@ -159,8 +160,8 @@ class Sample:
 
     @cached_property
     def _unflagged(self) -> Counts:
-        cells = self.resampler.cells(self.grouping, ONE_KIND, 1)
-        return self._counts(cells, np.array([False]), ONE_KIND)
+        cells = self.resampler.cells(self.grouping, ONE_CELL, 1)
+        return self._counts(cells, np.array([False]), ONE_CELL)
 
     def _counts(self, cells: Array, is_flagged: Array, kind: Array) -> Counts:
         cells = self.with_prior(cells, np.full(cells.shape[1:3], CELL_PRIOR), kind)
@@ -169,6 +170,7 @@ class Sample:
         return Counts.of_cells(tp, fp, fn, tn)
 
     def _row_sums(self, metric: SumMetric) -> RowSums:
+        """Sums for a metric that is a mean over rows, with a pseudo-row in each class."""
         resampler, grouping, score = self.resampler, self.grouping, self.model.score
         rows = resampler.class_totals(grouping)
         values = _value_sums(resampler, metric, score, grouping)
@@ -176,17 +178,19 @@ class Sample:
         unseen = np.empty((len(grouping), 2))
         unseen[:, 0], unseen[:, 1] = metric.unseen_values(mean, grouping.effective_sizes)
         if resampler.cohort.people.is_weighted and resampler.resamples:
-            unseen = costlier(unseen, metric, grouping, resampler.cohort.truth, score.risk)
-        if self.model.rival and isinstance(metric, LogLoss):
+            unseen = adjusted_pseudo_values(
+                unseen, metric, grouping, resampler.cohort.truth, score.risk
+            )
+        if self.model.partner and isinstance(metric, LogLoss):
             # It has no ceiling, so one wild miss would otherwise tell two models apart.
-            pair = score, self.model.rival.score
-            worst = [_worst_rows(resampler.cohort, metric, one, grouping) for one in pair]
+            pair = score, self.model.partner.score
+            worst = [_worst_rows(resampler.cohort, metric, either, grouping) for either in pair]
             unseen[:, 1] = np.max([unseen[:, 1], *worst], axis=0)
         prior = np.full(2, CELL_PRIOR)
         pseudo = self._pseudo_rows(prior, "sums")
         if self.model.side:
             pseudo = resampler.partly_redrawn(grouping, pseudo, prior, metric.unshared)
-        pseudo = pseudo * self._class_worth[:, :, None]
+        pseudo = pseudo * self._class_pseudo_weight[:, :, None]
         rows, values = rows + pseudo, values + pseudo * unseen[:, :, None]
         scale = resampler.class_scale(rows)
         rows, values = rows * scale, values * scale

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.arrays import Array, divide
-from auditor.core.inference import intervals
 from auditor.core.inference.draws import Sample
-from auditor.core.inference.fitted_draws import fits
+from auditor.core.inference.intervals import exact, percentiles, wilson
+from auditor.core.inference.score_draws import fits
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.metrics import AUROC, Prevalence
 from auditor.metrics.base import AuditorMetric, BuiltIn, is_custom
@@ -17,6 +17,7 @@ from auditor.metrics.ranking import RankingMetric
 from auditor.metrics.recalibration import FittedMetric
 
 CONTRASTS: dict[str, Callable[[Array, Array], Array]] = {"difference": np.subtract, "ratio": divide}
+RATE_INTERVALS = {"wilson": wilson, "exact": exact}
 FLAT = "the resamples do not vary"
 OF_A_DECISION = "equals balanced accuracy, as the score has two values"
 LACKING = {
@@ -39,27 +40,32 @@ class Estimates(NamedTuple):
 
 
 def estimate(sample: Sample, metric: AuditorMetric) -> Estimates:
+    """A metric in each level: in closed form for a plain rate, or else by the bootstrap."""
     sample, config = sample.rows_for(metric), sample.resampler.config
     closed_form = config.closed_form and sample.resampler.resamples and metric.ci_eligible
     if closed_form and isinstance(metric, Rate) and not is_custom(metric):
         hits, trials = _trials(sample, metric)
-        lower, upper = getattr(intervals, config.rate_interval)(hits, trials, config.tail)
+        lower, upper = RATE_INTERVALS[config.rate_interval](hits, trials, config.tail)
         values = sample.observed.draws(metric)[:, 0]
         note = why_undefined(sample, metric, values)
         return _finish(values, lower, upper, config.rate_interval, note)
     side = Side.of(sample, metric)
-    found = from_draws(sample, side.draws, side.undefined, side.no_interval, is_custom(metric))
+    estimates = from_draws(sample, side.draws, side.undefined, side.no_interval, is_custom(metric))
     if isinstance(metric, AUROC) and not is_custom(metric) and sample.model.score.is_decision:
-        return _noted(found, OF_A_DECISION)
-    return _noted(found, _standing_note(metric))
+        return _with_note(estimates, OF_A_DECISION)
+    return _with_note(estimates, _note_of(metric))
 
 
-def _standing_note(metric: AuditorMetric) -> str:
+def _note_of(metric: AuditorMetric) -> str:
     return "" if is_custom(metric) else getattr(metric, "note", "")
 
 
-def _noted(found: Estimates, note: str) -> Estimates:
-    return found._replace(note=first_reason(found.note, np.array(note, object))) if note else found
+def _with_note(estimates: Estimates, note: str) -> Estimates:
+    return (
+        estimates._replace(note=first_reason(estimates.note, np.array(note, object)))
+        if note
+        else estimates
+    )
 
 
 def _trials(sample: Sample, rate: Rate) -> tuple[Array, Array]:
@@ -74,7 +80,7 @@ def _trials(sample: Sample, rate: Rate) -> tuple[Array, Array]:
 
 
 class Side(NamedTuple):
-    """Draws, and why any level lacks an estimate or an interval."""
+    """A metric's draws in each level, and why any level lacks an estimate or an interval."""
 
     draws: Array
     undefined: Array
@@ -85,11 +91,10 @@ class Side(NamedTuple):
         sample = sample.rows_for(metric)
         draws = (sample if metric.ci_eligible else sample.observed).draws(metric)
         no_interval = why_no_interval(sample, metric)
-        if is_custom(metric) and not sample.resampler.plain:
+        if is_custom(metric) and not sample.resampler.is_ordinary:
             # With no pseudo-rows, 5 of 5 would pass for certainty in a contrast.
-            flat = (np.isclose(draws, draws[:, :1], rtol=1e-9, atol=0) | np.isnan(draws)).all(
-                axis=1
-            )
+            is_same = np.isclose(draws, draws[:, :1], rtol=1e-9, atol=0) | np.isnan(draws)
+            flat = is_same.all(axis=1)
             no_interval = first_reason(no_interval, reason(flat, FLAT))
         return cls(draws, why_undefined(sample, metric, draws[:, 0]), no_interval)
 
@@ -100,40 +105,46 @@ class Side(NamedTuple):
 def compare(
     sample: Sample, metric: AuditorMetric, side: Side, reference: Side, contrast: str, called: str
 ) -> Estimates:
-    """A contrast is arithmetic on draws. `called` names the reference in notes."""
+    """Each level's difference from, or ratio to, a reference, which notes name as `called`."""
 
-    def either(own: Array, other: Array) -> Array:
-        return first_reason(own, np.where(other != "", f"{called}: " + other, ""))
+    def either(of_level: Array, of_reference: Array) -> Array:
+        return first_reason(
+            of_level, np.where(of_reference != "", f"{called}: " + of_reference, "")
+        )
 
     draws = CONTRASTS[contrast](side.draws, reference.draws)
     undefined = either(side.undefined, reference.undefined)
     undefined = first_reason(undefined, reason(np.isnan(draws[:, 0]), f"{called} is 0"))
     no_interval = either(side.no_interval, reference.no_interval)
-    found = from_draws(sample, draws, undefined, no_interval, is_custom(metric))
-    return _noted(found, _standing_note(metric))
+    estimates = from_draws(sample, draws, undefined, no_interval, is_custom(metric))
+    return _with_note(estimates, _note_of(metric))
 
 
 def from_draws(
     sample: Sample, draws: Array, undefined: Array, no_interval: Array, custom: bool = False
 ) -> Estimates:
-    values, resamples, plain = draws[:, 0], draws.shape[1] - 1, sample.resampler.plain
+    """Percentile intervals from `draws`, whose first column is the estimate.
+
+    `undefined` and `no_interval` hold each level's reason for lacking either, or an empty string.
+    """
+    values, resamples, is_ordinary = draws[:, 0], draws.shape[1] - 1, sample.resampler.is_ordinary
     if not resamples:
         absent = np.full(len(values), np.nan)
         return _finish(values, absent, absent, "none", undefined)
-    lower, upper, lost = intervals.percentiles(draws[:, 1:], sample.resampler.config.tail)
+    lower, upper, lost = percentiles(draws[:, 1:], sample.resampler.config.tail)
     lost_note = np.array(
         [f"{count:,} of {resamples:,} resamples were undefined" if count else "" for count in lost],
         object,
     )
     no_interval = first_reason(no_interval, np.where(2 * lost > resamples, lost_note, ""))
-    if not plain:
+    if not is_ordinary:
         flat = np.isclose(lower, upper, rtol=1e-6, atol=0)
         no_interval = first_reason(no_interval, reason(flat, FLAT))
         lower, upper = np.minimum(lower, values), np.maximum(upper, values)
     lacking = no_interval != ""
     lower[lacking] = upper[lacking] = np.nan
     note = first_reason(undefined, np.where(lacking, "no interval: " + no_interval, lost_note))
-    method = "percentile_bootstrap" if plain or custom else "bayesian_bootstrap"
+    method = "percentile_bootstrap" if is_ordinary or custom else "bayesian_bootstrap"
     return _finish(values, lower, upper, method, note)
 
 
@@ -162,10 +173,12 @@ def why_no_interval(sample: Sample, metric: AuditorMetric | None = None) -> Arra
 
 
 def reason(applies: Array | bool, words: str) -> Array:
+    """A column with `words` where the reason applies, and an empty string elsewhere."""
     return np.where(applies, words, "").astype(object)
 
 
 def first_reason(*reasons: Array) -> Array:
+    """For each level, the first of the columns of reasons that is not empty."""
     first, *later = reasons
     return np.where(first != "", first, first_reason(*later)) if later else first
 

@@ -2,8 +2,6 @@
 
 A bounded measure is read as a share of some number of independent trials, tested by the likelihood
 ratio with a continuity correction, and given Newcombe's interval. Any other gets Student's t.
-
-How much more data it takes to prove a gap real and large, or else small.
 """
 
 from collections.abc import Callable
@@ -23,6 +21,8 @@ from auditor.core.inference.intervals import wilson_at
 
 
 class Span(NamedTuple):
+    """Estimates with their confidence limits, one of each for a level."""
+
     value: Array
     low: Array
     high: Array
@@ -39,11 +39,13 @@ class Span(NamedTuple):
         return Span(gap, gap - below, gap + above)
 
     def over(self, other: "Span") -> "Span":
-        """The same idea for a ratio (Donner and Zou). Over 0, it is infinite."""
+        """Donner and Zou's MOVER interval for a ratio. Over 0, it is infinite."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return Span(self.value / other.value, self._least(other), 1 / other._least(self))
+            return Span(
+                self.value / other.value, self._lower_ratio(other), 1 / other._lower_ratio(self)
+            )
 
-    def _least(self, other: "Span") -> Array:
+    def _lower_ratio(self, other: "Span") -> Array:
         near, far = (
             self.low * (2 * self.value - self.low),
             other.high * (2 * other.value - other.high),
@@ -54,10 +56,10 @@ class Span(NamedTuple):
 
 
 class Contrast(NamedTuple):
-    """Each level against what it is compared with."""
+    """Each level against what it is compared with: both intervals, and a test of their gap."""
 
-    own: Span
-    other: Span
+    own: Span  # the level's
+    other: Span  # that of the rest, or of a reference
     statistic: Array  # with the sign of the gap
     p: Array  # two-sided
 
@@ -66,8 +68,8 @@ class Contrast(NamedTuple):
         return self.own.less(self.other)
 
     def at(self, levels: Array) -> "Contrast":
-        own, other = (Span(*np.array(side)[:, levels]) for side in (self.own, self.other))
-        return Contrast(own, other, self.statistic[levels], self.p[levels])
+        first, second = (Span(*np.array(side)[:, levels]) for side in (self.own, self.other))
+        return Contrast(first, second, self.statistic[levels], self.p[levels])
 
     def where(self, chosen: Array, otherwise: "Contrast") -> "Contrast":
         sides = (Span(*np.where(chosen, self[i], otherwise[i])) for i in (0, 1))
@@ -75,40 +77,43 @@ class Contrast(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What each level shows in each stratum. With no gap, `value / expected` is alike in one."""
+    """Summary statistics of one measure by level and stratum: all that a comparison needs.
+
+    The null hypothesis is that, within a stratum, `value / expected` is the same for all levels.
+    """
 
     value: Array  # levels × strata
     trials: Array  # the effective number; for an unbounded measure, one over the variance
     weight: Array  # how much the level counts among others
-    freedom: Array  # by level
+    freedom: Array  # degrees of freedom, by level
     expected: Array | float = 1.0
     bounds: tuple[float, float] | None = (0.0, 1.0)  # what the shares 0 and 1 stand for
     clusters: int = 1  # if more, the strata come cluster by cluster
-    mixes_by_weight: bool = False  # and not by trials, so that a design cannot move an estimate
+    mixes_by_weight: bool = False  # strata count by weight, not by trials, as in a weighted sample
     keeps_own_mix: bool = False  # direct standardisation, so that a level's value is its plain one
 
     def others(self, pool: Array | bool = True, within: Array | None = None) -> Self:
         """For each level, the other levels of `pool` that share its value of `within`, pooled."""
 
-        def total(own: Array) -> Array:
+        def total(values: Array) -> Array:
             if within is None:
-                return np.asarray(own.sum(axis=0) - own)
-            sums = np.zeros((within.max(initial=0) + 1, own.shape[1]))
-            np.add.at(sums, within, own)
-            return np.asarray(sums[within] - own)
+                return np.asarray(values.sum(axis=0) - values)
+            sums = np.zeros((within.max(initial=0) + 1, values.shape[1]))
+            np.add.at(sums, within, values)
+            return np.asarray(sums[within] - values)
 
-        return self._combined(np.full(len(self.freedom), pool), total)
+        return self._pooled_by(np.full(len(self.freedom), pool), total)
 
     def pooled(self, pool: Array) -> Self:
         """The levels of `pool` as one."""
-        return self._combined(pool, lambda own: own.sum(axis=0, keepdims=True))
+        return self._pooled_by(pool, lambda values: values.sum(axis=0, keepdims=True))
 
     def overlap(self, other: Self) -> Array:
         """Its weight in the strata where the other side is not too scarce to be compared with."""
-        own, theirs = (
+        mix, other_mix = (
             divide(side.weight, side.weight.sum(axis=1, keepdims=True)) for side in (self, other)
         )
-        return np.asarray(self.weight * (own <= MAX_STRATUM_WEIGHT * theirs))
+        return np.asarray(self.weight * (mix <= MAX_STRATUM_WEIGHT * other_mix))
 
     def span(self, tail: float) -> Span:
         """Each level's own value and interval, where there is one stratum."""
@@ -116,12 +121,12 @@ class Evidence(NamedTuple):
 
     def against(self, other: Self, tail: float) -> Contrast:
         """Strata are joined with Mantel and Haenszel's weights, unless it `keeps_own_mix`."""
-        first, second = _across_strata(self, other) if self.value.shape[1] > 1 else (self, other)
+        first, second = _standardised(self, other) if self.value.shape[1] > 1 else (self, other)
         freedom = np.minimum(first.freedom, second.freedom)[:, None]
-        steps = freedom.clip(1, 1e9)
-        z = -stdtrit(steps, tail)
-        own, theirs = first._span(z), second._span(z)
-        gap = own.value - theirs.value
+        df = freedom.clip(1, 1e9)
+        z = -stdtrit(df, tail)
+        level, rest = first._interval(z), second._interval(z)
+        gap = level.value - rest.value
         if self.bounds is None:
             squared = gap[:, None] ** 2 / (divide(1, first.trials) + divide(1, second.trials))
         else:
@@ -129,17 +134,20 @@ class Evidence(NamedTuple):
                 first.trials * first.value + second.trials * second.value,
                 first.trials * first.expected + second.trials * second.expected,
             )
-            squared = first._deviance(shared) + second._deviance(shared)
+            squared = first._deviance_from(shared) + second._deviance_from(shared)
         size = np.where(freedom > 0, np.sqrt(np.maximum(squared, 0)), np.nan)
         lost = np.where(np.isnan(size[:, 0]), np.nan, 0)
-        own, theirs = (Span(s.value, s.low + lost, s.high + lost) for s in (own, theirs))
-        p = 2 * stdtr(steps, -size)[:, 0] + 0 * gap
+        level, rest = (
+            Span(side.value, side.low + lost, side.high + lost) for side in (level, rest)
+        )
+        p = 2 * stdtr(df, -size)[:, 0] + 0 * gap
         if self.keeps_own_mix and self.mixes_by_weight:
             # A thin stratum may lack its few heavy people. Mantel and Haenszel give it little say.
             p = np.maximum(p, self._replace(keeps_own_mix=False).against(other, tail).p)
-        return Contrast(own, theirs, np.sign(gap) * size[:, 0], p)
+        return Contrast(level, rest, np.sign(gap) * size[:, 0], p)
 
-    def _combined(self, pool: Array, total: Callable[[Array], Array]) -> Self:
+    def _pooled_by(self, pool: Array, total: Callable[[Array], Array]) -> Self:
+        """Weighted means over the levels of `pool`, with `total` adding up over levels."""
         usable = pool[:, None] & (self.weight > 0) & ~np.isnan(self.value)
 
         def summed(values: Array | float) -> Array:
@@ -163,15 +171,18 @@ class Evidence(NamedTuple):
     def _range(self) -> tuple[float, float]:
         return (-np.inf, np.inf) if self.bounds is None else (0, 1)
 
-    def _span(self, z: Array) -> Span:
+    def _interval(self, z: Array) -> Span:
         if self.bounds is None:
             half = z * np.sqrt(divide(1, self.trials))
             return Span(self.value[:, 0], (self.value - half)[:, 0], (self.value + half)[:, 0])
         low, high = self.bounds
         shares = self.value, *wilson_at(self.value * self.trials, self.trials, z)
-        return Span(*((low + (high - low) * divide(one, self.expected))[:, 0] for one in shares))
+        return Span(
+            *((low + (high - low) * divide(share, self.expected))[:, 0] for share in shares)
+        )
 
-    def _deviance(self, shared: Array) -> Array:
+    def _deviance_from(self, shared: Array) -> Array:
+        """The binomial deviance from a `shared` rate, with Yates's continuity correction."""
         half = np.minimum(divide(0.5, self.trials), 0.5)
         null = shared * self.expected
         null = np.where(null < 1, null, 1 - half)
@@ -179,9 +190,9 @@ class Evidence(NamedTuple):
         return np.asarray(2 * self.trials * (rel_entr(seen, null) + rel_entr(1 - seen, 1 - null)))
 
 
-def _across_strata(first: Evidence, second: Evidence) -> tuple[Evidence, Evidence]:
+def _standardised(first: Evidence, second: Evidence) -> tuple[Evidence, Evidence]:
     """Both sides' shares as if they had one mix of strata, with the trials that those rest on."""
-    (p1, n1), (p0, n0) = (or_zero([one.value, one.trials]) for one in (first, second))
+    (p1, n1), (p0, n0) = (or_zero([group.value, group.trials]) for group in (first, second))
     m1, m0 = (first.weight, second.weight) if first.mixes_by_weight else (n1, n0)
     weights = first.overlap(second) if first.keeps_own_mix else or_zero(divide(m1 * m0, m1 + m0))
     weights = weights * (n1 * n0 > 0)
@@ -196,22 +207,22 @@ def _across_strata(first: Evidence, second: Evidence) -> tuple[Evidence, Evidenc
     noise = weights * (divide(1, n1) + divide(1, n0))
     variance = mean(noise * pooled * (1 - pooled) * divide(rows, rows - 1))
     overall = mean(pooled)
-    worth = divide(overall * (1 - overall) * mean(noise), variance)
-    worth = np.fmax(worth, 1 / MAX_STRATA_WORTH).clip(max=MAX_STRATA_WORTH)
-    worth = np.where(variance > 0, worth, 1)
+    gain = divide(overall * (1 - overall) * mean(noise), variance)
+    gain = np.fmax(gain, 1 / MAX_STRATA_WORTH).clip(max=MAX_STRATA_WORTH)
+    gain = np.where(variance > 0, gain, 1)
     freedom = np.minimum(first.freedom, second.freedom)
     if first.clusters > 1:
-        spread, freedom = _disagreement(weights, p1 - p0, divide(variance, whole), first.clusters)
-        worth = worth / spread[:, None]
+        spread, freedom = _heterogeneity(weights, p1 - p0, divide(variance, whole), first.clusters)
+        gain = gain / spread[:, None]
 
     def side(evidence: Evidence, share: Array, n: Array) -> Evidence:
-        trials = worth * divide(whole, mean(divide(weights, n)))
+        trials = gain * divide(whole, mean(divide(weights, n)))
         return evidence._replace(value=mean(share).clip(0, 1), trials=trials, freedom=freedom)
 
     return side(first, p1, n1), side(second, p0, n0)
 
 
-def _disagreement(
+def _heterogeneity(
     weights: Array, gaps: Array, variance: Array, clusters: int
 ) -> tuple[Array, Array]:
     """By how much a gap's variance must grow, and its degrees of freedom.
@@ -220,7 +231,8 @@ def _disagreement(
     and some show it the other way round, the clusters are the observations.
     """
     weight, moved = (
-        one.reshape(len(one), clusters, -1).sum(axis=2) for one in (weights, weights * gaps)
+        values.reshape(len(values), clusters, -1).sum(axis=2)
+        for values in (weights, weights * gaps)
     )
     whole, freedom = weight.sum(axis=1), np.maximum((weight > 0).sum(axis=1) - 1, 1)
     gap = divide(moved.sum(axis=1), whole)
@@ -232,7 +244,7 @@ def _disagreement(
 
 
 def holm(p: Array) -> Array:
-    """P-values adjusted so that the chance of any false finding is held. NaN is no test."""
+    """Holm's step-down adjustment, which holds the family-wise error rate. NaN is no test."""
     order = np.argsort(p)
     remaining = np.count_nonzero(~np.isnan(p)) - np.arange(len(p))
     adjusted = np.empty(len(p))
@@ -240,17 +252,21 @@ def holm(p: Array) -> Array:
     return adjusted
 
 
-GROWTHS = np.geomspace(1.1, 10_000, 100)
+GROWTHS = np.geomspace(1.1, 10_000, 100)  # the factors that are tried
 
 
 def growth_to_settle(
-    own: Span, other: Span, points: float, ratio: Array, tail: float, tests: int
+    level: Span, other: Span, points: float, ratio: Array, tail: float, tests: int
 ) -> Array:
-    """The factor for both sides, by normal approximation. A gap is large past either bound."""
+    """A power calculation: the factor by which both samples must grow to settle a gap.
+
+    A gap is settled if it proves significant and past either bound, or surely within both. This
+    uses the normal approximation, and is NaN if no factor in `GROWTHS` is enough.
+    """
     z, z_screened = -ndtri(tail), -ndtri(tail / tests)
     (low, low_error), (high, high_error) = np.take_along_axis(
-        np.array([[side.value, (side.high - side.low) / (2 * z)] for side in (own, other)]),
-        np.where(own.value > other.value, [[[1]], [[0]]], [[[0]], [[1]]]),
+        np.array([[side.value, (side.high - side.low) / (2 * z)] for side in (level, other)]),
+        np.where(level.value > other.value, [[[1]], [[0]]], [[[0]], [[1]]]),
         axis=0,
     )[..., None]
     shrink, gap, ratio = GROWTHS**-0.5, high - low, ratio[:, None]

@@ -7,17 +7,19 @@ from auditor.arrays import Array, divide
 
 
 def wilson(hits: Array, trials: Array, tail: float) -> tuple[Array, Array]:
+    """Wilson's score interval for a proportion, with `tail` beyond each end."""
     return wilson_at(hits, trials, -ndtri(tail))
 
 
 def wilson_at(hits: Array, trials: Array, z: Array | float) -> tuple[Array, Array]:
+    """Wilson's interval at a given critical value, such as one of Student's t."""
     centre = (hits + z**2 / 2) / (trials + z**2)
     half = z * np.sqrt(divide(hits * (trials - hits), trials) + z**2 / 4) / (trials + z**2)
     return np.where(hits == 0, 0, centre - half), np.where(hits == trials, 1, centre + half)
 
 
 def exact(hits: Array, trials: Array, tail: float) -> tuple[Array, Array]:
-    """Clopper-Pearson."""
+    """Clopper and Pearson's interval for a proportion."""
     lower = np.where(hits == 0, 0, betaincinv(hits, trials - hits + 1, tail))
     return lower, np.where(hits == trials, 1, betaincinv(hits + 1, trials - hits, 1 - tail))
 

@@ -1,9 +1,10 @@
-"""The compiled loops. Resamples are innermost, so that the processor does eight at a time.
+"""Compiled loops: bootstrap sums, and the AUROC with DeLong's variance.
 
-Row `r` has weight `1 + table[offsets[r] + b]` in resample `b`. Keeping the 1 out of the table
-keeps float32 sums small, and so precise; and a table of zeros gives the exact estimate. Under
-counts or sampling weights it is `mass[r] + spread[r] * table[...]`; Numba compiles each case apart.
-Indices are unsigned where the check for negative ones would stop a loop from vectorising.
+Resamples are the innermost loop, so that the processor does eight at a time. Row `r` has weight `1
++ table[offsets[r] + b]` in resample `b`. Keeping the 1 out of the table keeps float32 sums small,
+and so precise; and a table of zeros gives the exact estimate. Under counts or sampling weights it
+is `mass[r] + spread[r] * table[...]`; Numba compiles each case apart. Indices are unsigned where
+the check for negative ones would stop a loop from vectorising.
 """
 
 import math
@@ -37,12 +38,16 @@ def weighted_sums(table: Array, offsets: Array, width: int, starts: Array, value
 @compiled
 def _tie(first: int, truth: Array, ends_tie: Array, mass: Array | None) -> tuple[int, float, float]:
     """Where the rows that tie with row `first` end, and their positives and negatives."""
-    end, hits, misses = first, 0.0, 0.0
+    end, positives, negatives = first, 0.0, 0.0
     while True:
-        own = 1.0 if mass is None else mass[end]
-        hits, misses, end = hits + own * truth[end], misses + own * (not truth[end]), end + 1
+        weight = 1.0 if mass is None else mass[end]
+        positives, negatives, end = (
+            positives + weight * truth[end],
+            negatives + weight * (not truth[end]),
+            end + 1,
+        )
         if ends_tie[end - 1]:
-            return end, hits, misses
+            return end, positives, negatives
 
 
 @compiled
@@ -102,9 +107,9 @@ def sweep(
 
 @compiled
 def placements(starts: Array, truth: Array, ends_tie: Array, mass: Array | None = None) -> Array:
-    """For each row, how many of its level's other class it is rightly ordered against.
+    """DeLong's placements: how many of its level's other class each row is ordered rightly with.
 
-    A tie counts half. Rows come as in `sweep`.
+    A tie counts half. The arguments are fields of `Ranked`.
     """
     placed = np.empty(len(truth))
     for level in range(len(starts) - 1):

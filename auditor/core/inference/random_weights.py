@@ -1,6 +1,6 @@
-"""How often the ordinary bootstrap draws each unit.
+"""Random weights for the ordinary and the Bayesian bootstrap.
 
-Random row weights, in batches of resamples, so that no rows × resamples matrix ever exists.
+They come in batches of resamples, so that no rows × resamples matrix ever exists.
 """
 
 import hashlib
@@ -13,13 +13,17 @@ from scipy.special import pdtr
 
 from auditor.arrays import Array, compiled
 
+BATCH = 256  # resamples; fixed, so that the thread count cannot change a result
+TABLE = 1 << 16  # 256 KB of weights, which stay in the processor's cache
+COUNTS_PER_BATCH = 1 << 25
+SHAPES = 13  # beyond 2 ** 12 people, the sum of their weights is as good as normal
 # A Poisson count with mean 1, less 1, for each value of 16 random bits.
 POISSON = pdtr(np.arange(20), 1).searchsorted((np.arange(2**16) + 0.5) / 2**16).astype(np.int8) - 1
-MOST = int(POISSON.max()) + 1
+MAX_POISSON = int(POISSON.max()) + 1
 
 
 @compiled
-def _next(state: np.uint64) -> np.uint64:
+def _xorshift(state: np.uint64) -> np.uint64:
     """Marsaglia's xorshift, inline: a call into NumPy's generator costs more than all the rest."""
     state ^= state << np.uint64(13)
     state ^= state >> np.uint64(7)
@@ -35,11 +39,11 @@ def resample_counts(seed: np.uint64, starts: Array, width: int, poisson: Array) 
     """
     table, state, bits = np.empty((starts[-1], width), np.int8), seed, np.uint64(16)
     for stratum in range(len(starts) - 1):
-        own, excess = table[starts[stratum] : starts[stratum + 1]], np.zeros(width, np.int32)
-        for unit in range(len(own)):
-            counts = own[unit]
+        units, excess = table[starts[stratum] : starts[stratum + 1]], np.zeros(width, np.int32)
+        for unit in range(len(units)):
+            counts = units[unit]
             for four in range(np.uint64(width // 4)):
-                state = _next(state)
+                state = _xorshift(state)
                 mixed = state * np.uint64(0x2545F4914F6CDD1D)  # Vigna's, to hide its linearity
                 for part in range(np.uint64(4)):
                     counts[np.uint64(4) * four + part] = poisson[np.uint16(mixed >> bits * part)]
@@ -47,18 +51,18 @@ def resample_counts(seed: np.uint64, starts: Array, width: int, poisson: Array) 
                 excess[b] += counts[b]
         for b in range(width):
             while excess[b]:
-                state = _next(state)
-                drawn = (state >> np.uint64(28)) * np.uint64(len(own)) >> np.uint64(36)
+                state = _xorshift(state)
+                drawn = (state >> np.uint64(28)) * np.uint64(len(units)) >> np.uint64(36)
                 # A unit loses a draw in proportion to how many it has.
-                if excess[b] < 0 or state % np.uint64(MOST) < own[drawn, b] + 1:
+                if excess[b] < 0 or state % np.uint64(MAX_POISSON) < units[drawn, b] + 1:
                     step = np.sign(excess[b])
-                    own[drawn, b], excess[b] = own[drawn, b] - step, excess[b] - step
+                    units[drawn, b], excess[b] = units[drawn, b] - step, excess[b] - step
     return table.ravel()
 
 
 @compiled
 def repeated(times: Array) -> Array:
-    """Each place, so many times, without the branch of `np.repeat` that is hard to guess."""
+    """`np.repeat(np.arange(len(times)), times)`, with fewer mispredicted branches."""
     taken, end = np.empty(times.sum() + 4, np.intp), np.uint64(0)
     for place in range(len(times)):
         for more in range(np.uint64(4)):
@@ -67,12 +71,6 @@ def repeated(times: Array) -> Array:
             taken[end + np.uint64(more)] = place
         end += np.uint64(times[place])
     return taken[:end]
-
-
-BATCH = 256  # fixed, so that the thread count cannot change a result
-TABLE = 1 << 16  # 256 KB of weights, which stay in the processor's cache
-COUNTS_PER_BATCH = 1 << 25
-SHAPES = 13  # beyond 2 ** 12 people, the sum of their weights is as good as normal
 
 
 class Batch(NamedTuple):
@@ -87,6 +85,8 @@ class Batch(NamedTuple):
 
 
 class Weights(NamedTuple):
+    """Every row's random weights, in the form that `kernels` describes."""
+
     offsets: Array  # where in a table each row's weights start
     batches: list[Batch]
     spread: Array | None = None  # what multiplies each row's numbers from the table
@@ -146,11 +146,10 @@ def multinomial(
                 rng.integers(1, 1 << 64, dtype=np.uint64), starts, width, POISSON
             )
         moves = np.empty((len(counts), width), np.float32)
-        for own, moved in zip(
-            *(np.split(one, starts[1:-1]) for one in (counts, moves)), strict=True
-        ):
-            if len(own):
-                moved[:] = (rng.multinomial(own.sum(), own / own.sum(), width) - own).T
+        cuts = starts[1:-1]
+        for people, moved in zip(np.split(counts, cuts), np.split(moves, cuts), strict=True):
+            if len(people):
+                moved[:] = (rng.multinomial(people.sum(), people / people.sum(), width) - people).T
         return moves.ravel()
 
     return Weights(

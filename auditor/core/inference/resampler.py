@@ -34,12 +34,15 @@ FETCHED_TOGETHER = 16  # resamples, since one row's lie side by side in memory
 
 @dataclass(frozen=True)
 class Resampler:
+    """The bootstrap of one cohort: Bayesian by default, or else the ordinary one."""
+
     cohort: Cohort
     config: InferenceConfig
     resamples: int
 
     @property
-    def plain(self) -> bool:
+    def is_ordinary(self) -> bool:
+        """Whether this is the ordinary bootstrap, which has no pseudo-rows."""
         return self.config.method == "bootstrap"
 
     @property
@@ -69,7 +72,7 @@ class Resampler:
 
     def run(self, grouping: Grouping, rows: Array, kernel: Callable[..., Array]) -> Array:
         """Call `kernel(table, offsets, spread, columns)` for the estimate and for each batch."""
-        drawn = self._weights(grouping, self.plain) if self.resamples else None
+        drawn = self._weights(grouping, self.is_ordinary) if self.resamples else None
         offsets = drawn.offsets[rows] if drawn else rows
         spread = at(product(drawn.spread if drawn else None, self.cohort.people.weights), rows)
         spread = None if spread is None else spread.astype(np.float32)
@@ -104,11 +107,11 @@ class Resampler:
         exact = np.zeros(len(sizes))
         exact[sizes > 0] = np.add.reduceat(values, starts[:-1][sizes > 0])
         sums = exact[:, None] + self.run(grouping, rows, kernel)
-        return self.emptied(sums) if is_mass else np.asarray(sums)
+        return self.zero_if_empty(sums) if is_mass else np.asarray(sums)
 
-    def emptied(self, masses: Array) -> Array:
+    def zero_if_empty(self, masses: Array) -> Array:
         """Where an ordinary resample holds none of the rows, 0 and not what rounding leaves."""
-        if not self.plain or self.cohort.people.mass is None:
+        if not self.is_ordinary or self.cohort.people.mass is None:
             return masses
         return np.where(masses < KERNEL_ROUNDING * masses[..., :1], 0, masses)
 
@@ -124,11 +127,13 @@ class Resampler:
         """The weight of the rows by level, class and `kind`, such as flagged or not."""
         cell, shape = self.cohort.truth * np.int32(kinds) + kind, (len(grouping), 2, kinds)
         is_weighted = self.cohort.people.is_weighted
-        if self.resamples and (self.config.cluster is not None or (self.plain and is_weighted)):
+        if self.resamples and (
+            self.config.cluster is not None or (self.is_ordinary and is_weighted)
+        ):
             return self._cell_sums(grouping, cell, 2 * kinds).reshape(*shape, 1 + self.resamples)
         # Independent rows in one cell merge, so the work does not grow with their number.
         counts = grouping.tally(cell, 2 * kinds).reshape(shape)
-        draw = self._multinomial if self.plain else self._gamma
+        draw = self._multinomial if self.is_ordinary else self._gamma
         if not (is_weighted and self.resamples):
             return self._by_level(grouping, "cells", counts, counts, draw)
         # A sum of unequal weights, as the Gamma of the same mean and variance.
@@ -137,25 +142,30 @@ class Resampler:
         return np.asarray(np.nan_to_num(divide(drawn, shapes[..., None])) * counts[..., None])
 
     def pseudo_rows(self, grouping: Grouping, shapes: Array, *names: object) -> Array:
-        """Gamma(`shapes`) weights for each level. They count in the draws, not in the estimate."""
-        every = np.broadcast_to(shapes * (not self.plain), (len(grouping), *shapes.shape))
+        """The prior, as Gamma(`shapes`) weights of made-up rows in each level.
+
+        They count in the draws, and not in the estimate.
+        """
+        by_level = np.broadcast_to(shapes * (not self.is_ordinary), (len(grouping), *shapes.shape))
         return self._by_level(
-            grouping, ("pseudo", *names), np.zeros(every.shape), every, self._gamma
+            grouping, ("pseudo", *names), np.zeros(by_level.shape), by_level, self._gamma
         )
 
-    def partly_redrawn(self, grouping: Grouping, pseudo: Array, shapes: Array, own: float) -> Array:
-        """Pseudo-rows for the second model of a pair: the first one's, but for an `own` share.
+    def partly_redrawn(
+        self, grouping: Grouping, pseudo: Array, shapes: Array, unshared: float
+    ) -> Array:
+        """Pseudo-rows for the second model of a pair: the first one's, but for an `unshared` share.
 
         If they shared all, a case on which the models disagree could never be among the unseen.
         """
 
         def draw(rng: np.random.Generator, shapes: Array) -> Array:
             size = (*shapes.shape, self.resamples)
-            return rng.beta(shapes[..., None] * (1 - own), shapes[..., None] * own, size)
+            return rng.beta(shapes[..., None] * (1 - unshared), shapes[..., None] * unshared, size)
 
-        every = np.broadcast_to(shapes, pseudo.shape[:-1])
-        kept = self._by_level(grouping, "kept", every, every, draw)
-        return np.asarray(pseudo * kept + self.pseudo_rows(grouping, shapes * own, "own"))
+        by_level = np.broadcast_to(shapes, pseudo.shape[:-1])
+        kept = self._by_level(grouping, "kept", by_level, by_level, draw)
+        return np.asarray(pseudo * kept + self.pseudo_rows(grouping, shapes * unshared, "own"))
 
     def class_scale(self, totals: Array) -> Array:
         """What brings each class's weight, by level and class, back to its count if stratified."""
@@ -170,26 +180,28 @@ class Resampler:
 
     def repeats(self, grouping: Grouping, rows: Array) -> Iterator[Array]:
         """For each ordinary resample, how many times it holds the people of each of `rows`."""
-        drawn, counts = self._weights(grouping, plain=True), self.cohort.people.counts
-        offsets, own, each = drawn.offsets[rows], at(counts, rows), at(drawn.spread, rows)
+        drawn, counts = self._weights(grouping, is_ordinary=True), self.cohort.people.counts
+        offsets, people, spread = drawn.offsets[rows], at(counts, rows), at(drawn.spread, rows)
         for batch in drawn.batches:
             runs = sliding_window_view(batch.table(), batch.width)
             for first in range(0, batch.width, FETCHED_TOGETHER):
                 moves = runs[offsets, first : first + FETCHED_TOGETHER].T
-                yield from moves + 1 if own is None else product(each, moves.astype(np.intp)) + own
+                yield from (
+                    moves + 1 if people is None else product(spread, moves.astype(np.intp)) + people
+                )
 
-    def _weights(self, grouping: Grouping, plain: bool) -> weights.Weights:
+    def _weights(self, grouping: Grouping, is_ordinary: bool) -> weights.Weights:
         cohort, seed, cluster = self.cohort, self.config.random_state, self.config.cluster
         counts = cohort.people.counts
         if cluster is not None:
-            if plain:  # a cluster can span levels, so all are resampled together
+            if is_ordinary:  # a cluster can span levels, so all are resampled together
                 units = cohort.clusters(cluster)
                 ends = np.array([0, units.max() + 1])
                 drawn = weights.multinomial(seed, "", self.resamples, units, ends)
             else:
                 drawn = weights.exponential(seed, self.resamples, _places(cohort, seed, cluster))
             return drawn._replace(spread=counts)  # a row's people move as one
-        if not plain:
+        if not is_ordinary:
             return weights.exponential(seed, self.resamples, _places(cohort, seed, None), counts)
         classes = 2 if self.stratified else 1
         strata = grouping.cell_codes(cohort.truth & self.stratified, classes)
@@ -215,6 +227,7 @@ class Resampler:
         sizes: Array,
         draw: Callable[[np.random.Generator, Array], Array],
     ) -> Array:
+        """`estimates`, then draws, from a random stream that depends only on the level's name."""
         result = np.empty((*estimates.shape, 1 + self.resamples))
         result[..., 0] = estimates
 

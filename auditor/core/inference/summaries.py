@@ -1,4 +1,4 @@
-"""Each level's evidence on a measure: from counts, from ranks, or failing those from draws."""
+"""Each level's summary statistics for a measure: from counts, from ranks, or else from draws."""
 
 import math
 from collections.abc import Iterable
@@ -39,12 +39,13 @@ from auditor.metrics.recalibration import FittedMetric
 
 
 class Tally:
-    """A share to be measured: of the rows `among`, the `hits`, compared within `strata`."""
+    """A proportion to be measured: the `hits` out of the rows `among`, within `strata`."""
 
     def __init__(self, among: Array, hits: Array, strata: Array | None = None) -> None:
         self.among, self.hits = among, hits & among
         self.strata = np.zeros(1, np.int32) if strata is None else strata
         self.n_strata = int(self.strata.max()) + 1
+        # Three cells a stratum: rows that are not counted, misses, and hits.
         self.cells = (self.strata * 3 + among + self.hits).astype(np.int32)
         self.is_of_one_class = False
         self._expected: Array | None = None
@@ -70,7 +71,10 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Summariser:
-    """For the levels of one grouping. `copies` is how often each observation is repeated."""
+    """Makes `Evidence` for a grouping's levels, allowing for clusters and sampling weights.
+
+    `copies` is how many times every row is duplicated.
+    """
 
     cohort: Cohort
     score: Score
@@ -79,20 +83,22 @@ class Summariser:
     copies: float = 1.0
 
     def of_counts(self, tally: Tally, risks: Array | None = None) -> Evidence:
-        """With `risks`, the share is held against the mean risk."""
+        """A proportion, with trials divided by the design effect; with `risks`, over their mean."""
         hits, rows = self._counts(tally.cells, tally.n_strata)
         among = rows.sum(axis=1)
         mean_risk: Array | float = 1.0
         if risks is not None:
-            mean_risk = divide(self._sums(risks * tally.among), among)[:, None]
+            mean_risk = divide(self.grouping.sums(risks * tally.among), among)[:, None]
         effect = np.full(len(among), self.copies)
         if self.cluster is not None or self.cohort.people.is_weighted:
             residual = self._residuals(tally, among, risks)
             if self.cluster is not None:
-                effect = self._cluster_effect(tally, residual, among) * self._shrinkage
+                effect = self._cluster_effect(tally, residual, among) * self._few_clusters_factor
             effect = effect * self._weight_effect(tally, residual)
-        found = Evidence(divide(hits, rows), rows / effect[:, None], rows, self._freedom, mean_risk)
-        return found._replace(mixes_by_weight=self.cohort.people.is_weighted)
+        evidence = Evidence(
+            divide(hits, rows), rows / effect[:, None], rows, self._freedom, mean_risk
+        )
+        return evidence._replace(mixes_by_weight=self.cohort.people.is_weighted)
 
     def within_clusters(self, tally: Tally, most_cells: int) -> Evidence | None:
         """The same counts cluster by cluster, if clusters are settings that the levels share."""
@@ -114,12 +120,10 @@ class Summariser:
         trials, freedom = rows, np.full(len(rows), np.inf)
         if self.cohort.people.is_weighted:
             inside = Tally(tally.among, tally.hits, units * tally.n_strata + tally.strata)
-            trials = (
-                rows
-                / self._weight_effect(tally, self._residuals(inside, rows.sum(axis=1)))[:, None]
-            )
-        found = Evidence(divide(hits, rows), trials, rows, freedom, clusters=len(sizes))
-        return found._replace(mixes_by_weight=self.cohort.people.is_weighted)
+            effect = self._weight_effect(tally, self._residuals(inside, rows.sum(axis=1)))
+            trials = rows / effect[:, None]
+        evidence = Evidence(divide(hits, rows), trials, rows, freedom, clusters=len(sizes))
+        return evidence._replace(mixes_by_weight=self.cohort.people.is_weighted)
 
     def of_ranks(self) -> Evidence:
         """AUROC, with DeLong's variance; for clusters, as Obuchowski extends it."""
@@ -133,15 +137,16 @@ class Summariser:
         if self.cluster is not None:
             by_row = np.zeros(len(self.cohort))
             by_row[ranked.rows] = influence
-            variance = np.maximum(variance, self._members.squared_sums(by_row)) * self._shrinkage
+            variance = (
+                np.maximum(variance, self._members.squared_sums(by_row)) * self._few_clusters_factor
+            )
         weight, size = _pairs(classes), _pairs(self._usual_classes)
-        trials, most = (
-            divide(auroc * (1 - auroc), variance),
-            MAX_TRIALS_PER_PAIR * size / self.copies,
-        )
-        return self._steadied(auroc, trials, weight, size, most, (0, 1))
+        trials = divide(auroc * (1 - auroc), variance)
+        most = MAX_TRIALS_PER_PAIR * size / self.copies
+        return self._with_variance_floor(auroc, trials, weight, size, most, (0, 1))
 
     def of_draws(self, metric: AuditorMetric, blocks: Iterable[Sample]) -> Evidence:
+        """Any other metric, with the variance of its bootstrap draws."""
         parts = [_moments(sample.rows_for(metric).draws(metric)) for sample in blocks]
         value, mean, variance = np.concatenate(parts, axis=1)
         variance = np.where(variance > 1e-20, variance * self.copies, 0)
@@ -152,55 +157,55 @@ class Summariser:
             weight = _pairs(cohort.class_masses(grouping))
             size = _pairs(self._usual_classes)
         if not math.isfinite(width := high - low):
-            return self._steadied(value, divide(1, variance), weight, size, np.nan, None)
+            return self._with_variance_floor(value, divide(1, variance), weight, size, np.nan, None)
         value, mean = divide(value - low, width), divide(mean - low, width)
         trials = divide(mean * (1 - mean) * width**2, variance)
-        return self._steadied(value, trials, weight, size, counted.effective_sizes, (low, high))
+        return self._with_variance_floor(
+            value, trials, weight, size, counted.effective_sizes, (low, high)
+        )
 
-    def _steadied(
+    def _with_variance_floor(
         self,
         value: Array,
         trials: Array,
         weight: Array,
         size: Array,
-        most: Array | float,
+        max_trials: Array | float,
         bounds: tuple[float, float] | None,
     ) -> Evidence:
-        """A small level can look steady by luck, so none counts as steadier than is typical.
+        """A small level can look precise by luck, so none counts as more so than is typical.
 
-        `weight` is a level's part in the population, and `size` what its sample is worth.
+        `weight` is a level's part in the population, and `size` its effective sample size.
         """
         weight, size = np.where(np.isnan(value), 0, [weight, size]).astype(float)
         known = (trials > 0) & (size > 0)
         typical = divide(size[known].sum(), divide(size**2, trials)[known].sum())
-        trials = np.fmin(np.fmin(np.where(known, trials, np.nan), typical * size), most)
+        trials = np.fmin(np.fmin(np.where(known, trials, np.nan), typical * size), max_trials)
         return Evidence(
             value[:, None], trials[:, None], weight[:, None], self._freedom, 1.0, bounds
         )
 
     def _counts(self, cells: Array, strata: int) -> tuple[Array, Array]:
+        """The hits and the rows counted, by level and stratum."""
         counts = self.grouping.tally(cells, 3 * strata).reshape(len(self.grouping), strata, 3)
         return counts[..., 2].copy(), counts[..., 1] + counts[..., 2]
 
-    def _sums(self, values: Array | float) -> Array:
-        return self.grouping.tally(np.zeros(1, int), 1, np.asarray(values))[:, 0]
-
     def _residuals(self, tally: Tally, among: Array, risks: Array | None = None) -> Array:
-        """Of each row that is counted, from its stratum or its risk, and then from its level."""
+        """Each counted row's hit less its stratum's rate, or its risk; centred in its level."""
         expected = tally.expected(self.cohort.people.mass) if risks is None else risks * tally.among
         residual: Array = tally.hits - expected
-        means = np.nan_to_num(np.append(divide(self._sums(residual), among), 0))
+        means = np.nan_to_num(np.append(divide(self.grouping.sums(residual), among), 0))
         return np.asarray((residual - means[self.grouping.codes]) * tally.among)
 
     def _cluster_effect(self, tally: Tally, residual: Array, among: Array) -> Array:
-        def by_person(values: Array) -> Array:
-            return self.grouping.squares(np.zeros(1, int), 1, values)[:, 0]
-
+        """The design effect of clustering in each level."""
+        by_person = self.grouping.sums_by_squared_weight
         squares = by_person(tally.among) if self.cohort.people.is_weighted else among
         together, of_clusters = map(self._members.squared_sums, (residual, tally.among))
         return design_effect(together, by_person(residual**2), of_clusters, squares, among)[0]
 
     def _weight_effect(self, tally: Tally, residual: Array) -> Array:
+        """The weight that makes one effective trial in each level."""
         if not self.cohort.people.is_weighted:
             return np.ones(len(self.grouping))
         truth, kind = self.cohort.truth, tally.cells % 3
@@ -210,13 +215,13 @@ class Summariser:
         possible = seen.any(axis=1, keepdims=True) if tally.is_of_one_class else True
         possible = np.where(seen.any(axis=0), seen, possible)
         unseen = (unseen_weights(self.grouping, truth, kind, 3)[..., 1:] * possible).max(axis=1)
-        own = weight_per_trial(self.grouping, residual, divide(hits, hits + misses), unseen)
+        observed = weight_per_trial(self.grouping, residual, divide(hits, hits + misses), unseen)
         if tally.n_strata == 1:
-            return own
+            return observed
         stratum = np.where(tally.among, tally.strata, tally.n_strata)  # the last is for the others
         residual = tally.hits - tally.expected(self.cohort.people.mass)
         return np.fmax(
-            own, usual_weight_per_trial(self.grouping, residual, stratum, tally.n_strata)
+            observed, usual_weight_per_trial(self.grouping, residual, stratum, tally.n_strata)
         )
 
     @property
@@ -237,17 +242,18 @@ class Summariser:
         return clustering_of(self.cohort, self.grouping, self.score, self.cluster).freedom
 
     @property
-    def _shrinkage(self) -> Array:
+    def _few_clusters_factor(self) -> Array:
         """A variance that is measured about the mean of few clusters is too small."""
         return np.asarray(1 + 2 / self._freedom.clip(1))
 
 
 def _pairs(classes: Array) -> Array:
-    """How much a level's pairs of a case and a non-case can say."""
+    """n₀n₁ / (n₀ + n₁): the size on which the precision of a ranking statistic rests."""
     return np.asarray(np.nan_to_num(divide(classes.prod(axis=1), classes.sum(axis=1))))
 
 
 def _moments(draws: Array) -> Array:
+    """The estimate, and the mean and the variance of the draws."""
     mean = mean_of_defined(draws[:, 1:])
     return np.array([draws[:, 0], mean, mean_of_defined((draws[:, 1:] - mean[:, None]) ** 2)])
 

@@ -22,12 +22,15 @@ TRACED = (Sensitivity(), Specificity(), FPR(), Precision(), F1Score(), Selection
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Point 0 flags nobody, and the last flags everybody. Draws may follow on a second axis."""
+    """An ROC curve in counts, from the point that flags nobody to the one that flags everybody.
+
+    `tp` and `fp` may have a second axis, of resamples.
+    """
 
     cuts: Array  # falling, on the scale where higher is more likely positive
     tp: Array
     fp: Array
-    effective: tuple[float, float] | None = None  # what the negatives and positives are worth
+    effective: tuple[float, float] | None = None  # effective sizes of the negatives and positives
 
     @classmethod
     def of(cls, values: Array, truth: Array, mass: Array | None = None) -> Self:
@@ -39,7 +42,7 @@ class Curve:
             tp = np.cumsum(truth)[ends]
             fp = ends + 1 - tp
         else:
-            tp, fp = (np.cumsum(mass * own)[ends] for own in (truth, ~truth))
+            tp, fp = (np.cumsum(mass * is_class)[ends] for is_class in (truth, ~truth))
         with np.errstate(over="ignore"):
             above_all = np.nextafter(values[:1], np.inf)
         return cls(np.append(above_all, values[ends]), np.append(0, tp), np.append(0, fp))
@@ -49,8 +52,8 @@ class Curve:
 
     @property
     def slack(self) -> float:
-        """The share by which equal sums may differ: none for counts."""
-        return WEIGHT_ROUNDING * (self.tp.dtype.kind == "f")
+        """The relative rounding error allowed between sums of weights: 0 for whole counts."""
+        return WEIGHT_ROUNDING if self.tp.dtype.kind == "f" else 0.0
 
     @cached_property
     def thresholds(self) -> Array:
@@ -77,8 +80,9 @@ class Curve:
         if not (positives and negatives):
             return ""
         auroc = np.trapezoid(self.tp / self.tp[-1], self.fp / self.fp[-1])
-        noise = math.sqrt((negatives + positives + 1) / (12 * negatives * positives))
-        if auroc >= 0.5 - min(2 * noise, 0.2):
+        # Mann and Whitney's standard error, for a score that is no better than chance.
+        error = math.sqrt((negatives + positives + 1) / (12 * negatives * positives))
+        if auroc >= 0.5 - min(2 * error, 0.2):
             return ""
         return (
             f"looks reversed: its AUROC is {auroc:.2f}, below 0.5. Check which outcome is "
@@ -110,8 +114,7 @@ def rates_of(tp: Array, fp: Array, fn: Array, tn: Array) -> pd.DataFrame:
 
 @cached
 def curve_of(cohort: Cohort, score: Score, grouping: Grouping, level: int) -> Curve:
-    ranked = cohort.ranked(score, grouping)
-    rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+    rows, truth = cohort.ranked(score, grouping).of_level(level)
     curve = Curve.of(score.values[rows], truth, at(cohort.people.mass, rows))
     if not cohort.people.is_weighted:
         return curve

@@ -15,6 +15,7 @@ from auditor.text import as_text, listed, spelling
 
 
 def checked_number(value: Any, what: str = "A threshold") -> float:
+    """A finite float from a number or its text. `what` starts the error message."""
     try:
         if math.isfinite(number := float(value)):
             return number
@@ -64,7 +65,7 @@ class ConditionalThreshold:
         codes, uniques = values.factorize()
         # As a NumPy array, float32 values keep their short spelling.
         present = list(np.asarray(uniques) if uniques.dtype.kind == "f" else uniques)
-        keys = {_look(key): key for key in self.levels}
+        keys = {_appearance(key): key for key in self.levels}
         texts = {spelling(key): key for key in self.levels if isinstance(key, str)}
 
         def key_for(value: Any) -> Any:
@@ -74,17 +75,17 @@ class ConditionalThreshold:
                 return texts[spelling(value)]
             if is_null_mark(value):
                 return MISSING
-            key = keys.get(_look(value), value)
+            key = keys.get(_appearance(value), value)
             if isinstance(key, str) != isinstance(value, str):
                 raise self._mismatch(key, value)
             return value if isinstance(key, str) else key
 
-        found = [self.levels.get(key_for(value)) for value in present]
+        thresholds = [self.levels.get(key_for(value)) for value in present]
         named = [key for key in texts.values() if key != MISSING]
         if named and present and not any(isinstance(value, str) for value in present):
             raise self._mismatch(named[0], present[0])
         names = [*map(as_text, present), "(blank)"]
-        return self._fill([*found, self.levels.get(MISSING)], names, codes % len(names))
+        return self._by_row([*thresholds, self.levels.get(MISSING)], names, codes % len(names))
 
     def _mismatch(self, key: object, value: object) -> ValueError:
         value = value.item() if isinstance(value, np.generic) else value
@@ -94,9 +95,12 @@ class ConditionalThreshold:
             "to match levels and bins by their text."
         )
 
-    def _fill(self, found: list[float | None], names: list[str], codes: Array) -> Array:
-        thresholds = np.array([self.default if one is None else one for one in found], float)
-        lacking = np.isnan(thresholds) & (np.bincount(codes, minlength=len(found)) > 0)
+    def _by_row(self, by_level: list[float | None], names: list[str], codes: Array) -> Array:
+        """Each row's threshold from its level's, or the default. Refuse a level with neither."""
+        thresholds = np.array(
+            [self.default if value is None else value for value in by_level], float
+        )
+        lacking = np.isnan(thresholds) & (np.bincount(codes, minlength=len(by_level)) > 0)
         if lacking.any():
             raise ValueError(
                 f"'{self.feature}' has no threshold for {listed(np.array(names)[lacking])}. "
@@ -127,25 +131,21 @@ class LevelThreshold(ConditionalThreshold):
 
     def for_levels(self, grouping: Grouping) -> Array:
         by_spelling = {spelling(key): value for key, value in self.levels.items()}
-        found = [self.levels.get(name, by_spelling.get(spelling(name))) for name in grouping.levels]
-        return self._fill(found, list(grouping.levels), grouping.codes)
+        thresholds = [
+            self.levels.get(name, by_spelling.get(spelling(name))) for name in grouping.levels
+        ]
+        return self._by_row(thresholds, list(grouping.levels), grouping.codes)
 
 
 Threshold = float | ConditionalThreshold
 
 
-def _look(value: object) -> float | str:
+def _appearance(value: object) -> float | str:
     """Equal for values that look the same, such as `"1.0"` and `1`, or a date and its text."""
     try:
         return float(as_text(value))
     except ValueError:
         return spelling(value).removesuffix(" 00:00:00")
-
-
-def checked(threshold: Threshold | None) -> Threshold | None:
-    if threshold is None or isinstance(threshold, ConditionalThreshold):
-        return threshold
-    return checked_number(threshold)
 
 
 def as_data(threshold: Threshold | None) -> float | dict[str, Any] | None:

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
 from auditor.arrays import Array, divide
 from auditor.core.thresholds.curve import Curve
 from auditor.core.thresholds.policy import checked_number
-from auditor.text import listed
+from auditor.parts import validate_fields
 
 Kind = Literal["youden", "sensitivity", "specificity", "precision", "cost", "capacity"]
-EXACT_PRODUCTS = 2.0**53  # beyond, Python's own whole numbers must hold them
+EXACT_PRODUCTS = 2.0**53  # larger products need Python's unbounded integers
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,7 @@ class Rule:
     target: float | None = None
 
     def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise ValueError(
-                f"There is no rule '{self.kind}'. Choose from {listed(get_args(Kind), most=9)}."
-            )
+        validate_fields(self, skip=("target",))  # whose range depends on the kind
         if self.kind != "youden":
             target = checked_number(self.target, f"The {self.kind} target")
             if not 0 <= target <= (math.inf if self.kind == "cost" else 1):
@@ -77,12 +74,12 @@ class Rule:
 
     def caveat(self, curve: Curve, point: int) -> str:
         """Why the chosen point may be of no use."""
-        everybody = self.kind == "youden" and point == len(curve) - 1
-        doubts = (
-            "No threshold does better than chance, so this one flags everybody." * everybody,
-            curve.reversal and f"The score {curve.reversal}",
-        )
-        return " ".join(filter(None, doubts))
+        doubts = []
+        if self.kind == "youden" and point == len(curve) - 1:
+            doubts.append("No threshold does better than chance, so this one flags everybody.")
+        if curve.reversal:
+            doubts.append(f"The score {curve.reversal}")
+        return " ".join(doubts)
 
     def merit(self, curve: Curve) -> Array:
         """The first point of greatest merit is the choice. Minus infinity rules a point out."""
@@ -107,6 +104,7 @@ class Rule:
         return np.asarray(merit)
 
     def _measure(self, curve: Curve) -> Array:
+        """At each point, the rate that the target is set on."""
         tp, fp = curve.tp, curve.fp
         if self.kind == "sensitivity":
             return divide(tp, tp[-1])
@@ -116,7 +114,10 @@ class Rule:
 
 
 def _youden(curve: Curve, is_possible: Array) -> Array:
-    """Ties stay ties, also among billions and between sums of weights."""
+    """Youden's J times the number of pairs, so that ties stay exact.
+
+    Among billions, and between sums of weights, it is 1 for the best points and 0 for the rest.
+    """
     tp, fp, pairs = curve.tp, curve.fp, curve.tp[-1].astype(float) * curve.fp[-1]
     is_vast = not curve.slack and pairs.max() >= EXACT_PRODUCTS
     if is_vast:

@@ -43,8 +43,10 @@ def shuffled_units(cohort: Cohort, config: InferenceConfig, purpose: str) -> Arr
 def random_parts(
     cohort: Cohort, config: InferenceConfig, purpose: str, shares: Sequence[float]
 ) -> list[Array]:
-    """For each share, the rows that fall to it; or in a table of counts, how many of each row's
-    people do. Clusters stay whole."""
+    """A random split: for each share, a mask of its rows. Clusters stay whole.
+
+    In a table of counts without clusters, it is how many of each row's people fall to the share.
+    """
     counts = cohort.people.counts
     if counts is not None and config.cluster is None:
         return list(generator(config.random_state, purpose).multinomial(counts, shares).T)
@@ -55,12 +57,14 @@ def random_parts(
 
 
 def random_share(cohort: Cohort, config: InferenceConfig, purpose: str, share: float) -> Array:
-    """What `Cohort.split` takes."""
+    """One random part of the rows, in the form that `Cohort.split` takes."""
     return random_parts(cohort, config, purpose, [share, 1 - share])[0]
 
 
 @dataclass(frozen=True)
 class Tuner:
+    """Applies a rule in each level, with cross-validation and a bootstrap range for its choice."""
+
     cohort: Cohort
     score: Score
     config: InferenceConfig
@@ -81,17 +85,17 @@ class Tuner:
     ) -> dict[str, object]:
         curve = curve_of(self.cohort, self.score, grouping, level)
         negatives, positives = map(int, self.cohort.classes(grouping)[level])
-        worth = self.cohort.effective_classes(grouping)[level]
+        effective_sizes = self.cohort.effective_classes(grouping)[level]
         row: dict[str, object] = {
             "level": grouping.levels[level],
             "n": negatives + positives,
             "n_pos": positives,
+            "is_tuned": False,
         }
-        row["is_tuned"] = False
         try:
-            if worth.min() < min_events:
-                scarce = "events" if worth[1] < min_events else "non-events"
-                effective = "effective " * self.cohort.people.is_weighted
+            if effective_sizes.min() < min_events:
+                scarce = "events" if effective_sizes[1] < min_events else "non-events"
+                effective = "effective " if self.cohort.people.is_weighted else ""
                 raise ValueError(f"Fewer than {min_events} {effective}{scarce}.")
             point = rule.choose(curve)
         except ValueError as problem:
@@ -102,7 +106,7 @@ class Tuner:
                 row | _rates(kept) | {"threshold": default, "note": f"{problem} Keeps the default."}
             )
         held_out, note = self._cross_validate(rule, grouping, level)
-        lower, upper = self._spread(rule, grouping, level, curve, point)
+        lower, upper = self._bootstrap_range(rule, grouping, level, curve, point)
         return (
             row
             | _rates(curve.counts(point))
@@ -134,15 +138,14 @@ class Tuner:
         note = f"The rule could not be met in {failed} of {FOLDS} folds." if failed else ""
         return Counts.of_cells(*cells), note
 
-    def _spread(
+    def _bootstrap_range(
         self, rule: Rule, grouping: Grouping, level: int, curve: Curve, chosen: int
     ) -> tuple[float, float]:
-        """The range of the rule's choices over resamples, on points that are densest near it."""
+        """A percentile interval for the threshold, among candidates densest near the chosen."""
         steps = np.geomspace(1, len(curve), RANGE_CANDIDATES // 2).astype(int)
         near = np.clip([chosen, *(chosen - steps), *(chosen + steps)], 0, len(curve) - 1)
         points = np.union1d(curve.thinned(RANGE_CANDIDATES), near)
-        ranked = self.cohort.ranked(self.score, grouping)
-        rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+        rows, truth = self.cohort.ranked(self.score, grouping).of_level(level)
         resampler = Resampler(self.cohort, self.config, RANGE_RESAMPLES)
 
         def running_weight(of_class: Array, counts: Array) -> Array:
@@ -169,8 +172,8 @@ def folds_of(cohort: Cohort, config: InferenceConfig) -> list[Array]:
 def _training_curves(
     cohort: Cohort, score: Score, config: InferenceConfig, grouping: Grouping, level: int
 ) -> list[Curve]:
-    ranked = cohort.ranked(score, grouping)
-    rows, truth = ranked.rows[ranked.span(level)], ranked.truth[ranked.span(level)]
+    """For each fold, the level's curve without it."""
+    rows, truth = cohort.ranked(score, grouping).of_level(level)
     counts, weights = at(cohort.people.counts, rows), at(cohort.people.weights, rows)
 
     def without(fold: Array) -> Curve:
