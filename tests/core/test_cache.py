@@ -38,13 +38,13 @@ def overall(result):
 
 
 def test_a_metrics_own_settings_are_part_of_the_question():
-    frame, one = cohort(), planned()
+    frame, audited = cohort(), planned()
     alarms, misses = ((frame.s >= 0.3) & (frame.y == 0)).mean(), ((frame.s < 0.3) & frame.y).mean()
     cost = ExpectedCost(1, 1)
-    assert overall(one.metrics([cost])) == pytest.approx(alarms + misses)
-    assert overall(one.metrics([ExpectedCost(1, 9)])) == pytest.approx(alarms + 9 * misses)
+    assert overall(audited.metrics([cost])) == pytest.approx(alarms + misses)
+    assert overall(audited.metrics([ExpectedCost(1, 9)])) == pytest.approx(alarms + 9 * misses)
     cost.false_negative_cost = 4.0
-    assert overall(one.metrics([cost])) == pytest.approx(alarms + 4 * misses)
+    assert overall(audited.metrics([cost])) == pytest.approx(alarms + 4 * misses)
 
 
 def test_a_custom_metric_may_read_anything():
@@ -56,31 +56,31 @@ def test_a_custom_metric_may_read_anything():
         def data_call(self, data):
             return outside["value"]
 
-    one, metric = planned(), Reader()
-    assert overall(one.metrics([metric])) == 1
+    audited, metric = planned(), Reader()
+    assert overall(audited.metrics([metric])) == 1
     outside["value"] = 2.0
-    assert overall(one.metrics([metric])) == 2
+    assert overall(audited.metrics([metric])) == 2
 
 
 FRAMES = {
-    "bins": lambda one: one.calibration().bins,
-    "curve": lambda one: one.calibration().curve,
-    "benefit": lambda one: one.decision_curve(),
-    "labelled": lambda one: one.metrics().labelled,
-    "scorecard": lambda one: one.findings().scorecard,
-    "tuned": lambda one: one.auditor.tune_threshold("s", Rule()),
+    "bins": lambda audit: audit.calibration().bins,
+    "curve": lambda audit: audit.calibration().curve,
+    "benefit": lambda audit: audit.decision_curve(),
+    "labelled": lambda audit: audit.metrics().labelled,
+    "scorecard": lambda audit: audit.findings().scorecard,
+    "tuned": lambda audit: audit.auditor.tune_threshold("s", Rule()),
 }
 
 
 @pytest.mark.parametrize("get", FRAMES.values(), ids=FRAMES)
 def test_a_caller_cannot_change_what_the_next_one_gets(get):
-    one = planned()
-    first = get(one)
+    audited = planned()
+    first = get(audited)
     kept = first.copy()
     first.iloc[:, 0] = "spoilt"
     del first[first.columns[-1]]
-    one.metrics().metadata["plan"]["features"].clear()
-    assert get(one).equals(kept) and one.metrics().metadata["plan"]["features"]
+    audited.metrics().metadata["plan"]["features"].clear()
+    assert get(audited).equals(kept) and audited.metrics().metadata["plan"]["features"]
 
 
 class Owner(Unique):
@@ -136,6 +136,7 @@ def test_a_few_levels_at_a_time_give_the_same_numbers(analyse, config, monkeypat
     pd.testing.assert_frame_equal(run(), whole, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_memory_does_not_follow_levels_times_resamples():
     auditor = audit(cohort(3000).assign(g=np.arange(3000) % 1000), "f1", by="g")
     tracemalloc.start()
@@ -166,7 +167,7 @@ def test_a_shared_audit_measures_again_only_if_a_level_is_pooled(rare, asked_aga
     audit = Workspace(load_table(frame.to_csv().encode()), plan.but(metrics=["auroc"]))
     audit.metrics()
     asked, answer = [], Performance.answer
-    monkeypatch.setattr(Performance, "answer", lambda *own: asked.append(1) or answer(*own))
+    monkeypatch.setattr(Performance, "answer", lambda *args: asked.append(1) or answer(*args))
     assert shareable(audit).metrics().to_numeric_dataframe()["n"].min() > 10
     assert len(asked) == asked_again
 
@@ -202,11 +203,11 @@ class Costed:
 def test_every_cell_that_a_metric_holds_is_part_of_the_question(kind, holder):
     costs = np.zeros(5000)
     metric = kind(holder(costs))
-    one = planned(PLAN.but(metrics=["costed"]), [metric])
-    assert overall(one.metrics()) == 0
+    audited = planned(PLAN.but(metrics=["costed"]), [metric])
+    assert overall(audited.metrics()) == 0
     costs[2500] = 7
     metric.costs = holder(costs)
-    assert overall(one.metrics()) == 7
+    assert overall(audited.metrics()) == 7
 
 
 def test_an_entry_does_not_count_the_cache_that_holds_it():

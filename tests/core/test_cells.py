@@ -52,8 +52,8 @@ def true_auroc(frame):
     ids=str,
 )  # fmt: skip
 def test_wrapped_numbers(cell):
-    found = as_numbers(pd.Series([cell, None, "0.5", "NA"], index=[7, 7, 3, 1]))
-    np.testing.assert_array_equal(found, [0.92, np.nan, 0.5, np.nan])
+    result = as_numbers(pd.Series([cell, None, "0.5", "NA"], index=[7, 7, 3, 1]))
+    np.testing.assert_array_equal(result, [0.92, np.nan, 0.5, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -102,9 +102,9 @@ def test_top_coded_ages_fall_in_the_top_bin_and_cannot_be_split():
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_a_databases_marks_are_missing_but_na_and_none_are_levels(dtype):
     cells = ["NULL", "null", "\\N", "<null>", "#NULL!", ".", "[NULL]", None, "NA", "None"]
-    found = by_value(pd.Series(cells, dtype=dtype, name="g"))
-    assert (found.levels, found.sizes.tolist()) == (("NA", "None", "(Missing)"), [1, 1, 8])
-    assert "read as blank" in found.notes[0]
+    result = by_value(pd.Series(cells, dtype=dtype, name="g"))
+    assert (result.levels, result.sizes.tolist()) == (("NA", "None", "(Missing)"), [1, 1, 8])
+    assert "read as blank" in result.notes[0]
     policy = ConditionalThreshold("g", {"(Missing)": 0.1}, 0.5)
     assert policy.for_values(pd.Series(cells)).tolist() == [0.1] * 8 + [0.5] * 2
 

@@ -22,6 +22,10 @@ RULES = [Rule("youden"), Rule("sensitivity", 0.8), Rule("capacity", 0.25), Rule(
 ENDS = ["lower", "upper"]
 
 
+def slow(cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def table(seed, rows=120, most=9):
     """With ties, zero counts, blanks, and a level, a score and an age that nobody has."""
     rng, frame = np.random.default_rng(seed), cohort(rows, seed)
@@ -47,7 +51,9 @@ def audit(frame, metrics=(*OF_CELLS, *OF_SCORES), **people):
         auditor.add_score(score, threshold=0.3)
     auditor.add_feature("g", pool_below=40)
     auditor.add_feature("age", bins=3)
-    auditor.set_metrics([by_name([one])[0] if isinstance(one, str) else one for one in metrics])
+    auditor.set_metrics(
+        [by_name([metric])[0] if isinstance(metric, str) else metric for metric in metrics]
+    )
     return auditor
 
 
@@ -74,9 +80,9 @@ def analyses(auditor, **options):
     }
 
 
-def assert_same(found, expected, but=(), **tolerance):
-    for name, one in expected.items():
-        ours, theirs = (t.drop(columns=list(but), errors="ignore") for t in (found[name], one))
+def assert_same(actual, expected, but=(), **tolerance):
+    for name, wanted in expected.items():
+        ours, theirs = (t.drop(columns=list(but), errors="ignore") for t in (actual[name], wanted))
         pd.testing.assert_frame_equal(ours, theirs, obj=name, **{"rtol": 1e-7} | tolerance)
 
 
@@ -89,13 +95,13 @@ def repeats_are_people(monkeypatch):
 @pytest.mark.parametrize("seed, weight", [(11, None), (12, "w")])
 def test_every_estimate_is_that_of_the_expanded_table(seed, weight):
     frame = table(seed).assign(w=np.random.default_rng(seed).lognormal(size=120))
-    counted, repeated = (
-        audit(frame, count="k", weight=weight),
-        audit(expanded(frame), weight=weight),
-    )
+    counted = audit(frame, count="k", weight=weight)
+    repeated = audit(expanded(frame), weight=weight)
     assert_same(analyses(counted, n_bootstraps=None), analyses(repeated, n_bootstraps=None))
     for rule in RULES:
-        ours, theirs = (one.tune_threshold("s", rule, feature="g") for one in (counted, repeated))
+        ours, theirs = (
+            auditor.tune_threshold("s", rule, feature="g") for auditor in (counted, repeated)
+        )
         by_chance = ours.filter(regex="cv_|lower|upper|note")
         assert_same({"": ours}, {"": theirs}, but=by_chance)
 
@@ -104,23 +110,29 @@ def test_every_estimate_is_that_of_the_expanded_table(seed, weight):
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 9), st.integers(0, 5)), max_size=12))
 def test_any_small_table_has_the_metrics_of_its_people(rows):
     frame = pd.DataFrame([(True, 5, 1), *rows], columns=["y", "s", "k"]).eval("s = s / 10")
-    found = []
+    results = []
     for auditor in (Auditor(frame, count="k"), Auditor(expanded(frame))):
         auditor.add_outcome("y")
         auditor.add_score("s", threshold=0.5)
         auditor.set_metrics(by_name([*OF_CELLS, *OF_SCORES]))
-        found.append({"": auditor.evaluate_metrics("s", n_bootstraps=None).to_numeric_dataframe()})
-    assert_same(*found, atol=1e-6)
+        results.append(
+            {"": auditor.evaluate_metrics("s", n_bootstraps=None).to_numeric_dataframe()}
+        )
+    assert_same(*results, atol=1e-6)
 
 
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda one: f"{one.method}-{one.resampling}")
+@pytest.mark.parametrize(
+    "config",
+    [*CONFIGS[:3], *slow(CONFIGS[3:])],
+    ids=lambda config: f"{config.method}-{config.resampling}",
+)
 def test_intervals_are_those_of_the_expanded_table(config):
     frame = table(1, rows=150, most=30)
     ours, theirs = (
-        one.evaluate_metrics("s", inference=config, n_bootstraps=1500)
+        auditor.evaluate_metrics("s", inference=config, n_bootstraps=1500)
         .to_numeric_dataframe()
         .query("n_pos > 100")
-        for one in (audit(frame, count="k"), audit(expanded(frame)))
+        for auditor in (audit(frame, count="k"), audit(expanded(frame)))
     )
     # Only where each person is drawn by themselves do the random numbers differ.
     is_exact = ours.metric.isin(OF_CELLS) | (config.cluster is not None)
@@ -135,12 +147,12 @@ def test_intervals_are_those_of_the_expanded_table(config):
 def test_findings_are_those_of_the_expanded_table(seed, config, clusters):
     frame = table(2 * seed, rows=300, most=40).assign(id=lambda rows: rows.id % clusters)
     ours, theirs = (
-        one.findings("s", inference=config)
-        for one in (audit(frame, count="k"), audit(expanded(frame)))
+        auditor.findings("s", inference=config)
+        for auditor in (audit(frame, count="k"), audit(expanded(frame)))
     )
     assert (ours.status, ours.headline) == (theirs.status, theirs.headline)
     parts = "table", "scorecard", "groups"
-    assert_same(*({part: getattr(one, part) for part in parts} for one in (ours, theirs)))
+    assert_same(*({part: getattr(findings, part) for part in parts} for findings in (ours, theirs)))
 
 
 def test_billions_cost_no_more_than_their_rows():
@@ -148,17 +160,17 @@ def test_billions_cost_no_more_than_their_rows():
     few, vast = audit(frame, count="k"), audit(frame.assign(k=frame.k * 10**10), count="k")
     for config in (CONFIGS[0], CONFIGS[4]):
         small, large = (
-            one.evaluate_metrics("s", inference=config, n_bootstraps=400)
+            auditor.evaluate_metrics("s", inference=config, n_bootstraps=400)
             .to_numeric_dataframe()
             .query("level == 'Overall' and not metric.str.startswith('n')")
-            for one in (few, vast)
+            for auditor in (few, vast)
         )
         assert large.n.eq(frame.k.sum() * 10**10).all()
         np.testing.assert_allclose(large.estimate, small.estimate, rtol=1e-7)
         widths = (large.upper - large.lower) * 10**5 / (small.upper - small.lower)
         assert widths.between(0.7, 1.3).all()
     for rule in RULES:
-        small, large = (one.tune_threshold("s", rule).iloc[0] for one in (few, vast))
+        small, large = (auditor.tune_threshold("s", rule).iloc[0] for auditor in (few, vast))
         assert small.threshold == large.threshold
         assert large.cv_sensitivity == pytest.approx(large.sensitivity, abs=1e-3)
     assert vast.findings("s").status == "concern"
@@ -212,9 +224,11 @@ def test_the_data_check_counts_people_and_sees_no_copies(monkeypatch):
     frame = table(2, rows=400, most=50)
     audit = workspace(pd.concat([frame, frame], ignore_index=True), plan_of())
     people, cases, zeros = 2 * frame.k.sum(), 2 * frame.k[frame.y == 1].sum(), 2 * sum(frame.k == 0)
-    said = rows_sentence(audit)
-    assert f"{zeros} left out because 'k' is 0" in said and f"covers {people:,} people" in said
-    assert f"in {cases:,} people ({cases / people:.1%})" in said
+    sentence = rows_sentence(audit)
+    assert (
+        f"{zeros} left out because 'k' is 0" in sentence and f"covers {people:,} people" in sentence
+    )
+    assert f"in {cases:,} people ({cases / people:.1%})" in sentence
     assert not any("duplicated" in check.text for check in data_check(audit))
 
 

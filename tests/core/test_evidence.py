@@ -15,7 +15,7 @@ COUNTS = st.tuples(st.integers(0, 60), st.integers(0, 60)).filter(sum)
 
 
 def evidence(hits, trials, **more):
-    hits, trials = (np.array(one, float).reshape(len(one), -1) for one in (hits, trials))
+    hits, trials = (np.array(counts, float).reshape(len(counts), -1) for counts in (hits, trials))
     return Evidence(hits / trials, trials, trials, np.full(len(hits), np.inf), **more)
 
 
@@ -33,14 +33,14 @@ def test_a_difference_has_newcombes_interval(first, second):
 
 @pytest.mark.parametrize("hits", [(76, 172), (300, 310), (900, 500)])
 def test_a_ratios_interval_is_near_the_score_interval(hits):
-    found = contrast(hits, [1000, 1000])
+    result = contrast(hits, [1000, 1000])
     expected = confint_proportions_2indep(hits[0], 1000, hits[1], 1000, "score", compare="ratio")
-    assert np.array(found.own.over(found.other))[1:, 0] == pytest.approx(expected, rel=0.01)
+    assert np.array(result.own.over(result.other))[1:, 0] == pytest.approx(expected, rel=0.01)
 
 
 def test_a_ratio_with_no_hits_on_one_side():
-    found = contrast([0, 30], [50, 50])
-    value, low, high = np.array(found.own.over(found.other))
+    result = contrast([0, 30], [50, 50])
+    value, low, high = np.array(result.own.over(result.other))
     assert (value[0], low[0], value[1], high[1]) == (0, 0, np.inf, np.inf)
     assert 0.05 < high[0] < 0.2 and low[1] == pytest.approx(1 / high[0])
 
@@ -55,10 +55,10 @@ def test_strata_are_joined_as_mantel_and_haenszel_do():
         np.array([[30, 150, 80], [90, 60, 17]]),
         np.array([[200, 300, 100], [800, 150, 25]]),
     )
-    found = contrast(hits, trials)
+    result = contrast(hits, trials)
     table = StratifiedTable(np.stack([hits, trials - hits], axis=1))
-    assert found.own.over(found.other).value[0] == pytest.approx(table.riskratio_pooled)
-    assert found.statistic[0] ** 2 == pytest.approx(table.test_null_odds(True).statistic, rel=0.05)
+    assert result.own.over(result.other).value[0] == pytest.approx(table.riskratio_pooled)
+    assert result.statistic[0] ** 2 == pytest.approx(table.test_null_odds(True).statistic, rel=0.05)
 
 
 def test_settings_that_disagree_become_the_observations():
@@ -80,9 +80,11 @@ def test_the_interval_of_a_gap_in_auroc_is_delongs():
         return order.mean(), sum(np.var(order.mean(axis=k)) / order.shape[1 - k] for k in (0, 1))
 
     (a, noise_a), (b, noise_b) = (delong(rows) for _, rows in frame.groupby("g"))
-    found = rows_of(audit(frame, by="g").find_gaps("s", metrics=["auroc"])).iloc[0]
-    assert (found.level_estimate, found.rest_estimate) == pytest.approx((a, b))
-    assert (found.upper - found.lower) / 3.92 == pytest.approx((noise_a + noise_b) ** 0.5, rel=0.08)
+    result = rows_of(audit(frame, by="g").find_gaps("s", metrics=["auroc"])).iloc[0]
+    assert (result.level_estimate, result.rest_estimate) == pytest.approx((a, b))
+    assert (result.upper - result.lower) / 3.92 == pytest.approx(
+        (noise_a + noise_b) ** 0.5, rel=0.08
+    )
 
 
 @pytest.mark.parametrize("metric", ["sensitivity", "auroc", "observed_over_expected", "f1"])
@@ -90,23 +92,25 @@ def test_copies_in_one_cluster_add_nothing(metric):
     frame = cohort(1200).assign(id=range(1200))
 
     def width(data, **options):
-        found = rows_of(audit(data, by="g").find_gaps("s", metrics=[metric], **options))
-        return (found.upper - found.lower).to_numpy()
+        result = rows_of(audit(data, by="g").find_gaps("s", metrics=[metric], **options))
+        return (result.upper - result.lower).to_numpy()
 
     assert width(frame.loc[frame.index.repeat(5)], inference=CLUSTERED) == pytest.approx(
         width(frame), rel=0.12
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("own", "rest", "cases"), [(0.7, 0.8, 60), (0.78, 0.8, 150), (0.96, 0.99, 120), (0.5, 0.5, 40)]
+    ("level", "rest", "cases"),
+    [(0.7, 0.8, 60), (0.78, 0.8, 150), (0.96, 0.99, 120), (0.5, 0.5, 40)],
 )
-def test_the_events_needed_settle_the_question_four_times_in_five(own, rest, cases):
+def test_the_events_needed_settle_the_question_four_times_in_five(level, rest, cases):
     def gap(n, caught, others):
         frame = from_counts(a=(caught, n - caught, 0, 0), b=(others, 4 * n - others, 0, 0))
         return rows_of(audit(frame).find_gaps("s", metrics=["sensitivity"])).iloc[0]
 
-    caught, others = round(own * cases), round(rest * 4 * cases)
+    caught, others = round(level * cases), round(rest * 4 * cases)
     n = cases + int(gap(cases, caught, others).events_needed)
     rng = np.random.default_rng(0)
     draws = rng.binomial([n, 4 * n], [caught / cases, others / cases / 4], (80, 2))

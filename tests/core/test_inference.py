@@ -1,3 +1,5 @@
+"""Intervals and resampling, against SciPy, statsmodels and scikit-learn."""
+
 import os
 import subprocess
 import sys
@@ -16,12 +18,13 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from auditor import InferenceConfig
+from auditor import InferenceConfig, Rule
 from auditor.core.inference import kernels
 from auditor.core.inference.evidence import holm
 from auditor.core.inference.intervals import percentiles
 from auditor.core.inference.random_weights import POISSON, repeated, resample_counts
 from auditor.metrics.catalogue import built_ins
+from tests.core.test_counts import slow
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("wilson", "wilson"), ("exact", "beta")])
@@ -70,7 +73,7 @@ def test_rows_are_repeated_as_numpy_repeats_them(times):
     assert rows[repeated(times)].tolist() == np.repeat(rows, times).tolist()
 
 
-@pytest.mark.parametrize("config", CONFIGS[:2] + CONFIGS[3:5])
+@pytest.mark.parametrize("config", [CONFIGS[0], *slow([CONFIGS[1], *CONFIGS[3:5]])])
 def test_in_a_large_sample_every_method_agrees_with_scipy(config):
     frame = cohort(3000).drop(columns=["g", "h"])
     statistics = {
@@ -81,13 +84,13 @@ def test_in_a_large_sample_every_method_agrees_with_scipy(config):
             ((s[y == 1] >= 0.3).mean() + (s[y == 0] < 0.3).mean()) / 2
         ),
     }
-    found = measure(frame, *statistics, inference=config).loc["Overall"]
+    rows = measure(frame, *statistics, inference=config).loc["Overall"]
     for name, statistic in statistics.items():
         data = frame.y.to_numpy(), frame.s.to_numpy()
         ends = stats.bootstrap(
             data, statistic, paired=True, n_resamples=500, method="percentile", rng=0
         ).confidence_interval
-        assert found.loc[name, ["lower", "upper"]].tolist() == pytest.approx(ends, abs=0.004)
+        assert rows.loc[name, ["lower", "upper"]].tolist() == pytest.approx(ends, abs=0.004)
 
 
 def test_repeated_rows_count_once_when_clustered():
@@ -123,12 +126,12 @@ def test_a_single_cluster_gives_no_interval():
 @pytest.mark.parametrize("config", [CONFIGS[1], CONFIGS[4]])
 def test_stratified_resampling_holds_prevalence_fixed(config):
     frame = from_counts(a=(200, 0, 200, 0)).assign(s=lambda f: f.s - 0.001 * (f.index % 7))
-    found = measure(frame, "prevalence", "precision", inference=config).loc["Overall"]
-    assert np.isnan(found.lower["prevalence"]) and "stratified" in found.note["prevalence"]
-    assert found.upper["precision"] - found.lower["precision"] < 0.02  # 0.1 if classes could vary
+    rows = measure(frame, "prevalence", "precision", inference=config).loc["Overall"]
+    assert np.isnan(rows.lower["prevalence"]) and "stratified" in rows.note["prevalence"]
+    assert rows.upper["precision"] - rows.lower["precision"] < 0.02  # 0.1 if classes could vary
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", [CONFIGS[0], *slow(CONFIGS[1:])])
 def test_numbers_do_not_depend_on_what_else_is_selected(config):
     options = {"n_bootstraps": 300, "inference": config}
     everything = measure(cohort(), *built_ins(), **options)
@@ -137,6 +140,7 @@ def test_numbers_do_not_depend_on_what_else_is_selected(config):
         pd.testing.assert_frame_equal(alone, everything.loc[alone.index], check_exact=True)
 
 
+@pytest.mark.slow
 def test_numbers_do_not_depend_on_threads_or_process():
     script = "from helpers import *; print(measure(cohort(), 'auroc', 'mcc', 'log_loss').to_csv())"
     expected = measure(cohort(), "auroc", "mcc", "log_loss").to_csv()
@@ -217,6 +221,19 @@ def test_bad_settings_are_named(settings):
         InferenceConfig(**settings)
 
 
+def test_a_setting_given_by_position_is_named_with_its_choices():
+    with pytest.raises(ValueError, match=r"kind is 'best'.*'youden'"):
+        Rule("best")
+
+
+def test_numpy_settings_become_plain_and_a_cluster_keeps_its_name():
+    config = InferenceConfig(
+        np.float32(0.5), resampling="cluster", cluster=0, random_state=np.int64(3)
+    )
+    assert (type(config.confidence_level), type(config.random_state)) == (float, int)
+    assert config.cluster == 0
+
+
 @pytest.mark.parametrize("resamples", [0, -1, 2.5, True, 10**9])
 def test_bad_resample_counts_are_refused(resamples):
     with pytest.raises(ValueError, match="n_bootstraps"):
@@ -229,9 +246,9 @@ def test_small_groups_are_covered():
     y = np.tile([0, 1], 15 * groups)
     shift = 2**0.5 * stats.norm.ppf(0.95)
     frame = pd.DataFrame({"y": y, "s": rng.normal(shift * y), "g": np.arange(len(y)) // 30})
-    found = measure(frame, "auroc", "balanced_accuracy", threshold=shift / 2).drop(
+    rows = measure(frame, "auroc", "balanced_accuracy", threshold=shift / 2).drop(
         "Overall", level=0
     )
     for name, true in {"auroc": 0.95, "balanced_accuracy": stats.norm.cdf(shift / 2)}.items():
-        own = found.xs(name, level="metric")
-        assert 0.92 < (own.lower.le(true) & own.upper.ge(true)).mean() < 0.995
+        of_metric = rows.xs(name, level="metric")
+        assert 0.92 < (of_metric.lower.le(true) & of_metric.upper.ge(true)).mean() < 0.995

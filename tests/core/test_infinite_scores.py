@@ -56,8 +56,8 @@ def test_findings_and_comparisons_equal_those_of_very_large_scores():
         yield auditor.compare_groups("s", "g", "a", n_bootstraps=50).to_numeric_dataframe()
         yield auditor.evaluate_errors("s", n_bootstraps=50).to_numeric_dataframe()
 
-    for found, expected in zip(answers(logits()), answers(logits(999)), strict=True):
-        pd.testing.assert_frame_equal(found, expected)
+    for actual, expected in zip(answers(logits()), answers(logits(999)), strict=True):
+        pd.testing.assert_frame_equal(actual, expected)
 
 
 @pytest.mark.parametrize("dtype", [float, "float32"])
@@ -88,6 +88,7 @@ def test_histograms_count_every_row():
     assert table["count"].sum() == 400 and np.isfinite(table.bin_upper).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scores",
     [logits().s, np.sign(logits().s) * np.inf, np.inf, logits().s.mask(logits().s > -2, np.inf)],
@@ -97,7 +98,8 @@ class TestEveryFace:
     def test_the_command_and_its_report(self, scores, tmp_path):
         logits().assign(s=scores).to_csv(tmp_path / "d.csv", index=False)
         options = "--outcome y --score s --threshold 0 --by g --compare r --resamples 50"
-        options += " --above-median" * (np.unique(scores).size > 2)
+        if np.unique(scores).size > 2:
+            options += " --above-median"
         options += " --flag-means opportunity --format json --report"
         arguments = ["run", str(tmp_path / "d.csv"), *options.split(), str(tmp_path / "r.html")]
         result = CliRunner().invoke(main, arguments)
@@ -112,6 +114,7 @@ class TestEveryFace:
             assert "sa-note error" not in visitor.visit(page)
 
 
+@pytest.mark.slow
 def test_the_slider_and_each_rules_button(visitor):
     frame = logits()
     visitor.upload(frame, PLAN)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from auditor.core.data.kernels import arrange, paired, sums_by_cell
+from auditor.core.data.kernels import arrange, combined, paired, sums_by_cell
 from auditor.core.inference.kernels import auroc
 
 PAIRS = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), min_size=1, max_size=40).map(
@@ -30,16 +30,23 @@ def test_a_cell_out_of_range_is_an_error():
 def test_arranging_is_a_stable_sort(pairs, groups):
     codes = pairs[0]
     positions, starts = arrange(codes, groups)
-    assert positions.tolist() == [one for one in codes.argsort(stable=True) if codes[one] < groups]
+    assert positions.tolist() == [row for row in codes.argsort(stable=True) if codes[row] < groups]
     assert starts.tolist() == [(codes < group).sum() for group in range(groups + 1)]
 
 
 @given(PAIRS, st.sampled_from([3, 2**30]))
 def test_pairs_are_numbered_in_order_however_many_there_could_be(pairs, seconds):
-    codes, *found = paired(pairs[0], 5, pairs[1], seconds)
+    codes, *members = paired(pairs[0], 5, pairs[1], seconds)
     expected, places = np.unique(pairs, axis=1, return_inverse=True)
     assert codes.tolist() == places.ravel().tolist()
-    assert np.array_equal(found, expected)
+    assert np.array_equal(members, expected)
+
+
+@given(PAIRS)
+def test_combinations_are_numbered_in_order_and_list_their_members(pairs):
+    codes, members = combined([*pairs, pairs[0] % 2])
+    assert np.array_equal(members[codes, :2].T, pairs)
+    assert np.array_equal(members, np.unique(members, axis=0))
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor import Auditor, InferenceConfig
+from auditor.core.data.levels import by_bins, by_value
 
 
 def sizes(values, missing="include", **options):
@@ -95,6 +96,22 @@ def test_rare_levels_pool():
     assert sizes([*"aaabc", None], pool_below=2) == [("a", 3), ("(Other)", 2), ("(Missing)", 1)]
 
 
+@pytest.mark.parametrize(
+    ("grouping", "shared"),
+    [
+        (by_value(pd.Series(["a", "A"], name="g")), "In 'g', spellings were merged: 'A' / 'a'."),
+        (by_value(pd.Series([*"abcdefABCDEF"], name="g")), None),  # "and 1 more" is a count
+        (
+            by_value(pd.Series([*"aaabc"], name="g")).pooling_below(2),
+            "In 'g', rare levels are pooled as (Other).",
+        ),
+        (by_bins(pd.Series(["30", "> 89"], name="g"), (50,)), None),
+    ],
+)
+def test_a_shared_note_counts_nothing(grouping, shared):
+    assert [note.shared for note in grouping.notes] == [shared]
+
+
 def test_intersections_never_confuse_levels():
     pairs = [("a-b", "c"), ("a", "b-c"), ("a_b", "c"), ("a × b", "c"), ("a", "b × c")]
     auditor = audit(pd.DataFrame(pairs, columns=["g", "h"]).assign(y=0, s=0.5), "n", by=())
@@ -173,5 +190,5 @@ def test_declared_scales_give_the_same_audit():
     names = "auroc", "sensitivity", "brier_score"
     auditor = audit(cohort().assign(s=lambda f: 100 - 100 * f.s), *names)
     auditor.add_score("s", threshold=70, percent=True, lower_is_positive=True)
-    found = auditor.evaluate_metrics("s").to_numeric_dataframe()
-    assert found.lower.tolist() == pytest.approx(measure(cohort(), *names).lower.tolist())
+    rows = auditor.evaluate_metrics("s").to_numeric_dataframe()
+    assert rows.lower.tolist() == pytest.approx(measure(cohort(), *names).lower.tolist())

@@ -62,7 +62,7 @@ def test_a_saved_plan_has_every_key_of_this_format():
 
 
 @pytest.mark.parametrize(
-    ("own", "entries", "references", "unused"),
+    ("reference", "entries", "references", "unused"),
     [
         (None, {"g": "b"}, ["b", None, None], {}),
         ("B", {"g": "b"}, ["B", None, None], {}),
@@ -74,11 +74,11 @@ def test_a_saved_plan_has_every_key_of_this_format():
         (None, {"id": "≥ 65", "h": "z", "r": "1"}, [None] * 3, {"id": "≥ 65", "h": "z", "r": "1"}),
     ],
 )
-def test_the_two_references_of_format_1_become_one(own, entries, references, unused):
+def test_the_two_references_of_format_1_become_one(reference, entries, references, unused):
     saved = json.loads(BASIC.to_json()) | {
         "version": 1,
         "features": [
-            {"column": "g", "reference": own},
+            {"column": "g", "reference": reference},
             {"column": "h"},
             {"column": "id", "bins": [50]},
         ],
@@ -212,7 +212,7 @@ def test_the_data_check_speaks_up():
     frame = cohort().rename(columns={"id": "patient_id"}).assign(s=lambda f: 1 - f.s)
     frame.loc[:2, "g"] = ["A", "rare", None]
     audit = audit_of(frame)
-    said = checks(audit.with_plan(audit.plan.with_threshold(value=50)))
+    text = checks(audit.with_plan(audit.plan.with_threshold(value=50)))
     for words in (
         "looks reversed",
         "'patient_id' looks like an ID",
@@ -221,7 +221,7 @@ def test_the_data_check_speaks_up():
         "Nobody is flagged",
         "blank in 1 row",
     ):
-        assert words in said
+        assert words in text
 
 
 def test_next_months_file_names_what_no_longer_fits():

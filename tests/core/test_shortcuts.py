@@ -82,10 +82,10 @@ def test_counting_only_the_rows_inside_gives_the_table_of_all_rows(seed):
     frame["b"] = frame.b.where(rng.random(600) < 0.1, frame.a // 2)  # nearly nested
     frame["y"] = pd.Series(rng.integers(0, 2, 600)).mask(rng.random(600) < 0.1)
     design = Plan(
-        outcome={"column": "y", "allow_blank": True}, features=[{"column": one} for one in "abc"]
+        outcome={"column": "y", "allow_blank": True}, features=[{"column": name} for name in "abc"]
     )
     whole = Cohort(frame, design.outcome, "k" if seed % 2 else None)
-    pooled = PooledCohort(whole, 11, [design.division(one) for one in "abc"])
+    pooled = PooledCohort(whole, 11, [design.division(name) for name in "abc"])
     rows = (rng.random(600) < rng.random()) & (frame.c > 1).to_numpy()
     for parts in (*combinations(pooled._features, 1), *combinations(pooled._features, 2)):
         codes = [part.codes for part in parts]

@@ -1,3 +1,5 @@
+"""Threshold policies, the rules that choose a threshold, and their cross-validation."""
+
 import json
 from fractions import Fraction
 
@@ -54,8 +56,8 @@ def test_known_optima():
             audit({"y": [1, 1, 0, 1, 0, 0], "s": [6, 5, 4, 3, 2, 1]}).optimize_score_threshold("s")
             == 5
         )
-    ladder = audit({"y": [0] * 100 + [1], "s": range(1, 102)})
-    assert ladder.optimize_score_threshold_for_target("s", 0.93, "specificity") == 94
+    ascending = audit({"y": [0] * 100 + [1], "s": range(1, 102)})
+    assert ascending.optimize_score_threshold_for_target("s", 0.93, "specificity") == 94
     small = audit({"y": [1, 1, 1, 1, 0, 0], "s": [0.9, 0.8, 0.7, 0.6, 0.3, 0.2]})
     assert small.optimize_score_threshold_for_target("s", 0.75) == 0.7
 
@@ -149,12 +151,12 @@ def test_a_rule_in_each_level_equalises_it_and_spares_small_levels():
         "s", Rule("sensitivity", 0.8), feature="g", default=0.3
     ).set_index("level")
     assert tuned.threshold["tiny"] == 0.3 and "Keeps the default" in tuned.note["tiny"]
-    found = rows_of(auditor.evaluate_metrics("s", LevelThreshold("g", dict(tuned.threshold))))
+    rows = rows_of(auditor.evaluate_metrics("s", LevelThreshold("g", dict(tuned.threshold))))
     for level, row in tuned.iterrows():
-        assert found.estimate[level, "sensitivity"] == row.sensitivity
-    own = tuned.drop("tiny")
-    assert own.sensitivity.between(0.8, 0.81).all()
-    assert own.threshold.between(own.threshold_lower, own.threshold_upper).all()
+        assert rows.estimate[level, "sensitivity"] == row.sensitivity
+    large = tuned.drop("tiny")
+    assert large.sensitivity.between(0.8, 0.81).all()
+    assert large.threshold.between(large.threshold_lower, large.threshold_upper).all()
 
 
 def test_cross_validation_matches_doing_it_by_hand_and_keeps_clusters_whole():
@@ -180,9 +182,9 @@ def test_cross_validation_exposes_optimism_on_noise():
 
 def test_curves_are_thinned_to_points_that_are_on_them():
     auditor = audit(cohort(5000))
-    every, few = (auditor.operating_points("s", most=most) for most in (None, 100))
+    full, few = (auditor.operating_points("s", most=most) for most in (None, 100))
     assert (
-        len(every) == 5001 and len(few) <= 100 and few.sensitivity.iloc[[0, -1]].tolist() == [0, 1]
+        len(full) == 5001 and len(few) <= 100 and few.sensitivity.iloc[[0, -1]].tolist() == [0, 1]
     )
     for point in few.itertuples():
         assert flagged(auditor, point.threshold).sum() == point.tp + point.fp

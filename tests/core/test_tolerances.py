@@ -16,17 +16,17 @@ pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 POINTS, ERRORS, TAIL = Bounds(0.05), Bounds(0.05, 1.5), 0.025
 
 
-def contrast(own, other, errors=(0, 0)):
+def contrast(level, other, errors=(0, 0)):
     """Two normal estimates, with their standard errors."""
-    own, other = np.atleast_1d(own, other)
+    level, other = np.atleast_1d(level, other)
     halves = norm.isf(TAIL) * np.array(errors)
-    sides = (Span(at, at - h, at + h) for at, h in zip((own, other), halves, strict=True))
-    z = (own - other) / max(np.hypot(*errors), 1e-12)
+    sides = (Span(at, at - h, at + h) for at, h in zip((level, other), halves, strict=True))
+    z = (level - other) / max(np.hypot(*errors), 1e-12)
     return Contrast(*sides, z, 2 * norm.sf(abs(z)))
 
 
 @pytest.mark.parametrize(
-    ("bounds", "own", "other", "is_large"),
+    ("bounds", "level", "other", "is_large"),
     [
         (POINTS, 0.35, 0.3, False),  # at the bound, on either side
         (POINTS, 0.3, 0.35, False),
@@ -39,19 +39,19 @@ def contrast(own, other, errors=(0, 0)):
         (ERRORS, 0.0, 0.0, False),
     ],
 )
-def test_an_exact_gap_is_either_large_or_within_bounds(bounds, own, other, is_large):
-    gap = contrast(own, other)
+def test_an_exact_gap_is_either_large_or_within_bounds(bounds, level, other, is_large):
+    gap = contrast(level, other)
     assert bounds.is_large(gap) == is_large
     assert is_large or bounds.is_within(gap)
     assert not (is_large and bounds.is_within(gap))
 
 
 @pytest.mark.parametrize(
-    ("metric", "own", "other", "is_large"),
+    ("metric", "level", "other", "is_large"),
     [(FNR(), 0.04, 0.01, True), (Sensitivity(), 0.96, 0.99, True), (AUROC(), 0.96, 0.99, False)],
 )
-def test_only_errors_are_also_judged_by_their_ratio(metric, own, other, is_large):
-    assert Terms().harm(metric).bounds.is_large(contrast(own, other)) == is_large
+def test_only_errors_are_also_judged_by_their_ratio(metric, level, other, is_large):
+    assert Terms().harm(metric).bounds.is_large(contrast(level, other)) == is_large
 
 
 @pytest.mark.parametrize(
@@ -72,17 +72,17 @@ def test_with_an_ideal_worse_is_further_from_it():
     assert harm.is_worse(gaps).tolist() == [True, True, False, False]
 
 
-def share_settled(bounds, own, other, errors, tests):
+def share_settled(bounds, level, other, errors, tests):
     """By simulation: how often a gap proves real and large, or surely small."""
     rng = np.random.default_rng(0)
-    drawn = contrast(*rng.normal([own, other], errors, (20_000, 2)).T, errors)
+    drawn = contrast(*rng.normal([level, other], errors, (20_000, 2)).T, errors)
     is_found = bounds.is_large(drawn) & (drawn.p * tests <= 2 * TAIL)
     return (is_found | bounds.is_within(drawn)).mean()
 
 
 @pytest.mark.parametrize("is_swapped", [False, True])
 @pytest.mark.parametrize(
-    ("bounds", "own", "other", "errors"),
+    ("bounds", "level", "other", "errors"),
     [
         (POINTS, 0.6, 0.3, (0.2, 0.05)),  # large, so it only has to prove real
         (POINTS, 0.357, 0.3, (0.04, 0.01)),  # real sooner than it is surely past the bound
@@ -96,13 +96,13 @@ def share_settled(bounds, own, other, errors, tests):
     ],
 )
 def test_the_growth_that_is_asked_for_is_enough_and_little_more(
-    bounds, own, other, errors, is_swapped
+    bounds, level, other, errors, is_swapped
 ):
     if is_swapped:
-        own, other, errors = other, own, errors[::-1]
-    (growth,) = bounds.growth_to_settle(contrast(own, other, errors), TAIL, tests=20)
+        level, other, errors = other, level, errors[::-1]
+    (growth,) = bounds.growth_to_settle(contrast(level, other, errors), TAIL, tests=20)
     less, asked = (
-        share_settled(bounds, own, other, np.array(errors) / np.sqrt(factor), tests=20)
+        share_settled(bounds, level, other, np.array(errors) / np.sqrt(factor), tests=20)
         for factor in (growth / 1.15, growth)
     )
     assert less < SETTLING_POWER < asked + 0.01

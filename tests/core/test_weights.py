@@ -59,57 +59,60 @@ def test_estimates_are_scikit_learns():
         "log_loss": sk.log_loss,
     }
     fits, frame = {"calibration_slope": True, "calibration_intercept": False}, weighted()
-    found = rows_of(frame, *of_flags, *of_scores, *fits, "n", "n_tp")
+    results = rows_of(frame, *of_flags, *of_scores, *fits, "n", "n_tp")
     for level, rows in [("Overall", frame), *frame.groupby("g")]:
         expected = {m: f(rows.y, rows.s >= 0.3, sample_weight=rows.w) for m, f in of_flags.items()}
         expected |= {m: f(rows.y, rows.s, sample_weight=rows.w) for m, f in of_scores.items()}
         expected |= {m: fitted(rows[rows.w > 0], slope) for m, slope in fits.items()}
         expected |= {"n": len(rows), "n_tp": (rows.y * (rows.s >= 0.3)).sum()}
-        assert found.loc[level].estimate.to_dict() == pytest.approx(expected, rel=1e-8)
+        assert results.loc[level].estimate.to_dict() == pytest.approx(expected, rel=1e-8)
         kish = rows.w.sum() ** 2 / (rows.w**2).sum()
-        assert found.loc[(level, "n")].n_effective == pytest.approx(kish)
+        assert results.loc[(level, "n")].n_effective == pytest.approx(kish)
 
 
 def test_whole_weights_give_the_estimates_of_repeated_rows():
     frame = table(1).query("k > 0 and g in ['a', 'b', 'c']")
-    ours, theirs = (
-        audit(frame, ["f1", "auroc"], weight="k"),
-        audit(expanded(frame), ["f1", "auroc"]),
-    )
-    for one in (ours, theirs):
-        one.add_feature("g")
-    found, expected = (analyses(one, n_bootstraps=None) for one in (ours, theirs))
+    ours = audit(frame, ["f1", "auroc"], weight="k")
+    theirs = audit(expanded(frame), ["f1", "auroc"])
+    for auditor in (ours, theirs):
+        auditor.add_feature("g")
+    results, expected = (analyses(auditor, n_bootstraps=None) for auditor in (ours, theirs))
     del expected["curve"]  # which is smoothed more in a smaller sample
     for name in ("impact", "median"):  # whose standard deviation is corrected more
-        for tables in (found, expected):
+        for tables in (results, expected):
             tables[name] = tables[name].query("metric != 'smd'")
-    assert_same(found, expected, but=[*SIZES, "tp", "fp", "fn", "tn"])
+    assert_same(results, expected, but=[*SIZES, "tp", "fp", "fn", "tn"])
     for rule in RULES:
-        assert len({one.tune_threshold("s", rule).threshold[0] for one in (ours, theirs)}) == 1
+        assert (
+            len({auditor.tune_threshold("s", rule).threshold[0] for auditor in (ours, theirs)}) == 1
+        )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config, factor", [(CONFIGS[0], 1e-200), (CONFIGS[5], 7.3e150)])
 def test_the_scale_of_the_weights_changes_nothing(config, factor):
     frame = weighted().assign(w=lambda rows: rows.w.round())  # whole, so that sums tie
-    both = [audit(frame.assign(w=frame.w * one), weight="w") for one in (1, factor)]
-    found = [analyses(one, inference=config, n_bootstraps=50) for one in both]
-    for tables, auditor in zip(found, both, strict=True):
+    both = [audit(frame.assign(w=frame.w * scale), weight="w") for scale in (1, factor)]
+    results = [analyses(auditor, inference=config, n_bootstraps=50) for auditor in both]
+    for tables, auditor in zip(results, both, strict=True):
         tables["findings"] = auditor.findings("s", inference=config).groups
         tables |= {str(rule): auditor.tune_threshold("s", rule, inference=config) for rule in RULES}
-    assert_same(*found, rtol=1e-5)
+    assert_same(*results, rtol=1e-5)
 
 
-@pytest.mark.parametrize("config", [CONFIGS[0], CONFIGS[2]])
+@pytest.mark.parametrize("config", [CONFIGS[0], pytest.param(CONFIGS[2], marks=pytest.mark.slow)])
 def test_equal_weights_are_no_weights(config):
     frame = weighted().assign(w=0.1)
     both = audit(frame, weight="w"), audit(frame)
-    found = [analyses(one, inference=config, n_bootstraps=50) for one in both]
-    for tables, auditor in zip(found, both, strict=True):
+    results = [analyses(auditor, inference=config, n_bootstraps=50) for auditor in both]
+    for tables, auditor in zip(results, both, strict=True):
         tables["gaps"] = auditor.find_gaps("s", inference=config).to_numeric_dataframe()
-    assert_same(*found, but=SIZES[-3:], rtol=1e-5)
+    assert_same(*results, but=SIZES[-3:], rtol=1e-5)
 
 
-@pytest.mark.parametrize("config", [one for one in CONFIGS if one.resampling != "stratified"])
+@pytest.mark.parametrize(
+    "config", [config for config in CONFIGS if config.resampling != "stratified"]
+)
 def test_a_rates_interval_is_as_wide_as_the_linearisation(config):
     frame = weighted(6000)
     if config.cluster:  # a cluster's rows agree
@@ -120,13 +123,13 @@ def test_a_rates_interval_is_as_wide_as_the_linearisation(config):
         "precision": (flagged, frame.y),
         "prevalence": (frame.y >= 0, frame.y),
     }
-    found = rows_of(frame, *rates, inference=config, n_bootstraps=2000).loc["Overall"]
+    results = rows_of(frame, *rates, inference=config, n_bootstraps=2000).loc["Overall"]
     units = frame.id if config.cluster else frame.index
     for name, (among, hits) in rates.items():
         w = frame.w * among
         sums = (w * (hits - np.average(hits, weights=w)) / w.sum()).groupby(units).sum()
         error = np.sqrt(len(sums) / (len(sums) - 1) * (sums**2).sum())
-        width = found.upper[name] - found.lower[name]
+        width = results.upper[name] - results.lower[name]
         assert width / (2 * Z) == pytest.approx(error, rel=0.02 if config.closed_form else 0.07)
 
 
@@ -156,8 +159,8 @@ def test_people_affected_are_counted_in_the_population():
     """The oversampled group has the larger gap and more rows, but fewer people."""
     rng, g = np.random.default_rng(0), np.repeat(["best", "large", "small"], [3000, 3000, 9000])
     rate, w = (
-        pd.Series(g).map(dict(zip(sorted(set(g)), one, strict=True)))
-        for one in ([0.6, 0.4, 0.3], [30, 30, 1])
+        pd.Series(g).map(dict(zip(sorted(set(g)), values, strict=True)))
+        for values in ([0.6, 0.4, 0.3], [30, 30, 1])
     )
     auditor = Auditor(
         pd.DataFrame({"g": g, "d": rng.random(len(g)) < rate, "w": w}), "opportunity", weight="w"
@@ -182,10 +185,10 @@ class WeightedFlagged(Flagged):
 def test_a_custom_metric_gets_the_weights_or_is_refused():
     frame, plain = weighted(), InferenceConfig(method="bootstrap")
     for config in (plain, replace(CLUSTERED, method="bootstrap")):
-        found = rows_of(
+        results = rows_of(
             frame, WeightedFlagged(), "selection_rate", inference=config, n_bootstraps=40
         )
-        ours, built_in = (found.xs(m, level="metric") for m in ("flagged", "selection_rate"))
+        ours, built_in = (results.xs(m, level="metric") for m in ("flagged", "selection_rate"))
         assert_same({"": ours}, {"": built_in}, rtol=1e-5)
     with pytest.raises(ValueError, match=r"would ignore the weights\. List '_weight'"):
         rows_of(frame, Flagged())
@@ -226,8 +229,8 @@ def test_proxy_groups_understate_a_gap_and_count_each_person_once():
     moves = {g: frame[g] * (frame.d - rates[g]) / frame[g].sum() for g in "ab"}
     error = np.sqrt(((moves["b"] - moves["a"]) ** 2).sum())
     assert (gap.upper - gap.lower) / (2 * Z) == pytest.approx(error, rel=0.1)
-    found = auditor.findings("d", inference=CLUSTERED)
-    assert found.table.level.tolist() == ["b"] and "understate gaps" in found.cautions[0]
+    results = auditor.findings("d", inference=CLUSTERED)
+    assert results.table.level.tolist() == ["b"] and "understate gaps" in results.cautions[0]
     assert not audit(weighted(), weight="w").findings("s", inference=CLUSTERED).cautions
 
 
