@@ -1,4 +1,4 @@
-"""Whether predicted risks match observed rates."""
+"""Calibration: whether predicted risks match observed rates."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -78,20 +78,21 @@ class ReliabilityCurves(Question):
     def answer(self, study: Study) -> pd.DataFrame:
         curves = []
         for grouping in study.groupings:
-            scarcer = study.cohort.effective_classes(grouping).min(axis=1)
-            drawn = grouping.keeping(scarcer >= MIN_PEOPLE)
+            minority = study.cohort.effective_classes(grouping).min(axis=1)
+            drawn = grouping.keeping(minority >= MIN_PEOPLE)
             table, _, sums = _binned(study, drawn, CURVE_POINTS, "quantile")
             risk, smoothed = table["mean_score"].to_numpy(), np.empty(len(table))
-            of_level = dict(zip(grouping.levels, scarcer, strict=True))
+            minority_of = dict(zip(grouping.levels, minority, strict=True))
             for level, bins in table.groupby("level").indices.items():
-                events = of_level[str(level)]
-                smoothed[bins] = _smooth(risk[bins], sums.mass[bins], sums.cases[bins], events)
+                smoothed[bins] = _local_linear_fit(
+                    risk[bins], sums.mass[bins], sums.cases[bins], minority_of[str(level)]
+                )
             curves.append(table[["feature", "level", "mean_score"]].assign(observed=smoothed))
         return pd.concat(curves, ignore_index=True)
 
 
-class Sums(NamedTuple):
-    """By bin: the rows of the table, their mass, and that of the cases."""
+class _BinSums(NamedTuple):
+    """For each bin: its number of rows, their total weight, and that of its cases."""
 
     rows: Array
     mass: Array
@@ -100,21 +101,24 @@ class Sums(NamedTuple):
 
 def _binned(
     study: Study, grouping: Grouping, bins: int, strategy: str
-) -> tuple[pd.DataFrame, Array, Sums]:
-    """A row for each bin that has rows, those rows bin by bin, and their sums."""
+) -> tuple[pd.DataFrame, Array, _BinSums]:
+    """A table of the bins that are not empty, their row numbers bin by bin, and their sums."""
     cohort, score = study.cohort, study.score
     ranked = cohort.ranked(score, grouping)
     rows, starts = ranked.rows[::-1], ranked.starts[-1] - ranked.starts  # rising, last level first
-    risk, even = score.risk[rows], np.arange(bins + 1) / bins
+    risk, uniform = score.risk[rows], np.arange(bins + 1) / bins
     counts, mass = at(cohort.people.counts, rows), at(cohort.people.mass, rows)
-    edges, firsts = np.tile(even, (len(grouping), 1)), np.zeros((len(grouping), bins + 1), int)
+    edges = np.tile(uniform, (len(grouping), 1))
+    firsts = np.zeros((len(grouping), bins + 1), int)  # where each bin starts in `rows`
     for level in np.flatnonzero(np.diff(ranked.starts)):
         span = slice(starts[level + 1], starts[level])
-        own = risk[span]
+        level_risks = risk[span]
         if strategy == "quantile":
-            edges[level] = own[np.append(quantile_places(at(mass, span), len(own), bins), -1)]
-        inner = np.searchsorted(own, score.risk_cut(edges[level, :-1]))
-        firsts[level] = starts[level + 1] + np.append(inner, len(own))
+            places = quantile_places(at(mass, span), len(level_risks), bins)
+            edges[level] = level_risks[np.append(places, -1)]
+        inner = np.searchsorted(level_risks, score.risk_cut(edges[level, :-1]))
+        firsts[level] = starts[level + 1] + np.append(inner, len(level_risks))
+        # Under disclosure control, a bin that is too small merges with its neighbour.
         shown = cohort.shown_cuts(rows, firsts[level])
         firsts[level], edges[level] = firsts[level, shown], edges[level, shown]
     levels, filled = np.nonzero(np.diff(firsts))
@@ -127,7 +131,7 @@ def _binned(
         return np.asarray(np.add.reduceat(values, first[rising])[np.argsort(rising)])
 
     truth = ranked.truth[::-1].astype(int)
-    sums = Sums(totals(None), totals(mass), totals(product(mass, truth)))
+    sums = _BinSums(totals(None), totals(mass), totals(product(mass, truth)))
     table = pd.DataFrame(
         {
             "feature": grouping.name,
@@ -144,11 +148,14 @@ def _binned(
     return table, np.concatenate([rows[:0], *by_level]), sums
 
 
-def _smooth(risk: Array, n: Array, events: Array, scarcer: float) -> Array:
-    """Neighbours are near in rank, and the window narrows as the `scarcer` class grows."""
-    place = (np.cumsum(n) - n / 2) / n.sum()
-    window = 0.45 * scarcer**-0.25
-    weights = n * np.exp(-0.5 * ((place[:, None] - place) / window) ** 2)
+def _local_linear_fit(risk: Array, n: Array, events: Array, minority: float) -> Array:
+    """Each bin's smoothed rate, with a Gaussian kernel on the ranks of the risks.
+
+    The bandwidth narrows as `minority`, the size of the rarer class, grows.
+    """
+    rank = (np.cumsum(n) - n / 2) / n.sum()
+    bandwidth = 0.45 * minority**-0.25
+    weights = n * np.exp(-0.5 * ((rank[:, None] - rank) / bandwidth) ** 2)
     weights /= weights.sum(axis=1, keepdims=True)
     rate, centre = events / n, weights @ risk
     spread = risk - centre[:, None]

@@ -11,11 +11,13 @@ from scipy.special import ndtri
 from auditor.constants import CALIBRATION_SLACK, OUTCOME_RATIO
 from auditor.core.tolerances import is_below_four_fifths
 
-Run = tuple[float, float]
+Run = tuple[float, float]  # the first and the last of consecutive thresholds
 TIED = 1e-12  # net benefits that differ by less are equal but for rounding
 
 
 class CalibrationClaim(NamedTuple):
+    """Whether risks are too low or too high on average, and spread too widely or too narrowly."""
+
     ratio: float  # observed over expected
     average: Literal["undefined", "right", "unsure", "low", "high"]
     spread: Literal["", "wide", "narrow"]
@@ -23,10 +25,13 @@ class CalibrationClaim(NamedTuple):
 
 
 def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> CalibrationClaim:
-    """From one level's rows. A slope says how risks are spread; only bins say where they err."""
+    """Judge one level. A fault must be both beyond chance and beyond `CALIBRATION_SLACK`.
+
+    The slope says how risks are spread, but only the bins say in which direction each end errs.
+    """
     rows = summary.set_index("metric")[["estimate", "lower", "upper"]]
     ratio, lower, upper = rows.loc["observed_over_expected"].to_numpy()
-    slope, least, most = rows.loc["calibration_slope"].to_numpy()
+    slope, slope_lower, slope_upper = rows.loc["calibration_slope"].to_numpy()
     average: Literal["undefined", "right", "unsure", "low", "high"] = "unsure"
     if math.isnan(ratio):
         average = "undefined"
@@ -37,16 +42,16 @@ def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> CalibrationClaim:
     elif lower >= 1 / OUTCOME_RATIO and upper <= OUTCOME_RATIO:
         average = "right"
     spread: Literal["", "wide", "narrow"] = ""
-    if most < 1 and slope < CALIBRATION_SLACK**-2:
+    if slope_upper < 1 and slope < CALIBRATION_SLACK**-2:
         spread = "wide"
-    elif least > 1 and slope > CALIBRATION_SLACK**2:
+    elif slope_lower > 1 and slope > CALIBRATION_SLACK**2:
         spread = "narrow"
-    errs = np.select(
+    errors = np.select(
         [bins["lower"] > bins["mean_score"], bins["upper"] < bins["mean_score"]],
         ["low", "high"],
         "",
     )
-    ends = (str(errs[0]), str(errs[-1])) if len(errs) > 1 else ("", "")
+    ends = (str(errors[0]), str(errors[-1])) if len(errors) > 1 else ("", "")
     return CalibrationClaim(ratio, average, spread, ends)
 
 
@@ -63,10 +68,10 @@ def beats_nobody(curve: pd.DataFrame) -> bool:
 
 
 def weighed_changes(rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
-    """A labelled comparison of two models, with each row's `loss` and a `verdict` on it.
+    """Add `loss` and `verdict` to the rows of a labelled comparison of two models.
 
-    One of many intervals will miss by chance, so a "loss" or a "gain" must hold when its interval
-    is widened for their number. One that only the plain interval shows is a "hint".
+    One of many intervals will miss by chance, so a "loss" or a "gain" must hold after a Bonferroni
+    correction for their number. A loss that only the uncorrected interval shows is a "hint".
     """
     rows = rows[
         rows["direction"].isin(["higher", "lower"]) & rows["lower"].notna() & ~rows["too_few"]
@@ -76,12 +81,12 @@ def weighed_changes(rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
     above, below = rows["upper"] - rows["estimate"], rows["estimate"] - rows["lower"]
     to_gain, to_loss = above.where(sign > 0, below), below.where(sign > 0, above)
     widening = ndtri(tail / max(len(rows), 1)) / ndtri(tail)
-    claims = {
+    verdicts = {
         "loss": loss > to_gain * widening,
         "gain": -loss > to_loss * widening,
         "hint": loss > to_gain,
     }
-    return rows.assign(loss=loss, verdict=np.select(list(claims.values()), list(claims), ""))
+    return rows.assign(loss=loss, verdict=np.select(list(verdicts.values()), list(verdicts), ""))
 
 
 def four_fifths(ratios: pd.DataFrame, proven: Collection[str] | None) -> pd.Series:

@@ -40,7 +40,8 @@ class GroupComparison(_Comparison):
         name = grouping.levels[reference]
 
         def analyse(sample: Sample) -> list[Block]:
-            sides, place = (Side.of(sample, m) for m in self.metrics), sample.grouping.find(name)
+            sides = (Side.of(sample, metric) for metric in self.metrics)
+            place = sample.grouping.find(name)
             return [
                 _contrast(sample, metric, side, side.at(place), self.contrast)
                 for metric, side in zip(self.metrics, sides, strict=True)
@@ -57,7 +58,7 @@ class GroupComparison(_Comparison):
 
 @dataclass(frozen=True)
 class ScoreComparison(_Comparison):
-    """The audited score against its rival. Both see the same weights, so shared noise cancels."""
+    """The audited score against the other. A paired bootstrap, so that shared noise cancels."""
 
     needs = (Need.RIVAL,)
     is_by_level = True
@@ -67,9 +68,11 @@ class ScoreComparison(_Comparison):
         model, reference = study.model.paired_with(study.model_of(study.design.rival))
 
         def analyse(sample: Sample) -> list[Block]:
-            own, rival = replace(sample, model=model), replace(sample, model=reference)
+            audited, rival = replace(sample, model=model), replace(sample, model=reference)
             return [
-                _contrast(own, metric, Side.of(own, metric), Side.of(rival, metric), self.contrast)
+                _contrast(
+                    audited, metric, Side.of(audited, metric), Side.of(rival, metric), self.contrast
+                )
                 for metric in self.metrics
             ]
 
@@ -82,10 +85,10 @@ class ScoreComparison(_Comparison):
 
 
 def with_reference_counts(table: pd.DataFrame, study: Study, grouping: Grouping) -> pd.DataFrame:
-    """`reference_n` and the like, since a gap rests on the people on both of its sides."""
+    """Add `reference_n` and the like, since a gap rests on the people on both of its sides."""
     counts = pd.DataFrame(study.cohort.counts(grouping), list(grouping.levels))
-    theirs = counts.reindex(table["reference"]).add_prefix("reference_")
-    return table.assign(**theirs.set_axis(table.index))
+    of_reference = counts.reindex(table["reference"]).add_prefix("reference_")
+    return table.assign(**of_reference.set_axis(table.index))
 
 
 def _contrast(

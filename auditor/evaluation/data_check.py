@@ -2,82 +2,140 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from auditor.constants import FEW_CLUSTERS, MIN_PEOPLE
+import numpy as np
+
+from auditor.constants import FEW_CLUSTERS, MIN_EFFECTIVE_SHARE, MIN_PEOPLE
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.score import CLIP
 from auditor.core.design import Cutoff, Scorer
 from auditor.core.expected_levels import named_bins
 from auditor.core.plan_edits import respelt_columns
+from auditor.core.study import Study
 from auditor.core.tolerances import too_few
-from auditor.evaluation.cautions import (
-    cautions,
-    heavy_weights,
-    one_sided_levels,
-    outcome_as_feature,
-    whom_rows_stand_for,
-)
+from auditor.evaluation.cautions import cautions, whom_rows_stand_for
 from auditor.evaluation.performance import looks_reversed
-from auditor.text import as_text, counted, listed, spelling
+from auditor.text import as_text, counted, listed, percent, spelling
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
+# With fewer flags expected at the overall rate, chance alone leaves a level without any once in
+# twenty times: exp(-3) is 0.05.
+MIN_EXPECTED = 3
+
 
 class Check(NamedTuple):
+    """One line of the data check."""
+
     severity: Literal["info", "warning"]
     text: str
-    rows: str = ""  # row numbers, which a report leaves out
+    with_row_numbers: str = ""  # a longer form for the analyst, which a report leaves out
     kind: Literal["general", "small_levels"] = "general"  # a report lists small levels apart
 
     def __str__(self) -> str:
-        return f"{self.text[:-1]} ({self.rows})." if self.rows else self.text
+        return self.with_row_numbers or self.text
 
 
 def data_check(audit: Workspace) -> list[Check]:
+    """Every check, in the order in which it is shown."""
     checks = [
-        *_rows(audit),
-        *_people(audit),
+        *_row_checks(audit),
+        *_count_and_weight_checks(audit),
         *column_checks(audit),
         *level_checks(audit),
-        *_outcome(audit),
+        Check("info", _outcome_balance(audit.study)),
+        *scarcity_checks(audit),
+        *_cluster_checks(audit),
+        *_feature_checks(audit),
+        *(Check("warning", warning) for warning in audit.doubts.about(audit.plan)),
     ]
-    checks += [*_clusters(audit), *_features(audit)]
-    checks += [Check("warning", doubt) for doubt in audit.doubts.about(audit.plan)]
-    for score in audit.plan.scores:
-        checks += [*_scale(audit, score), *threshold_checks(audit, score)]
-    study = audit.study
-    if _levels_lack_thresholds(audit, study.design.score):  # which a check above has said
-        study = study.but(scores=(study.design.score.replacing(threshold=Cutoff()),))
+    for scorer in audit.plan.scores:
+        checks += [*_score_checks(audit, scorer), *threshold_checks(audit, scorer)]
+    study = _without_incomplete_threshold(audit.study)
     return [*checks, *(Check("warning", caution) for caution in cautions(study))]
-
-
-def _levels_lack_thresholds(audit: Workspace, score: Scorer) -> bool:
-    try:
-        audit.study.model_of(score)
-    except ValueError:
-        return True
-    return False
 
 
 def rows_sentence(audit: Workspace) -> str:
     """The rows used and left out, and the outcome's balance."""
-    rows = f"{next(_rows(audit)).text[:-1]}{audit.rows.why_left_out}."
-    return " ".join([rows, *whom_rows_stand_for(audit.study), str(next(_outcome(audit)))])
+    rows = f"{_row_counts(audit)}{audit.rows.why_left_out}."
+    return " ".join([rows, *whom_rows_stand_for(audit.study), _outcome_balance(audit.study)])
+
+
+def _without_incomplete_threshold(study: Study) -> Study:
+    """Drop thresholds that miss a level. `threshold_checks` reports that, and the rest can run."""
+    scorer = study.design.score
+    try:
+        study.model_of(scorer)
+    except ValueError:
+        return study.but(scores=(scorer.replacing(threshold=Cutoff()),))
+    return study
+
+
+def _row_counts(audit: Workspace) -> str:
+    """A clause, which its callers end."""
+    read, left_out = len(audit.table.frame), audit.rows.n_left_out
+    return f"{counted(read, 'row')} read, {read - left_out:,} used, {left_out:,} left out"
+
+
+def _row_checks(audit: Workspace) -> Iterator[Check]:
+    rows, plan = audit.rows, audit.plan
+    yield Check("info", f"{_row_counts(audit)}.")
+    for reason, left_out in rows.left_out.items():
+        clause = f"{counted(len(left_out), 'row')} left out because {reason}"
+        yield Check("info", f"{clause}.", f"{clause} ({rows.numbers(left_out)}).")
+    if (stack := plan.stacked_models) and stack.made:
+        how = f"by {listed(stack.ids)}" if stack.ids else "by their order"
+        yield Check("info", f"Other models' rows, matched {how}, give {listed(stack.made)}.")
+    yield from (Check("info", note) for note in audit.table.notes)
+    yield from (Check("warning", note) for note in rows.notes)
+    if plan.audited_score not in (None, plan.score.column):
+        yield Check(
+            "warning",
+            f"The plan's audited_score, '{plan.audited_score}', is not among its scores. Its only "
+            f"score, '{plan.score.column}', is audited.",
+        )
+
+
+def _count_and_weight_checks(audit: Workspace) -> Iterator[Check]:
+    yield from (Check("info", sentence) for sentence in whom_rows_stand_for(audit.study))
+    plan, tuning = audit.plan, audit.rows.tuning
+    if plan.count is not None and plan.tune_on and tuning.people.total >= plan.min_cell:
+        aside = tuning.people.named(tuning.people.total)
+        yield Check("info", f"Besides those, {aside} are set aside for tuning thresholds.")
+    yield from _uneven_weights(audit.study)
+
+
+def _uneven_weights(study: Study) -> Iterator[Check]:
+    """Judged within each class, since a sample that favours cases is uneven by design."""
+    cohort, people = study.cohort, study.cohort.people
+    if people.weights is None:
+        return
+    sizes, effective = cohort.overall.sizes, cohort.overall.effective_sizes
+    if cohort.n_known:
+        sizes, effective = cohort.classes(cohort.overall), cohort.effective_classes(cohort.overall)
+    if effective.sum() < MIN_EFFECTIVE_SHARE * sizes.sum():
+        yield Check(
+            "warning",
+            f"The weights in '{study.design.weight}' are very uneven: the heaviest alone is "
+            f"{percent(people.weights.max() / people.total)} of their sum. Check it for a slip, "
+            "since a few people decide the estimates.",
+        )
 
 
 def column_checks(audit: Workspace) -> Iterator[Check]:
     """Where the file's columns are not those that the plan was made for."""
     plan, frame = audit.plan, audit.table.frame
-    for name, found in respelt_columns(plan, frame).items():
-        yield Check("info", f"The file's column '{found}' is taken as '{name}'.")
-    for name, now in plan.renamed_columns.items():
-        if name != now and name in frame and now in frame:
+    for name, in_file in respelt_columns(plan, frame).items():
+        yield Check("info", f"The file's column '{in_file}' is taken as '{name}'.")
+    for name, new_name in plan.renamed_columns.items():
+        if name != new_name and name in frame and new_name in frame:
             yield Check(
-                "warning", f"The file has both '{name}' and its new name '{now}'. '{name}' is used."
+                "warning",
+                f"The file has both '{name}' and its new name '{new_name}'. '{name}' is used.",
             )
     unused = [name for name in plan.absent_columns if name not in plan.columns]
     if absent := [name for name in unused if name not in audit.frame]:
@@ -95,13 +153,17 @@ def column_checks(audit: Workspace) -> Iterator[Check]:
 
 
 def level_checks(audit: Workspace) -> Iterator[Check]:
+    """Where a feature's levels are not those that the plan was made for."""
     for name, gone, new in audit.changed_levels:
-        changes = {"Gone": gone, "New": new}
-        said = " ".join(f"{how}: {listed(one, most=20)}." for how, one in changes.items() if one)
-        yield Check(
-            "warning", f"The levels of '{name}' are not those that the plan expects. {said}"
-        )
-    for feature in (one for one in audit.plan.features if one.reference is not None):
+        sentences = [f"The levels of '{name}' are not those that the plan expects."]
+        if gone:
+            sentences.append(f"Gone: {listed(gone, most=20)}.")
+        if new:
+            sentences.append(f"New: {listed(new, most=20)}.")
+        yield Check("warning", " ".join(sentences))
+    for feature in audit.plan.features:
+        if feature.reference is None:
+            continue
         grouping = audit.features[feature.column]
         try:
             grouping.find(feature.reference)
@@ -115,7 +177,36 @@ def level_checks(audit: Workspace) -> Iterator[Check]:
         )
 
 
+def _outcome_balance(study: Study) -> str:
+    """How many people are positive, negative and unknown, and which values mean which."""
+    cohort, people = study.cohort, study.cohort.people
+    class_of = cohort.outcomes[1]
+    if cohort.outcome is None:
+        return "There is no outcome, so only who gets which decision can be audited."
+    negatives, positives = cohort.classes(cohort.overall)[0]
+    share = f"{positives / max(positives + negatives, 1):.1%}"
+    if people.is_weighted and (known := people.sum(cohort.known)):
+        share += f"; weighted, {people.sum(cohort.truth) / known:.1%}"
+    positive_values = [value for value in class_of if class_of[value] == 1]
+    negative_values = [value for value in class_of if class_of[value] == 0]
+    if cohort.outcome.blank_is_negative:
+        negative_values.append("(blank)")
+
+    def in_brackets(values: Sequence[object]) -> str:
+        return f" ({listed(values)})" if values else ""
+
+    text = (
+        f"'{cohort.outcome.column}' is positive{in_brackets(positive_values)} in "
+        f"{people.named(positives)} ({share}), and negative{in_brackets(negative_values)} in "
+        f"{negatives:,.0f}."
+    )
+    if unknown := people.count(~cohort.known):
+        text += f" It is blank in {people.named(unknown)}, which count only where none is needed."
+    return text
+
+
 def scarcity_checks(audit: Workspace) -> Iterator[Check]:
+    """Whether either class of the outcome is too rare to measure anything."""
     cohort = audit.study.cohort
     negatives, positives = cohort.classes(cohort.overall)[0]
     if cohort.outcome and (fewest := min(negatives, positives)) < MIN_PEOPLE:
@@ -125,110 +216,14 @@ def scarcity_checks(audit: Workspace) -> Iterator[Check]:
         )
 
 
-def threshold_checks(audit: Workspace, score: Scorer) -> Iterator[Check]:
-    threshold, name = score.threshold, score.column
-    if threshold.feature is not None:
-        levels = audit.study.threshold_levels(threshold.feature).levels
-        listed_levels, present = set(map(spelling, threshold.levels)), set(map(spelling, levels))
-        if gone := [level for level in threshold.levels if spelling(level) not in present]:
-            moves = any(threshold.feature == binned for binned, *_ in named_bins(audit.plan))
-            yield Check(
-                "warning",
-                f"'{name}' has thresholds for levels that '{threshold.feature}' lacks: "
-                f"{listed(gone, most=20)}."
-                + " Quantile bins move with the rows: give edges in place of a count."
-                * moves,
-            )
-        if new := [level for level in levels if spelling(level) not in listed_levels]:
-            fate = (
-                "need a threshold or a default"
-                if threshold.value is None
-                else "take the default threshold"
-            )
-            yield Check(
-                "warning" if gone or threshold.value is None else "info",
-                f"For '{name}', these levels of '{threshold.feature}' {fate}: "
-                f"{listed(new, most=20)}.",
-            )
-            if threshold.value is None:
-                return
-    if audit.study.policy_of(score) is not None:
-        study = audit.study.but(audited_score=name)
-        flagged, (low, high) = study.flagged, study.score.extent
-        if flagged.all() or not flagged.any():
-            who = "Everybody" if flagged.all() else "Nobody"
-            yield Check(
-                "warning",
-                f"{who} is flagged at this threshold: '{name}' runs from {low:g} to {high:g}.",
-            )
-        else:
-            yield from (Check("warning", words) for words in one_sided_levels(study))
-
-
-def _rows(audit: Workspace) -> Iterator[Check]:
-    rows, read = audit.rows, len(audit.table.frame)
-    used = read - rows.n_left_out
-    yield Check(
-        "info", f"{counted(read, 'row')} read, {used:,} used, {rows.n_left_out:,} left out."
-    )
-    for reason, some in rows.left_out.items():
-        yield Check(
-            "info", f"{counted(len(some), 'row')} left out because {reason}.", rows.numbers(some)
-        )
-    if (stack := audit.plan.stacked_models) and stack.made:
-        how = f"by {listed(stack.ids)}" if stack.ids else "by their order"
-        yield Check("info", f"Other models' rows, matched {how}, give {listed(stack.made)}.")
-    yield from (Check("info", note) for note in audit.table.notes)
-    yield from (Check("warning", note) for note in rows.notes)
-    plan = audit.plan
-    if plan.audited_score not in (None, plan.score.column):
-        yield Check(
-            "warning",
-            f"The plan's audited_score, '{plan.audited_score}', is not among its scores. Its only "
-            f"score, '{plan.score.column}', is audited.",
-        )
-
-
-def _people(audit: Workspace) -> Iterator[Check]:
-    yield from (Check("info", words) for words in whom_rows_stand_for(audit.study))
-    plan, tuning = audit.plan, audit.rows.tuning
-    if plan.count is not None and plan.tune_on and tuning.people.total >= plan.min_cell:
-        aside = tuning.people.named(tuning.people.total)
-        yield Check("info", f"Besides those, {aside} are set aside for tuning thresholds.")
-    yield from (Check("warning", words) for words in heavy_weights(audit.study))
-
-
-def _outcome(audit: Workspace) -> Iterator[Check]:
-    cohort, mapping = audit.study.cohort, audit.study.cohort.outcomes[1]
-    if cohort.outcome is None:
-        yield Check("info", "There is no outcome, so only who gets which decision can be audited.")
-        return
-    negatives, positives = cohort.classes(cohort.overall)[0]
-    people = cohort.people
-    unknown, share = people.count(~cohort.known), f"{positives / max(positives + negatives, 1):.1%}"
-    if people.is_weighted and (known := people.sum(cohort.known)):
-        share += f"; weighted, {people.sum(cohort.truth) / known:.1%}"
-    blank = f" It is blank in {people.named(unknown)}, which count only where none is needed."
-    ones, zeros = ([value for value in mapping if mapping[value] == side] for side in (1, 0))
-    zeros += ["(blank)"] * cohort.outcome.blank_is_negative
-    named = [f" ({listed(values)})" if values else "" for values in (ones, zeros)]
-    yield Check(
-        "info",
-        f"'{cohort.outcome.column}' is positive{named[0]} in {people.named(positives)} "
-        f"({share}), and negative{named[1]} in {negatives:,.0f}." + blank * bool(unknown),
-    )
-    yield from scarcity_checks(audit)
-
-
-def _clusters(audit: Workspace) -> Iterator[Check]:
+def _cluster_checks(audit: Workspace) -> Iterator[Check]:
     if (name := audit.plan.inference.cluster) is not None:
         clusters = int(audit.study.cohort.clusters(name).max()) + 1
-        few = " With so few, intervals are wide." if clusters < FEW_CLUSTERS else ""
-        yield Check(
-            "warning" if few else "info",
-            f"Rows that share '{name}' are resampled together: "
-            f"{counted(clusters, 'cluster')}.{few}",
-        )
+        text = f"Rows that share '{name}' are resampled together: {counted(clusters, 'cluster')}."
+        if clusters < FEW_CLUSTERS:
+            yield Check("warning", f"{text} With so few, intervals are wide.")
+        else:
+            yield Check("info", text)
     elif (name := audit.doubts.repeated_id) is not None:
         yield Check(
             "warning",
@@ -237,8 +232,15 @@ def _clusters(audit: Workspace) -> Iterator[Check]:
         )
 
 
-def _features(audit: Workspace) -> Iterator[Check]:
-    yield from (Check("warning", words) for words in outcome_as_feature(audit.study))
+def _feature_checks(audit: Workspace) -> Iterator[Check]:
+    design = audit.study.design
+    # No edit leads here, but a saved plan can.
+    if design.outcome and design.outcome.column in design.every_feature:
+        yield Check(
+            "warning",
+            f"'{design.outcome.column}' is both the outcome and a feature, so its gaps mean "
+            "nothing. Take it off the features.",
+        )
     for name, grouping in audit.features.items():
         yield from (Check("info", note) for note in grouping.notes)
         if not grouping.parents and (blank := grouping.sizes[grouping.is_blank].sum()):
@@ -251,35 +253,46 @@ def _features(audit: Workspace) -> Iterator[Check]:
 
 
 def _small_levels(audit: Workspace, grouping: Grouping) -> Iterator[Check]:
+    """Levels with too few people; and of the others, those with too few cases or non-cases."""
     counts, people = audit.study.cohort.counts(grouping), grouping.people
     least = f"{MIN_PEOPLE} effective" if people.is_weighted else MIN_PEOPLE
-    tiny, scarcities = too_few(counts, ["n"]), {"n": ("Too small to judge", people.noun)}
+    is_tiny = too_few(counts, ["n"])
+    shortages = [(is_tiny, "Too small to judge", people.noun)]
     if audit.plan.outcome:
-        scarcities["n_pos"] = "Too few to judge missed cases, ranking or calibration", "cases"
-        scarcities["n_neg"] = "Too few to judge false alarms, ranking or calibration", "non-cases"
-    for count, (verdict, unit) in scarcities.items():
-        if (small := tiny if count == "n" else too_few(counts, [count]) & ~tiny).any():
+        lacks_cases = too_few(counts, ["n_pos"]) & ~is_tiny
+        lacks_non_cases = too_few(counts, ["n_neg"]) & ~is_tiny
+        shortages += [
+            (lacks_cases, "Too few to judge missed cases, ranking or calibration", "cases"),
+            (lacks_non_cases, "Too few to judge false alarms, ranking or calibration", "non-cases"),
+        ]
+    for is_short, opening, unit in shortages:
+        if is_short.any():
+            levels = listed(compress(grouping.levels, is_short))
             yield Check(
                 "warning",
-                f"{verdict} in '{grouping.name}', with under {least} {unit}: "
-                f"{counted(small.sum(), 'level')} ({listed(compress(grouping.levels, small))}).",
+                f"{opening} in '{grouping.name}', with under {least} {unit}: "
+                f"{counted(is_short.sum(), 'level')} ({levels}).",
                 kind="small_levels",
             )
 
 
-def _scale(audit: Workspace, plan: Scorer) -> Iterator[Check]:
-    name, score = plan.column, audit.study.score_of(plan)
+def _score_checks(audit: Workspace, scorer: Scorer) -> Iterator[Check]:
+    """How a score's values are read, and whether they can rank people."""
+    name, score = scorer.column, audit.study.score_of(scorer)
     low, high = score.extent
     yield from (Check("info", note) for note in score.notes)
     if score.has_infinities:
-        words = "has infinite values. They rank highest or lowest, and are drawn in the end bars"
-        yield Check("info", f"'{name}' {words}.")
+        yield Check(
+            "info",
+            f"'{name}' has infinite values. They rank highest or lowest, and are drawn in the end "
+            "bars.",
+        )
     if low == high:
         yield Check("warning", f"Every value of '{name}' is {as_text(low)}, so it ranks nobody.")
-    if doubt := looks_reversed(audit.study.but(audited_score=name)):
-        yield Check("warning", doubt)
-    if plan.order:
-        yield Check("info", f"'{name}' is read in the order {listed(plan.order, most=20)}.")
+    if warning := looks_reversed(audit.study.but(audited_score=name)):
+        yield Check("warning", warning)
+    if scorer.order:
+        yield Check("info", f"'{name}' is read in the order {listed(scorer.order, most=20)}.")
     elif score.is_decision:
         yield Check("info", f"'{name}' is a yes/no decision, so calibration does not apply.")
     elif not score.is_probability and audit.plan.outcome:
@@ -289,17 +302,80 @@ def _scale(audit: Workspace, plan: Scorer) -> Iterator[Check]:
             f"'{name}' runs from {low:g} to {high:g}, so it is not read as a probability, and "
             f"calibration and decision curves do not apply.{hint}",
         )
-    if plan.confidence_in:
+    if scorer.confidence_in:
         yield Check(
             "info",
-            f"'{name}' is read as the confidence in '{plan.confidence_in}', and turned into the "
+            f"'{name}' is read as the confidence in '{scorer.confidence_in}', and turned into the "
             "risk of a positive. Its threshold is a risk.",
         )
-    if plan.percent:
+    if scorer.percent:
         yield Check("info", f"'{name}' is read as a percentage. Its largest value is {high:g}.")
-    if plan.lower_is_positive:
+    if scorer.lower_is_positive:
         yield Check("info", f"A lower '{name}' is read as more likely positive.")
-    if plan.clip:
+    if scorer.clip:
         yield Check(
             "info", f"For calibration, risks of '{name}' are kept {CLIP:g} away from 0 and 1."
         )
+
+
+def threshold_checks(audit: Workspace, score: Scorer) -> Iterator[Check]:
+    """Whether thresholds by level fit the feature's levels, and whether they flag all or none."""
+    threshold, name = score.threshold, score.column
+    if threshold.feature is not None:
+        levels = audit.study.threshold_levels(threshold.feature).levels
+        in_plan, in_data = set(map(spelling, threshold.levels)), set(map(spelling, levels))
+        if gone := [level for level in threshold.levels if spelling(level) not in in_data]:
+            text = (
+                f"'{name}' has thresholds for levels that '{threshold.feature}' lacks: "
+                f"{listed(gone, most=20)}."
+            )
+            if any(threshold.feature == binned for binned, *_ in named_bins(audit.plan)):
+                text += " Quantile bins move with the rows: give edges in place of a count."
+            yield Check("warning", text)
+        if new := [level for level in levels if spelling(level) not in in_plan]:
+            has_default = threshold.value is not None
+            fate = "take the default threshold" if has_default else "need a threshold or a default"
+            yield Check(
+                "info" if has_default and not gone else "warning",
+                f"For '{name}', these levels of '{threshold.feature}' {fate}: "
+                f"{listed(new, most=20)}.",
+            )
+            if not has_default:
+                return
+    if audit.study.policy_of(score) is None:
+        return
+    study = audit.study.but(audited_score=name)
+    if study.flagged.all() or not study.flagged.any():
+        who = "Everybody" if study.flagged.all() else "Nobody"
+        low, high = study.score.extent
+        yield Check(
+            "warning",
+            f"{who} is flagged at this threshold: '{name}' runs from {low:g} to {high:g}.",
+        )
+    else:
+        yield from _levels_with_all_or_none_flagged(study)
+
+
+def _levels_with_all_or_none_flagged(study: Study) -> Iterator[Check]:
+    """Only levels that are large enough to judge, and where chance is no explanation."""
+    scorer, flagged = study.design.score, study.flagged
+    by = scorer.threshold.feature
+    names = [feature.column for feature in study.design.features]
+    if by is not None:
+        names.append(by)
+    for name in dict.fromkeys(names):
+        grouping = study.grouping(name, "include" if name == by else None)
+        is_judged = ~too_few({"n": grouping.effective_sizes}, ["n"])
+        counts = grouping.tally(flagged, 2)
+        with_threshold = list(scorer.threshold.levels) if name == by else []
+        has_threshold = np.isin(grouping.levels, with_threshold)
+        for who, absent_flag in (("Nobody", True), ("Everybody", False)):
+            expected = grouping.effective_sizes * grouping.people.mean(flagged == absent_flag)
+            has_none = counts[:, int(absent_flag)] == 0
+            is_odd = is_judged & has_none & (has_threshold | (expected >= MIN_EXPECTED))
+            if is_odd.any():
+                levels = listed(compress(grouping.levels, is_odd))
+                yield Check(
+                    "warning",
+                    f"{who} is flagged by '{scorer.column}' in these levels of '{name}': {levels}.",
+                )

@@ -28,7 +28,7 @@ class DecisionCurve(Question):
     levels: Sequence[object] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "thresholds", _checked(self.thresholds).tolist())
+        object.__setattr__(self, "thresholds", _checked_risks(self.thresholds).tolist())
 
     def answer(self, study: Study) -> pd.DataFrame:
         grouping = study.cohort.with_outcomes(study.grouping(self.feature))
@@ -38,6 +38,7 @@ class DecisionCurve(Question):
 
 def _net_benefit(study: Study, risks: Sequence[float], grouping: Grouping) -> pd.DataFrame:
     score, rising = study.score, np.unique(risks)
+    # One pass serves all thresholds: each row is counted by how many of them its risk reaches.
     passed = np.searchsorted(score.risk_cut(rising), score.risk, side="right")
 
     def analyse(sample: Sample) -> list[Block]:
@@ -49,7 +50,7 @@ def _net_benefit(study: Study, risks: Sequence[float], grouping: Grouping) -> pd
         rows = passing[:, :, 0].sum(axis=1)
         undefined, no_interval = reason(rows[:, 0] == 0, "no rows"), why_no_interval(sample)
 
-        def at(risk: float) -> Block:
+        def at_threshold(risk: float) -> Block:
             def net_benefit(flagged: Array) -> Array:
                 return divide(flagged[:, 1] - flagged[:, 0] * risk / (1 - risk), rows)
 
@@ -60,7 +61,7 @@ def _net_benefit(study: Study, risks: Sequence[float], grouping: Grouping) -> pd
             act_all = net_benefit(passing[:, :, 0])[:, 0]
             return block(sample, "", estimates, threshold=risk, act_all=act_all, act_none=0.0)
 
-        return [at(risk) for risk in risks]
+        return [at_threshold(risk) for risk in risks]
 
     table = study.tabulate(analyse, [grouping], each=len(rising))
     table = table.rename(columns={"estimate": "net_benefit"})
@@ -77,7 +78,7 @@ def _net_benefit(study: Study, risks: Sequence[float], grouping: Grouping) -> pd
     return table[[*first, *table.columns.drop([*first, "metric"])]]
 
 
-def _checked(thresholds: Sequence[float]) -> Array:
+def _checked_risks(thresholds: Sequence[float]) -> Array:
     risks = np.asarray(pd.to_numeric(np.ravel(thresholds), errors="coerce"), float)
     if not (0 < len(risks) <= MAX_THRESHOLDS and ((risks >= 0) & (risks < 1)).all()):
         raise ValueError(

@@ -1,7 +1,6 @@
-"""For each level, the confusion matrix of all the other levels of its feature taken together.
+"""Which levels are over-represented among true and false positives and negatives."""
 
-Which levels are over-represented among true and false positives and negatives.
-"""
+from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,73 +26,23 @@ from auditor.core.study import Block, Study, block
 from auditor.metrics import FNR, FPR
 from auditor.progress import stepwise
 
-
-class Totals(NamedTuple):
-    """Sums over levels."""
-
-    classes: Array
-    cells: Array
-    freedom: Array
-
-    @classmethod
-    def by_level(cls, sample: Sample) -> Self:
-        return cls(sample.classes, sample.cells[0], sample.clustering.freedom.clip(1, 1e9))
-
-    @classmethod
-    def of(cls, blocks: Iterable[Sample]) -> Self:
-        sums = [[part.sum(axis=0) for part in cls.by_level(block)] for block in blocks]
-        return cls(*(np.sum(parts, axis=0) for parts in zip(*sums, strict=True)))
-
-
-@dataclass(frozen=True, eq=False)
-class Rest(Sample):
-    others: Totals
-    is_flagged: Array
-
-    @classmethod
-    def of(cls, levels: Sample, whole: Totals) -> Self:
-        """`levels` may be only some of the feature's, whose totals are `whole`."""
-        others = Totals(*map(np.subtract, whole, Totals.by_level(levels)))
-        return cls(levels.resampler, levels.model, levels.grouping, others, levels.cells[1])
-
-    @cached_property
-    def classes(self) -> Array:
-        return self.others.classes
-
-    @cached_property
-    def cells(self) -> tuple[Array, Array]:
-        return self.others.cells, self.is_flagged
-
-    @cached_property
-    def clustering(self) -> Clustering:
-        whole = self.resampler.clustering(self.resampler.cohort.overall, self.model.score)
-        freedom = np.minimum(whole.freedom, self.others.freedom - 1)
-        return Clustering(np.broadcast_to(whole.design_effect, self.classes.shape), freedom)
-
-    @property
-    def _weighed(self) -> Grouping:
-        return self.resampler.cohort.overall
-
-    def _pseudo_rows(self, prior: Array, purpose: str) -> Array:
-        """One set serves every level, since no level's rest is compared with another's."""
-        return self.resampler.pseudo_rows(self.resampler.cohort.overall, prior, purpose, "rest")
-
-
 # An odds ratio mixes in prevalence, so each group is shown beside its class's error rate.
 ERROR_RATES = {"tp": FNR(), "tn": FPR(), "fp": FPR(), "fn": FNR()}
 
 
 @dataclass(frozen=True)
 class Errors(Question):
+    """For each cell of the confusion matrix, a level's odds of being in it over the other rows'."""
+
     needs = (Need.OUTCOME, Need.THRESHOLD, Need.BOTH_SIDES)
 
     def answer(self, study: Study) -> pd.DataFrame:
         def tabulate(grouping: Grouping) -> pd.DataFrame:
             grouping = study.cohort.with_outcomes(grouping)
-            whole = Totals.of(study.samples(grouping))
+            whole = _Totals.of(study.samples(grouping))
 
             def analyse(sample: Sample) -> list[Block]:
-                others = Rest.of(sample, whole)
+                others = _OtherLevels.of(sample, whole)
                 return [_odds_ratios(sample, others, group) for group in ERROR_RATES]
 
             return study.tabulate(analyse, [grouping])
@@ -110,7 +59,7 @@ class Errors(Question):
         }
 
 
-def _odds_ratios(sample: Sample, others: Rest, group: str) -> Block:
+def _odds_ratios(sample: Sample, others: _OtherLevels, group: str) -> Block:
     error_rate = ERROR_RATES[group]
     level, rest = sample.counts(error_rate), others.counts(error_rate)
     inside, rest_inside = getattr(level, group), getattr(rest, group)
@@ -138,3 +87,56 @@ def _odds_ratios(sample: Sample, others: Rest, group: str) -> Block:
         error_rate_lower=rate.lower,
         error_rate_upper=rate.upper,
     )
+
+
+class _Totals(NamedTuple):
+    """What a `Sample` holds for each level, or the sum of that over levels."""
+
+    classes: Array
+    cells: Array
+    freedom: Array
+
+    @classmethod
+    def by_level(cls, sample: Sample) -> Self:
+        return cls(sample.classes, sample.cells[0], sample.clustering.freedom.clip(1, 1e9))
+
+    @classmethod
+    def of(cls, samples: Iterable[Sample]) -> Self:
+        sums = [[part.sum(axis=0) for part in cls.by_level(sample)] for sample in samples]
+        return cls(*(np.sum(parts, axis=0) for parts in zip(*sums, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class _OtherLevels(Sample):
+    """For each level, all the other levels of its feature together: the total less that level."""
+
+    totals: _Totals
+    is_flagged: Array
+
+    @classmethod
+    def of(cls, levels: Sample, whole: _Totals) -> Self:
+        """`levels` may be only some of the feature's, whose totals are `whole`."""
+        others = _Totals(*map(np.subtract, whole, _Totals.by_level(levels)))
+        return cls(levels.resampler, levels.model, levels.grouping, others, levels.cells[1])
+
+    @cached_property
+    def classes(self) -> Array:
+        return self.totals.classes
+
+    @cached_property
+    def cells(self) -> tuple[Array, Array]:
+        return self.totals.cells, self.is_flagged
+
+    @cached_property
+    def clustering(self) -> Clustering:
+        whole = self.resampler.clustering(self.resampler.cohort.overall, self.model.score)
+        freedom = np.minimum(whole.freedom, self.totals.freedom - 1)
+        return Clustering(np.broadcast_to(whole.design_effect, self.classes.shape), freedom)
+
+    @property
+    def _weighed(self) -> Grouping:
+        return self.resampler.cohort.overall
+
+    def _pseudo_rows(self, prior: Array, purpose: str) -> Array:
+        """One set serves every level, since complements are never compared with each other."""
+        return self.resampler.pseudo_rows(self.resampler.cohort.overall, prior, purpose, "rest")

@@ -1,5 +1,6 @@
 """The usual fairness criteria, each a contrast between levels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from auditor.core.question import MetricInfo, Need, Question
 from auditor.core.study import Study, by_level
 from auditor.evaluation.comparisons import GroupComparison, with_reference_counts
 from auditor.evaluation.impact import IMPACT_RATIO, favoured_rows, impact
-from auditor.metrics import FPR, Precision, SelectionRate, Sensitivity
+from auditor.metrics import FPR, AuditorMetric, Precision, SelectionRate, Sensitivity
 
 
 class Criterion(NamedTuple):
@@ -36,25 +37,19 @@ CRITERIA = {
 
 @dataclass(frozen=True)
 class Fairness(Question):
+    """Each of the `CRITERIA`, for every level of `feature` against the `reference` level."""
+
     needs = (Need.OUTCOME, Need.THRESHOLD)
 
     feature: str
     reference: object
 
     def answer(self, study: Study) -> pd.DataFrame:
-        rates, grouping = (
-            [SelectionRate(), Sensitivity(), Precision()],
-            study.grouping(self.feature),
-        )
-        table = GroupComparison(rates, "difference", self.feature, self.reference).answer(study)
-        selection, tpr, precision = (
-            table[table["metric"] == rate.name].reset_index(drop=True) for rate in rates
-        )
-        ratios = impact(study, grouping, favoured_rows(study), with_smd=False)
-        ratios = _with_rates(ratios[ratios["metric"] == "impact_ratio"], ratios)
+        grouping = study.grouping(self.feature)
+        selection, tpr, precision = self._gaps(study, [SelectionRate(), Sensitivity(), Precision()])
+        ratios = _ratios_with_rates(impact(study, grouping, favoured_rows(study), with_smd=False))
         ratios = with_reference_counts(ratios, study, grouping)
-        odds = _larger_gap(*self._jointly(study))
-        parts = selection, tpr, odds, precision, ratios
+        parts = selection, tpr, self._equalised_odds(study), precision, ratios
         named = (part.assign(metric=name) for name, part in zip(CRITERIA, parts, strict=True))
         return by_level(pd.concat(named), grouping)
 
@@ -69,16 +64,22 @@ class Fairness(Question):
     def metadata(self, study: Study) -> dict[str, Any]:
         return GroupComparison((), "difference", self.feature, self.reference).metadata(study)
 
-    def _jointly(self, study: Study) -> list[pd.DataFrame]:
-        """The gaps in both error rates, with intervals that hold together as often as one does."""
-        config, rates = study.design.inference, [Sensitivity(), FPR()]
-        joint = study.but(inference=replace(config, confidence_level=config.confidence_level**0.5))
-        table = GroupComparison(rates, "difference", self.feature, self.reference).answer(joint)
+    def _gaps(self, study: Study, rates: Sequence[AuditorMetric]) -> list[pd.DataFrame]:
+        """For each rate, a table of its differences from the reference level."""
+        table = GroupComparison(rates, "difference", self.feature, self.reference).answer(study)
         return [table[table["metric"] == rate.name].reset_index(drop=True) for rate in rates]
 
+    def _equalised_odds(self, study: Study) -> pd.DataFrame:
+        """Each gap's interval has the square root of the confidence (Šidák), so that both hold."""
+        config = study.design.inference
+        joint = study.but(inference=replace(config, confidence_level=config.confidence_level**0.5))
+        return _larger_gap(*self._gaps(joint, [Sensitivity(), FPR()]))
 
-def _with_rates(ratios: pd.DataFrame, impact: pd.DataFrame) -> pd.DataFrame:
-    rates = impact[impact["metric"] == "favourable_rate"].set_index("level")["estimate"]
+
+def _ratios_with_rates(table: pd.DataFrame) -> pd.DataFrame:
+    """The impact ratios in `table`, each beside the two rates that it divides."""
+    ratios = table[table["metric"] == "impact_ratio"]
+    rates = table[table["metric"] == "favourable_rate"].set_index("level")["estimate"]
     return ratios.assign(
         level_estimate=ratios["level"].map(rates), reference_estimate=ratios["reference"].map(rates)
     )

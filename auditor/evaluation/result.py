@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -19,9 +19,14 @@ if TYPE_CHECKING:
     from altair import LayerChart
     from pandas.io.formats.style import Styler
 
+# The columns of an adjusted comparison that hold the raw contrast and its interval.
+UNADJUSTED = ("unadjusted", "unadjusted_lower", "unadjusted_upper")
+
 
 @dataclass(frozen=True)
 class MetricResult:
+    """One metric in one level. `score` is its estimate, and `note` says why a number is absent."""
+
     name: str
     label: str
     score: float
@@ -31,6 +36,8 @@ class MetricResult:
 
 @dataclass(frozen=True)
 class LevelResult:
+    """One level's metrics, by name."""
+
     name: str
     metrics: dict[str, MetricResult]
 
@@ -57,6 +64,12 @@ class Result:
     _metrics: Mapping[str, MetricInfo]
     _feature_labels: Mapping[str, str]
     metadata: dict[str, Any]
+
+    @classmethod
+    def from_result(cls, result: "Result", rows: pd.DataFrame | None = None) -> Self:
+        """`result` as this class, with `rows` in place of its tidy table if they are given."""
+        table = result._table if rows is None else rows
+        return cls(table, result._metrics, result._feature_labels, result.metadata)
 
     def to_numeric_dataframe(self) -> pd.DataFrame:
         """A row for each feature, level and metric. `note` says why a number is absent.
@@ -147,9 +160,10 @@ class Result:
         return {name: as_altair(intervals.for_feature(rows, name)) for name in features}
 
     def _rows_of(self, metric: str) -> pd.DataFrame:
+        """The labelled rows of the metric with this name or, failing that, this label."""
         table = self.labelled
-        named = table["metric"] == metric
-        rows = table[named if named.any() else table["metric_label"] == metric]
+        has_name = table["metric"] == metric
+        rows = table[has_name if has_name.any() else table["metric_label"] == metric]
         if rows.empty:
             raise ValueError(
                 f"This result has no metric '{metric}'. It has "
@@ -162,7 +176,7 @@ class Result:
         """The tidy table with what views need besides: labels, and how to rank each metric."""
         table = self._table
         if "unadjusted" in table:
-            table = beside_unadjusted(table)
+            table = _with_unadjusted_rows(table)
         if "confusion_group" in table:
             table = table.assign(metric=table["confusion_group"] + "_" + table["metric"])
         labels = table["feature"].map(
@@ -184,7 +198,7 @@ class Result:
     @cached_property
     def features(self) -> dict[str, "FeatureResult"]:
         return {
-            str(name): FeatureResult(rows, self._metrics, self._feature_labels, self.metadata)
+            str(name): FeatureResult.from_result(self, rows)
             for name, rows in self._table.groupby("feature", sort=False)
         }
 
@@ -247,7 +261,7 @@ class Calibration:
         return self.summary.metadata
 
 
-def beside_unadjusted(table: pd.DataFrame) -> pd.DataFrame:
+def _with_unadjusted_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Tidy rows of an adjusted comparison, with a row for the raw contrast before each."""
     ends = dict(zip(("estimate", "lower", "upper"), UNADJUSTED, strict=True))
     raw = table.assign(
@@ -256,6 +270,3 @@ def beside_unadjusted(table: pd.DataFrame) -> pd.DataFrame:
         **{end: table[name] for end, name in ends.items()},
     )
     return pd.concat([raw, table]).sort_index(kind="stable").reset_index(drop=True)
-
-
-UNADJUSTED = ("unadjusted", "unadjusted_lower", "unadjusted_upper")

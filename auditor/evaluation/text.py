@@ -1,7 +1,4 @@
-"""What results mean, in one sentence each.
-
-Decision curves as a table.
-"""
+"""What the results of an evaluation mean, in a sentence or two each."""
 
 from collections.abc import Collection, Mapping
 from itertools import islice
@@ -26,47 +23,48 @@ FRACTIONS = {
 
 
 def confusion(cells: pd.DataFrame) -> str:
+    """A confusion matrix, per 1,000 people."""
     counts = cells[["tp", "fp", "fn", "tn"]].sum()
     tp, fp, fn, _ = 1000 * counts / counts.sum()
 
-    def some(count: float) -> str:
+    def people(count: float) -> str:
         return f"{count:.1g}" if 0 < count < 1 else f"{count:,.0f}"
 
     if not tp + fp:
-        return f"Nobody is flagged. Of 1,000 people, {some(fn)} are cases, and all are missed."
+        return f"Nobody is flagged. Of 1,000 people, {people(fn)} are cases, and all are missed."
     return (
-        f"Of 1,000 people, {some(tp + fp)} are flagged and {some(fn)} cases are missed. "
-        f"Among those flagged, {some(tp)} are real cases and {some(fp)} are false alarms."
+        f"Of 1,000 people, {people(tp + fp)} are flagged and {people(fn)} cases are missed. "
+        f"Among those flagged, {people(tp)} are real cases and {people(fp)} are false alarms."
     )
 
 
 def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> str:
-    """From one level's rows of the calibration summary, and its bins."""
+    """How well one level's risks match its outcomes, from its summary's rows and its bins."""
     ratio, average, spread, ends = claims.calibration(summary, bins)
     if average == "undefined":
         return "Calibration cannot be measured here."
     if average == "low":
-        said = f"Risks are too low by {_fraction(1 - 1 / ratio)} on average."
+        on_average = f"Risks are too low by {_fraction(1 - 1 / ratio)} on average."
     elif average == "high" and ratio > 0.55:
-        said = f"Risks are too high by {_fraction(1 / ratio - 1)} on average."
+        on_average = f"Risks are too high by {_fraction(1 / ratio - 1)} on average."
+    elif average == "high" and ratio:
+        on_average = f"Risks are too high: about {1 / ratio:.1f} times the real rate."
     elif average == "high":
-        said = "Risks are too high" + (
-            f": about {1 / ratio:.1f} times the real rate." if ratio else "."
-        )
+        on_average = "Risks are too high."
     elif average == "right":
-        said = "Risks are about right on average."
+        on_average = "Risks are about right on average."
     else:
-        said = "The data cannot tell whether risks are right on average."
+        on_average = "The data cannot tell whether risks are right on average."
     if not spread:
-        return said
+        return on_average
     pace = "slowly" if spread == "wide" else "steeply"
-    errs = [
-        f"the {end} are too {err}"
-        for end, err in zip(("lowest", "highest"), ends, strict=True)
-        if err
+    errors = [
+        f"the {end} are too {direction}"
+        for end, direction in zip(("lowest", "highest"), ends, strict=True)
+        if direction
     ]
-    where = f": {' and '.join(errs)}" if errs else ""
-    return f"{said} Real rates rise more {pace} than the risks do{where}."
+    where = f": {' and '.join(errors)}" if errors else ""
+    return f"{on_average} Real rates rise more {pace} than the risks do{where}."
 
 
 def _fraction(share: float) -> str:
@@ -75,33 +73,32 @@ def _fraction(share: float) -> str:
 
 
 def utility(model: str, curve: pd.DataFrame) -> str:
-    """From one level's decision curve."""
-    helps, surely = (claims.winning_runs(curve, column) for column in ("net_benefit", "lower"))
-    if not helps:
-        said = f"At none of these thresholds does {model} beat"
-        if not claims.beats_nobody(curve):
-            return f"{said} acting on nobody."
+    """At which thresholds the model is worth acting on, from one level's decision curve."""
+    wins, sure_wins = claims.winning_runs(curve, "net_benefit"), claims.winning_runs(curve, "lower")
+    if not wins and not claims.beats_nobody(curve):
+        return f"At none of these thresholds does {model} beat acting on nobody."
+    if not wins:
         return (
-            f"{said} both acting on everybody and acting on nobody. Where it beats acting on "
-            "nobody, acting on everybody does at least as well."
+            f"At none of these thresholds does {model} beat both acting on everybody and acting on "
+            "nobody. Where it beats acting on nobody, acting on everybody does at least as well."
         )
-    sure = (
-        "and its whole band does so too"
-        if surely == helps
-        else f"and its whole band does so {_ranges(surely, curve)}"
-        if surely
-        else "but its band never wholly does"
-    )
-    banded = f", {sure}" if curve["lower"].notna().any() else ""
-    return f"{model} beats acting on everybody and on nobody {_ranges(helps, curve)}{banded}."
+    if curve["lower"].isna().all():
+        band = ""
+    elif sure_wins == wins:
+        band = ", and its whole band does so too"
+    elif sure_wins:
+        band = f", and its whole band does so {_ranges(sure_wins, curve)}"
+    else:
+        band = ", but its band never wholly does"
+    return f"{model} beats acting on everybody and on nobody {_ranges(wins, curve)}{band}."
 
 
 def _ranges(runs: list[claims.Run], curve: pd.DataFrame) -> str:
-    """With as many digits as tell the curve's thresholds apart."""
-    risks = curve["threshold"].unique()
-    digits = next(
-        (d for d in range(9) if len({f"{r:.{d}%}" for r in (0, *risks)}) > (risks > 0).sum()), 9
-    )
+    """With as many digits as tell the curve's thresholds apart, from each other and from 0."""
+    risks = {0, *curve["threshold"]}
+    digits = 0
+    while digits < 9 and len({f"{risk:.{digits}%}" for risk in risks}) < len(risks):
+        digits += 1
     return " and ".join(
         f"from {low:.{digits}%} to {high:.{digits}%}" if low < high else f"at {low:.{digits}%}"
         for low, high in runs
@@ -109,7 +106,7 @@ def _ranges(runs: list[claims.Run], curve: pd.DataFrame) -> str:
 
 
 def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[str]:
-    """From a labelled comparison of two models."""
+    """For whom `model` does worse, from a labelled comparison of two models."""
     rows = claims.weighed_changes(rows, confidence)
     if rows.empty:
         return [
@@ -118,19 +115,20 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     reference, verdicts = rows["reference"].iloc[0], rows["verdict"]
     groups = pd.Series(list(map(named, rows["feature"], rows["level"])), rows.index)
     groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
-    found = rows.assign(group=groups)[verdicts == "loss"]
-    losses = found.sort_values("loss", ascending=False).groupby("group", sort=False)
+    lost = rows.assign(group=groups)[verdicts == "loss"]
+    losses = lost.sort_values("loss", ascending=False).groupby("group", sort=False)
     lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
-    if found.empty:
+    if lost.empty:
         lines = [
             f"No group was found for which {model} does worse than {reference}. Small groups may "
             "hide a loss."
         ]
-    for group, own in islice(losses, MAX_LOSSES):
-        lines.append(_trade(str(group), own, rows[(verdicts == "gain") & (groups == group)]))
+    for group, group_losses in islice(losses, MAX_LOSSES):
+        gains = rows[(verdicts == "gain") & (groups == group)]
+        lines.append(_losses_and_gains(str(group), group_losses, gains))
     if len(losses) > MAX_LOSSES:
         lines.append("These are the largest losses. The table has the rest.")
-    if len(hints := groups[(verdicts == "hint") & ~groups.isin(found["group"])].unique()):
+    if len(hints := groups[(verdicts == "hint") & ~groups.isin(lost["group"])].unique()):
         lines.append(
             f"There are hints of a loss, which chance could explain among {len(rows):,} "
             f"comparisons, for {listed(hints, quote=False)}."
@@ -138,7 +136,7 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     return lines
 
 
-def _trade(group: str, losses: pd.DataFrame, gains: pd.DataFrame) -> str:
+def _losses_and_gains(group: str, losses: pd.DataFrame, gains: pd.DataFrame) -> str:
     """A loss alone would mislead where it buys a gain, as specificity does sensitivity."""
 
     def values(rows: pd.DataFrame) -> str:
@@ -150,6 +148,7 @@ def _trade(group: str, losses: pd.DataFrame, gains: pd.DataFrame) -> str:
 
 
 def contrast(kind: str, subject: str, reference: str) -> str:
+    """How to read a table of differences or of ratios."""
     operation, same = ("minus", 0) if kind == "difference" else ("divided by", 1)
     return (
         f"Each figure is {subject} {operation} {reference}, with its interval. One that includes "
@@ -158,7 +157,7 @@ def contrast(kind: str, subject: str, reference: str) -> str:
 
 
 def by_median(metadata: Mapping[str, Any]) -> str:
-    """Of an impact result: what stands in for the favourable decision, if anything does."""
+    """A clause on what counts as favourable, if an impact result split scores at the median."""
     if "median" not in metadata:
         return ""
     side, median = metadata["favourable_side"], metadata["median"]
@@ -166,7 +165,7 @@ def by_median(metadata: Mapping[str, Any]) -> str:
 
 
 def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:
-    """From one feature's labelled rows of the impact ratio."""
+    """Which levels fail the four-fifths rule, from one feature's labelled impact ratios."""
     if ratios["estimate"].isna().all():
         return "The benchmark has no favourable decisions, so there is no impact ratio."
     verdicts = claims.four_fifths(ratios, proven)
@@ -175,27 +174,27 @@ def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:
         "perhaps": "Below four fifths, but perhaps by chance",
         "": "Too few to judge",
     }
-    said = [
+    sentences = [
         f"{opening}: {listed(ratios['level'][verdicts == verdict], most=8)}."
         for verdict, opening in openings.items()
         if (verdicts == verdict).any()
     ]
     if not verdicts.isin(["below", "perhaps"]).any() and (verdicts == "above").sum() > 1:
-        said.insert(0, "No level that can be judged is below four fifths of it.")
-    return " ".join([f"The benchmark is {quoted(ratios['reference'].iloc[0])}.", *said])
+        sentences.insert(0, "No level that can be judged is below four fifths of it.")
+    return " ".join([f"The benchmark is {quoted(ratios['reference'].iloc[0])}.", *sentences])
 
 
 ROUND_RISKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, *(n / 10 for n in range(2, 10)))
 
 
 def round_risks(*span: float) -> list[float]:
-    """Those that lie in `span`. One that holds under three gets its own ends too."""
+    """The `ROUND_RISKS` within `span`; with its ends too, if they are fewer than three."""
     inside = [risk for risk in ROUND_RISKS if min(span) <= risk <= max(span)]
     return inside if len(inside) >= 3 else sorted({*inside, *span})
 
 
 def net_benefits(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """From each model's curve: a line for each level and risk, and a column for each policy."""
+    """Models' decision curves as one table: a row for each level and risk, a column a policy."""
     first = next(iter(curves.values()))
     columns = [
         first["level"].rename("Group"),

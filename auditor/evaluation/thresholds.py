@@ -1,7 +1,4 @@
-"""Plain counts, level by level: of scores, and of decisions at one threshold or at all.
-
-What threshold a rule would choose, for all rows or in each level.
-"""
+"""What choosing a threshold takes: score histograms, ROC points, confusion matrices, tuning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,12 +31,13 @@ class ScoreDistribution(Question):
         edges = np.histogram_bin_edges(values.astype(float, copy=False), bins)
         binned = np.searchsorted(edges[1:-1], values, side="right")
         cohort = study.cohort
-        outcomes = ["negative", "positive", *["unknown"] * (cohort.n_known < len(cohort))]
+        outcomes = ["negative", "positive"]
+        if cohort.n_known < len(cohort):
+            outcomes.append("unknown")
         cells = np.where(cohort.known, cohort.truth, 2) * bins + binned
-        counts, mass = (
-            total(cells, len(outcomes) * bins).reshape(len(grouping), len(outcomes), bins)[levels]
-            for total in (grouping.count, grouping.tally)
-        )
+        shape = len(grouping), len(outcomes), bins
+        counts = grouping.count(cells, len(outcomes) * bins).reshape(shape)[levels]
+        mass = grouping.tally(cells, len(outcomes) * bins).reshape(shape)[levels]
         level, outcome, position = np.indices(counts.shape).reshape(3, -1)
         return pd.DataFrame(
             {
@@ -75,7 +73,7 @@ class OperatingPoints(Question):
 
 @dataclass(frozen=True)
 class ConfusionMatrix(Question):
-    """Its cells and rates in each level, at the threshold in force."""
+    """The four cells and their rates in each level, at the threshold in force."""
 
     needs = (Need.OUTCOME, Need.THRESHOLD)
 
@@ -89,7 +87,10 @@ class ConfusionMatrix(Question):
 
 @dataclass(frozen=True)
 class Tuning(Question):
-    """A level with fewer than `min_events` of either class keeps `default`."""
+    """The threshold that `rule` would choose, for all rows or in each level of `feature`.
+
+    A level with fewer than `min_events` of either class keeps `default`.
+    """
 
     needs = (Need.OUTCOME,)
 
