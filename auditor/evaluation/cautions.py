@@ -7,8 +7,8 @@ from auditor.core import artefacts
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.study import Study
-from auditor.suggest import groups as counting
 from auditor.suggest.profile import profiled
+from auditor.suggest.stacked_models import CountOrWeight, find_counts_and_weights, unassigned
 from auditor.text import listed, named, percent, quoted
 
 
@@ -108,8 +108,7 @@ def whom_rows_stand_for(study: Study) -> Iterator[str]:
 
 def unnamed_columns(study: Study) -> Iterator[str]:
     """Columns that look like an unused count or weight. `Auditor` has no data check to ask in."""
-    for lookalike in counting.unanswered(_lookalikes(study.cohort), study.design):
-        column, role = lookalike.column, lookalike.role
+    for column, role, _ in unassigned(_counts_and_weights(study.cohort), study.design):
         yield (
             f"'{column}' looks like a {role}, but each row is taken as one person. If it "
             f"is, pass {role}={column!r} to Auditor. If not, drop the column."
@@ -117,5 +116,5 @@ def unnamed_columns(study: Study) -> Iterator[str]:
 
 
 @cached
-def _lookalikes(cohort: Cohort) -> list[counting.Lookalike]:
-    return counting.lookalikes(list(profiled(cohort.frame).values()))
+def _counts_and_weights(cohort: Cohort) -> list[CountOrWeight]:
+    return find_counts_and_weights(list(profiled(cohort.frame).values()))

@@ -86,7 +86,8 @@ def _row_checks(audit: Workspace) -> Iterator[Check]:
     yield Check("info", f"{_row_counts(audit)}.")
     for reason, left_out in rows.left_out.items():
         clause = f"{counted(len(left_out), 'row')} left out because {reason}"
-        yield Check("info", f"{clause}.", f"{clause} ({rows.numbers(left_out)}).")
+        numbers = rows.numbers(left_out)  # none under disclosure control
+        yield Check("info", f"{clause}.", f"{clause} ({numbers})." if numbers else "")
     if (stack := plan.stacked_models) and stack.made:
         how = f"by {listed(stack.ids)}" if stack.ids else "by their order"
         yield Check("info", f"Other models' rows, matched {how}, give {listed(stack.made)}.")

@@ -1,135 +1,208 @@
-"""The column that says what really happened, if there is evidence for one."""
+"""Find the column that says what really happened, if there is evidence for one."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.data.outcome import meaning
+from auditor.arrays import Array
+from auditor.core.data.outcome import Outcome, meaning
 from auditor.suggest import relations, words
-from auditor.suggest.outputs import CLEAR_Z, Output, names_class
+from auditor.suggest.outputs import Output, names_class
 from auditor.suggest.profile import Column
-from auditor.suggest.relations import Ranking
-from auditor.text import listed
+from auditor.suggest.relations import CLEAR_Z, Ranking
 
 MAX_CLASSES = 10
-MOST = 5  # claims that are held against each other
+MAX_COMPARED = 5  # the strongest candidates, against which each of the others is checked
 # A model's inputs go with its score too. So an outcome known only by its values must be ranked
 # well, or fairly well and be about as common as the risks say.
-WELL, FAIRLY_WELL, RATE_GAP = 0.75, 0.6, 0.1
+GOOD_AUROC, FAIR_AUROC, MAX_RATE_GAP = 0.75, 0.6, 0.1
 
 
-class Claim(NamedTuple):
-    """A column's claim to be the outcome."""
+class Clue(Enum):
+    """A reason to think that a column is the outcome."""
+
+    ITS_NAME = auto()
+    NAMED_IN_A_SCORE = auto()  # as `cancer` is in `cancer_risk`
+    VALUES_NAMED_IN_SCORES = auto()  # as `cat` and `dog` are in `p_cat` and `p_dog`
+    VALUES_OF_A_PREDICTION = auto()
+    RANKED_BY_A_SCORE = auto()
+    HOLDS_THE_POSITIVE_VALUE = auto()
+    YES_OR_NO = auto()
+
+
+class Evidence(NamedTuple):
+    clue: Clue
+    points: float
+    columns: Sequence[str] = ()  # the scores or predictions that give the clue
+
+
+class OutcomeCandidate(NamedTuple):
+    """A column that may be the outcome. The one with the most `points` is proposed."""
 
     column: Column
     points: float
-    evidence: list[str]
-    is_named: bool
-    auroc: float = 0.5
+    evidence: list[Evidence]
+    is_named: bool  # whether any evidence comes from a name
+    auroc: float  # of the score that ranks it best
 
 
-def claims(
+def outcome_candidates(
     columns: Sequence[Column],
     outputs: Sequence[Output],
-    calls: Sequence[Column],
+    predictions: Sequence[Column],
     positive: Sequence[str],
-) -> list[Claim]:
-    """The strongest first. Among equals the last wins: outcomes tend to follow the inputs."""
+) -> list[OutcomeCandidate]:
+    """The strongest first. Among equals the last column wins: outcomes tend to follow inputs."""
     wanted = set(map(meaning, positive))
-    found = [
-        _claim(column, outputs, calls, positive)
-        for column in columns
-        if _is_candidate(column) and wanted <= column.classes.keys()
+    rated = [
+        _rated(column, outputs, predictions, positive)
+        for column in reversed(columns)
+        if _may_be_outcome(column) and wanted <= column.classes.keys()
     ]
-    found = sorted((one for one in reversed(found) if one.evidence), key=lambda one: -one.points)
-    return [one for one in found if not any(_marks(one, other, calls) for other in found[:MOST])]
-
-
-def named_after(score: Column, candidates: Sequence[Column]) -> Column | None:
-    """Of several outcomes, the one whose name is most like the score's, as in `prob_Edema`."""
-    own = words.tokens_of(score.name)
-    names = {one: words.tokens_of(one.name) for one in candidates}
-    likeness = {one: len(own & its) / len(own | its) for one, its in names.items() if own & its}
-    best = [one for one in likeness if likeness[one] == max(likeness.values())]
-    return best[0] if len(best) == 1 else None
-
-
-def of_other_outcomes(
-    scores: Sequence[Column], outcome: Column, columns: Sequence[Column]
-) -> dict[Column, Column]:
-    """Where each outcome has its own score: the scores of the others, each with its outcome."""
-    candidates = [
-        one for one in columns if one is outcome or (one.is_binary and _is_candidate(one))
+    candidates = sorted(filter(None, rated), key=lambda candidate: -candidate.points)
+    strongest = candidates[:MAX_COMPARED]
+    return [
+        candidate
+        for candidate in candidates
+        if not any(_marks_correctness(candidate, other, predictions) for other in strongest)
     ]
-    owners = {score: named_after(score, candidates) for score in scores}
-    if outcome not in owners.values():
-        return {}
-    return {score: owner for score, owner in owners.items() if owner and owner is not outcome}
 
 
-def _marks(claim: Claim, other: Claim, calls: Sequence[Column]) -> bool:
-    """Whether it only says where a call and the other, which is ranked better, agree."""
-    codes, truth = claim.column.codes, other.column.codes
-    if claim.auroc >= other.auroc or relations.is_determined(codes, [truth]):
-        return False
-    return any(relations.is_determined(codes, [truth, call.codes]) for call in calls)
-
-
-def _is_candidate(column: Column) -> bool:
-    is_named = column.named(words.TRUTH, words.OUTCOME, words.EVENT)
+def _may_be_outcome(column: Column) -> bool:
     if column.is_bookkeeping or column.is_fractional or column.is_demographic:
         return False
     if column.named(words.PREDICTION, words.MARKING, words.EARLIER, words.FILE):
         return False
+    is_named = column.named(words.TRUTH, words.OUTCOME, words.EVENT)
     return 2 <= len(column.classes) <= MAX_CLASSES or (is_named and column.is_yes_or_blank)
 
 
-def _claim(
-    column: Column, outputs: Sequence[Output], calls: Sequence[Column], positive: Sequence[str]
-) -> Claim:
-    scores = [one for output in outputs for one in output.columns]
-    own = column.name.lower()
-    # In `cancer` and `cancer_risk`, the score is named after what it predicts.
-    echoes = [one.name for one in (*scores, *calls) if len(own) > 2 and own in one.name.lower()]
-    is_spelt = len(scores) > 1 and all(
-        any(names_class(one, level) for one in scores) for level in column.classes
-    )
-    alike = [one.name for one in calls if one.classes.keys() == column.classes.keys()]
-    is_truth, is_outcome = column.named(words.TRUTH), column.named(words.OUTCOME)
-    signs = {
-        "its name says so": 4 * is_truth or 3 * is_outcome or 1.5 * column.named(words.EVENT),
-        f"{listed(echoes, most=1)} is named after it": 2 * bool(echoes),
-        "the scores are named after its values": 3 * (is_spelt and not column.is_yes_no),
-        f"it has the values of {listed(alike, most=1)}": 3 * (bool(alike) and not column.is_yes_no),
-    }
-    is_named = any(signs.values())
-    if len(column.classes) > 2 and not (positive or is_truth or is_outcome or is_spelt):
-        return Claim(column, 0, [], False)
-    truth = column.holds(positive or list(column.classes.values())[:1])
-    ranked, name, is_calibrated = max(
-        (_fit(output, truth) for output in outputs), default=(Ranking(0.5, 0), "", False)
-    )
-    is_ranked = ranked.z >= CLEAR_Z and ranked.auroc >= (FAIRLY_WELL if is_calibrated else WELL)
-    is_input = column.named(words.TRAIT, words.SETTING) and not column.named(words.MEANS)
-    if is_named or positive or not is_input:
-        signs[f"'{name}' ranks it with an AUROC of {ranked.auroc:.2f}"] = 2 * is_ranked
-    signs[f"it holds {listed(positive)}"] = 0.1 * (bool(positive) and not any(signs.values()))
-    if not outputs and not is_named:
-        signs["it is a yes or no"] = 0.1 * column.is_yes_no * (not is_input)
-    # Of two copies, such as BAD and F_BAD, the plainer name.
-    points = sum(signs.values()) + ranked.auroc - 0.5 - len(column.name) * 1e-6 * is_named
-    evidence = [text for text, weight in signs.items() if weight]
-    return Claim(column, points, evidence, is_named, ranked.auroc)
+def _rated(
+    column: Column,
+    outputs: Sequence[Output],
+    predictions: Sequence[Column],
+    positive: Sequence[str],
+) -> OutcomeCandidate | None:
+    """The column with its evidence, or None if there is none."""
+    scores = [score for output in outputs for score in output.columns]
+    is_multiclass = len(column.classes) > 2
+    if is_multiclass and not (
+        positive or column.named(words.TRUTH, words.OUTCOME) or _has_class_scores(column, scores)
+    ):
+        return None
+    evidence = _evidence_from_names(column, scores, predictions)
+    is_named = bool(evidence)
+    truth = column.indicator(positive or list(column.classes.values())[:1])
+    fit = max((_fit(output, truth) for output in outputs), default=_Fit(Ranking(0.5, 0), "", False))
+    is_input = column.named(words.TRAIT, words.SETTING) and not column.named(words.INCOME)
+    if fit.is_convincing and (is_named or positive or not is_input):
+        evidence.append(Evidence(Clue.RANKED_BY_A_SCORE, 2, [fit.score]))
+    if positive and not evidence:
+        evidence.append(Evidence(Clue.HOLDS_THE_POSITIVE_VALUE, 0.1))
+    if column.is_yes_no and not (outputs or is_named or is_input):
+        evidence.append(Evidence(Clue.YES_OR_NO, 0.1))
+    if not evidence:
+        return None
+    points = sum(item.points for item in evidence) + fit.ranking.auroc - 0.5
+    if is_named:  # of two copies, such as BAD and F_BAD, prefer the plainer name
+        points -= len(column.name) * 1e-6
+    return OutcomeCandidate(column, points, evidence, is_named, fit.ranking.auroc)
 
 
-def _fit(output: Output, truth: np.ndarray) -> tuple[Ranking, str, bool]:
-    """How well the output ranks `truth`, its name, and whether the two are equally common."""
+def _evidence_from_names(
+    column: Column, scores: Sequence[Column], predictions: Sequence[Column]
+) -> list[Evidence]:
+    evidence = []
+    for pattern, points in ((words.TRUTH, 4), (words.OUTCOME, 3), (words.EVENT, 1.5)):
+        if column.named(pattern):
+            evidence.append(Evidence(Clue.ITS_NAME, points))
+            break
+    name = column.name.lower()
+    namesakes = [other.name for other in (*scores, *predictions) if name in other.name.lower()]
+    if namesakes and len(name) > 2:
+        evidence.append(Evidence(Clue.NAMED_IN_A_SCORE, 2, namesakes))
+    if column.is_yes_no:  # too many columns share those values for a match to say anything
+        return evidence
+    if _has_class_scores(column, scores):
+        evidence.append(Evidence(Clue.VALUES_NAMED_IN_SCORES, 3))
+    classes = column.classes.keys()
+    if alike := [label.name for label in predictions if label.classes.keys() == classes]:
+        evidence.append(Evidence(Clue.VALUES_OF_A_PREDICTION, 3, alike))
+    return evidence
+
+
+def _has_class_scores(column: Column, scores: Sequence[Column]) -> bool:
+    """Whether a score is named after each of the column's values."""
+    return len(scores) > 1 and all(
+        any(names_class(score, level) for score in scores) for level in column.classes
+    )
+
+
+class _Fit(NamedTuple):
+    """How well a score predicts a column. Better fits compare as greater."""
+
+    ranking: Ranking
+    score: str
+    is_calibrated: bool  # whether the mean risk is near the column's rate
+
+    @property
+    def is_convincing(self) -> bool:
+        least = FAIR_AUROC if self.is_calibrated else GOOD_AUROC
+        return self.ranking.z >= CLEAR_Z and self.ranking.auroc >= least
+
+
+def _fit(output: Output, truth: Array) -> _Fit:
     numbers, score = output.numbers, output.columns[-1]
-    ranked = relations.ranking(numbers, truth)
+    ranking = relations.ranking(numbers, truth)
     known = (truth >= 0) & ~np.isnan(numbers)
     is_calibrated = False
     if score.is_probability and known.any():
-        rate = np.mean(truth[known] == (ranked.auroc >= 0.5))
-        is_calibrated = abs(numbers[known].mean() - rate) <= RATE_GAP * min(1, 5 * rate)
-    return ranked.either_way(), score.name, bool(is_calibrated)
+        rate = np.mean(truth[known] == (ranking.auroc >= 0.5))
+        is_calibrated = abs(numbers[known].mean() - rate) <= MAX_RATE_GAP * min(1, 5 * rate)
+    return _Fit(ranking.either_way(), score.name, bool(is_calibrated))
+
+
+def _marks_correctness(
+    candidate: OutcomeCandidate, other: OutcomeCandidate, predictions: Sequence[Column]
+) -> bool:
+    """Whether `candidate` only says where a prediction agrees with `other`, which ranks better."""
+    codes, truth = candidate.column.codes, other.column.codes
+    if candidate.auroc >= other.auroc or relations.is_determined(codes, [truth]):
+        return False
+    return any(relations.is_determined(codes, [truth, label.codes]) for label in predictions)
+
+
+def scores_of_other_outcomes(
+    scores: Sequence[Column], outcome: Column, columns: Sequence[Column]
+) -> dict[Column, Column]:
+    """Where each outcome has its own score: the scores of the others, each with its outcome."""
+    outcomes = [
+        column
+        for column in columns
+        if column is outcome or (column.is_binary and _may_be_outcome(column))
+    ]
+    targets = {score: _named_after(score, outcomes) for score in scores}
+    if outcome not in targets.values():
+        return {}
+    return {score: target for score, target in targets.items() if target and target is not outcome}
+
+
+def _named_after(score: Column, outcomes: Sequence[Column]) -> Column | None:
+    """The one outcome whose name is most like the score's, by the Jaccard index of their words."""
+    score_tokens = words.tokens_of(score.name)
+    likeness = {}
+    for outcome in outcomes:
+        tokens = words.tokens_of(outcome.name)
+        if shared := score_tokens & tokens:
+            likeness[outcome] = len(shared) / len(score_tokens | tokens)
+    best = [outcome for outcome in likeness if likeness[outcome] == max(likeness.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def positive_values(outcome: Outcome | None, column: Column | None) -> tuple[str, ...]:
+    """Those that the plan names, or else the 1 of 0 and 1. Empty if they are not known yet."""
+    if outcome is None or column is None:
+        return ()
+    return outcome.positive or ((column.classes[1],) if set(column.classes) == {0, 1} else ())

@@ -18,9 +18,9 @@ from auditor.text import as_text, spelling
 SAMPLE_CELLS = 1_000_000
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 1_000, 20_000
 MAX_LEVELS = 30
-MAX_NAMED_LEVELS = 200
+MAX_NAMED_LEVELS = 200  # for a column whose name says that it defines groups
 MAX_UNBINNED_VALUES = 10
-STRAY_SHARE = 0.05  # of cells such as #DIV/0!, which the data check will ask about
+MAX_STRAY_SHARE = 0.05  # of cells such as #DIV/0!, which the data check will ask about
 YES_NO = ({0, 1}, {"-1", 1})
 ALSO_CLASSES = {"none", "nil", "-"}  # as in none, mild and severe, or - and +
 
@@ -37,23 +37,25 @@ def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "Col
 
 
 class Column:
+    """One column, as seen in the sampled `rows`. Only `cells` holds every row."""
+
     def __init__(self, frame: pd.DataFrame, name: str, rows: Array | None = None) -> None:
         self.name, self._frame, self._rows = name, frame, rows
         self.words = words.words_of(name)
 
-    def named(self, *vocabularies: re.Pattern[str]) -> bool:
-        return any(one.search(self.words) for one in vocabularies)
+    def named(self, *patterns: re.Pattern[str]) -> bool:
+        """Whether the words of its name match any of `patterns`."""
+        return any(pattern.search(self.words) for pattern in patterns)
 
     @property
     def cells(self) -> pd.Series:
-        """Every row's, and not only the sample's."""
         return self._frame[self.name]
 
     @property
-    def place(self) -> int:
+    def position(self) -> int:
         return list(self._frame.columns).index(self.name)
 
-    def whole(self) -> "Column":
+    def unsampled(self) -> "Column":
         """The same, with every row as its sample."""
         is_whole = self._rows is None or len(self._rows) == len(self._frame)
         return self if is_whole else Column(self._frame, self.name)
@@ -66,50 +68,52 @@ class Column:
     def _factors(self) -> tuple[Array, pd.Series]:
         cells = self._sample
         if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):  # lists have no hash
-            cells = cells.astype(object).map(_plain).astype("str")
+            cells = cells.astype(object).map(_as_list).astype("str")
         codes, values = cells.factorize()
         return codes, pd.Series(values)
 
     @property
-    def kinds(self) -> Array:
-        """Equal for sampled rows whose cells are."""
+    def value_codes(self) -> Array:
+        """A code for each sampled row's exact value. Unlike `codes`, for any number of values."""
         return self._factors[0]
 
     @cached_property
     def size(self) -> int:
-        """The sampled cells that are not empty."""
+        """The number of sampled cells that are not empty."""
         return int((self._factors[0] >= 0).sum())
 
     @property
     def distinct(self) -> int:
+        """The number of different values in the sample."""
         return len(self._factors[1])
 
     @cached_property
     def classes(self) -> dict[int | str, str]:
-        """Each level's meaning and its first spelling. Empty if there are many levels."""
+        """Each level's `meaning` (1 for "Yes") and first spelling. Empty for many levels."""
         if self.distinct > MAX_NAMED_LEVELS:
             return {}
-        found: dict[int | str, str] = {}
+        levels: dict[int | str, str] = {}
         for value in self._factors[1]:
-            found.setdefault(meaning(value), as_text(value))
-        named = {one for one in found if one not in MISSING_WORDS and not str(one).startswith("#")}
-        if named not in YES_NO:
-            named |= ALSO_CLASSES
-        return {one: text for one, text in found.items() if one in named}
+            levels.setdefault(meaning(value), as_text(value))
+        errors = {level for level in levels if str(level).startswith("#")}  # as in #N/A
+        real = levels.keys() - errors - set(MISSING_WORDS)
+        if real not in YES_NO:
+            real |= ALSO_CLASSES
+        return {level: text for level, text in levels.items() if level in real}
 
     @cached_property
     def codes(self) -> Array:
         """Each sampled row's place in `classes`, or -1."""
         codes, values = self._factors
-        places = {one: place for place, one in enumerate(self.classes)}
+        places = {level: place for place, level in enumerate(self.classes)}
         if not places:
             return np.full(len(codes), -1)
         return np.array([*(places.get(meaning(value), -1) for value in values), -1])[codes]
 
-    def holds(self, values: Iterable[str]) -> Array:
+    def indicator(self, values: Iterable[str]) -> Array:
         """1 for each sampled row with one of `values`, 0 for another value, and -1 for a blank."""
         wanted = set(map(meaning, values))
-        return np.array([*(one in wanted for one in self.classes), -1])[self.codes]
+        return np.array([*(level in wanted for level in self.classes), -1])[self.codes]
 
     @cached_property
     def numbers(self) -> Array:
@@ -122,7 +126,7 @@ class Column:
             try:
                 numbers = as_numbers(values) if values.dtype.kind not in "mM" else numbers
             except UnreadableCells as error:
-                if np.append(error.rows, False)[codes].mean() <= STRAY_SHARE:
+                if np.append(error.rows, False)[codes].mean() <= MAX_STRAY_SHARE:
                     numbers = as_numbers(values.mask(error.rows))
         return np.asarray(np.append(numbers, np.nan)[codes])
 
@@ -141,8 +145,12 @@ class Column:
 
     @property
     def is_percentage(self) -> bool:
-        """Whether it could be one."""
+        """Whether its range allows it to be one."""
         return len(self.finite) > 2 and bool(self.finite[0] >= 0 and 1 < self.finite[-1] <= 100)
+
+    @property
+    def may_be_share(self) -> bool:
+        return self.is_probability or self.is_percentage
 
     @property
     def is_binary(self) -> bool:
@@ -188,21 +196,23 @@ class Column:
 
     @property
     def is_bookkeeping(self) -> bool:
+        """Whether it says how the data was handled, as a split, a fold or a seed does."""
         is_split = bool(self.classes) and self.spellings <= words.SPLITS
         is_named = self.named(words.BOOKKEEPING) and not self.named(words.TRUTH, words.PREDICTION)
         return is_split or self.names_folds or is_named
 
     @property
     def wants_bins(self) -> bool:
+        """Whether it holds quantities with many different values, and not codes."""
         has_many = self.distinct > MAX_UNBINNED_VALUES and len(self.finite) > MAX_UNBINNED_VALUES
-        return has_many and not self.is_code
+        return has_many and not self._is_code
 
     @property
-    def is_code(self) -> bool:
+    def _is_code(self) -> bool:
         """Whether the numbers label places, as site 17 does."""
         is_place = self.named(words.SETTING) and not self.is_fractional
         return self.is_identifier or (is_place and self.distinct <= MAX_LEVELS)
 
 
-def _plain(cell: object) -> object:
+def _as_list(cell: object) -> object:
     return cell.tolist() if isinstance(cell, np.ndarray) else cell

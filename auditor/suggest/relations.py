@@ -8,47 +8,54 @@ import numpy as np
 from scipy.special import gammaln
 
 from auditor.arrays import Array
+from auditor.core.data.kernels import combined
+from auditor.core.inference.kernels import auroc
 
-CHANCE = 1e-3  # a pattern that shuffled rows would show more often than this proves nothing
+ALPHA = 1e-3  # a pattern that shuffled rows would show more often than this proves nothing
 TIED_SHARE = 0.02  # of rows that rounding may have put on the threshold itself
 SUM_ROUNDING = 0.011
 MIN_ROWS = 10
+CLEAR_Z, FAINT_Z = 2.6, 1.6  # two-sided p-values of about 0.01 and 0.1
 
 
 class Cut(NamedTuple):
-    """Where a score parts two classes."""
+    """Where a score separates two classes."""
 
     below: float  # the highest score of the lower class
     above: float  # the lowest score of the higher class
     higher: int  # that class's code
 
     def threshold(self, *, flags_lower: bool = False) -> float:
-        """The roundest number that parts them, with 0.5 and 0 before all others."""
+        """The roundest number that separates them, with 0.5 and 0 before all others."""
         below, above = self.below, self.above
-        near = [one for one in ((below + above) / 2, above, below) if math.isfinite(one)]
-        for one in (0.5, 0.0, *(round(one, digits) for digits in range(-2, 17) for one in near)):
-            if below <= one < above if flags_lower else below < one <= above:
-                return one
+        near = list(filter(math.isfinite, ((below + above) / 2, above, below)))
+        rounded = (round(value, digits) for digits in range(-2, 17) for value in near)
+        for value in (0.5, 0.0, *rounded):
+            if below <= value < above if flags_lower else below < value <= above:
+                return value
         return below if flags_lower else above
 
 
 class Ranking(NamedTuple):
+    """How well a score ranks two classes."""
+
     auroc: float
-    z: float  # standard errors above chance
+    z: float  # standard errors above 0.5, by the Mann-Whitney test
 
     def either_way(self) -> "Ranking":
+        """With whichever class scores higher as the positive one."""
         return Ranking(max(self.auroc, 1 - self.auroc), abs(self.z))
 
 
 def ranking(scores: Array, codes: Array) -> Ranking:
     """How far the rows with code 1 outscore those with code 0."""
-    known = ~np.isnan(scores)
-    zeros, ones = (np.sort(scores[known & (codes == code)]) for code in (0, 1))
-    if not (pairs := len(zeros) * len(ones)):
+    known = ~np.isnan(scores) & ((codes == 0) | (codes == 1))
+    is_case = codes[known] == 1
+    cases = int(is_case.sum())
+    if not (pairs := cases * (len(is_case) - cases)):
         return Ranking(0.5, 0.0)
-    beaten = sum(np.searchsorted(zeros, ones, side).sum() for side in ("left", "right")) / 2
-    auroc = float(beaten / pairs)
-    return Ranking(auroc, (auroc - 0.5) * math.sqrt(12 * pairs / (len(zeros) + len(ones) + 1)))
+    area = auroc(scores[known], is_case)
+    return Ranking(area, (area - 0.5) * math.sqrt(12 * pairs / (len(is_case) + 1)))
 
 
 def cut_of(scores: Array, codes: Array) -> Cut | None:
@@ -59,8 +66,8 @@ def cut_of(scores: Array, codes: Array) -> Cut | None:
         low, high = classes[1 - higher], classes[higher]
         below, above = low.max(), high.min()
         tied = min((low == above).sum(), (high == below).sum())
-        is_parted = below <= above and tied <= max(1, TIED_SHARE * min(len(low), len(high)))
-        if is_parted and _beats_chance(codes[known], math.log(2)):
+        is_separated = below <= above and tied <= max(1, TIED_SHARE * min(len(low), len(high)))
+        if is_separated and _beats_chance(codes[known], math.log(2)):
             # Through text, so that a float32 of 0.7 is 0.7.
             return Cut(float(str(below)), float(str(above)), higher)
     return None
@@ -73,8 +80,8 @@ def sum_to_whole(parts: Sequence[Array]) -> bool:
     return len(sums) > 2 and any((abs(sums / top - 1) <= SUM_ROUNDING).all() for top in (1, 100))
 
 
-def is_larger_share(confidence: Array, risks: Array) -> bool:
-    """Whether it is the larger of a risk and 1 less that risk."""
+def is_confidence_of(confidence: Array, risks: Array) -> bool:
+    """Whether `confidence` is max(risk, 1 - risk), and not simply the risk."""
     gaps = abs(confidence - np.maximum(risks, 1 - risks))
     return bool(np.nanmin(risks) < 0.5 - SUM_ROUNDING) and not (gaps > SUM_ROUNDING).any()
 
@@ -90,59 +97,54 @@ def may_be_confidence(shares: Array, codes: Array) -> bool:
     return bool(classes[0].min() + classes[1].min() >= 1 - 1e-6) and not cut_of(shares, codes)
 
 
-def turned(confidence: Array, codes: Array) -> Array:
-    """The probability of the label with code 1."""
+def confidence_as_risk(confidence: Array, codes: Array) -> Array:
+    """The probability of the label with code 1, from that of each row's own label."""
     return np.select([codes == 1, codes == 0], [confidence, 1 - confidence], np.nan)
 
 
 def is_determined(codes: Array, by: Sequence[Array]) -> bool:
     """Whether the codes follow from the columns `by`, and by more than chance."""
-    known = np.all([one >= 0 for one in (codes, *by)], axis=0)
+    known = np.all([part >= 0 for part in (codes, *by)], axis=0)
     if not known.any():
         return False
-    cells, codes = _combined(by)[known], codes[known]
-    n_cells = len(np.unique(cells))
-    is_function = len(np.unique(_combined([cells, codes]))) == n_cells
-    return is_function and _beats_chance(codes, n_cells * math.log(len(np.unique(codes))))
+    codes = codes[known]
+    row_cells, cells = combined([part[known] for part in by])
+    _, pairs = combined([row_cells, codes])
+    log_functions = len(cells) * math.log(len(np.unique(codes)))
+    return len(pairs) == len(cells) and _beats_chance(codes, log_functions)
 
 
-def are_bands(codes: Array, scores: Array, within: Array) -> bool:
-    """Whether, in each part `within`, each code covers one range of the scores, as deciles do."""
-    known = (codes >= 0) & (within >= 0) & ~np.isnan(scores)
-    codes, scores, within = codes[known], scores[known], within[known]
+def are_bands(codes: Array, scores: Array, strata: Array) -> bool:
+    """Whether, in each stratum, each code covers one range of the scores, as deciles do."""
+    known = (codes >= 0) & (strata >= 0) & ~np.isnan(scores)
+    codes, scores, strata = codes[known], scores[known], strata[known]
     n_levels = len(np.unique(codes))
     # A score with few values may itself be made from the column.
     if n_levels < 2 or len(np.unique(scores)) < 3 * n_levels:
         return False
-    cells = _combined([within, codes])[np.lexsort((codes, scores, within))]
-    changes = int((np.diff(cells) != 0).sum())
-    if changes >= len(np.unique(cells)):
+    row_cells, cells = combined([strata, codes])
+    runs = 1 + int(np.count_nonzero(np.diff(row_cells[np.lexsort((codes, scores, strata))])))
+    if runs > len(cells):
         return False
-    free = changes + 1 - len(np.unique(within))
-    ways = math.log(math.comb(len(codes), free)) + (changes + 1) * math.log(n_levels)
-    return _beats_chance(codes, ways)
+    edges = runs - len(np.unique(strata))
+    log_bandings = math.log(math.comb(len(codes), edges)) + runs * math.log(n_levels)
+    return _beats_chance(codes, log_bandings)
 
 
-def moves_with(numbers: Array, scores: Array, within: Array) -> bool:
-    """Whether, in each part `within`, they only rise or only fall as the scores rise."""
-    known = (within >= 0) & np.isfinite(scores) & np.isfinite(numbers)
-    for part in np.unique(within[known]):
-        rows = known & (within == part)
+def is_monotonic(numbers: Array, scores: Array, strata: Array) -> bool:
+    """Whether, in each stratum, the numbers only rise or only fall as the scores rise."""
+    known = (strata >= 0) & np.isfinite(scores) & np.isfinite(numbers)
+    for stratum in np.unique(strata[known]):
+        rows = known & (strata == stratum)
         _, firsts = np.unique(scores[rows], return_index=True)
         steps = np.diff(numbers[rows][firsts])
         if (steps > 0).any() and (steps < 0).any():
             return False
-    return min(len(np.unique(one[known])) for one in (numbers, scores)) > 2 * MIN_ROWS
-
-
-def _combined(codes: Sequence[Array]) -> Array:
-    combined = np.zeros(len(codes[0]), np.int64)
-    for one in codes:
-        combined = combined * (int(one.max(initial=0)) + 2) + one + 1
-    return combined
+    return min(len(np.unique(values[known])) for values in (numbers, scores)) > 2 * MIN_ROWS
 
 
 def _beats_chance(codes: Array, log_ways: float) -> bool:
-    """Whether the orders of these codes that show a pattern are few among all their orders."""
+    """A bound on a permutation test: exp(`log_ways`) orders of the codes show the pattern."""
     sizes = np.bincount(codes)
-    return bool(log_ways - (gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum()) < math.log(CHANCE))
+    log_orders = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum()  # the multinomial coefficient
+    return bool(log_ways - log_orders < math.log(ALPHA))

@@ -1,173 +1,198 @@
-"""Which column of one model's rows plays which part."""
+"""Give each column its role: count, score, prediction, outcome, cluster or feature."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
-from auditor.suggest import groups, outcomes, relations, words
-from auditor.suggest import groups as counting
+from auditor.core.data.people import read_counts
+from auditor.suggest import relations, words
+from auditor.suggest.groups import is_known_group, likely_groups, source_of
+from auditor.suggest.outcomes import OutcomeCandidate, outcome_candidates, scores_of_other_outcomes
 from auditor.suggest.outputs import (
-    CLEAR_Z,
-    MEASURED,
     Output,
-    group_shares,
-    may_be_call,
-    outputs_among,
+    ScoreEvidence,
+    find_group_probabilities,
+    find_outputs,
+    may_be_prediction,
 )
 from auditor.suggest.profile import Column, profiled
-from auditor.suggest.scoring import labels_of
+from auditor.suggest.relations import CLEAR_Z
+from auditor.suggest.scoring import text_labels
+from auditor.suggest.stacked_models import RepeatedId, find_counts_and_weights, find_repeated_id
 
 MAX_SCORES = 4
+MAX_FEATURES = 6
 MAX_ASKED = 12  # the possible groups that a question names
-GRADED_AUROC = 0.7
+MIN_SCALE_AUROC = 0.7  # for unnamed whole points to count as a score
 
 
-class Roles:
-    """Each part is given from the columns that the earlier ones leave."""
+class GroupColumns(NamedTuple):
+    features: list[Column]
+    derived: dict[Column, list[str]]  # no features, since they are made from these columns
+    possible: list[Column]  # no features, for want of evidence or of room
+
+
+class ColumnRoles:
+    """The roles in one model's rows. Each is given among the columns that earlier ones leave."""
 
     def __init__(self, frame: pd.DataFrame, positive: Sequence[str] = ()) -> None:
         self.positive = positive
-        columns = profiled(frame)
-        self.lookalikes = counting.lookalikes(list(columns.values()))
-        self.count = next((one.column for one in self.lookalikes if one.is_sure), None)
-        if (counts := counting.counts_in(frame, self.count)) is not None:
-            columns = profiled(frame, counts)
-        for one in self.lookalikes:
-            del columns[one.column]
-        self.columns = [one for one in columns.values() if one.distinct > 1 or one.is_yes_or_blank]
-        self.group_shares = group_shares(self.columns)
-        self.columns = [one for one in self.columns if one not in self.group_shares]
-        self._found = outputs_among(self.columns)
+        profiles = profiled(frame)
+        self.counts_and_weights = find_counts_and_weights(list(profiles.values()))
+        self.count = next(
+            (count.column for count in self.counts_and_weights if count.is_sure), None
+        )
+        if self.count is not None:
+            with suppress(ValueError):  # the data check reports faulty counts
+                profiles = profiled(frame, read_counts(frame[self.count]))
+        for candidate in self.counts_and_weights:
+            del profiles[candidate.column]
+        varied = [
+            column for column in profiles.values() if column.distinct > 1 or column.is_yes_or_blank
+        ]
+        self.group_probabilities = find_group_probabilities(varied)
+        self.columns = [column for column in varied if column not in self.group_probabilities]
+        self._possible_outputs = find_outputs(self.columns)
+        self._possible_scores = [
+            score for output in self._possible_outputs for score in output.columns
+        ]
         # With nothing named as a score, any measurement may be one.
-        self.is_unsure = all(one.merit == MEASURED for one in self._found)
+        self.is_score_a_guess = all(
+            output.evidence == ScoreEvidence.FRACTIONAL for output in self._possible_outputs
+        )
 
     @cached_property
-    def calls(self) -> dict[Column, Output]:
-        """The columns that are a model's own prediction, each with that model."""
+    def predictions(self) -> dict[Column, Output]:
+        """The columns that are a model's own predicted label, each with that model."""
         return {
             column: output
-            for output in reversed(self._found)
+            for output in reversed(self._possible_outputs)
             for column in self.columns
-            if column is output.label or (may_be_call(column) and output.cut(column))
+            if column is output.label or (may_be_prediction(column) and output.cut(column))
         }
 
     @cached_property
-    def verdicts(self) -> list[Column]:
+    def named_decisions(self) -> list[Column]:
         """Labels and decisions that are named as such, and that no score accounts for."""
         return [
-            one
-            for one in self._besides(*self.calls)
-            if one.named(words.PREDICTION, words.SCORE)
-            and not one.named(words.TRUTH)
-            and (one.is_binary or (one.classes and labels_of(one.cells)))
-            and not (one.is_demographic or one.is_bookkeeping)
+            column
+            for column in self._besides_scores_and(*self.predictions)
+            if column.named(words.PREDICTION, words.SCORE)
+            and not column.named(words.TRUTH)
+            and (column.is_binary or (column.classes and text_labels(column.cells)))
+            and not (column.is_demographic or column.is_bookkeeping)
         ]
 
     @cached_property
-    def claims(self) -> list[outcomes.Claim]:
-        calls = [*self.calls, *(one for one in self.verdicts if one.named(words.PREDICTION))]
-        found = outcomes.claims(self._besides(*calls), self._found, calls, self.positive)
-        return found if self._found or self.verdicts else []
+    def outcome_candidates(self) -> list[OutcomeCandidate]:
+        if not (self._possible_outputs or self.named_decisions):
+            return []
+        labels = [*self.predictions]
+        labels += [column for column in self.named_decisions if column.named(words.PREDICTION)]
+        columns = self._besides_scores_and(*labels)
+        return outcome_candidates(columns, self._possible_outputs, labels, self.positive)
 
     @property
     def outcome(self) -> Column | None:
-        return self.claims[0].column if self.claims else None
+        return self.outcome_candidates[0].column if self.outcome_candidates else None
 
     @cached_property
-    def other_outcomes(self) -> dict[Column, Column]:
-        """Scores that predict something else than the outcome, each with what it predicts."""
+    def scores_of_other_outcomes(self) -> dict[Column, Column]:
+        """Scores that predict something other than the outcome, each with what it predicts."""
         if self.outcome is None:
             return {}
-        scores = [one for output in self._found for one in output.columns]
-        return outcomes.of_other_outcomes(scores, self.outcome, self._besides(*self.calls))
+        columns = self._besides_scores_and(*self.predictions)
+        return scores_of_other_outcomes(self._possible_scores, self.outcome, columns)
 
     @cached_property
     def outputs(self) -> list[Output]:
-        foreign = {self.outcome, *self.other_outcomes}
-        found = [one for one in self._found if foreign.isdisjoint(one.columns)]
-        if not self.is_unsure:
-            return found[:MAX_SCORES]
-        if self.verdicts:
+        """The models to audit. If none looks like a score, those that rank the outcome best."""
+        taken = {self.outcome, *self.scores_of_other_outcomes}
+        outputs = [output for output in self._possible_outputs if taken.isdisjoint(output.columns)]
+        if self.is_score_a_guess and self.named_decisions:
             return []
-        if self.outcome is None or not self.outcome.is_binary:
-            return found[:MAX_SCORES]
-        truth = self.outcome.codes
-        graded = [Output((one,)) for one in self._besides() if _may_be_grade(one)]
-        ranked = {o: relations.ranking(o.numbers, truth).either_way() for o in (*found, *graded)}
-        graded = [
-            one
-            for one in graded
-            if GRADED_AUROC <= ranked[one].auroc < 1 and ranked[one].z >= CLEAR_Z
+        if self.is_score_a_guess and self.outcome and self.outcome.is_binary:
+            outputs = self._with_scales_by_auroc(outputs, self.outcome)
+        return outputs[:MAX_SCORES]
+
+    def _with_scales_by_auroc(self, outputs: list[Output], outcome: Column) -> list[Output]:
+        """`outputs`, and any scales of whole points that clearly rank the outcome, best first."""
+        scales = [Output((column,)) for column in self._besides_scores_and() if _is_scale(column)]
+        rankings = {
+            output: relations.ranking(output.numbers, outcome.codes).either_way()
+            for output in (*outputs, *scales)
+        }
+        scales = [
+            scale
+            for scale in scales
+            if MIN_SCALE_AUROC <= rankings[scale].auroc < 1 and rankings[scale].z >= CLEAR_Z
         ]
-        return sorted([*found, *graded], key=lambda one: -ranked[one].auroc)[:MAX_SCORES]
+        return sorted([*outputs, *scales], key=lambda output: -rankings[output].auroc)
 
     @cached_property
     def decision(self) -> Column | None:
         """What is audited where there is no score; and with no outcome, before any score."""
-        verdicts = [one for one in self.verdicts if one is not self.outcome]
+        named = [column for column in self.named_decisions if column is not self.outcome]
         if self.outputs:
-            decisions = (one for one in verdicts if one.named(words.DECISION))
+            decisions = (column for column in named if column.named(words.DECISION))
             return None if self.outcome else next(decisions, None)
-        if verdicts:
-            return max(verdicts, key=lambda one: one.named(words.PREDICTION))
-        found = outcomes.claims(self._besides(self.outcome), [], [], ())
-        return found[0].column if found else None
+        if named:
+            return max(named, key=lambda column: column.named(words.PREDICTION))
+        # With no sign of a model, what looks like an outcome, such as `hired`, is the decision.
+        candidates = outcome_candidates(self._besides_scores_and(self.outcome), [], [], ())
+        return candidates[0].column if candidates else None
 
     @cached_property
-    def repeated_id(self) -> groups.RepeatedId | None:
-        return groups.repeated_id(self._unused)
+    def repeated_id(self) -> RepeatedId | None:
+        return find_repeated_id(self._unused)
 
     @property
     def cluster(self) -> Column | None:
-        found = self.repeated_id
-        return found.column if found and found.is_cluster else None
-
-    @property
-    def derived(self) -> dict[Column, list[str]]:
-        """Columns that would otherwise be groups, each with the columns that it is made from."""
-        return self._groups[1]
-
-    @property
-    def features(self) -> list[Column]:
-        return self._groups[0]
-
-    @property
-    def possible_groups(self) -> list[Column]:
-        """Those that could be features too, but for want of evidence or of room."""
-        return self._groups[2]
+        repeated = self.repeated_id
+        return repeated.column if repeated and repeated.is_cluster else None
 
     @cached_property
-    def _groups(self) -> tuple[list[Column], dict[Column, list[str]], list[Column]]:
-        free = [one for one in self._unused if one is not self.cluster and one.distinct > 1]
-        calls = [*self.calls, *filter(None, [self.decision])]
-        likely, features, derived = groups.likely_groups(free), list[Column](), {}
-        asked: list[Column] = []
-        marks = [one for one in free if one.named(words.MARKING) and one not in likely]
-        for column in (*marks, *sorted(likely, key=lambda one: not groups.is_known(one))):
-            if len(features) == groups.MAX_FEATURES or len(asked) >= MAX_ASKED:
-                asked += [column] * (column in likely)
-            elif source := groups.source_of(column, self.outcome, self.outputs, calls):
-                derived[column] = source
-            elif column in likely:
-                (features if groups.is_known(column) else asked).append(column)
-        return features, derived, asked
+    def groups(self) -> GroupColumns:
+        free = [
+            column for column in self._unused if column is not self.cluster and column.distinct > 1
+        ]
+        labels = [*self.predictions, *filter(None, [self.decision])]
+        likely = sorted(likely_groups(free), key=lambda column: not is_known_group(column))
+        # These are never features, but the proposal says what they are made from.
+        marks = [column for column in free if column.named(words.MARKING) and column not in likely]
+        groups = GroupColumns([], {}, [])
+        for column in (*marks, *likely):
+            has_room = len(groups.features) < MAX_FEATURES and len(groups.possible) < MAX_ASKED
+            if has_room and (source := source_of(column, self.outcome, self.outputs, labels)):
+                groups.derived[column] = source
+            elif column in marks:
+                continue
+            elif has_room and is_known_group(column):
+                groups.features.append(column)
+            else:
+                groups.possible.append(column)
+        return groups
 
     @cached_property
     def _unused(self) -> list[Column]:
-        scores = {one for output in self.outputs for one in output.columns}
-        calls = [one for one, output in self.calls.items() if output in self.outputs]
-        taken = {*scores, *calls, self.outcome, self.decision}
-        taken |= {*self.other_outcomes, *self.other_outcomes.values()}
-        return [one for one in self.columns if one not in taken]
+        """The columns that are no outcome, score, prediction or decision."""
+        taken = {self.outcome, self.decision}
+        taken |= {score for output in self.outputs for score in output.columns}
+        taken |= {label for label, output in self.predictions.items() if output in self.outputs}
+        taken |= {*self.scores_of_other_outcomes, *self.scores_of_other_outcomes.values()}
+        return [column for column in self.columns if column not in taken]
 
-    def _besides(self, *taken: Column | None) -> list[Column]:
-        scores = [one for output in self._found for one in output.columns]
-        return [one for one in self.columns if one not in {*taken, *scores}]
+    def _besides_scores_and(self, *others: Column | None) -> list[Column]:
+        taken = {*others, *self._possible_scores}
+        return [column for column in self.columns if column not in taken]
 
 
-def _may_be_grade(column: Column) -> bool:
-    """Whole points, such as a clinical scale's."""
-    is_else = column.named(words.DEMOGRAPHIC, words.SETTING, words.CONTEXT, words.TIME)
-    is_kept = is_else or column.is_identifier or column.is_bookkeeping
-    return len(column.finite) > 3 and not (is_kept or column.is_fractional)
+def _is_scale(column: Column) -> bool:
+    """Whether it could be whole points, such as a clinical scale's."""
+    if column.named(words.DEMOGRAPHIC, words.SETTING, words.CONTEXT, words.TIME):
+        return False
+    is_other = column.is_identifier or column.is_bookkeeping or column.is_fractional
+    return len(column.finite) > 3 and not is_other

@@ -1,31 +1,36 @@
-"""What a column's name, or a level's, may say about it."""
+"""Patterns for what a column's name, or a level's, may say about it."""
 
 import re
 
 
 def words_of(name: str) -> str:
+    """A name as the patterns see it: `riskScore_30d` is `risk score d`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return " ".join(re.findall(r"[^\W\d_]+", spaced))
 
 
 def tokens_of(name: str) -> set[str]:
-    """Its words and its numbers."""
+    """A name's words and its numbers."""
     return {*words_of(name).split(), *re.findall(r"\d+", name)}
 
 
 def _any(patterns: str) -> re.Pattern[str]:
+    """Match any of these space-separated patterns as whole words."""
     return re.compile(rf"\b({'|'.join(patterns.split())})\b")
 
 
+# Outcomes, from the surest names to the least.
 TRUTH = _any(r"truth true actuals? observed ^obs$ gold gt ytrue ^y$ ^y\s(test|val)$ ^from$")
 OUTCOME = _any(r"outcome labels? target ^class$")
-LABEL = _any(r"labels? class")
 EVENT = _any(
     r"y event readmi\w* death dead died deceased mortality surviv\w* diagnosis disease "
     r"cancer malignant sepsis aki stroke relapse\w* default\w* delinquen\w* charged bad fraud\w* "
     r"churn\w* exited hired offer\w* approved accepted admitted selected recid\w* attrition "
     r"response purchased? converted clicked spam"
 )
+
+# What a model wrote.
+LABEL = _any(r"labels? class")
 PREDICTION = _any(
     r"pred\w* \w+pred\w* yhat hat flagged ^flag$ decision alert classified classification "
     r"^into$ ^i\s\w+ scored recommend\w* verdict"
@@ -40,28 +45,34 @@ VARIANT = _any(r"version variant run method approach scorer predictor system pip
 PERCENTAGE = _any(r"pct percent percentage")
 CHANCE = _any(r"risk prob proba\w* likelihood chance pd")
 CONFIDENCE = _any(r"conf confidence certainty proba?\w*")
+# Says whether the model was right.
 MARKING = _any(r"(in)?correct\w* wrong misclass\w* ^(is\s)?(error|hit|match|right)$ confusion")
+# Written beside a score, but not one.
 BY_PRODUCT = _any(
     r"lower upper lcl ucl se std stderr resid\w* error loss logloss brier shap entropy ^xp"
 )
+
+# Groups of people, and their circumstances.
 DEMOGRAPHIC = _any(
     r"sex gender male female race racial ethnic\w* hispanic age agegroup language nationality "
     r"religion disab\w* marital marriage married veteran pregnan\w* citizen\w* foreign born"
 )
-RACES = _any(
+GROUP_NAME = _any(
     r"white black asian hispanic latin[oax] api aian nhpi native multiracial men women male female"
 )
-CHIEF = _any(r"^(sex|gender|race|ethnicity|age)$")
+MAIN_DEMOGRAPHIC = _any(r"^(sex|gender|race|ethnicity|age)$")
 FILE = _any(r"^file$")  # names each row's source in a stack
 SETTING = _any(
     r"site ^hospital cent(er|re) clinic facility region state country county insur\w* payer "
     r"education income depriv\w* rural urban department branch group subgroup segment cohort "
     r"housing"
 )
-MEANS = _any(r"income")  # a setting in most files, and what is predicted in some
+INCOME = _any(r"income")  # a setting in most files, and what is predicted in some
 EARLIER = _any(r"prior\w* previous\w* past \w*history baseline before")
+# Likely inputs of a model.
 TRAIT = _any(r"smok\w* has owns? \w*owner member\w* student senior partner dependents referred")
 TIME = _any(r"date time\w* year quarter month week day period visit wave round horizon")
+# Risk factors and settings, which may explain a gap.
 CONTEXT = _any(
     r"site hospital cent(er|re) clinic facility ward unit department branch channel source "
     r"prior\w* previous past history \w*history num number count visits? admissions? inpatient "
@@ -70,6 +81,8 @@ CONTEXT = _any(
     r"tenure loan amount purpose term product debt dti ltv credit income radius texture "
     r"^year$ ^quarter$ ^month$ ^file$"
 )
+
+# IDs, and how the data was handled.
 PERSON = _any(
     r"(patient|pat|pt|subject|subj|usubj|person|participant|member|customer|client|user|applicant"
     r"|candidate|employee|borrower|student|account|household|entity|cluster)(id|key)? mrn"
@@ -82,6 +95,8 @@ BOOKKEEPING = _any(
     r"split ^iter(ation)?$ ^seed$ ^batch$ partition train test$ ^set$ ^dataset$ threshold cutoff "
     r"sample\sweight ^config$"
 )
+
+# Counts and sampling weights.
 _PEOPLE = "people|persons|patients|applicants|candidates|customers|rows|records|obs|observations"
 COUNT = _any(
     rf"^(n|counts?|cnt|freq|frequency|(head|row)\s?count|count\sstar|fweight|{_PEOPLE})$ "
@@ -98,6 +113,7 @@ WEIGHT = _any(
 )
 BODY = _any(r"height bmi birth gestation\w*")
 
+# These are for a name or a value as it is spelt, and not for `words_of` it.
 NEGATIVE_CLASS = re.compile(r"(?i)(?<![^\W_])(0|no|neg|negative|false)\W*$|^(p|proba?|x)0$|^neg")
 FOLD = re.compile(r"((fold|cv|split|resample|bootstrap|repeat|rep|slice)[\W_]*\d+[\W_]*)+")
 TRAINING = {"train", "training"}
@@ -108,12 +124,3 @@ GRADES = (
     "average", "intermediate", "above average", "elevated", "high", "very high", "highest",
     "severe", "critical",
 )  # fmt: skip
-
-
-def is_context(name: str) -> bool:
-    """Whether a feature's name says that it is a risk factor or a setting.
-
-    Context can only excuse gaps, so a feature whose name says nothing is not taken for it.
-    """
-    words = words_of(name)
-    return bool(CONTEXT.search(words)) and not DEMOGRAPHIC.search(words)
