@@ -1,4 +1,4 @@
-"""Who gets the favourable decision, and how often against the best-treated level."""
+"""Impact ratios: each level's rate of the favourable decision, over that of a benchmark level."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -43,7 +43,9 @@ class Impact(Question):
     def answer(self, study: Study) -> pd.DataFrame:
         favoured = favoured_rows(study, self.above_median)
         study.check_size(study.groupings)
-        overall, *features = stepwise(lambda one: impact(study, one, favoured), study.groupings)
+        overall, *features = stepwise(
+            lambda grouping: impact(study, grouping, favoured), study.groupings
+        )
         return pd.concat([overall.iloc[:1].assign(reference=""), *features], ignore_index=True)
 
     def describe(self) -> dict[str, MetricInfo]:
@@ -62,25 +64,28 @@ class Impact(Question):
 
 
 def favoured_rows(study: Study, above_median: bool = False) -> Array:
-    """The flagged rows, or under a penalty the others."""
+    """The rows with the favourable decision: the flagged or, under a penalty, the unflagged."""
     if above_median:
         return favoured_by(study, median_of(study))
     return np.asarray(study.flagged != _is_penalty(study))
 
 
 def favoured_by(study: Study, median: float) -> Array:
-    """If the median is the best score, it counts. Otherwise every rate is 0, and no gap shows."""
+    """The rows that score better than `median` or, if none does, those at it.
+
+    Without that fallback every rate would be 0, and no gap could show.
+    """
     rows = better_than(study, median)
     return rows if rows.any() else np.asarray(study.score.values == median)
 
 
 def better_than(study: Study, median: float) -> Array:
-    """As in New York City's scoring rate, a score at the median is not, under either use."""
+    """The rows that score strictly better than `median`, as in New York City's scoring rate."""
     return study.score.values < median if _is_penalty(study) else study.score.values > median
 
 
 def median_of(study: Study) -> float:
-    """Of two middle values, the worse."""
+    """The median score. Of two middle values, it is the less favourable."""
     return float(study.cohort.people.middle(study.score.values)[int(_is_penalty(study))])
 
 
@@ -96,18 +101,37 @@ def _is_penalty(study: Study) -> bool:
     return study.design.flag_means == "penalty"
 
 
-def benchmark_of(study: Study, feature: Grouping, favoured: Array) -> int:
-    """The reference or else, of the levels fit to be one, that with the highest rate."""
-    references, fit = study.reference_levels(feature), feature.can_be_benchmark
-    if references is not None:
-        fit = references & fit if (references & fit).any() else references
-    rates = divide(feature.tally(favoured, 2)[:, 1], feature.masses)
-    return int(np.argmax(np.where(fit, np.nan_to_num(rates), -1))) if len(feature) else 0
+def eligible_benchmarks(can_be_benchmark: Array, among: Array | None) -> Array:
+    """The levels of `among` that are fit to be a benchmark or, if none is, all of `among`."""
+    if among is None:
+        return can_be_benchmark
+    fit = np.asarray(among & can_be_benchmark)
+    return fit if fit.any() else among
+
+
+def choose_benchmark(is_eligible: Array, *keys: Array, within: Array | None = None) -> Array:
+    """A mask of the eligible level with the highest key, or of one for each code in `within`.
+
+    The first key is a favourable rate, or the lower end of its interval. Later keys break ties,
+    and then the first level wins. NaN counts as 0.
+    """
+    levels = np.arange(len(is_eligible))
+    context = np.zeros_like(levels) if within is None else within
+    order = np.lexsort((-levels, *map(np.nan_to_num, reversed(keys)), is_eligible))
+    best = np.zeros(context.max(initial=0) + 1, int)
+    best[context[order]] = order  # the last to be written is the highest
+    return np.asarray(np.isin(levels, best) & is_eligible)
 
 
 def impact(study: Study, feature: Grouping, favoured: Array, with_smd: bool = True) -> pd.DataFrame:
-    benchmark, rate = benchmark_of(study, feature, favoured), SelectionRate()
-    name = feature.levels[benchmark] if len(feature) else ""
+    """Each level's favourable rate, impact ratio and standardised mean difference in score.
+
+    The benchmark is the eligible level with the highest rate, among the references if any are set.
+    """
+    is_eligible = eligible_benchmarks(feature.can_be_benchmark, study.reference_levels(feature))
+    rates = divide(feature.tally(favoured, 2)[:, 1], feature.masses)
+    benchmark = int(choose_benchmark(is_eligible, rates).argmax()) if len(feature) else 0
+    name, rate = feature.levels[benchmark] if len(feature) else "", SelectionRate()
 
     def analyse(sample: Sample) -> list[Block]:
         sample = replace(sample, model=replace(sample.model, flagged=favoured))
@@ -119,9 +143,10 @@ def impact(study: Study, feature: Grouping, favoured: Array, with_smd: bool = Tr
         }
         if with_smd and not study.score.is_decision:
             contrasts["smd"] = _standardised_differences(sample, place)
-        found = {"favourable_rate": estimate(sample, rate)}
-        found |= {metric: _fixed(one, is_benchmark) for metric, one in contrasts.items()}
-        return [block(sample, metric, one, reference=name) for metric, one in found.items()]
+        by_metric = {"favourable_rate": estimate(sample, rate)}
+        for metric, contrast in contrasts.items():
+            by_metric[metric] = _exact_for_benchmark(contrast, is_benchmark)
+        return [block(sample, metric, rows, reference=name) for metric, rows in by_metric.items()]
 
     table = study.tabulate(analyse, [feature], always=benchmark)
     return by_level(table.drop_duplicates(["level", "metric"]), feature)
@@ -129,36 +154,36 @@ def impact(study: Study, feature: Grouping, favoured: Array, with_smd: bool = Tr
 
 def _standardised_differences(sample: Sample, benchmark: int) -> Estimates:
     """Cohen's d: the difference in mean score, over the two levels' pooled standard deviation."""
-    raw, resampler, grouping = (
-        sample.model.score.bounded.astype(float),
-        sample.resampler,
-        sample.grouping,
-    )
+    grouping, raw = sample.grouping, sample.model.score.bounded.astype(float)
     values = (raw - raw.mean()) / (raw.std() or 1)
-    rows, sums, squares = (resampler.class_sums(grouping, values**k).sum(axis=1) for k in range(3))
-    own, means = slice(benchmark, benchmark + 1), divide(sums, rows)
+    rows, sums, squares = (
+        sample.resampler.class_sums(grouping, values**power).sum(axis=1) for power in range(3)
+    )
+    at_benchmark, means = slice(benchmark, benchmark + 1), divide(sums, rows)
     spread = np.maximum(squares - sums * means, 0)
-    free = rows - np.nan_to_num(divide(grouping.masses, grouping.effective_sizes), nan=1)[:, None]
-    pooled = divide(spread + spread[own], np.maximum(free + free[own], 0))
-    draws = divide(means - means[own], np.sqrt(np.where(pooled > 1e-12, pooled, 0)))
+    freedom = (
+        rows - np.nan_to_num(divide(grouping.masses, grouping.effective_sizes), nan=1)[:, None]
+    )
+    pooled = divide(spread + spread[at_benchmark], np.maximum(freedom + freedom[at_benchmark], 0))
+    draws = divide(means - means[at_benchmark], np.sqrt(np.where(pooled > 1e-12, pooled, 0)))
     if sample.needs_stretching:
         draws[:, 1:] = sample.stretched(draws[:, 1:])
     has_infinite = grouping.tally(np.isinf(sample.model.score.raw), 2)[:, 1] > 0
-    has_infinite |= has_infinite[own].any()
+    has_infinite |= has_infinite[at_benchmark].any()
     draws[has_infinite] = np.nan
     undefined = first_reason(
         reason(rows[:, 0] == 0, "no rows"),
         reason(has_infinite, "a score is infinite"),
         reason(np.isnan(draws[:, 0]), "the scores do not vary"),
     )
-    # It has no pseudo-rows to widen its interval.
+    # Unlike a rate, it has no pseudo-rows to widen the interval of a small level.
     few = reason(grouping.effective_sizes < MIN_PEOPLE, "too few rows")
     return from_draws(sample, draws, undefined, first_reason(why_no_interval(sample), few))
 
 
-def _fixed(found: Estimates, is_benchmark: Array) -> Estimates:
-    """The benchmark against itself is known exactly."""
-    own = is_benchmark & ~np.isnan(found.estimate)
-    absent: tuple[Any, ...] = (np.nan, np.nan, "none", BENCHMARK)
-    rest = (np.where(own, blank, column) for blank, column in zip(absent, found[1:], strict=True))
-    return Estimates(found.estimate, *rest)
+def _exact_for_benchmark(contrast: Estimates, is_benchmark: Array) -> Estimates:
+    """The benchmark against itself is known exactly, so it gets no interval."""
+    is_exact = is_benchmark & ~np.isnan(contrast.estimate)
+    blanks: tuple[Any, ...] = (np.nan, np.nan, "none", BENCHMARK)
+    columns = zip(blanks, contrast[1:], strict=True)
+    return Estimates(contrast.estimate, *(np.where(is_exact, *pair) for pair in columns))

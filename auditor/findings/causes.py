@@ -1,6 +1,7 @@
-"""Why a level's decisions differ from its comparator's, as far as the scores can say.
+"""What lies behind a gap: its cause in the scores, or another group's gap that it repeats.
 
-One cause, one entry: a gap that repeats another is listed under it. No status changes.
+`causes` gives the column `why`. `fold` lists a gap that repeats another under that one, so that
+one cause has one entry. Neither changes a status.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,13 +20,16 @@ from auditor.constants import (
     SHIFTED_SHARE,
 )
 from auditor.core.inference.evidence import Contrast, Span
-from auditor.findings.kinds import KINDS
-from auditor.findings.screening import COMMON, Screen
+from auditor.findings.kinds import KINDS, Cause
+from auditor.findings.screening import Screen, at_common_threshold
 from auditor.findings.verdicts import Verdicts
 
 
 def causes(
-    verdicts: Verdicts, others: Mapping[str, Verdicts], screens: Mapping[str, Screen], lean: int
+    verdicts: Verdicts,
+    by_kind: Mapping[str, Verdicts],
+    measurements: Mapping[str, Screen],
+    lean: int,
 ) -> Array:
     """For each level the first of these, or "". `lean` is 1 where the harm is to be flagged less.
 
@@ -34,163 +38,169 @@ def causes(
     base_rate   its scores are about right, and its base rate leans the way of the gap
     ranking     its cases are told from its non-cases less well
 
-    `others` are the subject's verdicts by kind. Each is measured against this gap's comparator.
+    `by_kind` and `measurements` are the feature's. Each is taken against this gap's comparator.
     """
-    found, base_rate = {"": np.zeros(len(verdicts.worse), bool)}, screens.get("prevalence")
-    if common := screens.get(COMMON + verdicts.harm.name):
-        own, mass = verdicts.subject.thresholds, verdicts.subject.masses["n"]
-        theirs = divide(verdicts.of_comparators(own * mass), verdicts.of_comparators(mass))
-        left = divide(verdicts.measure(common).gap.value, verdicts.contrast.gap.value)
-        found["thresholds"] = (lean * (own - theirs) > 0) & (left < ACCOUNTED_SHARE)
-    meaning = next((v for kind, v in others.items() if _is_of_scores(kind, lean)), None)
-    if meaning and base_rate:
-        ranking = others["ranked_worse"]
-        ranks, same, base = map(verdicts.measure, (ranking.screen, meaning.screen, base_rate))
-        understated, rarer = lean * _log_odds_ratio(same), -lean * _log_odds_ratio(base)
-        # Its scores fall short of the others' by what they understate, and by what is rarer.
+    holds: dict[Cause, Array] = {}
+    if common := measurements.get(at_common_threshold(verdicts.harm.name)):
+        thresholds, mass = verdicts.feature.thresholds, verdicts.feature.masses["n"]
+        theirs = divide(verdicts.comparator_sums(thresholds * mass), verdicts.comparator_sums(mass))
+        left = divide(verdicts.contrast_on(common).gap.value, verdicts.contrast.gap.value)
+        holds["thresholds"] = (lean * (thresholds - theirs) > 0) & (left < ACCOUNTED_SHARE)
+    meaning = by_kind.get("under_scored" if lean > 0 else "over_scored")
+    if meaning and (prevalence := measurements.get("prevalence")):
+        ranking = by_kind["ranked_worse"]
+        ranks, same_score, base_rate = map(
+            verdicts.contrast_on, (ranking.measurement, meaning.measurement, prevalence)
+        )
+        # In log odds, its scores fall short of the others' by the sum of these two.
+        understated, rarer = lean * _log_odds_ratio(same_score), -lean * _log_odds_ratio(base_rate)
         is_off = understated > SHIFTED_SHARE * (understated + rarer).clip(0)
-        is_off |= meaning.harm.is_shown_by(same, 1)
+        is_off |= meaning.harm.is_shown_by(same_score, 1)
+        is_right = ~is_off & ~np.isnan(same_score.p)
         follows = rarer > BASE_RATE_SHARE * np.abs(_log_odds_ratio(verdicts.contrast))
-        found["shifted"] = is_off & (same.p <= FOLLOW_UP_ALPHA)
-        found["base_rate"] = follows & (base.p <= FOLLOW_UP_ALPHA) & ~is_off & ~np.isnan(same.p)
-        found["ranking"] = ranking.harm.is_shown_by(ranks, FOLLOW_UP_ALPHA)
-    return np.select(list(found.values()), list(found), "").astype(object)
-
-
-def _is_of_scores(kind: str, lean: int) -> bool:
-    return KINDS[kind].metric == "outcomes_at_same_score" and KINDS[kind].lean == lean
+        holds["shifted"] = is_off & (same_score.p <= FOLLOW_UP_ALPHA)
+        holds["base_rate"] = follows & (base_rate.p <= FOLLOW_UP_ALPHA) & is_right
+        holds["ranking"] = ranking.harm.is_shown_by(ranks, FOLLOW_UP_ALPHA)
+    if not holds:
+        return np.full(len(verdicts.worse), "", object)
+    return np.select(list(holds.values()), list(holds), "").astype(object)
 
 
 def _log_odds_ratio(contrast: Contrast) -> Array:
-    own, other = (logit(side.value.clip(1e-6, 1 - 1e-6)) for side in (contrast.own, contrast.other))
-    return np.asarray(own - other)
+    level, other = (side.value.clip(1e-6, 1 - 1e-6) for side in (contrast.own, contrast.other))
+    return np.asarray(logit(level) - logit(other))
 
 
-class Level(NamedTuple):
-    """A level that a cell is part of. `places` has each cell's level in its feature, or -1."""
+class ParentLevel(NamedTuple):
+    """A level of a feature, seen from one cell of an intersection that lies in it."""
 
-    verdicts: Verdicts
-    places: Array
-    place: int
-    differs: bool  # the cell is worse than the rest of the level
-    is_far: bool  # and by far
+    verdicts: Verdicts  # the feature's
+    places: Array  # each cell's level in that feature, or -1
+    place: int  # this level
+    cell_is_worse: bool  # than the rest of the level
+    cell_is_far_worse: bool
 
     @property
     def name(self) -> str:
-        return str(self.verdicts.subject.names[self.place])
+        return str(self.verdicts.feature.names[self.place])
 
     @property
-    def standing(self) -> tuple[bool, float]:
-        return self.verdicts.worse[self.place], _strength(self.verdicts)[self.place]
+    def has_gap(self) -> bool:
+        return bool(self.verdicts.worse[self.place])
+
+    @property
+    def strength(self) -> float:
+        return float(_strength(self.verdicts)[self.place])
 
 
-def fold(every: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
-    """Fill in `explained_by` and `is_beneath`."""
-    by_harm = {(v.subject.name, v.screen.part, v.harm): v for v in every}
-    by_kind = {(v.subject.name, v.screen.part, v.harm.kind): v for v in every if v.harm.kind}
+def fold(screened: Sequence[Verdicts], concerns: set[str], tests: int) -> None:
+    """Fill in each verdict's `explained_by` and `is_beneath`.
+
+    A cell goes under its level or the level under the cell, and a gap that only mirrors another
+    level's goes under that level.
+    """
+    with_gaps = [verdicts for verdicts in screened if verdicts.worse.any()]
+    by_harm = {(v.feature.name, v.measurement.part, v.harm): v for v in screened}
+    by_kind = {(v.feature.name, v.measurement.part, v.harm.kind): v for v in screened}
 
     def parents_of(cells: Verdicts) -> Iterator[tuple[Verdicts, Array]]:
-        for name, of in cells.subject.parents.items():
-            parent = by_harm.get((name, cells.screen.part, cells.harm))
-            if parent and (cells.subject.within is None or not parent.subject.is_context):
-                yield parent, pd.Index(parent.subject.levels).get_indexer(pd.Index(of))
+        for name, levels in cells.feature.parents.items():
+            parent = by_harm.get((name, cells.measurement.part, cells.harm))
+            if parent and (cells.feature.within is None or not parent.feature.is_context):
+                yield parent, pd.Index(parent.feature.levels).get_indexer(pd.Index(levels))
 
-    found = [verdicts for verdicts in every if verdicts.worse.any()]
-    far_worse = [
-        (level, cells, cell)
-        for cells in found
-        for cell, levels in _levels_of(cells, parents_of(cells), tests).items()
-        for level in _fold_cell(cells, cell, levels)
-        if cells.harm.kind in concerns
-    ]
-    for verdicts in found:
+    far_worse = []
+    for cells in with_gaps:
+        for cell, levels in _parent_levels(cells, parents_of(cells), tests).items():
+            could_name_it = _fold_cell(cells, cell, levels)
+            if cells.harm.kind in concerns:
+                far_worse += [(level, cells, cell) for level in could_name_it]
+    for verdicts in with_gaps:
         kind = verdicts.harm.kind and KINDS[verdicts.harm.kind].mirror
-        mirror = by_kind.get((verdicts.subject.name, verdicts.screen.part, kind))
-        if mirror and mirror.worse.any():
+        mirror = by_kind.get((verdicts.feature.name, verdicts.measurement.part, kind))
+        if kind and mirror and mirror.worse.any():
             _fold_mirror(verdicts, mirror, kind in concerns and verdicts.harm.kind not in concerns)
-    listed = _follow_to_listed(every, concerns)
-    # Each level names its gravest cell, and a cell is named once.
-    far_worse.sort(key=lambda it: -abs(it[1].contrast.gap.value[it[2]]))
-    for level, cells, cell in far_worse:
-        if level in listed and (name := cells.subject.names[cell]) not in listed:
-            cells.explained_by[cell], cells.is_beneath[cell] = level, True
-            listed = listed - {level} | {name}
-
-
-def _listed(verdicts: Verdicts) -> Array:
-    return np.asarray(verdicts.worse & ~verdicts.is_repeat & (verdicts.explained_by == ""))
+    _name_worst_cells(far_worse, _follow_to_listed(screened, concerns))
 
 
 def _strength(verdicts: Verdicts) -> Array:
+    """The size of each level's test statistic."""
     return np.nan_to_num(np.abs(verdicts.contrast.statistic))
 
 
-def _levels_of(
+def _parent_levels(
     cells: Verdicts, parents: Iterable[tuple[Verdicts, Array]], tests: int
-) -> dict[int, list[Level]]:
+) -> dict[int, list[ParentLevel]]:
     """For each cell with a gap, those of its levels that lean the same way."""
-    harm, levels = cells.harm, dict[int, list[Level]]()
+    harm, levels = cells.harm, dict[int, list[ParentLevel]]()
     for parent, places in parents:
         excess = _against_siblings(cells, places)
-        differs = harm.is_shown_by(excess, FOLLOW_UP_ALPHA)
-        is_far = harm.is_shown_by(excess, 2 * cells.tail / tests)
-        is_far &= np.abs(harm.bounds.reach(excess).value) > FAR_WORSE
+        is_worse = harm.is_shown_by(excess, FOLLOW_UP_ALPHA)
+        is_far_worse = harm.is_shown_by(excess, 2 * cells.tail / tests)
+        is_far_worse &= np.abs(harm.bounds.reach(excess).value) > FAR_WORSE
         leans = parent.worse | (harm.is_worse(parent.contrast) & (parent.p <= FOLLOW_UP_ALPHA))
         for cell in np.flatnonzero(cells.worse & np.append(leans, False)[places]).tolist():
-            level = Level(parent, places, places[cell], differs[cell], is_far[cell])
+            level = ParentLevel(parent, places, places[cell], is_worse[cell], is_far_worse[cell])
             levels.setdefault(cell, []).append(level)
     return levels
 
 
-def _fold_cell(cells: Verdicts, cell: int, levels: list[Level]) -> list[str]:
-    """It is listed under a level, unless that level's gap is gone without it.
+def _against_siblings(cells: Verdicts, places: Array) -> Contrast:
+    """Each cell against the other cells of its level.
 
-    Returns the levels that it could be named beneath.
+    Cells of different contexts are not alike, so there a cell's gap is tested against the
+    inverse-variance mean of its siblings' gaps.
     """
-    found = [level for level in levels if level.standing[0]]
-    if all(level.differs for level in levels):
-        gone = [level for level in levels if _is_gone(cells, cell, level)]
-        if not found or any(level.standing[0] for level in gone):
-            for level in gone:
-                level.verdicts.explained_by[level.place] = cells.subject.names[cell]
-            return []
-    home = max(found or levels, key=lambda level: (not level.differs, level.standing))
-    cells.explained_by[cell] = home.name
-    return [level.name for level in found] * all(level.is_far for level in found)
-
-
-def _against_siblings(cells: Verdicts, index: Array) -> Contrast:
-    """Each cell against the others of its level. Inside contexts, their gaps are compared."""
-    if cells.subject.within is None:
-        return cells.compare(cells.pools[0], index + 1)
-    own, other, gap = cells.contrast.own, cells.contrast.other, cells.contrast.gap
+    siblings = places + 1
+    if cells.feature.within is None:
+        return cells.compare(cells.all_levels, siblings)
+    level, other, gap = cells.contrast.own, cells.contrast.other, cells.contrast.gap
     weight = or_zero(divide(4, (gap.high - gap.low) ** 2))
     weights, sums = (
-        np.bincount(index + 1, values)[index + 1] - values
+        np.bincount(siblings, values)[siblings] - values
         for values in (weight, weight * or_zero(gap.value))
     )
     usual, margin = divide(sums, weights), np.sqrt(divide(1, weights.clip(0)))
-    other = Span(*np.clip(other.less(Span(-usual, -usual - margin, margin - usual)), 0, 1))
-    excess = own.less(other)
+    expected = Span(*np.clip(other.less(Span(-usual, -usual - margin, margin - usual)), 0, 1))
+    excess = level.less(expected)
     z = divide(-2 * ndtri(cells.tail) * excess.value, excess.high - excess.low)
-    return Contrast(own, other, z, 2 * ndtr(-np.abs(z)))
+    return Contrast(level, expected, z, 2 * ndtr(-np.abs(z)))
 
 
-def _is_gone(cells: Verdicts, cell: int, level: Level) -> bool:
-    """Whether a level's gap is no longer large without one cell, whether or not the cells that are
-    like it are taken from the other side too."""
-    own, harm = level.places == level.place, cells.harm
-    others = np.append(level.verdicts.comparator(level.place), False)[level.places]
-    parts = [
-        of for name, of in cells.subject.parents.items() if name != level.verdicts.subject.name
-    ]
-    rest = ~np.all([of == of[cell] for of in parts], axis=0)
-    again = (
-        cells.screen.compare_pools(cells.tail, own & rest, one) for one in (others, others & rest)
+def _fold_cell(cells: Verdicts, cell: int, levels: list[ParentLevel]) -> list[str]:
+    """List a cell under one of its levels, or levels under the cell if their gap goes without it.
+
+    Returns the levels beneath which the cell could be named, as far worse than the rest of them.
+    """
+    with_gap = [level for level in levels if level.has_gap]
+    if all(level.cell_is_worse for level in levels):
+        gone = [level for level in levels if _is_gone_without(cells, cell, level)]
+        if not with_gap or any(level.has_gap for level in gone):
+            for level in gone:
+                level.verdicts.explained_by[level.place] = cells.feature.names[cell]
+            return []
+    home = max(with_gap or levels, key=lambda level: (not level.cell_is_worse, level.strength))
+    cells.explained_by[cell] = home.name
+    is_far_worse = all(level.cell_is_far_worse for level in with_gap)
+    return [level.name for level in with_gap] if is_far_worse else []
+
+
+def _is_gone_without(cells: Verdicts, cell: int, level: ParentLevel) -> bool:
+    """Whether a level's gap is no longer large without one cell.
+
+    That must hold whether or not the comparator loses its matching cells too.
+    """
+    harm, in_level = cells.harm, level.places == level.place
+    in_comparator = np.append(level.verdicts.comparator(level.place), False)[level.places]
+    parents, name = cells.feature.parents, level.verdicts.feature.name
+    is_kept = ~np.all([parents[key] == parents[key][cell] for key in parents if key != name], 0)
+    contrasts = (
+        cells.measurement.compare_pooled(cells.tail, in_level & is_kept, others)
+        for others in (in_comparator, in_comparator & is_kept)
     )
     return all(
-        np.isfinite(one.gap.value) & ~(harm.is_worse(one) & harm.bounds.is_large(one))
-        for one in again
+        np.isfinite(again.gap.value) & ~(harm.is_worse(again) & harm.bounds.is_large(again))
+        for again in contrasts
     )
 
 
@@ -198,6 +208,7 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_harmless: bool) -> Non
     """Scores that are off in one level make all the others look off the other way.
 
     The cause is the side whose risks are off, or else a minority with the clearer gap.
+    `is_harmless` says that only the mirror's kind of gap matters.
     """
 
     def is_off(side: Verdicts) -> Array:
@@ -206,44 +217,52 @@ def _fold_mirror(verdicts: Verdicts, mirror: Verdicts, is_harmless: bool) -> Non
     def blame(side: Verdicts) -> tuple[np.bool, float]:
         return is_off(side)[side.worse].any(), _strength(side)[side.worse].max().round(6)
 
-    sizes, are_off = verdicts.subject.masses["n"], blame(mirror)[0]
+    sizes, mirror_is_off = verdicts.feature.masses["n"], blame(mirror)[0]
     is_minority = 2 * sizes[mirror.worse].sum() < sizes.sum()
-    if (not is_harmless and blame(verdicts) >= blame(mirror)) or not (are_off or is_minority):
+    if (not is_harmless and blame(verdicts) >= blame(mirror)) or not (mirror_is_off or is_minority):
         return
-    again = verdicts.compare(~mirror.worse & ~(is_off(mirror) & are_off))
-    is_right = are_off & (np.abs(verdicts.miscalibration[0]) <= 1)
+    again = verdicts.compare(~mirror.worse & ~(is_off(mirror) & mirror_is_off))
+    is_right = mirror_is_off & (np.abs(verdicts.miscalibration[0]) <= 1)
     is_gone = np.where(
         np.isnan(again.p), is_right, ~verdicts.harm.is_shown_by(again, FOLLOW_UP_ALPHA)
     )
-    cause = mirror.subject.names[(_strength(mirror) * mirror.worse).argmax()]
+    cause = mirror.feature.names[(_strength(mirror) * mirror.worse).argmax()]
     verdicts.explained_by[verdicts.worse & is_gone & ~mirror.worse] = cause
 
 
-def _follow_to_listed(every: Sequence[Verdicts], concerns: set[str]) -> set[str]:
-    """Every folded gap must end under a listed one that is as grave, or it is listed itself.
+def _follow_to_listed(screened: Sequence[Verdicts], concerns: set[str]) -> set[str]:
+    """Make every folded gap end under a listed group that is as severe, or else list it itself.
 
     Returns the groups that are listed with a concern.
     """
 
     def is_concern(verdicts: Verdicts) -> Array:
-        return np.asarray(~verdicts.is_excused & (verdicts.harm.kind in ("", *concerns)))
+        return np.asarray(~verdicts.is_excused & verdicts.matters(concerns))
 
-    found = [verdicts for verdicts in every if verdicts.worse.any()]
-    listed = {name for v in found for name in v.subject.names[_listed(v)]}
-    grave = {name for v in found for name in v.subject.names[_listed(v) & is_concern(v)]}
-    causes = {
-        name: cause
-        for verdicts in every
-        if verdicts.explained_by.any()
-        for name, cause in zip(verdicts.subject.names, verdicts.explained_by, strict=True)
-        if cause
-    }
-    for verdicts in found:
+    listed, listed_concerns, folded_under = set[str](), set[str](), dict[str, str]()
+    # Naming every level of every intersection would be slow, so those with nothing are skipped.
+    involved = [v for v in screened if v.worse.any() or v.explained_by.any()]
+    for verdicts in involved:
+        names, is_folded = verdicts.feature.names, verdicts.explained_by != ""
+        is_listed = verdicts.worse & ~verdicts.is_repeat & ~is_folded
+        listed.update(names[is_listed])
+        listed_concerns.update(names[is_listed & is_concern(verdicts)])
+        folded_under.update(zip(names[is_folded], verdicts.explained_by[is_folded], strict=True))
+    for verdicts in involved:
         for level in np.flatnonzero(verdicts.worse & (verdicts.explained_by != "")).tolist():
             name = verdicts.explained_by[level]
-            homes = grave if is_concern(verdicts)[level] else listed
+            homes = listed_concerns if is_concern(verdicts)[level] else listed
             for _ in range(3):  # from a cell to its level, to a mirror, to that one's cell
-                name = name if name in homes else causes.get(name, "")
-            is_home = name in homes and name != verdicts.subject.names[level]
+                name = name if name in homes else folded_under.get(name, "")
+            is_home = name in homes and name != verdicts.feature.names[level]
             verdicts.explained_by[level] = name if is_home else ""
-    return grave
+    return listed_concerns
+
+
+def _name_worst_cells(far_worse: list[tuple[str, Verdicts, int]], listed: set[str]) -> None:
+    """Name beneath each `listed` level the cell with its widest gap. A cell is named once."""
+    far_worse.sort(key=lambda entry: -abs(entry[1].contrast.gap.value[entry[2]]))
+    for level, cells, cell in far_worse:
+        if level in listed and (name := cells.feature.names[cell]) not in listed:
+            cells.explained_by[cell], cells.is_beneath[cell] = level, True
+            listed = listed - {level} | {name}

@@ -5,10 +5,11 @@ from functools import partial
 
 import pandas as pd
 
+from auditor.core.data.grouping import OVERALL
 from auditor.findings import text
-from auditor.findings.kinds import CONCERNS
+from auditor.findings.kinds import CONCERNS, OF_SCORES
 from auditor.findings.scorecard import counted_rows, widest
-from auditor.findings.text import Row, Setting, largest_gap, nature, where
+from auditor.findings.text import Row, Setting, largest_gap, where
 from auditor.text import capitalised, counted
 
 
@@ -60,8 +61,8 @@ def _concerns(
     """Clauses on the first concern, on what it comes of, and on the other groups with one."""
     rows = concerns.to_dict("records")
     first, later = rows[0], [row for row in rows if row["rank"] > 1]
-    remarks = nature(concerns[concerns["group"] == first["group"]]), first.get("headline_clause")
-    clauses = [claim(first), *filter(None, remarks)]
+    diagnosis = _fault_or_consequence(concerns[concerns["group"] == first["group"]])
+    clauses = [claim(first), *filter(None, [diagnosis, first.get("headline_clause")])]
     by_rank = {row["rank"]: row for row in reversed(later) if row["kind"] != "uninformative"}
     if len(by_rank) > 1:
         clauses.append(f"{len(by_rank):,} other groups have a concern too")
@@ -70,9 +71,25 @@ def _concerns(
     return clauses + [claim(row) for row in later if row["kind"] == "uninformative"]
 
 
+def _fault_or_consequence(rows: pd.DataFrame) -> str:
+    """Whether the first of a group's concerns is a fault, or the effect of a right model."""
+    is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
+    if is_fault.iloc[0] or why in ("shifted", "ranking"):
+        scores = "the others' scores" if rows["is_relative"].iloc[0] else "the scores"
+        return f"this is a fault in {scores}"
+    clauses = []
+    if why == "thresholds":
+        clauses.append("this comes of different thresholds")
+    elif why == "base_rate":
+        clauses.append("this is a consequence of one threshold on different base rates")
+    if is_fault.any():
+        clauses.append("the scores have a fault for this group too")
+    return ", and ".join(clauses)
+
+
 def _no_concern(judged: pd.DataFrame, status: str, setting: Setting) -> str:
     rows = counted_rows(judged, setting.use)
-    groups = rows[rows["kind"].isin(CONCERNS[setting.use]) & (rows["group"] != "all rows")]
+    groups = rows[rows["kind"].isin(CONCERNS[setting.use]) & (rows["feature"] != OVERALL)]
     if groups[groups["kind"] != "unscored"].empty:
         needs_outcomes = setting.use == "help" and not setting.has_outcomes
         lack = "outcomes" if needs_outcomes else "a feature with two levels"

@@ -1,12 +1,26 @@
-"""The kinds of gap, the questions that they answer, and which matter under each use."""
+"""The vocabulary of findings: kinds of gap, their questions, statuses and causes."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from auditor.core.design import Use
 from auditor.metrics import AUROC, AuditorMetric, Gini
 from auditor.metrics.base import is_custom
 from auditor.metrics.confusion import Rate
 
+# A group's status on one kind of gap, from the worst:
+#   concern    real, large, and of a kind that matters under the stated use
+#   noted      real and large, but of another kind, or an error gap of context with sound scores
+#   unsettled  none of the others
+#   clear      surely within the bounds
+Status = Literal["concern", "noted", "unsettled", "clear"]
+REAL_AND_LARGE: tuple[Status, ...] = ("concern", "noted")
+
+# The column `why`, for a gap in errors or selection. `causes.causes` has the rules.
+Cause = Literal["thresholds", "shifted", "base_rate", "ranking"]
+# The column `why`, for an uninformative model. `model_checks.usefulness` has the rules.
+Failure = Literal["constant", "nobody", "everybody", "reversed", "chance", "weak"]
+
+# The scorecard's questions.
 SELECTION = "Who gets the favourable decision less often?"
 ERRORS = "Who bears the errors?"
 MEANING = "Does a score mean the same for everyone?"
@@ -20,6 +34,8 @@ QUESTIONS = (SELECTION, ERRORS, MEANING, RANKING)  # those asked of each feature
 
 
 class Kind(NamedTuple):
+    """What is fixed about one value of the column `kind`."""
+
     question: str
     metric: str
     sign: int = -1  # 1 if more is worse
@@ -44,6 +60,7 @@ OF_ERRORS = ("missed_more", "false_alarms")
 OF_DECISIONS = ("selected_less", *OF_ERRORS)
 OF_SCORES = ("under_scored", "over_scored", "ranked_worse")
 _ALWAYS = {"ranked_worse", "unscored", "uninformative", "new_model_worse"}
+# The kinds that matter, by what a flag does.
 CONCERNS: dict[Use | None, set[str]] = {
     "help": {"missed_more", "under_scored", *_ALWAYS},
     "opportunity": {"selected_less", "missed_more", "under_scored", *_ALWAYS},

@@ -1,7 +1,9 @@
-"""Whether the model works at all, and whether its risks are right, for all rows together.
+"""Checks on a model as a whole, as rows of a judgement.
 
-Where a new model does worse than the one under audit, on the measures that matter.
+Does it work at all? Are its risks right on average? For whom is a new model worse?
 """
+
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,54 +18,104 @@ from auditor.core.study import Block, Study
 from auditor.core.tolerances import ROUNDING, Bounds, too_few, with_info
 from auditor.evaluation.claims import weighed_changes
 from auditor.evaluation.comparisons import ScoreComparison
-from auditor.findings.columns import COLUMNS, judged_rows
-from auditor.findings.kinds import CONCERNS, kind_of
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.columns import ALL_ROWS, COLUMNS, judged_rows
+from auditor.findings.kinds import CONCERNS, Failure, kind_of
+from auditor.findings.screening import BOTH_CLASSES
+from auditor.findings.verdicts import Terms
 from auditor.metrics import AUROC, FNR, FPR, AuditorMetric
 from auditor.text import named
 
+Usefulness = Failure | Literal["clear", "unsettled"]
+
 
 def usefulness(study: Study, terms: Terms) -> Block:
-    """One row of a judgement. `why` is constant, nobody, everybody, reversed, chance or weak."""
+    """One row, on whether the model tells cases from non-cases. If not, `why` is its `Failure`.
+
+    A score goes by its AUROC, unless its flags are shown to work. A decision goes by its flags.
+    """
     cohort, tail = study.cohort, study.design.inference.tail
     known = study.score.raw[cohort.known]
     can_rank = bool((known != known[:1]).any())  # not if outcomes come with one decision alone
-    why, works, auroc = "", False, _summariser(study, cohort.overall).of_ranks().span(tail)
+    auroc = _summariser(study, cohort.overall).of_ranks().span(tail)
     figures = {"metric": "auroc", "reference": "chance", **_figures(auroc, 0.5, auroc)}
-    if can_rank and not _is_scarce(study):
-        why, works = _why_it_ranks_nobody(*np.ravel(auroc)), bool(auroc.low[0] > 0.5)
-        if (flags := _among_flagged(study)) is not None:
-            of_flags = _why_it_flags_at_random(flags, terms, 2 * tail)
-            if of_flags is None and why != "reversed":
-                why, works = "", True
+    verdict: Usefulness = "unsettled"
+    if can_rank and not _has_too_few(study):
+        verdict = _usefulness_of_ranks(*np.ravel(auroc))
+        if (flags := _flagged_against_unflagged(study)) is not None:
+            of_flags = _usefulness_of_flags(flags, terms, 2 * tail)
+            if of_flags == "clear" and verdict != "reversed":
+                verdict = "clear"
             elif study.score.is_decision:
-                why, works = of_flags or "", False
+                verdict = "unsettled" if of_flags == "clear" else of_flags
                 figures = {"metric": "prevalence", "reference": "the unflagged"}
                 figures |= _figures(flags.own, flags.other.value[0], flags.gap)
-    why = _why_it_decides_nothing(study) or why
-    return _of_all_rows(
+    verdict = _treats_all_alike(study) or verdict
+    fails = verdict not in ("clear", "unsettled")
+    return _row_for_everybody(
         study,
         kind="uninformative",
-        status="concern" if why else "clear" if works else "unsettled",
+        status="concern" if fails else verdict,
         people=float(cohort.people.total),
-        why=why,
-        gravity=np.inf if why else 0.0,
-        is_shown=bool(why) or can_rank,
+        why=verdict if fails else "",
+        gravity=np.inf if fails else 0.0,
+        is_shown=fails or can_rank,
         **figures,
     )
+
+
+def _usefulness_of_ranks(auroc: float, low: float, high: float) -> Usefulness:
+    if high < 0.5 and auroc < REVERSED_AUROC:
+        return "reversed"
+    if low <= 0.5 and high < USEFUL_AUROC:
+        return "chance"
+    if high < 0.5 + TOLERANCE:
+        return "weak"
+    return "clear" if low > 0.5 else "unsettled"
+
+
+def _usefulness_of_flags(flags: Contrast, terms: Terms, alpha: float) -> Usefulness:
+    """Clear if outcomes are really commoner among the flagged, and not surely by little."""
+    scaled_gap = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).reach(flags)
+    if flags.p[0] <= alpha and scaled_gap.value[0] > 0:
+        return "weak" if scaled_gap.is_within[0] else "clear"
+    if flags.p[0] <= alpha and scaled_gap.is_large[0]:
+        return "reversed"
+    ratio = terms.ratio_tolerance
+    return "chance" if Bounds(np.inf, ratio, ratio).reach(flags).high[0] <= 1 else "unsettled"
+
+
+def _treats_all_alike(study: Study) -> Failure | None:
+    (lowest, highest), flagged = study.score.extent, study.model.flagged
+    if lowest == highest and not study.score.scale.decision:
+        return "constant"
+    if flagged is None or flagged.any() != flagged.all():
+        return None
+    return "everybody" if flagged.all() else "nobody"
+
+
+def _flagged_against_unflagged(study: Study) -> Contrast | None:
+    """Their outcome rates. A score with two values and no threshold flags the higher."""
+    cohort, flagged = study.cohort, study.model.flagged
+    if flagged is None and study.score.is_decision:
+        flagged = study.score.values == study.score.values.max()
+    if flagged is None:
+        return None
+    sides = cohort.divided("", ("flagged", "unflagged"), ~flagged)
+    rates = _summariser(study, sides).of_counts(Tally(cohort.known, cohort.truth))
+    return rates.against(rates.others(), study.design.inference.tail).at(np.zeros(1, int))
 
 
 def average_risk(study: Study) -> Block:
     """One row, which is shown if the cases are really far more or fewer than the risks predict."""
     cohort, score = study.cohort, study.score
-    if not score.is_probability or score.is_decision or _is_scarce(study):
-        return _of_all_rows(study, is_shown=False)
-    evidence = _summariser(study, cohort.overall).of_counts(
-        Tally(cohort.known, cohort.truth), score.risk
-    )
-    ratio, observed = evidence.span(study.design.inference.tail), evidence.value[0, 0]
-    expected, (value, low, high) = np.ravel(evidence.expected)[0], np.ravel(ratio)
-    return _of_all_rows(
+    if not score.is_probability or score.is_decision or _has_too_few(study):
+        return _row_for_everybody(study, is_shown=False)
+    cases = Tally(cohort.known, cohort.truth)
+    evidence = _summariser(study, cohort.overall).of_counts(cases, score.risk)
+    observed, expected = evidence.value[0, 0], np.ravel(evidence.expected)[0]
+    ratio = evidence.span(study.design.inference.tail)
+    value, low, high = np.ravel(ratio)
+    return _row_for_everybody(
         study,
         kind="miscalibrated",
         status="noted",
@@ -75,21 +127,20 @@ def average_risk(study: Study) -> Block:
     )
 
 
-def _of_all_rows(study: Study, **columns: object) -> Block:
+def _row_for_everybody(study: Study, **columns: object) -> Block:
     overall = study.cohort.overall
-    names = {"group": "all rows", "feature": overall.name, "level": overall.levels[0]}
-    return judged_rows(
-        1, **names, **study.cohort.counts(overall), too_few=_is_scarce(study), **columns
-    )
+    names = {"group": ALL_ROWS, "feature": overall.name, "level": overall.levels[0]}
+    counts = study.cohort.counts(overall)
+    return judged_rows(1, **names, **counts, too_few=_has_too_few(study), **columns)
 
 
-def _figures(own: Span, other: float, estimate: Span) -> dict[str, object]:
+def _figures(level: Span, reference: float, estimate: Span) -> dict[str, object]:
     ends = dict(zip(("estimate", "lower", "upper"), estimate, strict=True))
-    return {"level_estimate": own.value, "reference_estimate": other, **ends}
+    return {"level_estimate": level.value, "reference_estimate": reference, **ends}
 
 
-def _is_scarce(study: Study) -> bool:
-    return bool(too_few(study.cohort.counts(study.cohort.overall), ("n_pos", "n_neg"))[0])
+def _has_too_few(study: Study) -> bool:
+    return bool(too_few(study.cohort.counts(study.cohort.overall), BOTH_CLASSES)[0])
 
 
 def _summariser(study: Study, grouping: Grouping) -> Summariser:
@@ -97,83 +148,40 @@ def _summariser(study: Study, grouping: Grouping) -> Summariser:
     return Summariser(study.cohort, study.score, grouping, cluster, copies_of(study))
 
 
-def _among_flagged(study: Study) -> Contrast | None:
-    """The outcome rate of the flagged against the others'. Two values alone are a decision."""
-    cohort, flagged = study.cohort, study.model.flagged
-    if flagged is None and study.score.is_decision:
-        flagged = study.score.values == study.score.values.max()
-    if flagged is None:
-        return None
-    sides = cohort.divided("", ("flagged", "unflagged"), ~flagged)
-    rates = _summariser(study, sides).of_counts(Tally(cohort.known, cohort.truth))
-    return rates.against(rates.others(), study.design.inference.tail).at(np.zeros(1, int))
-
-
-def _why_it_flags_at_random(flags: Contrast, terms: Terms, alpha: float) -> str | None:
-    """None if outcomes are really commoner among the flagged, and "" if the data cannot tell."""
-    reach = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).reach(flags)
-    if flags.p[0] <= alpha and reach.value[0] > 0:
-        return "weak" if reach.is_within[0] else None
-    if flags.p[0] <= alpha and reach.is_large[0]:
-        return "reversed"
-    ratio = terms.ratio_tolerance
-    return "chance" if Bounds(np.inf, ratio, ratio).reach(flags).high[0] <= 1 else ""
-
-
-def _why_it_decides_nothing(study: Study) -> str:
-    (lowest, highest), flagged = study.score.extent, study.model.flagged
-    if lowest == highest and not study.score.scale.decision:
-        return "constant"
-    if flagged is None or flagged.any() != flagged.all():
-        return ""
-    return "everybody" if flagged.all() else "nobody"
-
-
-def _why_it_ranks_nobody(auroc: float, low: float, high: float) -> str:
-    if high < 0.5 and auroc < REVERSED_AUROC:
-        return "reversed"
-    if low <= 0.5 and high < USEFUL_AUROC:
-        return "chance"
-    return "weak" if high < 0.5 + TOLERANCE else ""
-
-
-STATUSES = np.array(["concern", "unsettled", "clear"])  # from the worst
-
-
-def losses(study: Study, terms: Terms) -> Block:
-    """A row for each level, on the measure on which it loses most."""
+def new_model_losses(study: Study, terms: Terms) -> Block:
+    """A row for each level, on the measure on which the new model loses most there."""
     rows = _changes(study, terms)
     is_concern = (rows["verdict"] == "loss") & (rows["gravity"] > 1 + ROUNDING)
     is_clear = (rows["at_worst"] <= 1) & ~rows["too_few"]
-    rows["place"] = np.select([is_concern, is_clear], [0, 2], 1)
-    rows = rows[rows["n"] > 0].sort_values(["place", "gravity"], ascending=[True, False])
+    rows["status"] = np.select([is_concern, is_clear], ["concern", "clear"], "unsettled")
+    rows["order"] = rows["status"].map({"concern": 0, "unsettled": 1, "clear": 2})
+    rows = rows[rows["n"] > 0].sort_values(["order", "gravity"], ascending=[True, False])
     rows = rows.drop_duplicates(["feature", "level"]).sort_index()
 
-    # A level that loses no more than everybody does adds nothing.
+    # A level that loses no more than everybody does is listed under everybody.
     is_overall, everybody = rows["feature"] == OVERALL, rows.iloc[0]
     excess = rows[["lower", "upper"]].abs().min(axis=1) - abs(everybody["estimate"])
     stands_out = (rows["metric"] == everybody["metric"]) & (excess > terms.tolerance)
-    is_folded = (rows["place"] == 0) & (everybody["place"] == 0) & ~stands_out & ~is_overall
-    masses = {
-        (grouping.name, level): own
+    is_shared = (rows["status"] == "concern") & (everybody["status"] == "concern")
+    by_class = {
+        (grouping.name, level): masses
         for grouping in study.groupings
-        for level, own in zip(grouping.levels, study.cohort.class_masses(grouping), strict=True)
+        for level, masses in zip(grouping.levels, study.cohort.class_masses(grouping), strict=True)
     }
     keys = rows[["feature", "level", "metric"]].to_numpy()
-    among = [masses[feature, level][int(metric != "fpr")] for feature, level, metric in keys]
+    among = [by_class[feature, level][int(metric != "fpr")] for feature, level, metric in keys]
     return judged_rows(
         len(rows),
         **{name: rows[name] for name in COLUMNS if name in rows},
-        group=np.where(is_overall, "all rows", list(map(named, rows["feature"], rows["level"]))),
+        group=np.where(is_overall, ALL_ROWS, list(map(named, rows["feature"], rows["level"]))),
         kind="new_model_worse",
-        status=STATUSES[rows["place"]],
         people=rows["estimate"].abs() * among,
-        explained_by=np.where(is_folded, "all rows", ""),
+        explained_by=np.where(is_shared & ~stands_out & ~is_overall, ALL_ROWS, ""),
     )
 
 
 def _changes(study: Study, terms: Terms) -> pd.DataFrame:
-    """Each loss, and what its interval allows `at_worst`, in multiples of its bound."""
+    """Each level's change in AUROC and in the errors that matter, in multiples of its bound."""
     design = study.design
     assert design.rival
     metrics: list[AuditorMetric] = [] if unmet(study, [Need.GRADES, Need.RIVAL]) else [AUROC()]

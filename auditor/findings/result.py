@@ -1,14 +1,11 @@
 """What an audit concludes, as users receive it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from auditor.findings.text import Setting, numbered
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,8 +32,8 @@ class Findings:
 
     Examples
     --------
-    >>> found = auditor.findings("risk_current")
-    >>> found.status, len(found.groups) > len(found.table)
+    >>> findings = auditor.findings("risk_current")
+    >>> findings.status, len(findings.groups) > len(findings.table)
     ('concern', True)
     """
 
@@ -52,6 +49,7 @@ class Findings:
         return "\n".join([*self.cautions, self.headline, *numbered(self.table)])
 
 
+# The columns of a judgement that `Findings.table` shows.
 FINDING_COLUMNS = [
     "rank", "group", "feature", "level", "kind", "status", "metric", "level_estimate", "reference",
     "reference_estimate", "estimate", "lower", "upper", "people", "sentence",
@@ -66,4 +64,4 @@ class Conclusion(NamedTuple):
     findings: Findings
     judged: pd.DataFrame  # less the cells of intersections that no finding or status rests on
     setting: Setting
-    is_rival_uncut: bool
+    is_rival_uncut: bool  # a new model is judged, but has no threshold

@@ -1,10 +1,7 @@
-"""Findings in plain sentences. Every number and every verdict here was decided elsewhere.
-
-A finding's gap as a figure, on its own scale.
-"""
+"""Findings in plain sentences. Every number and every verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -20,8 +17,8 @@ from auditor.core.study import Study
 from auditor.core.thresholds.rounding import written
 from auditor.core.tolerances import is_below_four_fifths
 from auditor.evaluation.impact import median_is_best
-from auditor.findings.columns import FIGURES
-from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES
+from auditor.findings.columns import ALL_ROWS, FIGURES
+from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES, Failure
 from auditor.findings.scorecard import widest
 from auditor.findings.screening import CASES, HIGH, LOW, middle_score
 from auditor.findings.sides import RANKINGS, RATIOS
@@ -29,7 +26,7 @@ from auditor.findings.verdicts import THE_REST
 from auditor.text import capitalised, listed, percent, rough
 from auditor.view.html import render
 
-Row = Mapping[Any, Any]
+Row = Mapping[Any, Any]  # one row of a table
 
 LABELS = {
     "selected_less": "Selected less",
@@ -43,10 +40,18 @@ LABELS = {
     "miscalibrated": "Risks are off for everybody",
     "new_model_worse": "New model worse",
 }
-# What happens to those counted in an error rate, and to its complement.
+# For an error rate: the error, its complement, and the people that it is a share of.
 VERBS = {"fnr": ("misses", "catches", "cases"), "fpr": ("flags", "spares", "non-cases")}
 METRICS = {"fnr": "miss rate", "fpr": "false alarm rate", "auroc": "AUROC"}
-FAILURES = {
+GAPS = {
+    "impact_ratio": "Impact ratio",
+    "fnr": "Gap in cases missed",
+    "fpr": "Gap in non-cases flagged",
+    "outcomes_at_same_score": "Ratio of cases at the same score",
+    "auroc": "Gap in AUROC",
+    "youden": "Gap in sensitivity less false positive rate",
+}
+FAILURES: dict[Failure, str] = {
     "constant": "every row has the same score, so the model tells nobody apart",
     "nobody": "the model flags nobody, so it tells nobody apart",
     "everybody": "the model flags everybody, so it tells nobody apart",
@@ -57,33 +62,40 @@ FAILURES = {
 
 
 class Setting(NamedTuple):
-    """What the wording follows."""
+    """The facts about an audit that the wording of its findings depends on."""
 
     use: Use | None
     decides: bool  # whether there is a threshold; if not, selection goes by the median
     has_outcomes: bool
     coverage: str  # who has an outcome, if not everybody does
     cluster: str | None
-    per: int | None = None  # under weights, the people among whom a toll is counted
+    population: int | None = None  # under weights, the total among whom people are counted
     median_is_best: bool = False
-    halves: Mapping[str, str] = {}  # the low and the high scores, in words
-    common: tuple[str, ...] = ()  # the kinds of error that are made more often than not
+    halves: Mapping[str, str] = {}  # the LOW and the HIGH scores, in words
+    common_errors: tuple[str, ...] = ()  # the kinds of error that are made more often than not
     lower_is_positive: bool = False
 
     @classmethod
     def of(cls, study: Study, coverage: str) -> "Setting":
-        design, cohort = study.design, study.cohort
-        per = cohort.people.total if cohort.people.is_weighted else None
-        has = study.model.flagged is not None, cohort.n_known > 0
-        is_best = not (has[0] or unmet(study, [Need.FAVOUR])) and median_is_best(study)
-        common = tuple(_common_errors(study)) if all(has) else ()
-        halves = _halves(study) if has[1] else {}
-        use, cluster, is_lower = design.flag_means, design.inference.cluster, study.score.sign < 0
-        return cls(use, *has, coverage, cluster, per, is_best, halves, common, is_lower)
+        people = study.cohort.people
+        decides, has_outcomes = study.model.flagged is not None, study.cohort.n_known > 0
+        goes_by_median = not decides and not unmet(study, [Need.FAVOUR])
+        return cls(
+            use=study.design.flag_means,
+            decides=decides,
+            has_outcomes=has_outcomes,
+            coverage=coverage,
+            cluster=study.design.inference.cluster,
+            population=people.total if people.is_weighted else None,
+            median_is_best=goes_by_median and median_is_best(study),
+            halves=_halves(study) if has_outcomes else {},
+            common_errors=_common_errors(study) if decides and has_outcomes else (),
+            lower_is_positive=study.score.sign < 0,
+        )
 
-    def way(self, understates: bool) -> str:
-        """How scores are off, in their own units."""
-        return "low" if understates != self.lower_is_positive else "high"
+    def runs_low(self, understates: bool) -> bool:
+        """Whether scores that understate risk, or overstate it, are too low in their own units."""
+        return understates != self.lower_is_positive
 
     @property
     def favour(self) -> str:
@@ -98,10 +110,10 @@ class Setting(NamedTuple):
         return "get the unfavourable decision" if self.decides else f"do not {self.favour}"
 
 
-def _common_errors(study: Study) -> Iterator[str]:
+def _common_errors(study: Study) -> tuple[str, ...]:
     known = study.cohort.with_outcomes(study.cohort.overall)
-    cleared, missed, alarmed, caught = known.tally(2 * study.flagged + study.cohort.truth, 4)[0]
-    return compress(OF_ERRORS, [missed > caught, alarmed > cleared])
+    tn, fn, fp, tp = known.tally(2 * study.flagged + study.cohort.truth, 4)[0]
+    return tuple(compress(OF_ERRORS, [fn > tp, fp > tn]))
 
 
 def _halves(study: Study) -> dict[str, str]:
@@ -110,17 +122,20 @@ def _halves(study: Study) -> dict[str, str]:
         return {LOW: "the lower scores", HIGH: "the higher scores"}
     scale, order = study.design.score.narrowed(Scale), score.scale.order
     cut = order[int(middle) - 1] if order else written([middle], scale, study.cohort)[0]
-    below, above = ("below", "above")[:: score.sign]
+    below, above = ("below", "above") if score.sign > 0 else ("above", "below")
     return {LOW: f"scores {below} {cut}", HIGH: f"scores of {cut} and {above}"}
+
+
+# The short list.
 
 
 def worded(
     table: pd.DataFrame, setting: Setting, advise: Callable[[pd.DataFrame, Use | None], str]
 ) -> pd.DataFrame:
-    """A short list with each row's sentence, and each group's advice."""
+    """A short list with each row's `sentence`, and each group's `advice`."""
     sentences = [sentence(row, setting) for row in table.to_dict("records")]
-    own = table[~table["is_beneath"].astype(bool)]
-    advised = {rank: advise(rows, setting.use) for rank, rows in own.groupby("rank")}
+    entries = table[~table["is_beneath"].astype(bool)].groupby("rank")
+    advised = {rank: advise(rows, setting.use) for rank, rows in entries}
     return table.assign(
         sentence=pd.array(sentences, "str"), advice=table["rank"].map(advised).astype("str")
     )
@@ -131,10 +146,24 @@ def by_rank(table: pd.DataFrame, status: str) -> list[pd.DataFrame]:
     return [rows for _, rows in table.groupby("rank") if rows["status"].iloc[0] == status]
 
 
+def numbered(table: pd.DataFrame) -> list[str]:
+    """A line for each finding, slice or change. A name in one may hold a line break."""
+    marks = "[" + table["status"] + "] " if "status" in table else [""] * len(table)
+    return list(map("{}. {}{}".format, table["rank"], marks, table["sentence"]))
+
+
+def finding(rows: pd.DataFrame, aside: str = "") -> Markup:
+    """One group's rows of the findings, as a card."""
+    return render("finding.html", rows=rows.to_dict("records"), labels=LABELS, aside=aside)
+
+
+# One finding.
+
+
 def sentence(row: Row, setting: Setting) -> str:
     """The gap with its interval and the people affected, then what lies behind it."""
     parts = [f"{capitalised(claim(row, setting))}{_size(as_judged(row), setting)}."]
-    parts += [_other_comparison(row, setting), _why(row, setting)]
+    parts += [_other_comparison(row, setting), _explanation(row, setting)]
     if setting.coverage and row["kind"] not in ("selected_less", "unscored", "uninformative"):
         parts.append(f"This covers {setting.coverage}.")
     return " ".join(filter(None, parts))
@@ -142,57 +171,64 @@ def sentence(row: Row, setting: Setting) -> str:
 
 def as_judged(row: Row) -> Row:
     """With the figures that make it a finding: those within clusters, if only they do."""
-    return _within(row) if row["is_within_clusters"] else row
+    return _within_clusters(row) if row["is_within_clusters"] else row
 
 
-def _within(row: Row) -> Row:
+def _within_clusters(row: Row) -> Row:
     return {**row, **{name: row[f"within_{name}"] for name in FIGURES}}
 
 
 def claim(row: Row, setting: Setting) -> str:
-    """One clause that names the group and its gap."""
+    """One clause that names the group, its rate, and its comparator's."""
     row = as_judged(row)
-    kind, own, other = row["kind"], row["level_estimate"], row["reference_estimate"]
+    kind, rate, other = row["kind"], row["level_estimate"], row["reference_estimate"]
     if kind == "uninformative":
         return FAILURES[row["why"]]
     if kind == "miscalibrated":
         return (
-            f"over all rows, risks run too {'low' if own > other else 'high'}: they average "
-            f"{percent(other)}, and {percent(own)} are cases"
+            f"over all rows, risks run too {'low' if rate > other else 'high'}: they average "
+            f"{percent(other)}, and {percent(rate)} are cases"
         )
     place = where(row["group"])
     if row["is_within_clusters"]:
         place += f", comparing within each {setting.cluster}"
-    if is_rarer := _has_rarer_complement(row, setting):
-        own, other = 1 - own, 1 - other
+    if by_complement := _is_told_by_complement(row, setting):
+        rate, other = 1 - rate, 1 - other
     shown = "{:z.2f}".format if row["metric"] in RANKINGS else percent
-    against = f"against {'a weighted mean of ' * row['is_mean']}{shown(other)} {_others(row)}"
-    if kind == "selected_less" and is_rarer:
-        times = f": {ratio_text(own / other)} times as often" if other else ""
-        return f"{place}, {percent(own)} {setting.disfavour}, {against}{times}"
+    theirs = f"a weighted mean of {shown(other)}" if row["is_mean"] else shown(other)
+    against = f"against {theirs} {_comparator(row)}"
+    if kind == "selected_less" and by_complement:
+        times = f": {ratio_text(rate / other)} times as often" if other else ""
+        return f"{place}, {percent(rate)} {setting.disfavour}, {against}{times}"
     if kind == "selected_less":
         favour, ratio = setting.favour, ratio_text(row["estimate"])
-        return f"{place}, {percent(own)} {favour}, {against}: an impact ratio of {ratio}"
+        return f"{place}, {percent(rate)} {favour}, {against}: an impact ratio of {ratio}"
     if kind == "new_model_worse":
-        return f"{place}, the {METRICS[row['metric']]} of {row['why']} is {shown(own)}, {against}"
+        return f"{place}, the {METRICS[row['metric']]} of {row['why']} is {shown(rate)}, {against}"
     if kind in OF_ERRORS:
-        *verbs, people = VERBS[row["metric"]]
-        return f"{place}, the model {verbs[is_rarer]} {shown(own)} of {people}, {against}"
+        errs, succeeds, people = VERBS[row["metric"]]
+        verb = succeeds if by_complement else errs
+        return f"{place}, the model {verb} {shown(rate)} of {people}, {against}"
     if kind == "unscored":
-        who = " of cases" * (row["scores"] == CASES)
-        return f"{place}, {shown(own)}{who} have no score, {against}"
+        who = " of cases" if row["scores"] == CASES else ""
+        return f"{place}, {shown(rate)}{who} have no score, {against}"
     if kind == "ranked_worse":
         name = "AUROC" if row["metric"] == "auroc" else "sensitivity less the false positive rate"
-        return f"{place}, cases are ranked less well: {name} is {shown(own)}, {against}"
-    scores, way = setting.halves.get(row["scores"], "scores"), setting.way(own > other)
+        return f"{place}, cases are ranked less well: {name} is {shown(rate)}, {against}"
+    scores = setting.halves.get(row["scores"], "scores")
+    way = "low" if setting.runs_low(rate > other) else "high"
     if row["overlap"] < 0.99:
         place += f", among the {percent(row['overlap'])} whose scores are not rare in others"
     return (
-        f"{place}, {scores} run too {way}: {shown(own)} are cases, {against} with the same scores"
+        f"{place}, {scores} run too {way}: {shown(rate)} are cases, {against} with the same scores"
     )
 
 
-def _others(row: Row) -> str:
+def where(group: str) -> str:
+    return "over all rows" if group == ALL_ROWS else f"where {group}"
+
+
+def _comparator(row: Row) -> str:
     if row["reference"] != THE_REST:
         return f"for {row['reference']}"
     if row["is_within_context"]:
@@ -200,162 +236,138 @@ def _others(row: Row) -> str:
     return "for others" if row["kind"] in OF_SCORES and row["metric"] in RATIOS else "elsewhere"
 
 
-def _has_rarer_complement(row: Row, setting: Setting) -> bool:
-    """A gap is told by the rarer event. An impact ratio below four fifths is told as one."""
+def _is_told_by_complement(row: Row, setting: Setting) -> bool:
+    """A gap is told by the rarer event, unless it is an impact ratio under four fifths."""
     if row["kind"] == "selected_less":
         return not is_below_four_fifths(row["estimate"]) and bool(row["reference_estimate"] > 0.5)
-    return row["kind"] in setting.common
-
-
-def nature(rows: pd.DataFrame) -> str:
-    """Whether the first of a group's concerns is a fault, or the effect of a right model."""
-    is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
-    if is_fault.iloc[0] or why in ("shifted", "ranking"):
-        whose = "others' " if rows["is_relative"].iloc[0] else ""
-        return f"this is a fault in the {whose}scores"
-    also = "the scores have a fault for this group too" * bool(is_fault.any())
-    cause = {
-        "thresholds": "this comes of different thresholds",
-        "base_rate": "this is a consequence of one threshold on different base rates",
-    }.get(why)
-    return ", and ".join(filter(None, [cause, also]))
-
-
-def numbered(table: pd.DataFrame) -> list[str]:
-    """A line for each finding, slice or change. A name in one may hold a line break."""
-    marks = "[" + table["status"] + "] " if "status" in table else [""] * len(table)
-    return list(map("{}. {}{}".format, table["rank"], marks, table["sentence"]))
-
-
-def advice(rows: pd.DataFrame, use: Use | None) -> str:
-    """For one group's rows. A threshold is advised only where it could help and may be lawful."""
-    concerns = rows[rows["status"] == "concern"]
-    whys, kinds = set(concerns["why"]), set(concerns["kind"])
-    said = []
-    if "unscored" in kinds:
-        said.append("Find out why scores are missing, and what happens to those who have none.")
-    if concerns["scores"].isin([LOW, HIGH]).any():
-        said.append(
-            "Its low and high scores err differently, so one shift may not mend them: refit."
-        )
-    elif "shifted" in whys or kinds & {"under_scored", "over_scored"}:
-        if use == "help" or rows["is_context"].all():
-            said.append("Recalibrating or refitting the scores could make them mean the same.")
-            said += ["Or a threshold for this group could narrow its gap in errors."] * (
-                "shifted" in whys and "ranked_worse" not in kinds
-            )
-        else:
-            said.append(
-                "Recalibrating one protected group's scores may be unlawful. Refit the model, with "
-                "inputs that serve this group."
-            )
-    if "ranking" in whys or "ranked_worse" in kinds:
-        said.append(
-            "Only a model that knows more of this group would rank it better. A threshold can only "
-            "trade one kind of error for the other."
-        )
-    if said or not kinds:
-        return " ".join(said)
-    if "thresholds" in whys:
-        return "Review the threshold that this group has."
-    if "selected_less" in kinds:
-        return "Check that what drives the decision is needed, and look for a way with less impact."
-    if "base_rate" in whys:
-        return "Whether one threshold should trade errors differently here is a question of policy."
-    return ""
-
-
-def echoes(names: list[str]) -> str:
-    some = listed(names, most=2, quote=False)
-    return some and f"This also accounts for the gap where {some}."
-
-
-def where(group: str) -> str:
-    return "over all rows" if group == "all rows" else f"where {group}"
-
-
-def ratio_text(ratio: float) -> str:
-    """Never rounded onto the four-fifths line."""
-    digits = next((d for d in range(2, 9) if round(ratio, d) != FOUR_FIFTHS), 2)
-    return "beyond measure" if math.isinf(ratio) else f"{ratio:.{digits}f}"
-
-
-def point_digits(gap: float) -> int:
-    """The decimals that give a gap, in points, two significant digits."""
-    return 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
+    return row["kind"] in setting.common_errors
 
 
 def _size(row: Row, setting: Setting) -> str:
-    """What follows a claim: the gap and its interval in brackets, and its toll."""
+    """What follows a claim: the gap and its interval in brackets, and the people affected."""
     kind, metric, gap, people = row["kind"], row["metric"], row["estimate"], rough(row["people"])
-    scale = f", in a population of {setting.per:,}" if setting.per else ""
-    is_rarer = _has_rarer_complement(row, setting)
+    scale = f", in a population of {setting.population:,}" if setting.population else ""
+    by_complement = _is_told_by_complement(row, setting)
     if kind == "uninformative" and row["why"] not in ("reversed", "chance", "weak"):
         return ""
     if metric == "prevalence":
-        own, other = percent(row["level_estimate"]), percent(row["reference_estimate"])
-        difference = f"a difference of {_span(row, 100, 1)} points"
-        return f" ({own} of the flagged are cases, against {other} of the others; {difference})"
+        flagged, others = percent(row["level_estimate"]), percent(row["reference_estimate"])
+        rates = f"{flagged} of the flagged are cases, against {others} of the others"
+        return f" ({rates}; a difference of {_interval(row, 100, 1)} points)"
     if kind == "uninformative":
-        return f" (AUROC {gap:.2f}; {_span(row)})"
-    if kind == "selected_less" and is_rarer:
-        ratio = f"an impact ratio of {ratio_text(gap)}; {_span(row)}"
+        return f" (AUROC {gap:.2f}; {_interval(row)})"
+    if kind == "selected_less" and by_complement:
+        ratio = f"an impact ratio of {ratio_text(gap)}; {_interval(row)}"
         return f" ({ratio}). At the lower rate, about {people} fewer people would{scale}"
     if kind == "selected_less":
-        return f" ({_span(row)}). At the higher rate, about {people} more people would{scale}"
+        return f" ({_interval(row)}). At the higher rate, about {people} more people would{scale}"
     if metric in ("outcomes_at_same_score", "observed_over_expected"):
-        return f" (ratio {ratio_text(gap)}; {_span(row)})"
+        return f" (ratio {ratio_text(gap)}; {_interval(row)})"
     if metric in RANKINGS:
-        return f" ({-gap:.2f} lower; {_span(row, -1)})"
+        return f" ({-gap:.2f} lower; {_interval(row, -1)})"
     digits = point_digits(gap)
-    toll = {"fnr": "missed cases", "fpr": "false alarms"}.get(metric, "people left out")
-    points = f"{100 * gap:.{digits}f} points {'fewer' if is_rarer else 'more'}"
-    return f" ({points}; {_span(row, 100, digits)}): about {people} more {toll}{scale}"
+    affected = {"fnr": "missed cases", "fpr": "false alarms"}.get(metric, "people left out")
+    points = f"{100 * gap:.{digits}f} points {'fewer' if by_complement else 'more'}"
+    return f" ({points}; {_interval(row, 100, digits)}): about {people} more {affected}{scale}"
 
 
 def _other_comparison(row: Row, setting: Setting) -> str:
     """The gap within clusters beside the plain one, or the other way round."""
     if math.isnan(row["within_estimate"]):
         return ""
-    how, other = f"Within each {setting.cluster} (Mantel-Haenszel)", _within(row)
+    how, other = f"Within each {setting.cluster} (Mantel-Haenszel)", _within_clusters(row)
     if row["is_within_clusters"]:
         how, other = f"Regardless of {setting.cluster}", row
     gap = other["estimate"]
     if row["metric"] in RATIOS:
         name = "impact ratio" if row["kind"] == "selected_less" else "ratio"
-        return f"{how}, the {name} is {ratio_text(gap)} ({_span(other)})."
+        return f"{how}, the {name} is {ratio_text(gap)} ({_interval(other)})."
     digits = point_digits(abs(gap))
-    return f"{how}, the gap is {100 * gap:z.{digits}f} points ({_span(other, 100, digits)})."
+    return f"{how}, the gap is {100 * gap:z.{digits}f} points ({_interval(other, 100, digits)})."
 
 
-def _why(row: Row, setting: Setting) -> str:
+def _explanation(row: Row, setting: Setting) -> str:
+    """A sentence on the gap's cause, if one is known."""
     if not math.isnan(cases := row["unscored_cases"]):
         return (
             f"Of those with no score, {cases:,.0f} {'was a case' if cases == 1 else 'were cases'}."
         )
-    low = KINDS[row["kind"]].lean > 0 or (
+    is_flagged_less = KINDS[row["kind"]].lean > 0 or (
         row["kind"] == "selected_less" and setting.use != "penalty"
     )
-    said = {
-        "ranking": "The model ranks this group less well.",
-        "shifted": f"Scores run {setting.way(low)}er here than outcomes warrant.",
-        "base_rate": f"This follows a {'lower' if low else 'higher'} base rate: "
-        f"{percent(np.nan_to_num(row['base_rate']))} of the group are cases.",
-        "thresholds": f"Its threshold is {'stricter' if low else 'more lenient'} than theirs, on "
-        "average.",
-    }.get(row["why"] if row["kind"] in OF_DECISIONS else "", "")
     if row["is_relative"]:
-        others, among = "higher" if low else "lower", "there" if row["scores"] else "on average"
-        said = f"Its own risks are about right {among}, but the others' run {others}."
-    return said
+        among = "there" if row["scores"] else "on average"
+        way = "higher" if is_flagged_less else "lower"
+        return f"Its own risks are about right {among}, but the others' run {way}."
+    match row["why"] if row["kind"] in OF_DECISIONS else "":
+        case "ranking":
+            return "The model ranks this group less well."
+        case "shifted":
+            way = "lower" if setting.runs_low(is_flagged_less) else "higher"
+            return f"Scores run {way} here than outcomes warrant."
+        case "base_rate":
+            way = "lower" if is_flagged_less else "higher"
+            rate = percent(np.nan_to_num(row["base_rate"]))
+            return f"This follows a {way} base rate: {rate} of the group are cases."
+        case "thresholds":
+            way = "stricter" if is_flagged_less else "more lenient"
+            return f"Its threshold is {way} than theirs, on average."
+    return ""
+
+
+# One group.
+
+
+def advice(rows: pd.DataFrame, use: Use | None) -> str:
+    """For one group's rows. A threshold is advised only where it could help and may be lawful."""
+    concerns = rows[rows["status"] == "concern"]
+    causes, kinds = set(concerns["why"]), set(concerns["kind"])
+    steps = []
+    if "unscored" in kinds:
+        steps.append("Find out why scores are missing, and what happens to those who have none.")
+    if concerns["scores"].isin([LOW, HIGH]).any():
+        steps.append(
+            "Its low and high scores err differently, so one shift may not mend them: refit."
+        )
+    elif "shifted" in causes or kinds & {"under_scored", "over_scored"}:
+        if use == "help" or rows["is_context"].all():
+            steps.append("Recalibrating or refitting the scores could make them mean the same.")
+            if "shifted" in causes and "ranked_worse" not in kinds:
+                steps.append("Or a threshold for this group could narrow its gap in errors.")
+        else:
+            steps.append(
+                "Recalibrating one protected group's scores may be unlawful. Refit the model, with "
+                "inputs that serve this group."
+            )
+    if "ranking" in causes or "ranked_worse" in kinds:
+        steps.append(
+            "Only a model that knows more of this group would rank it better. A threshold can only "
+            "trade one kind of error for the other."
+        )
+    if steps or not kinds:
+        return " ".join(steps)
+    if "thresholds" in causes:
+        return "Review the threshold that this group has."
+    if "selected_less" in kinds:
+        return "Check that what drives the decision is needed, and look for a way with less impact."
+    if "base_rate" in causes:
+        return "Whether one threshold should trade errors differently here is a question of policy."
+    return ""
+
+
+def echoes(groups: list[str]) -> str:
+    """A sentence on the groups whose gaps are listed under this one, if there are any."""
+    if not groups:
+        return ""
+    return f"This also accounts for the gap where {listed(groups, most=2, quote=False)}."
 
 
 def with_largest_gaps(groups: pd.DataFrame, judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
     """Each unsettled group with the `largest_gap` that its data allow, in words."""
-    is_open = (judged["status"] == "unsettled") & judged["kind"].isin(CONCERNS[use])
-    rows = widest(judged[is_open]).drop_duplicates("group")
-    needed = rows[["kind", "metric", "lower", "upper", "scores"]].to_dict("records")
-    gaps = groups["group"].map(dict(zip(rows["group"], map(largest_gap, needed), strict=True)))
+    is_unsettled = (judged["status"] == "unsettled") & judged["kind"].isin(CONCERNS[use])
+    rows = widest(judged[is_unsettled]).drop_duplicates("group")
+    records = rows[["kind", "metric", "lower", "upper", "scores"]].to_dict("records")
+    gaps = groups["group"].map(dict(zip(rows["group"], map(largest_gap, records), strict=True)))
     return groups.assign(
         largest_gap=gaps.astype("str").where(groups["status"] == "unsettled").fillna("")
     )
@@ -380,25 +392,29 @@ def largest_gap(row: Row) -> str:
     return f"a {name} up to {100 * end:.{point_digits(abs(end))}f} points higher"
 
 
-def _span(row: Row, scale: float = 1, digits: int = 2) -> str:
+# Figures, each on its own scale.
+
+
+def ratio_text(ratio: float) -> str:
+    """With two decimals, or as many as keep it from rounding onto four fifths."""
+    digits = next((d for d in range(2, 9) if round(ratio, d) != FOUR_FIFTHS), 2)
+    return "beyond measure" if math.isinf(ratio) else f"{ratio:.{digits}f}"
+
+
+def point_digits(gap: float) -> int:
+    """The decimals that give a gap, in points, two significant digits."""
+    return 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
+
+
+def _interval(row: Row, scale: float = 1, digits: int = 2) -> str:
     low, high = sorted((row["lower"] * scale, row["upper"] * scale))
     if math.isinf(high):
         return f"at least {low:z.{digits}f}"
     return f"{low:z.{digits}f} to {high:z.{digits}f}"
 
 
-GAPS = {
-    "impact_ratio": "Impact ratio",
-    "fnr": "Gap in cases missed",
-    "fpr": "Gap in non-cases flagged",
-    "outcomes_at_same_score": "Ratio of cases at the same score",
-    "auroc": "Gap in AUROC",
-    "youden": "Gap in sensitivity less false positive rate",
-}
-
-
 def figure(metric: str, value: float, beside: float) -> str:
-    """`beside` is the largest figure that it is read with, which sets the digits."""
+    """A gap without its unit. `beside`, the largest figure next to it, sets the digits."""
     if metric in RATIOS:
         return ratio_text(value)
     if metric in RANKINGS:
@@ -407,18 +423,18 @@ def figure(metric: str, value: float, beside: float) -> str:
 
 
 def unit(metric: str) -> str:
-    return " points" * (metric in ("fnr", "fpr"))
+    return " points" if metric in ("fnr", "fpr") else ""
 
 
 def with_interval(metric: str, value: float, low: float, high: float) -> str:
+    """A gap for a table's cell, such as "4.0 points (2.1 to 5.9)"."""
     if math.isnan(value):
         return "—"
-    widest = max(abs(value), abs(low), abs(high))
-    ends = [figure(metric, end, widest) for end in (low, high) if math.isfinite(end)]
-    span = f" ({'at least ' * (len(ends) == 1)}{' to '.join(ends)})" * bool(ends)
-    return f"{figure(metric, value, widest)}{unit(metric)}{span}"
-
-
-def finding(rows: pd.DataFrame, aside: str = "") -> Markup:
-    """One group's rows of the findings."""
-    return render("finding.html", rows=rows.to_dict("records"), labels=LABELS, aside=aside)
+    largest = max(abs(value), abs(low), abs(high))
+    gap = f"{figure(metric, value, largest)}{unit(metric)}"
+    match [figure(metric, end, largest) for end in (low, high) if math.isfinite(end)]:
+        case [lower, upper]:
+            return f"{gap} ({lower} to {upper})"
+        case [lower]:
+            return f"{gap} (at least {lower})"
+    return gap

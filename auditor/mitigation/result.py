@@ -1,7 +1,4 @@
-"""What would close each concern: the result, and the part of `Auditor` that asks for it.
-
-The plan that puts an option in force.
-"""
+"""The options for every concern, as users receive them, and the plan that adopts an option."""
 
 from __future__ import annotations
 
@@ -22,7 +19,7 @@ from auditor.findings.scorecard import shortlist
 from auditor.findings.sides import OF_FLAGS, gap_of
 from auditor.findings.text import Row
 from auditor.mitigation import text as words
-from auditor.mitigation.judge import COLUMNS, Remedies
+from auditor.mitigation.judge import COLUMNS, OptionComparison
 from auditor.mitigation.threshold_sweep import CURVE_COLUMNS, TradeOff
 from auditor.progress import stepwise
 from auditor.text import listed
@@ -30,6 +27,7 @@ from auditor.text import listed
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
+# The columns that say which concern a row is about.
 KEYS = ["rank", "group", "feature", "level", "kind", "metric"]
 NO_OPTIONS = pd.DataFrame(columns=[*KEYS, *COLUMNS, "action", "sentence"])
 NO_CURVE = pd.DataFrame(columns=[*KEYS, *CURVE_COLUMNS])
@@ -75,16 +73,19 @@ def options_of(
     tuning: Cohort | None = None,
     judged: pd.DataFrame | None = None,
 ) -> Options:
-    """Thresholds are chosen on `tuning`, if rows are set aside for that.
+    """The options for every concern, or for those of one `rank`.
 
+    Thresholds are chosen on `tuning`, if rows are set aside for that.
     Pass `judged` if it is at hand: with many features it is too large for the cache.
     """
     study, audited = answers.study, answers.study.design.score
     judged = answers.table(judgement) if judged is None else judged
     concerns = _chosen(shortlist(judged).query("status == 'concern'"), rank)
     harms = {harm.kind: harm for harm in judgement.harms(study)}
-    others = [one.replacing(threshold=Cutoff()) for one in scores if one.column != audited.column]
-    orders = {str(one.column): one.order for one in others} | {"": audited.order}
+    others = [
+        score.replacing(threshold=Cutoff()) for score in scores if score.column != audited.column
+    ]
+    orders = {str(score.column): score.order for score in others} | {"": audited.order}
     tables, curves = [], []
 
     def follow_up(concern: Row) -> str:
@@ -94,7 +95,7 @@ def options_of(
 
         if (gap := gap_of(concern)) is None:
             return words.without_gap(concern)
-        table = ask(Remedies(gap, harms[concern["kind"]], others, tuning))
+        table = ask(OptionComparison(gap, harms[concern["kind"]], others, tuning))
         rows, is_risk = table.to_dict("records"), study.score.is_probability
         table["action"] = [words.action(row, orders[row["model"]], is_risk) for row in rows]
         table["sentence"] = [words.sentence(row, rows[0]) for row in rows]
@@ -121,7 +122,7 @@ def _chosen(concerns: pd.DataFrame, rank: int | None) -> pd.DataFrame:
 
 
 def with_option(audit: Workspace, option: Row) -> Plan:
-    """`option` is a measured row of `Options.table`.
+    """The audit's plan with `option`, a measured row of `Options.table`, in force.
 
     Scores are the file's, so recalibration is tried as the threshold that flags the same people.
     """
@@ -144,6 +145,7 @@ def with_option(audit: Workspace, option: Row) -> Plan:
 
 
 def can_try(option: Row) -> bool:
+    """Whether `with_option` can put it in force."""
     return option["option"] == "model" or not math.isnan(option["threshold"])
 
 

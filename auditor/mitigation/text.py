@@ -1,13 +1,14 @@
 """Options in plain sentences, and as a short table. Every verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
 import pandas as pd
 
 from auditor.findings.sides import RATIOS
 from auditor.findings.text import GAPS, LABELS, VERBS, Row, figure, unit, with_interval
+from auditor.mitigation.candidates import Obstacle
 from auditor.mitigation.judge import HELPFUL
 from auditor.text import as_text, capitalised, percent, rough
 
@@ -27,7 +28,7 @@ SUBJECTS = {
     "recalibration": "recalibrating this group",
     "level_threshold": "a threshold for this group",
 }
-OBSTACLES = {
+OBSTACLES: dict[Obstacle, str] = {
     "decision": "a yes/no decision has no score to cut or to correct",
     "ranking": "the order of people inside a group would stay the same",
     "meaning": "a threshold does not change what a score means",
@@ -46,6 +47,15 @@ OBSTACLES = {
     "unlawful": "in the US, scores and cutoffs may not differ by protected group in hiring (42 "
     "U.S.C. 2000e-2(l)) or lending (12 CFR 1002.6(b)), and other uses need counsel",
 }
+ENDINGS = {  # of the sentence on a measured option, by its `why` or else its verdict
+    "closes": "which rules out this concern",
+    "may_close": "which is no concern, but its interval still allows one",
+    "past_bound": "which is not enough to end the concern",
+    "worse_overall": "but the model does much worse over all",
+    "levels_down": "but by serving others worse: the group is no better off",
+    "overshoots": "which tips it the other way",
+    "little": "which is little or no better",
+}
 NO_GAP = {
     "nobody": "Choose a threshold that flags some people and not others.",
     "everybody": "Choose a threshold that flags some people and not others.",
@@ -62,7 +72,7 @@ def action(row: Row, order: Sequence[str], is_risk: bool) -> str:
     option, value, shift = row["option"], row["threshold"], row["shift"]
     cut = order[int(value) - 1] if value in range(1, len(order) + 1) else as_text(value)
     if row["model"]:
-        return f"Use {row['model']}" + f", cut at {cut}" * (not math.isnan(value))
+        return f"Use {row['model']}" if math.isnan(value) else f"Use {row['model']}, cut at {cut}"
     if not math.isnan(shift):
         change = f"odds × {math.exp(shift):.3g}" if is_risk else f"{shift:+.3g} points"
         return f"Recalibrate this group: {change}"
@@ -87,7 +97,8 @@ def sentence(row: Row, now: Row) -> str:
             parts.append(f"It flags {percent(share)} of the group, against {before} now.")
         if row["option"] == "recalibration" and not math.isnan(cut := row["threshold"]):
             parts.append(f"A cut at {as_text(cut)} for the group would flag the same people.")
-        parts += [APART] * is_apart
+        if is_apart:
+            parts.append(APART)
     return " ".join(parts)
 
 
@@ -118,11 +129,12 @@ def summary(rows: pd.DataFrame) -> str:
 
 
 def in_brief(rows: pd.DataFrame) -> str:
-    """With no names, so that it is always short."""
+    """The best verdict among one concern's options. It names no model, so it is always short."""
     records = rows.to_dict("records")
     for verdict, verb in PROMISES.items():
-        if ways := {_way(row, records[0]): None for row in records if row["verdict"] == verdict}:
-            return f"{capitalised(' or '.join(ways))} {verb} the first finding's gap."
+        if by_option := {row["option"]: row for row in records if row["verdict"] == verdict}:
+            ways = " or ".join(_way(row, records[0]) for row in by_option.values())
+            return f"{capitalised(ways)} {verb} the first finding's gap."
     return "No option that could be tried is shown to narrow the first finding's gap."
 
 
@@ -146,9 +158,19 @@ def measured(rows: pd.DataFrame) -> pd.DataFrame:
 
 def short_table(rows: pd.DataFrame) -> pd.DataFrame:
     """One concern's measured options. A column that none has is left out."""
-    shown, metric = measured(rows), rows["metric"].iloc[0]
-    table = {
-        "Option": (shown["letter"] + ". " + shown["action"]).str.removeprefix(". "),
+    shown = measured(rows)
+    figures, verdicts = _figures(shown, rows["metric"].iloc[0]), shown["verdict"].map(VERDICTS)
+    return pd.DataFrame({"Option": _lettered(shown), **figures, "Verdict": verdicts})
+
+
+def _lettered(shown: pd.DataFrame) -> pd.Series:
+    lettered: pd.Series = shown["letter"] + ". " + shown["action"]
+    return lettered.where(shown["letter"] != "", shown["action"])
+
+
+def _figures(shown: pd.DataFrame, metric: str) -> dict[str, Iterable[str]]:
+    """The short table's formatted columns, by their heading."""
+    table: dict[str, Iterable[str]] = {
         GAPS[metric]: [
             with_interval(metric, *ends)
             for ends in shown[["estimate", "lower", "upper"]].to_numpy()
@@ -163,12 +185,13 @@ def short_table(rows: pd.DataFrame) -> pd.DataFrame:
     for head, (values, form) in columns.items():
         if values.notna().any():
             table[head] = values.map(form.format, "ignore").fillna("—")
-    return pd.DataFrame(table | {"Verdict": shown["verdict"].map(VERDICTS)})
+    return table
 
 
 def rows_of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
-    is_own: pd.Series = (table["group"] == concern["group"]) & (table["kind"] == concern["kind"])
-    return table[is_own]
+    """One concern's rows of the options, or of the curves."""
+    matches: pd.Series = (table["group"] == concern["group"]) & (table["kind"] == concern["kind"])
+    return table[matches]
 
 
 def title(concern: Row) -> str:
@@ -188,26 +211,25 @@ def in_lines(concerns: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _measured_lines(rows: pd.DataFrame) -> Iterator[str]:
-    for said, cells in zip(
-        measured(rows)["sentence"], short_table(rows).to_dict("records"), strict=True
-    ):
-        option, verdict = cells.pop("Option"), cells.pop("Verdict")
-        yield f"{option}: {'; '.join(f'{head} {cell}' for head, cell in cells.items())}."
-        if verdict:
-            yield f"   {verdict}. {said}"
+    shown = measured(rows)
+    figures = _figures(shown, rows["metric"].iloc[0])
+    lines = zip(shown.to_dict("records"), _lettered(shown), *figures.values(), strict=True)
+    for row, option, *cells in lines:
+        yield f"{option}: {'; '.join(map('{} {}'.format, figures, cells))}."
+        if row["verdict"]:
+            yield f"   {VERDICTS[row['verdict']]}. {row['sentence']}"
 
 
 def asides(rows: pd.DataFrame) -> list[str]:
-    return [*obstacles(rows), *rows["sentence"][rows["option"] == "more_data"]]
+    """Sentences on the options that are not in the short table."""
+    return [*_not_offered(rows), *rows["sentence"][rows["option"] == "more_data"]]
 
 
-def obstacles(rows: pd.DataFrame) -> list[str]:
-    """Why the other options are not in the table. Those with one reason share a line."""
-    absent = rows[rows["why"].isin(OBSTACLES)]
-    return [
-        f"Not offered: {', or '.join(_subject(row) for row in own.to_dict('records'))}. {words}"
-        for words, own in absent.groupby("sentence", sort=False)
-    ]
+def _not_offered(rows: pd.DataFrame) -> Iterator[str]:
+    """Options with the same obstacle share a line."""
+    for _, blocked in rows[rows["why"].isin(OBSTACLES)].groupby("why", sort=False):
+        options = ", or ".join(map(_subject, blocked.to_dict("records")))
+        yield f"Not offered: {options}. {blocked['sentence'].iloc[0]}"
 
 
 def _way(row: Row, now: Row) -> str:
@@ -226,32 +248,23 @@ def _subject(row: Row) -> str:
 
 def _effect(row: Row, now: Row) -> str:
     subject = "the ratio" if row["metric"] in RATIOS else "the gap"
-    before, after = (figure(row["metric"], one["estimate"], now["estimate"]) for one in (now, row))
+    before, after = (figure(row["metric"], at["estimate"], now["estimate"]) for at in (now, row))
     change = f"It takes {subject} from {before} to {after}{unit(row['metric'])}"
     if row["benchmark"]:
         change += f" (against {row['benchmark']}, who would then be favoured most)"
     if row["why"] == "trades":
-        own, other = percent(row["level_other_errors"]), percent(row["reference_other_errors"])
+        rate, other = percent(row["level_other_errors"]), percent(row["reference_other_errors"])
         verb, _, people = VERBS["fpr" if row["metric"] == "fnr" else "fnr"]
         return (
-            f"{change}, but only by trading errors: the model then {verb} {own} of the group's "
+            f"{change}, but only by trading errors: the model then {verb} {rate} of the group's "
             f"{people}, against {other} of the others'."
         )
     if row["verdict"] == "unsure":
-        more = f" If it is real, it would show in a sample with {_needed(row)}."
-        return f"{change}, but chance could explain that." + more * math.isfinite(row["needed"])
-    return (
-        change
-        + {
-            "closes": ", which rules out this concern.",
-            "may_close": ", which is no concern, but its interval still allows one.",
-            "past_bound": ", which is not enough to end the concern.",
-            "worse_overall": ", but the model does much worse over all.",
-            "levels_down": ", but by serving others worse: the group is no better off.",
-            "overshoots": ", which tips it the other way.",
-            "little": ", which is little or no better.",
-        }[row["why"] or row["verdict"]]
-    )
+        doubt = f"{change}, but chance could explain that."
+        if not math.isfinite(row["needed"]):
+            return doubt
+        return f"{doubt} If it is real, it would show in a sample with {_needed(row)}."
+    return f"{change}, {ENDINGS[row['why'] or row['verdict']]}."
 
 
 def _more_data(row: Row) -> str:

@@ -9,7 +9,6 @@ from helpers import CLUSTERED, audit, cohort, rows_of
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from auditor import Auditor
-from auditor.adjustment import strata
 from auditor.metrics import SelectionRate
 from benchmarks.follow_up import DESIGNS, adjusted_interval_covers, rate
 
@@ -188,7 +187,7 @@ def test_other_metrics_say_that_they_are_not_adjusted(monkeypatch):
     assert list(rows["estimate"].isna()) == [True, False, False] * 4
     assert "cannot be adjusted" in rows["note"]["a", "auroc"]
     assert list(result.to_dataframe())[:2] == ["auroc_unadjusted", "auroc"]
-    monkeypatch.setattr(strata, "MAX_FEATURE_STRATA", 4)
+    monkeypatch.setattr("auditor.adjustment.case_mix.MAX_FEATURE_STRATA", 4)
     again = audit(cohort(1500, levels="abcde"), "auroc", "precision", "prevalence")
     pd.testing.assert_frame_equal(
         rows, rows_of(again.compare_groups("s", "g", "c", adjust_for=["h"]))

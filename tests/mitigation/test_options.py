@@ -10,8 +10,8 @@ from visitor import Visitor
 from auditor import Auditor, Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.disclosure.shared_audit import shareable
+from auditor.mitigation.candidates import Holdout
 from auditor.mitigation.result import can_try, with_option
-from auditor.mitigation.threshold_sweep import Holdout
 from benchmarks import follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -127,7 +127,7 @@ def test_nobody_both_chooses_and_measures(settings):
     audit = workspace(marked_down(500).assign(n=lambda frame: frame["id"] % 7), **settings)
     holdout = Holdout.of(audit.study, None)
     assert holdout.measured.cohort.people.total == audit.study.cohort.people.total
-    assert not any(mass[holdout.fold == k].any() for k, mass in enumerate(holdout.choosers))
+    assert not any(mass[holdout.fold == k].any() for k, mass in enumerate(holdout.training_weights))
     folds = pd.Series(holdout.fold).groupby(holdout.measured.cohort.frame["id"].to_numpy())
     assert (folds.nunique().max() == 1) == ("inference" in settings)
 
