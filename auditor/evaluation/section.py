@@ -124,7 +124,7 @@ def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
             words = (
                 f"{sentences.impact(ratios, _proven(audit, name))} The orange line is four fifths."
             )
-            yield Figure(intervals.for_feature(ratios, name, guide=FOUR_FIFTHS), words)
+            yield Figure(intervals.for_feature(ratios, name, limit=FOUR_FIFTHS), words)
 
 
 def _proven(audit: Workspace, feature: str) -> list[str] | None:

@@ -56,7 +56,7 @@ MEANINGS = {
     "clear": TERMS["Clear"],
     "folded": TERMS["Accounted for"],
 }
-CLOSER_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
+CLOSER_LOOK_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
 
 
 def summary(audit: Workspace, findings: Findings) -> Blocks:
@@ -135,7 +135,7 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
         drawn,
         first["feature"],
         highlight=levels[gaps["level"] == first["level"]].iloc[0],
-        guide=FOUR_FIFTHS if is_selection else math.nan,
+        limit=FOUR_FIFTHS if is_selection else math.nan,
         line=(1 if is_ratio else first["reference_estimate"], meaning),
         most=8,
     )
@@ -152,7 +152,9 @@ def closer_look(audit: Workspace, rows: pd.DataFrame) -> Blocks:
         results.append(audit.evaluate_impact())
     if "new_model_worse" in set(rows["kind"]):
         results.append(audit.compare_scores())
-    named = dict.fromkeys([*rows["metric"][rows["metric"].isin(CLOSER_METRICS)], *CLOSER_METRICS])
+    named = dict.fromkeys(
+        [*rows["metric"][rows["metric"].isin(CLOSER_LOOK_METRICS)], *CLOSER_LOOK_METRICS]
+    )
     if set(rows["kind"]) != {"selected_less"} and (metrics := audit.usable(by_name(named))):
         results.append(audit.metrics(metrics))
         meanings = [html.explained(metrics)]

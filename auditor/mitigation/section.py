@@ -89,11 +89,11 @@ def figure(options: Options, concern: Row) -> Figure | None:
     curve, rows = words.rows_of(concern, options.curves), words.rows_of(concern, options.table)
     if len(curve) < 3:
         return None
-    guide = "four fifths" if concern["metric"] == "impact_ratio" else "no gap"
+    dashed_line = "four fifths" if concern["metric"] == "impact_ratio" else "no gap"
     return Figure(
         _trade_off_chart(curve, words.measured(rows).query("option in ('now', 'threshold')")),
         "On all audited rows. Coloured thresholds at most halve or double the number flagged, "
-        f"and the number not flagged. The dashed line is {guide}.",
+        f"and the number not flagged. The dashed line is {dashed_line}.",
     )
 
 

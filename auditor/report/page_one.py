@@ -29,7 +29,7 @@ from auditor.text import counted, name_pieces, percent
 from auditor.view import html, tables
 from auditor.view.charts import style
 from auditor.view.charts.spec import Chart, field, layer
-from auditor.view.charts.style import BLUE, GREY, INK, ORANGE, OWN_COLOUR, YELLOW
+from auditor.view.charts.style import BLUE, GREY, INK, ORANGE, ROW_COLOUR, YELLOW
 from auditor.view.glossary import USE_STATEMENTS
 
 LEADING = 4  # groups with a concern that are named
@@ -263,7 +263,7 @@ def _gaps_chart(rows: pd.DataFrame, title: str) -> Chart:
     }
     axis = {"format": "%", "tickCount": 5, "grid": False}
     line = {"y": field("place:O", axis=None)}
-    bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": OWN_COLOUR}
+    bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": ROW_COLOUR}
     ring = line | {"x": "reference_estimate:Q"}
     x = field("level_estimate:Q", title=None, scale=scale, axis=axis)
     point = partial(layer, data, "point", opacity=1, yOffset=BELOW)
@@ -272,7 +272,7 @@ def _gaps_chart(rows: pd.DataFrame, title: str) -> Chart:
         layer(data, "rule", line, color="#e3e5e8", yOffset=BELOW),
         layer(data, "rule", bar, strokeWidth=2.5, yOffset=BELOW),
         point(ring, color=GREY, fill="white", size=60),
-        point(line | {"x": x, "color": OWN_COLOUR}, filled=True, size=90),
+        point(line | {"x": x, "color": ROW_COLOUR}, filled=True, size=90),
         words(line | {"x": {"value": 0}, "text": "label:N"}, dy=-14, fontWeight="bold"),
         words(line | {"x": {"value": 0}, "text": "text:N"}, dy=1),
     ]

@@ -13,7 +13,7 @@ from auditor.disclosure.shared_audit import shareable
 from auditor.evaluation.data_check import rows_sentence
 from auditor.findings import section as findings
 from auditor.mitigation import section as mitigation
-from auditor.report.contents import CHANGES_SHEET, SHEETS, make_each
+from auditor.report.contents import SHEETS, make_each
 from auditor.report.exports import check_size, spreadsheet
 from auditor.report.methods import methods
 from auditor.slices import section as slices
@@ -38,7 +38,6 @@ PROTECTED: dict[Sheet, dict[str, Any]] = {
         "table": lambda audit: findings.groups_table(protection.listed_groups(audit))
     },
     mitigation.OPTIONS_SHEET: {"remark": protection.withheld_in_brief},
-    CHANGES_SHEET: {"table": protection.listed_changes},
     slices.SLICES_SHEET: {"table": protection.listed_slices},
 }
 

@@ -142,7 +142,7 @@ def test_a_separate_ethnicity_comes_before_race(words):
 
 
 @pytest.mark.parametrize(
-    ("names", "settings", "found"),
+    ("names", "settings", "expected"),
     [
         (["applicantGender", "Race/Ethnicity"], {}, ["applicantGender", "Race/Ethnicity"]),
         (["recruiter_gender", "sex", "ethnic_group"], {}, ["sex", "ethnic_group"]),
@@ -153,10 +153,10 @@ def test_a_separate_ethnicity_comes_before_race(words):
         (["sex", "race"], {"bias_audit": {"race": "sex"}}, None),
     ],
 )
-def test_columns_are_found_only_by_plain_names(names, settings, found):
+def test_columns_are_found_only_by_plain_names(names, settings, expected):
     audit = workspace(pd.DataFrame(dict.fromkeys(names, "x") | {"s": [0, 1]}), **settings)
-    if found:
-        assert list(bias_audit.columns(audit).values()) == found
+    if expected:
+        assert list(bias_audit.columns(audit).values()) == expected
     else:
         with pytest.raises(bias_audit.UnclearCategories):
             bias_audit.render(audit)

@@ -17,9 +17,9 @@ def test_the_views_of_a_result():
     auditor = audit(from_counts(a=(5, 0, 1, 3)), "sensitivity", "n", by=())
     auditor.add_feature("g", "Group")
     result = auditor.evaluate_metrics("s", cohort="test")
-    found = result.features["g"].levels["a"].metrics
-    assert found["sensitivity"].interval == pytest.approx((0.566, 1), abs=5e-4)
-    assert (found["n"].score, found["n"].interval) == (9, None)
+    metrics = result.features["g"].levels["a"].metrics
+    assert metrics["sensitivity"].interval == pytest.approx((0.566, 1), abs=5e-4)
+    assert (metrics["n"].score, metrics["n"].interval) == (9, None)
     assert result.to_dataframe(2, metric_labels=True).loc["Group", "a"].to_dict() == {
         "Sensitivity": "1.00 (0.57, 1.00)",
         "N": "9",
@@ -44,6 +44,13 @@ def test_tiers():
     tiers = tables.spread(rows, tables.tiers(rows), False)
     assert tiers.sensitivity.tolist() == tiers.fnr.tolist() == ["", "top", "middle", "bottom", ""]
     assert tiers.specificity.tolist() == ["", *["middle"] * 4] and not tiers.n.any()
+
+
+@pytest.mark.parametrize("resamples", [None, 50])
+def test_average_precision_is_not_ranked_in_a_level_with_no_negatives(resamples):
+    frame = from_counts(a=(9, 1, 1, 9), b=(5, 5, 1, 9), only_cases=(5, 5, 0, 0))
+    rows = audit(frame, "auprc").evaluate_metrics("s", n_bootstraps=resamples).labelled
+    assert tables.tiers(rows).tolist() == ["", "top", "bottom", ""]
 
 
 def test_styling_is_neutral_unless_ranked():
@@ -91,8 +98,8 @@ def test_users_text_stays_text(column):
 )
 def test_the_calibration_sentence(factor, words):
     frame = cohort(20_000).assign(s=lambda f: f.s * factor)
-    found = audit(frame, by=()).evaluate_calibration("s")
-    assert words in sentences.calibration(found.summary.labelled, found.bins)
+    calibration = audit(frame, by=()).evaluate_calibration("s")
+    assert words in sentences.calibration(calibration.summary.labelled, calibration.bins)
 
 
 def test_worse_for_anyone():

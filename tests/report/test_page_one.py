@@ -97,6 +97,15 @@ def test_with_no_concern_the_chart_has_the_largest_gaps_and_their_status():
     assert rows.label.iloc[0] == "Unsettled: g = b" and "26%, against 20%" in rows.text.iloc[0]
 
 
+def test_the_order_methods_and_checklist_do_not_depend_on_titles(monkeypatch):
+    retitled = {key: part._replace(title=key.upper()) for key, part in contents.SECTIONS.items()}
+    monkeypatch.setattr(contents, "SECTIONS", retitled)
+    monkeypatch.setattr(document, "image", lambda chart, kind: b"")
+    page = document.render(audit_of(cohort(300), name="retitled.csv", min_cell=0))
+    assert re.findall("<h2>(.*?)</h2>", page)[0] == "FINDINGS"
+    assert "Calibration plots use" in page and "LEVELS; CALIBRATION" in page
+
+
 def test_the_checklist_has_every_item_and_points_only_to_sections_that_are_there():
     table = tripod.checklist({"page_one": "Page one", "levels": "Results by level"}).set_index(
         "Item"

@@ -13,7 +13,7 @@ from auditor.view.charts.style import (
     EVERY_LABEL,
     GREY,
     ORANGE,
-    OWN_COLOUR,
+    ROW_COLOUR,
     chart,
     dashed,
     shortening,
@@ -34,14 +34,14 @@ def for_feature(
     feature: str,
     *,
     highlight: str | None = None,
-    guide: float = math.nan,
+    limit: float = math.nan,
     line: tuple[float, str] | None = None,
     most: int = MAX_LEVELS,
     beside: pd.DataFrame | None = None,
 ) -> Chart:
     """One metric's labelled rows. The line is the overall value or, for a contrast, no difference.
 
-    `highlight` is a level to draw in orange, and `guide` the place of a second line. `line` puts
+    `highlight` is a level to draw in orange, and `limit` the place of a second line. `line` puts
     the first elsewhere, with its meaning. `beside` are the rows of all charts that share this axis.
     """
     of_feature = rows[rows["feature"] == feature]
@@ -53,7 +53,7 @@ def for_feature(
     at, meaning = line or _reference_line(rows, first)
     drawn = shown if beside is None else beside
     is_ratio = first["no_difference"] == 1
-    low, high = _axis_range(rows, drawn, [at, guide], is_ratio=is_ratio)
+    low, high = _axis_range(rows, drawn, [at, limit], is_ratio=is_ratio)
     if is_ratio and (drawn["lower"] == 0).any():  # a log axis has no 0: the bar runs to its edge
         low, is_zero = low / 2, data["estimate"] == 0
         data = data.assign(lower=data["lower"].clip(low), note=data["note"].mask(is_zero, "0"))
@@ -63,7 +63,7 @@ def for_feature(
     data["estimate"] = np.where(is_ratio & (estimate <= 0), np.nan, estimate)
 
     layers = _marks(data, _axis(first["metric_label"], low, high, is_ratio=is_ratio))
-    for place, colour in ((at, GREY), (guide, ORANGE)):
+    for place, colour in ((at, GREY), (limit, ORANGE)):
         if not math.isnan(place):
             layers.append(dashed("x", place, color=colour, size=1.5))
 
@@ -112,7 +112,7 @@ def _marks(data: pd.DataFrame, x: Spec) -> list[Spec]:
     """A dot and a bar for each level, or else why it has none."""
     scale, axis = {"domain": data["label"].tolist()}, {**EVERY_LABEL, "labelFlush": False}
     y = field("label:N", title=None, scale=scale, axis=axis)
-    line = {"y": y, "color": OWN_COLOUR, "tooltip": TOOLTIP}
+    line = {"y": y, "color": ROW_COLOUR, "tooltip": TOOLTIP}
     why = line | {"x": {"value": 0}, "text": "note:N"}
     return [
         layer(data, "point", line | {"x": x}, filled=True, size=70, opacity=1),

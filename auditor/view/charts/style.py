@@ -21,7 +21,7 @@ LABEL_LENGTH = 26
 EVERY_LABEL = {"labelOverlap": False}
 KEY_BELOW = {"orient": "bottom", "title": None}
 EXACT = {"zero": False, "nice": False}  # a scale that spans its values and no more
-OWN_COLOUR = field("colour:N", scale=None)  # each row names its colour
+ROW_COLOUR = field("colour:N", scale=None)  # each row names its colour
 ON_SCREEN = {
     # By default the title, axes and legend would be squeezed into the plot's own height.
     "autosize": {"type": "fit-x", "contains": "padding"},
