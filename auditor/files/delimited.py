@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from auditor.files.decoding import NOT_UNICODE
 from auditor.files.grid import HEAD_ROWS, Grid, Row, as_rows, is_number_or_date, locate_table, trim
 from auditor.files.numbers import TEXT
 from auditor.files.source import as_value_error, check_shape
@@ -56,8 +55,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> tuple[bytes
     if not encoding and codec not in UTF_8 + UTF_16:
         notes.append(
             EncodingGuess(
-                f"{NOT_UNICODE}, and was taken for {name}: {listed(_commonest_accented(data))}. "
-                "If those look wrong, set the encoding."
+                f"The text is not Unicode, and was taken for {name}: "
+                f"{listed(_commonest_accented(data))}. If those look wrong, set the encoding."
             )
         )
     return data, name

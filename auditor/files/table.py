@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -105,8 +105,8 @@ class Table:
     sheets: tuple[str, ...]
     row_numbers: NDArray[np.int64]
     """Each frame row's place in the file, counted from 1 as a spreadsheet shows it."""
-    notes: tuple[Any, ...]
-    """A `Note` for everything that was skipped or changed."""
+    notes: tuple[Note, ...]
+    """A sentence for everything that was skipped or changed."""
     format: str = "a table"
     parts: tuple[tuple[str, int], ...] = ()
     """The name and the number of rows of each file, if several were stacked."""
