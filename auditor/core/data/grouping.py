@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Grouping(Unique):
     levels: tuple[str, ...]
     codes: Array
     blank: tuple[int, ...] = ()  # the levels that stand for blank values
-    notes: tuple[Any, ...] = ()  # a `Note` on each thing that was merged or pooled
+    notes: tuple[Note, ...] = ()  # what was merged or pooled
     parents: dict[str, Array] = field(default_factory=dict)  # an intersection's parts, by level
     people: People = field(kw_only=True)
 
