@@ -68,14 +68,17 @@ def test_berkeley_reverses_and_the_concern_stands():
     assert (row["lower"], row["upper"]) == pytest.approx(
         gap + error * np.array([-1.96, 1.96]), abs=6e-4
     )
-    raw, found = auditor.findings("admitted"), auditor.findings("admitted", adjust_for="department")
-    assert found.status == raw.status == "concern"
+    raw, adjusted = (
+        auditor.findings("admitted"),
+        auditor.findings("admitted", adjust_for="department"),
+    )
+    assert adjusted.status == raw.status == "concern"
     same = raw.table.columns.drop("sentence")
-    pd.testing.assert_frame_equal(found.table[same], raw.table[same])
-    pd.testing.assert_frame_equal(found.scorecard, raw.scorecard)
-    assert found.table["adjusted"][0] > 1 > found.table["upper"][0]
-    assert "The concern stands" in found.table["sentence"][0]
-    assert found.headline.endswith("alike in department, most or all of the gap goes.")
+    pd.testing.assert_frame_equal(adjusted.table[same], raw.table[same])
+    pd.testing.assert_frame_equal(adjusted.scorecard, raw.scorecard)
+    assert adjusted.table["adjusted"][0] > 1 > adjusted.table["upper"][0]
+    assert "The concern stands" in adjusted.table["sentence"][0]
+    assert adjusted.headline.endswith("alike in department, most or all of the gap goes.")
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -83,7 +86,7 @@ def test_estimates_are_mantel_and_haenszels(seed):
     rng = np.random.default_rng(seed)
     tables = dict(enumerate(rng.integers(1, 40, (rng.integers(2, 40), 4))))
     frame = applications(tables)
-    oracle = StratifiedTable([one.reshape(2, 2) for one in tables.values()])
+    oracle = StratifiedTable([counts.reshape(2, 2) for counts in tables.values()])
     expanded = frame.loc[frame.index.repeat(frame["people"])].reset_index(drop=True)
     expanded["id"] = rng.integers(len(expanded) // 2, size=len(expanded))
     for auditor, options in (
@@ -99,6 +102,7 @@ def test_estimates_are_mantel_and_haenszels(seed):
     assert list(counted[ends]) == pytest.approx(list(repeated[ends]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS[adjusted_interval_covers][::2])
 def test_intervals_hold_the_truth(design):
     assert rate(adjusted_interval_covers, design, 12, seed=99)[0] >= 10 / 12
@@ -117,8 +121,8 @@ def test_intervals_hold_the_truth(design):
     ],
 )
 def test_the_sentence_is_true(tables, reading, words):
-    found = admissions(applications(tables)).findings("admitted", adjust_for=["department"])
-    row = found.table.iloc[0]
+    result = admissions(applications(tables)).findings("admitted", adjust_for=["department"])
+    row = result.table.iloc[0]
     assert (row["case_mix"], row["status"]) == (reading, "concern")
     assert words in row["sentence"]
     women = [(a + b, c + d > 0) for a, b, c, d in tables.values()]
@@ -156,13 +160,13 @@ def test_one_stratum_gives_back_each_raw_gap(use):
 
 def test_a_group_is_not_adjusted_for_its_own_column():
     auditor = handicapped()
-    both, one = (
+    both, single = (
         auditor.findings("s", adjust_for=columns).table.query("feature == 'g' and metric == 'fnr'")
         for columns in (["g", "h"], ["h"])
     )
-    pd.testing.assert_frame_equal(both, one)
-    own = auditor.findings("s", adjust_for=["g"]).table.query("feature == 'g' and metric == 'fnr'")
-    assert set(own["case_mix"]) == {"same"}
+    pd.testing.assert_frame_equal(both, single)
+    rows = auditor.findings("s", adjust_for=["g"]).table.query("feature == 'g' and metric == 'fnr'")
+    assert set(rows["case_mix"]) == {"same"}
 
 
 def test_numbers_are_binned_and_blanks_are_a_stratum():

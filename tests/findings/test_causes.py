@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 from auditor import Auditor, ConditionalThreshold
 from auditor.findings.judge import Judgement
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.verdicts import Terms
 from tests.findings.test_judgement import even
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -46,8 +46,8 @@ def judge(frame, use="help", context="", reference=None, threshold=0.3):
         auditor.add_outcome("y")
     auditor.add_score("s", threshold=0.3)
     for name in frame.columns.intersection(["g", "h"]):
-        own = reference if name == "g" else None
-        auditor.add_feature(name, context=name in context, reference=own)
+        level = reference if name == "g" else None
+        auditor.add_feature(name, context=name in context, reference=level)
     rows = Judgement(Terms()).answer(study_of(auditor, threshold))
     rows["status"] = rows.status.mask((rows.explained_by != "") & ~rows.is_beneath, "folded")
     return rows.set_index(["level", "kind"]).sort_index()
@@ -60,15 +60,15 @@ def test_only_a_real_gap_has_a_cause_and_right_risks_are_told_from_wrong_ones(se
     cells = map(risks, sizes, shifts, rng.choice([-1, -1, -2, 0], 6))
     frame = scored(**dict(zip(["ax", "ay", "bx", "by", "cx", "cy"], cells, strict=True)))
     rows = judge(frame, None)
-    echoes = rows[rows.explained_by != ""]
-    assert (echoes.side != "").all() and set(echoes.explained_by) <= set(rows.group)
+    folded = rows[rows.explained_by != ""]
+    assert (folded.side != "").all() and set(folded.explained_by) <= set(rows.group)
     of_scores = rows.query("feature == 'g' and reference == 'the rest' and side == 'worse'")
     for (level, kind), row in of_scores.query("scores == ''").iterrows():
         sides = frame[frame.g == level], frame[frame.g != level]
-        own, rest = (np.log(side.y.sum() / side.s.sum()) for side in sides)
+        group, rest = (np.log(side.y.sum() / side.s.sum()) for side in sides)
         rest_off = {"under_scored": -rest, "over_scored": rest}
         if kind in rest_off:
-            assert row.is_relative == (abs(own) <= min(np.log(1.25), rest_off[kind]))
+            assert row.is_relative == (abs(group) <= min(np.log(1.25), rest_off[kind]))
 
 
 def test_right_risks_beside_wrong_ones_are_only_relatively_off():
@@ -89,9 +89,9 @@ def test_who_is_shown_and_for_whom_more_people_are_asked():
 
 @pytest.mark.parametrize(("shift", "kind"), [(-0.6, "under_scored"), (0.6, "over_scored")])
 def test_people_at_the_same_score_are_the_cases_by_which_the_risks_are_off(shift, kind):
-    own = risks(shift=shift)
-    people = judge(scored(a=own, b=risks())).people["a", kind]
-    assert people == pytest.approx(abs(own.y.sum() - own.s.sum()), rel=0.15)
+    group = risks(shift=shift)
+    people = judge(scored(a=group, b=risks())).people["a", kind]
+    assert people == pytest.approx(abs(group.y.sum() - group.s.sum()), rel=0.15)
 
 
 def test_a_gap_that_is_measured_where_scores_meet_is_not_spread_over_the_whole_level():
@@ -103,8 +103,8 @@ def test_a_gap_that_is_measured_where_scores_meet_is_not_spread_over_the_whole_l
 
 def test_thresholds_are_blamed_only_in_the_feature_that_has_them():
     cells = {"ax": risks(shift=-1), "ay": risks(), "bx": risks(shift=-1), "by": risks()}
-    own = ConditionalThreshold("g", {"a": 0.45, "b": 0.3})
-    why = judge(scored(**cells), threshold=own).why
+    by_level = ConditionalThreshold("g", {"a": 0.45, "b": 0.3})
+    why = judge(scored(**cells), threshold=by_level).why
     assert (why["a", "missed_more"], why["x", "missed_more"]) == ("thresholds", "shifted")
 
 
@@ -131,10 +131,10 @@ def test_a_shift_that_the_outcomes_do_not_prove_is_not_named():
 
 
 @pytest.mark.parametrize("context", ["", "g"])
-@pytest.mark.parametrize("own", [risks(spread=0.7), risks(spread=1, scrambled=0.3)])
-def test_a_lower_auroc_is_a_concern_whatever_its_cause(own, context):
+@pytest.mark.parametrize("group", [risks(spread=0.7), risks(spread=1, scrambled=0.3)])
+def test_a_lower_auroc_is_a_concern_whatever_its_cause(group, context):
     assert (
-        judge(scored(a=own, b=risks(8000)), context=context).status["a", "ranked_worse"]
+        judge(scored(a=group, b=risks(8000)), context=context).status["a", "ranked_worse"]
         == "concern"
     )
 
@@ -169,9 +169,9 @@ def test_picking_the_highest_rate_as_benchmark_is_paid_for():
     assert judge(frame, "opportunity").status["a", "selected_less"] == "unsettled"
 
 
-@pytest.mark.parametrize("own", [(480, 1000), (15, 40)], ids=["small gap", "unproven gap"])
-def test_a_surer_benchmark_steps_in_only_where_it_proves_a_gap(own):
-    rows = judge(selected(a=own, b=(500, 1000), c=(26, 50)), "opportunity")
+@pytest.mark.parametrize("group", [(480, 1000), (15, 40)], ids=["small gap", "unproven gap"])
+def test_a_surer_benchmark_steps_in_only_where_it_proves_a_gap(group):
+    rows = judge(selected(a=group, b=(500, 1000), c=(26, 50)), "opportunity")
     assert rows.reference["a", "selected_less"] == "c"
 
 
@@ -192,8 +192,8 @@ def test_one_cell_that_is_off_accounts_for_the_gaps_of_its_levels(cell, shift, u
 def test_among_several_causes_each_echo_names_a_finding():
     cells = {"ax": risks(1000, 0.5, 0), "ay": risks(1000, mean=0), "az": risks(1000, mean=0)}
     rows = judge(scored(**cells, bx=risks(1000), by=risks(1000, 1)), None)
-    echoes = rows[rows.status == "folded"]
-    assert set(echoes.explained_by) <= set(rows.group[rows.status == "concern"])
+    folded = rows[rows.status == "folded"]
+    assert set(folded.explained_by) <= set(rows.group[rows.status == "concern"])
 
 
 def test_a_level_is_better_in_its_own_right_where_none_is_worse():
@@ -277,14 +277,14 @@ def test_a_level_whose_gap_lies_in_another_features_level_is_no_concern():
         "bx": (1350, 3000),
         "by": (1050, 3000),
     }
-    found = concerns(missed(**cells))
-    assert "g = b" in found and "h = x" not in found
+    groups = concerns(missed(**cells))
+    assert "g = b" in groups and "h = x" not in groups
 
 
 def test_a_hint_from_a_small_cell_does_not_overrule_a_level_with_a_finding():
     cells = dict.fromkeys(["ax", "ay", "by"], (150, 300)) | {"az": (180, 300), "bx": (15, 50)}
-    found = concerns(selected(**cells), "opportunity")
-    assert "h = x" in found and "g = b and h = x" not in found
+    groups = concerns(selected(**cells), "opportunity")
+    assert "h = x" in groups and "g = b and h = x" not in groups
 
 
 @pytest.mark.parametrize(

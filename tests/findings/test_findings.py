@@ -28,13 +28,13 @@ def findings(frame, use=None, threshold=0.3, by=None, **options):
     return auditor.findings("s", **options)
 
 
-def listed(found, status="concern"):
-    rows = found.table[found.table.status == status]
+def listed(result, status="concern"):
+    rows = result.table[result.table.status == status]
     return set(zip(rows.level, rows.kind, strict=True))
 
 
-def card(found, feature="g"):
-    return found.scorecard.set_index(["feature", "question"]).status[feature].to_dict()
+def card(result, feature="g"):
+    return result.scorecard.set_index(["feature", "question"]).status[feature].to_dict()
 
 
 def shifted(frame, where, by):
@@ -54,19 +54,19 @@ TRADE = from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))
     ],
 )
 def test_the_use_decides_who_is_harmed(use, concerns, noted):
-    found = findings(TRADE, use)
-    assert (listed(found), listed(found, "noted"), found.status) == (concerns, noted, "concern")
-    assert found.table.group[0] in found.headline and found.table.status.is_monotonic_increasing
+    result = findings(TRADE, use)
+    assert (listed(result), listed(result, "noted"), result.status) == (concerns, noted, "concern")
+    assert result.table.group[0] in result.headline and result.table.status.is_monotonic_increasing
     selection = "concern" if use in ("opportunity", "penalty") else "not_applicable"
     of_scores = {MEANING: "not_applicable", RANKING: "clear"}
-    assert card(found) == {SELECTION: selection, ERRORS: "concern", **of_scores}
+    assert card(result) == {SELECTION: selection, ERRORS: "concern", **of_scores}
 
 
 def test_a_noted_gap_is_no_reason_to_fail():
-    found = findings(from_counts(a=(8000, 2000, 1600, 8400), b=(8000, 2000, 1000, 9000)), "help")
-    assert found.status == "clear" and listed(found, "noted") == {("a", "false_alarms")}
-    assert "noted that where g = a" in found.headline and "No concern" in found.headline
-    assert card(found)[ERRORS] == "noted"
+    result = findings(from_counts(a=(8000, 2000, 1600, 8400), b=(8000, 2000, 1000, 9000)), "help")
+    assert result.status == "clear" and listed(result, "noted") == {("a", "false_alarms")}
+    assert "noted that where g = a" in result.headline and "No concern" in result.headline
+    assert card(result)[ERRORS] == "noted"
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_gap_counts_past_either_bound(missed, others, options, status):
 
 
 @pytest.mark.parametrize(
-    ("own", "best", "n", "status"),
+    ("selected", "best", "n", "status"),
     [
         (3950, 5000, 10_000, "concern"),
         (4000, 5000, 10_000, "unsettled"),
@@ -102,11 +102,13 @@ def test_a_gap_counts_past_either_bound(missed, others, options, status):
         (0, 9, 9, "unsettled"),
     ],
 )
-def test_four_fifths_needs_no_outcome(own, best, n, status):
-    frame = from_counts(a=(own, n - own, 0, 0), b=(best, n - best, 0, 0)).drop(columns="y")
-    found = findings(frame, "opportunity")
-    assert found.status == status and card(found, "overall") == {WORKS: "not_applicable"}
-    assert ("allow an impact ratio as low as 0.41" in found.headline) == (own == 14)
+def test_four_fifths_needs_no_outcome(selected, best, n, status):
+    frame = from_counts(a=(selected, n - selected, 0, 0), b=(best, n - best, 0, 0)).drop(
+        columns="y"
+    )
+    result = findings(frame, "opportunity")
+    assert result.status == status and card(result, "overall") == {WORKS: "not_applicable"}
+    assert ("allow an impact ratio as low as 0.41" in result.headline) == (selected == 14)
     assert findings(frame.assign(s=1 - frame.s), "penalty").status == status
 
 
@@ -114,8 +116,8 @@ def test_with_no_outcome_the_use_is_asked_for_and_help_settles_nothing():
     frame = TRADE.drop(columns="y")
     with pytest.raises(ValueError, match="flag_means"):
         findings(frame)
-    found = findings(frame, "help")
-    assert found.status == "unsettled" and "for want of outcomes" in found.headline
+    result = findings(frame, "help")
+    assert result.status == "unsettled" and "for want of outcomes" in result.headline
 
 
 def test_a_lucky_small_benchmark_hides_no_gap():
@@ -133,8 +135,8 @@ THREE = from_counts(a=(700, 300, 0, 50), b=(800, 200, 0, 50), c=(900, 100, 0, 50
     ("reference", "held_against"), [("a", ["the rest"]), ("b", ["b", "c"]), ("c", ["c", "c"])]
 )
 def test_others_are_held_against_the_reference_and_it_against_them(reference, held_against):
-    found = findings(THREE, "help", by={"g": {"reference": reference}})
-    rows = found.table.query("kind == 'missed_more'").sort_values("level")
+    result = findings(THREE, "help", by={"g": {"reference": reference}})
+    rows = result.table.query("kind == 'missed_more'").sort_values("level")
     assert (rows.level.tolist(), rows.reference.tolist()) == ([*"ab"[: len(rows)]], held_against)
 
 
@@ -162,18 +164,18 @@ def test_order_follows_people_and_a_grave_gap_stays_on_page_one():
 
 def test_seven_rows_are_never_a_finding():
     frame = from_counts(a=(900, 100, 100, 900), few=(0, 4, 3, 0))
-    found = findings(frame, "opportunity")
-    assert found.table.empty and found.status == "unsettled"
-    assert found.groups.set_index("level").too_few.to_dict() == {"a": False, "few": True}
+    result = findings(frame, "opportunity")
+    assert result.table.empty and result.status == "unsettled"
+    assert result.groups.set_index("level").too_few.to_dict() == {"a": False, "few": True}
 
 
 @pytest.mark.parametrize("use", [None, "help"])
 def test_the_well_calibrated_side_is_not_called_faulty(use):
     frame = cohort(20_000, levels="aaab")
-    found = findings(shifted(frame, frame.g == "b", -0.9), use)
-    assert set(found.table.level) == {"b"}
-    assert "Scores run lower here" in " ".join(found.table.sentence)
-    assert found.groups.set_index("level").explained_by["a"] in ("g = b", "")
+    result = findings(shifted(frame, frame.g == "b", -0.9), use)
+    assert set(result.table.level) == {"b"}
+    assert "Scores run lower here" in " ".join(result.table.sentence)
+    assert result.groups.set_index("level").explained_by["a"] in ("g = b", "")
 
 
 def test_under_a_penalty_it_is_still_harmed_and_told_why():
@@ -206,13 +208,13 @@ def test_why_a_group_is_missed_more():
 @pytest.mark.parametrize("use", [None, "opportunity", "penalty"])
 def test_a_threshold_by_protected_group_is_never_advised_and_is_warned_of(use):
     frame = cohort(9000)
-    found = findings(shifted(frame, frame.g == "a", 1 if use == "penalty" else -1), use)
-    assert "Recalibrating" in found.table.advice[0] and "threshold" not in found.table.advice[0]
-    own = ConditionalThreshold("g", {"a": 0.1, "b": 0.3, "c": 0.3})
-    set_by_hand = findings(frame, use, own)
+    result = findings(shifted(frame, frame.g == "a", 1 if use == "penalty" else -1), use)
+    assert "Recalibrating" in result.table.advice[0] and "threshold" not in result.table.advice[0]
+    by_level = ConditionalThreshold("g", {"a": 0.1, "b": 0.3, "c": 0.3})
+    set_by_hand = findings(frame, use, by_level)
     assert "generally unlawful" in set_by_hand.cautions[0] and set_by_hand.status == "concern"
     assert set(set_by_hand.table.why) - {""} == {"thresholds"}
-    assert not findings(frame, use, own, by={"g": {"context": True}}).cautions
+    assert not findings(frame, use, by_level, by={"g": {"context": True}}).cautions
 
 
 def selections(rates, n=1000):
@@ -223,10 +225,11 @@ def selections(rates, n=1000):
 def test_a_level_stands_and_a_part_of_it_that_is_far_worse_is_named_beneath_it():
     rates = {"af": 0.5, "am": 0.5, "bf": 0.35, "bm": 0.15, "cf": 0.5, "cm": 0.5}
     by = {"g": {}, "h": {}}
-    found = findings(selections(rates), "opportunity", by=by)
-    assert found.table[["rank", "level"]].to_numpy().tolist() == [[1, "b"], [1, "b × m"]]
+    result = findings(selections(rates), "opportunity", by=by)
+    assert result.table[["rank", "level"]].to_numpy().tolist() == [[1, "b"], [1, "b × m"]]
     assert (
-        found.table.estimate.tolist() == pytest.approx([0.5, 0.3]) and "other" not in found.headline
+        result.table.estimate.tolist() == pytest.approx([0.5, 0.3])
+        and "other" not in result.headline
     )
     alike = findings(selections(rates | {"bf": 0.18}), "opportunity", by=by)
     assert alike.table.level.tolist() == ["b"] and card(alike, "h")[SELECTION] != "concern"
@@ -238,16 +241,16 @@ def test_two_causes_that_meet_are_no_third_entry():
         for g, first in zip("ab", (1, 0.6), strict=True)
         for h, second in zip("xyz", (1, 0.95, 0.5), strict=True)
     }
-    found = findings(selections(rates), "opportunity", by={"g": {}, "h": {}})
-    assert sorted(found.table.drop_duplicates("rank").level) == ["b", "z"]
-    assert "also a concern where h = z" in found.headline
+    result = findings(selections(rates), "opportunity", by={"g": {}, "h": {}})
+    assert sorted(result.table.drop_duplicates("rank").level) == ["b", "z"]
+    assert "also a concern where h = z" in result.headline
 
 
 def test_context_is_compared_within_and_never_judged_on_selection():
     rates = {"ax": 0.6, "bx": 0.6, "ay": 0.2, "by": 0.2, "az": 0.05, "bz": 0.13}
-    found = findings(selections(rates), "opportunity", by={"g": {}, "h": {"context": True}})
-    assert found.table[["level", "reference"]].to_numpy().tolist() == [["a × z", "b × z"]]
-    assert (card(found)[SELECTION], card(found, "h")[SELECTION]) == ("concern", "not_applicable")
+    result = findings(selections(rates), "opportunity", by={"g": {}, "h": {"context": True}})
+    assert result.table[["level", "reference"]].to_numpy().tolist() == [["a × z", "b × z"]]
+    assert (card(result)[SELECTION], card(result, "h")[SELECTION]) == ("concern", "not_applicable")
 
 
 @pytest.mark.parametrize(
@@ -262,8 +265,8 @@ def test_context_is_compared_within_and_never_judged_on_selection():
 )
 def test_a_model_that_does_not_work_comes_first(change, threshold, words):
     frame = cohort(3000)
-    found = findings(frame.assign(s=change(frame.s)), threshold=threshold)
-    assert words in found.headline and card(found, "overall")[WORKS] == "concern"
+    result = findings(frame.assign(s=change(frame.s)), threshold=threshold)
+    assert words in result.headline and card(result, "overall")[WORKS] == "concern"
     assert card(findings(frame), "overall") == {WORKS: "clear"}
     assert card(findings(frame[:12]), "overall") == {WORKS: "unsettled"}
 
@@ -272,19 +275,19 @@ def test_unknown_outcomes_that_differ_between_groups_are_reported():
     frame = cohort(3000)
     for share, cautions in ((0.2, 0), (0.5, 1)):
         blank = np.random.default_rng(0).random(3000) < np.where(frame.g == "a", share, 0.2)
-        found = findings(frame.assign(y=frame.y.mask(blank)))
+        result = findings(frame.assign(y=frame.y.mask(blank)))
         assert (
-            len(found.cautions) == cautions
-            and f"only the {(~blank).sum():,} rows" in found.headline
+            len(result.cautions) == cautions
+            and f"only the {(~blank).sum():,} rows" in result.headline
         )
-    assert f"{blank[frame.g == 'a'].mean():.0%} where g = a" in found.cautions[0]
+    assert f"{blank[frame.g == 'a'].mean():.0%} where g = a" in result.cautions[0]
 
 
 def test_outcomes_of_the_approved_alone_give_no_error_rates():
     frame = cohort(6000)
-    found = findings(frame.assign(y=frame.y.mask(frame.s >= 0.3)), "penalty")
-    assert card(found)[ERRORS] == "not_applicable" and "say nothing" in found.cautions[0]
-    assert f"only the {(frame.s < 0.3).sum():,} approved rows" in found.headline
+    result = findings(frame.assign(y=frame.y.mask(frame.s >= 0.3)), "penalty")
+    assert card(result)[ERRORS] == "not_applicable" and "say nothing" in result.cautions[0]
+    assert f"only the {(frame.s < 0.3).sum():,} approved rows" in result.headline
 
 
 @pytest.mark.parametrize("decimals", [1, 2, 3, 4])
@@ -295,7 +298,9 @@ def test_ties_are_not_called_duplicates(decimals):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
+)
 def test_whatever_is_folded_is_folded_under_a_finding(seed):
     frame, rng = (
         cohort(12_000, seed, "abcd").assign(k=lambda f: f.id % 3),
@@ -304,70 +309,73 @@ def test_whatever_is_folded_is_folded_under_a_finding(seed):
     groups = [frame.g == "a", frame.h == "x", (frame.g == "b") & (frame.k == 0), frame.k == 1]
     shift = sum(group * rng.choice([0, 0, -1, 1]) for group in groups)
     by = {"g": {}, "h": {}, "k": {"context": seed % 3 == 0}}
-    found = findings(shifted(frame, shift, 1), USES[seed % 4], by=by)
-    causes = found.groups.explained_by[found.groups.status == "folded"]
-    assert set(causes) <= set(found.table.group) and (found.status == "concern") == (
+    result = findings(shifted(frame, shift, 1), USES[seed % 4], by=by)
+    causes = result.groups.explained_by[result.groups.status == "folded"]
+    assert set(causes) <= set(result.table.group) and (result.status == "concern") == (
         shift.nunique() > 1
     )
-    assert set(found.groups.group[found.groups.status.isin(["concern", "noted"])]) == set(
-        found.table.group
+    assert set(result.groups.group[result.groups.status.isin(["concern", "noted"])]) == set(
+        result.table.group
     ) - {"all rows"}
 
 
 CELLS = st.tuples(*[st.integers(0, 400)] * 4)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     st.dictionaries(st.sampled_from("abcd"), CELLS.filter(sum), min_size=2), st.sampled_from(USES)
 )
 def test_every_sentence_is_true_and_the_parts_agree(groups, use):
     frame = from_counts(**groups)
-    found, frame["flag"] = findings(frame, use), frame.s > 0.5
+    result, frame["flag"] = findings(frame, use), frame.s > 0.5
     rates = {
         "missed_more": lambda rows: 1 - rows.flag[rows.y == 1],
         "false_alarms": lambda rows: rows.flag[rows.y == 0],
         "selected_less": lambda rows: rows.flag != (use == "penalty"),
     }
-    for row in found.table[found.table.kind.isin(rates)].itertuples():
+    for row in result.table[result.table.kind.isin(rates)].itertuples():
         others = frame.g.isin(groups if row.reference == "the rest" else row.reference.split(", "))
-        own, other = (
+        group, other = (
             rates[row.kind](frame[at])
             for at in (frame.g == row.level, others & (frame.g != row.level))
         )
-        gap = own.mean() - other.mean()
+        gap = group.mean() - other.mean()
         assert (row.level_estimate, row.reference_estimate) == pytest.approx(
-            (own.mean(), other.mean())
+            (group.mean(), other.mean())
         )
-        assert row.people == pytest.approx(abs(gap) * len(own), abs=0.51) and len(own) >= 10
-        said = [float(share) / 100 for share in re.findall(r"([\d.]+)%", row.sentence)[:2]]
+        assert row.people == pytest.approx(abs(gap) * len(group), abs=0.51) and len(group) >= 10
+        printed = [float(share) / 100 for share in re.findall(r"([\d.]+)%", row.sentence)[:2]]
         if re.search("catches|spares|unfavourable", row.sentence):
-            said = [1 - share for share in said]
-        assert said == pytest.approx([own.mean(), other.mean()], abs=0.0051)
+            printed = [1 - share for share in printed]
+        assert printed == pytest.approx([group.mean(), other.mean()], abs=0.0051)
         ends = [float(end) for end in re.search(r"(-?[\d.]+) to ([\d.]+)\)", row.sentence).groups()]
-        high, low = sorted([own.mean(), other.mean()], reverse=True)
+        high, low = sorted([group.mean(), other.mean()], reverse=True)
         is_past_ratio = high > 1.5 * low or 1 - low > 1.5 * (1 - high)
         if row.kind == "selected_less":
-            assert row.lower <= row.estimate == pytest.approx(own.mean() / other.mean())
+            assert row.lower <= row.estimate == pytest.approx(group.mean() / other.mean())
             assert row.estimate < 0.8 or is_past_ratio
             assert ends == pytest.approx([row.lower, row.upper], abs=0.0051)
         else:
             assert 0 < gap == pytest.approx(row.estimate) and (gap > 0.05 or is_past_ratio)
             assert ends == pytest.approx([100 * row.lower, 100 * row.upper], abs=0.51)
-    has_concern = (found.table.status == "concern").any()
-    assert (found.status == "concern") == has_concern == (found.scorecard.status == "concern").any()
+    has_concern = (result.table.status == "concern").any()
     assert (
-        has_concern != found.headline.startswith("No ")
-        and found.table["rank"].is_monotonic_increasing
+        (result.status == "concern") == has_concern == (result.scorecard.status == "concern").any()
     )
-    assert found.groups.group.is_unique and set(found.groups.level) == set(groups)
+    assert (
+        has_concern != result.headline.startswith("No ")
+        and result.table["rank"].is_monotonic_increasing
+    )
+    assert result.groups.group.is_unique and set(result.groups.level) == set(groups)
 
 
 def test_the_group_whose_scores_are_noisy_leads_and_not_the_majority_beside_it():
     frame = cohort(60_000, levels="abbbc")
     noise = np.random.default_rng(7).normal(0, 1.5, len(frame))
-    found = findings(shifted(frame, frame.g == "a", noise), "help")
-    assert set(found.table.level) == {"a"} and "fault in the scores" in found.headline
+    result = findings(shifted(frame, frame.g == "a", noise), "help")
+    assert set(result.table.level) == {"a"} and "fault in the scores" in result.headline
     two = findings(shifted(frame, frame.g == "a", noise).replace({"g": {"c": "b"}}), "help")
     assert two.table.level[0] == "a"
 
@@ -376,21 +384,23 @@ def test_the_group_whose_scores_are_noisy_leads_and_not_the_majority_beside_it()
 def test_errors_are_unsettled_where_hardly_any_of_the_unflagged_has_an_outcome(followed):
     frame = cohort(100_000, levels="ab")
     is_lost = (frame.s < 0.3) & ((frame.s < 0.3).cumsum() > followed)
-    found = findings(frame.assign(y=frame.y.mask(is_lost)), "help")
-    assert (found.status, card(found)[ERRORS]) == ("unsettled", "unsettled")
-    assert "one side of the threshold" in found.cautions[0]
+    result = findings(frame.assign(y=frame.y.mask(is_lost)), "help")
+    assert (result.status, card(result)[ERRORS]) == ("unsettled", "unsettled")
+    assert "one side of the threshold" in result.cautions[0]
 
 
 def test_outcomes_that_one_group_lacks_on_one_side_make_no_gap():
     frame = cohort(9000)
-    found = findings(frame.assign(y=frame.y.mask((frame.s < 0.3) & (frame.g == "a"))))
-    assert found.table.empty and "where g = a. Errors and ranking are not" in found.cautions[-1]
+    result = findings(frame.assign(y=frame.y.mask((frame.s < 0.3) & (frame.g == "a"))))
+    assert result.table.empty and "where g = a. Errors and ranking are not" in result.cautions[-1]
 
 
 @pytest.mark.parametrize("others", [[f"g{i}" for i in range(64)], ["Unknown"]])
 def test_a_benchmark_that_is_selected_less_than_the_rest_is_a_concern(others):
     counts = dict.fromkeys(others, (90, 60, 0, 0)) | {"big": (90, 210, 0, 0)}
-    (row,) = findings(from_counts(**counts).drop(columns="y"), "opportunity").table.itertuples()
+    # Without an ID, 64 levels with the same counts would be taken for duplicated rows.
+    frame = from_counts(**counts).drop(columns="y").assign(id=lambda rows: range(len(rows)))
+    (row,) = findings(frame, "opportunity").table.itertuples()
     assert (row.level, row.reference, row.estimate) == ("big", "the rest", pytest.approx(0.5))
 
 
@@ -400,5 +410,9 @@ def test_where_a_lower_score_is_positive_scores_that_were_raised_run_too_high():
     auditor.add_outcome("y")
     auditor.add_score("s", threshold=742, lower_is_positive=True)
     auditor.add_feature("g")
-    said = " ".join(auditor.findings("s").table.query("level == 'a'").sentence)
-    assert "scores run too high" in said and "Scores run higher" in said and " low" not in said
+    sentences = " ".join(auditor.findings("s").table.query("level == 'a'").sentence)
+    assert (
+        "scores run too high" in sentences
+        and "Scores run higher" in sentences
+        and " low" not in sentences
+    )

@@ -13,18 +13,19 @@ def gaps(frame, **options):
     return audit(frame).find_gaps("s", **options)
 
 
-def standing(result):
+def listed_rows(result):
     return result.to_numeric_dataframe().query("verdict == 'worse' and explained_by == ''")
 
 
 def titles(result):
-    return standing(result).group.unique().tolist()
+    return listed_rows(result).group.unique().tolist()
 
 
 def shifted(frame, where, by):
     return frame.assign(s=expit(logit(frame.s) + by * where))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", [None, CLUSTERED])
 def test_noise_is_rarely_a_finding(config):
     alarms = sum(
@@ -63,14 +64,14 @@ def test_a_shifted_site_does_not_make_the_others_worse_at_the_opposite_rate(leve
 
 
 def test_with_two_levels_each_is_listed_for_its_own_kind_of_error():
-    found = titles(gaps(from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))))
-    assert set(found) == {"g = a", "g = b"}
+    groups = titles(gaps(from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))))
+    assert set(groups) == {"g = a", "g = b"}
 
 
 def test_four_cases_settle_nothing_even_under_the_plain_bootstrap():
     frame = from_counts(few=(4, 0, 0, 0), many=(980, 20, 0, 0))
-    found = gaps(frame, metrics=["sensitivity"], inference=InferenceConfig(method="bootstrap"))
-    assert rows_of(found).verdict["few"].item() == "inconclusive"
+    result = gaps(frame, metrics=["sensitivity"], inference=InferenceConfig(method="bootstrap"))
+    assert rows_of(result).verdict["few"].item() == "inconclusive"
 
 
 def test_numbered_columns_give_the_same_verdicts():
@@ -96,44 +97,44 @@ def test_a_fault_in_one_intersection_is_reported_there():
 
 
 def test_two_bad_levels_of_three_are_both_worse():
-    found = rows_of(
+    rows = rows_of(
         gaps(
             from_counts(a=(500, 500, 0, 9), b=(500, 500, 0, 9), c=(900, 100, 0, 9)),
             metrics=["sensitivity"],
         )
     )
-    assert found.verdict.tolist()[:2] == ["worse", "worse"]
+    assert rows.verdict.tolist()[:2] == ["worse", "worse"]
 
 
 def test_verdicts_and_p_values():
     frame = from_counts(
         big=(8000, 2000, 0, 0), same=(4000, 1000, 0, 0), few=(4, 2, 0, 0), bad=(30, 20, 0, 0)
     )
-    found = rows_of(gaps(frame, metrics=["sensitivity"])).droplevel("metric")
-    assert found.verdict.to_dict() == {
+    rows = rows_of(gaps(frame, metrics=["sensitivity"])).droplevel("metric")
+    assert rows.verdict.to_dict() == {
         "bad": "worse",
         "big": "within_tolerance",
         "few": "inconclusive",
         "same": "within_tolerance",
     }
-    assert found.events_needed.notna().tolist() == [False, False, True, False]
-    assert found.rest_estimate["bad"] == pytest.approx(12004 / 15006)
+    assert rows.events_needed.notna().tolist() == [False, False, True, False]
+    assert rows.rest_estimate["bad"] == pytest.approx(12004 / 15006)
     one_sided = fisher_exact([[30, 20], [12004, 3002]], "less").pvalue
-    assert found.p_adjusted["bad"] == pytest.approx(4 * 2 * one_sided, rel=0.25)
+    assert rows.p_adjusted["bad"] == pytest.approx(4 * 2 * one_sided, rel=0.25)
 
 
 def test_the_rest_is_not_flattered_by_differing_base_rates():
     frame, rng = cohort(30_000), np.random.default_rng(0)
     frame["y"] = (rng.random(len(frame)) < frame.g.map({"a": 0.3, "b": 0.05, "c": 0.6})) * 1
     frame["s"] = rng.normal(frame.y + frame.g.map({"a": 0, "b": -2, "c": 2}))
-    found = rows_of(gaps(frame, metrics=["auroc"], depth=1))
-    assert (found.verdict == "within_tolerance").all()
+    rows = rows_of(gaps(frame, metrics=["auroc"], depth=1))
+    assert (rows.verdict == "within_tolerance").all()
 
 
 def test_for_observed_over_expected_worse_is_further_from_one():
     frame = cohort(30_000)
-    found = rows_of(gaps(shifted(frame, frame.g == "a", 1), metrics=["observed_over_expected"]))
-    assert found.verdict["a"].item() == "worse" and found.estimate["a"].item() < 0.8
+    rows = rows_of(gaps(shifted(frame, frame.g == "a", 1), metrics=["observed_over_expected"]))
+    assert rows.verdict["a"].item() == "worse" and rows.estimate["a"].item() < 0.8
 
 
 def test_a_metric_without_a_direction_is_refused():
@@ -143,5 +144,5 @@ def test_a_metric_without_a_direction_is_refused():
 
 def test_the_samples_planted_faults_come_first():
     path = SAMPLES / "readmission_synthetic.csv"
-    found = standing(Audit(load_table(path), Plan.load(path.with_suffix(".plan.json"))).gaps())
-    assert set(found.group[found.metric != "specificity"]) == {"site = D", "age ≥ 80"}
+    rows = listed_rows(Audit(load_table(path), Plan.load(path.with_suffix(".plan.json"))).gaps())
+    assert set(rows.group[rows.metric != "specificity"]) == {"site = D", "age ≥ 80"}

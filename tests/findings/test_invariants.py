@@ -39,11 +39,11 @@ class Case(NamedTuple):
 
     def sides(self, row):
         """The group's rows, and those that it is held against."""
-        own = self.rows(row.feature, [row.level])
+        group = self.rows(row.feature, [row.level])
         others = self.rows(row.feature, row.pool) if row.pool else self.frame
         if row.is_within_context:
-            others = others[others.h.isin(own.h)]
-        return own, others.drop(own.index, errors="ignore")
+            others = others[others.h.isin(group.h)]
+        return group, others.drop(group.index, errors="ignore")
 
     def counts(self, rows, kind):
         """How many have the result that the kind is about, and out of how many."""
@@ -89,45 +89,49 @@ def cases(draw, most_levels=4):
     return Case(frame[frame.n > 0].reset_index(drop=True), plan)
 
 
-def cells_of(found):
-    return found.scorecard.set_index(["feature", "question"]).status
+def cells_of(result):
+    return result.scorecard.set_index(["feature", "question"]).status
 
 
+@pytest.mark.slow
 @settings(QUICK, max_examples=60)
 @given(cases())
 def test_clear_means_that_every_interval_is_inside_its_bounds(case):
-    found, plan = case.audit().findings(), case.plan
-    cells, kinds = cells_of(found), CONCERNS[plan.flag_means]
+    result, plan = case.audit().findings(), case.plan
+    cells, kinds = cells_of(result), CONCERNS[plan.flag_means]
     for feature in "gh":
         levels = dict(iter(case.frame.groupby(feature)))
         for kind in kinds & RATES.keys():
             if cells[feature, KINDS[kind].question] != "clear":
                 continue
             for rows in levels.values():
-                own, rest = case.counts(rows, kind), case.counts(case.frame.drop(rows.index), kind)
-                ends = confint_proportions_2indep(*own, *rest, method="newcomb")
+                counts, rest = (
+                    case.counts(rows, kind),
+                    case.counts(case.frame.drop(rows.index), kind),
+                )
+                ends = confint_proportions_2indep(*counts, *rest, method="newcomb")
                 assert max(np.abs(ends)) <= plan.tolerance + 1e-9
-                rates = np.array([own[0] / own[1], rest[0] / rest[1]])
+                rates = np.array([counts[0] / counts[1], rest[0] / rest[1]])
                 for side in (rates, 1 - rates):
                     assert side.max() <= plan.ratio_tolerance * side.min() + 1e-9
                 for other in levels.values():  # nor is it surely past the bound against any one
-                    low, _ = confint_proportions_2indep(*own, *case.counts(other, kind))
+                    low, _ = confint_proportions_2indep(*counts, *case.counts(other, kind))
                     assert low <= plan.tolerance
         if cells[feature, KINDS["selected_less"].question] == "clear":
             rates = np.array([np.divide(*case.counts(r, "selected_less")) for r in levels.values()])
             assert rates.min() >= 0.8 * rates.max()
             assert 1 - rates.min() <= plan.ratio_tolerance * (1 - rates.max())
-    for row in found.table[found.table.feature.isin(["g", "h"])].itertuples():
+    for row in result.table[result.table.feature.isin(["g", "h"])].itertuples():
         assert cells[row.feature, KINDS[row.kind].question] != "clear"
-    if found.status == "clear":
-        assert not found.table.kind.isin(kinds).any()
+    if result.status == "clear":
+        assert not result.table.kind.isin(kinds).any()
         assert set(cells) <= {"clear", "noted", "not_applicable"}
 
 
-def standardised(own, others):
+def standardised(group, others):
     """Each side's share of cases, at the scores that the group has."""
-    sizes, theirs = (rows.groupby("s").n.sum() for rows in (own, others))
-    cases, their_cases = ((rows.n * rows.y).groupby(rows.s).sum() for rows in (own, others))
+    sizes, theirs = (rows.groupby("s").n.sum() for rows in (group, others))
+    cases, their_cases = ((rows.n * rows.y).groupby(rows.s).sum() for rows in (group, others))
     is_met = (sizes / sizes.sum()).le(20 * theirs.reindex(sizes.index) / theirs.sum())
     expected = (sizes * their_cases / theirs).reindex(sizes.index)
     return cases[is_met].sum() / sizes[is_met].sum(), expected[is_met].sum() / sizes[is_met].sum()
@@ -137,16 +141,17 @@ def auroc(rows):
     return roc_auc_score(rows.y, rows.s, sample_weight=rows.n)
 
 
+@pytest.mark.slow
 @QUICK
 @given(cases())
 def test_every_figure_can_be_recounted(case):
     audit = case.audit()
     judged = audit.judged.query("status in ['concern', 'noted'] and group != 'all rows'")
-    said = audit.findings().table.set_index(["group", "kind"]).sentence
+    sentences = audit.findings().table.set_index(["group", "kind"]).sentence
     cases_ = case.frame[case.frame.y == 1].sort_values("s", ascending=False)
     middle = cases_.s[cases_.n.cumsum() > cases_.n.sum() / 2].iloc[0]
     for row in judged.itertuples():
-        sides, sentence = case.sides(row), said.get((row.group, row.kind), "")
+        sides, sentence = case.sides(row), sentences.get((row.group, row.kind), "")
         if row.kind in ("selected_less", *RATES):
             expected = [np.divide(*case.counts(rows, row.kind)) for rows in sides]
         elif row.kind == "ranked_worse":
@@ -164,29 +169,31 @@ def test_every_figure_can_be_recounted(case):
             expected = standardised(*sides)
         assert [row.level_estimate, row.reference_estimate] == pytest.approx(list(expected))
         if row.why == "base_rate":
-            own, others = (np.average(rows.y, weights=rows.n) for rows in sides)
-            assert not sentence or ("lower base rate" in sentence) == (own < others)
+            rate, others = (np.average(rows.y, weights=rows.n) for rows in sides)
+            assert not sentence or ("lower base rate" in sentence) == (rate < others)
 
 
+@pytest.mark.slow
 @QUICK
 @given(cases())
 def test_row_order_level_names_and_an_id_change_nothing(case):
     names = dict(zip("abcdxyz", "srqpwvu", strict=True))
     frame = case.frame.sample(frac=1, random_state=0).replace({"g": names, "h": names})
     other = Case(frame.assign(id=range(len(frame))), case.plan).audit().findings()
-    found = case.audit().findings()
-    assert (other.status, other.cautions) == (found.status, found.cautions)
-    assert other.scorecard.equals(found.scorecard)
-    renamed = found.table.level.str.translate(str.maketrans(names)).mask(
-        found.table.level == "Overall", "Overall"
+    result = case.audit().findings()
+    assert (other.status, other.cautions) == (result.status, result.cautions)
+    assert other.scorecard.equals(result.scorecard)
+    renamed = result.table.level.str.translate(str.maketrans(names)).mask(
+        result.table.level == "Overall", "Overall"
     )
     assert other.table.level.tolist() == renamed.tolist()
     assert other.table[["rank", "kind", "status", "why"]].equals(
-        found.table[["rank", "kind", "status", "why"]]
+        result.table[["rank", "kind", "status", "why"]]
     )
-    assert other.table[FIGURES].to_numpy() == pytest.approx(found.table[FIGURES].to_numpy())
+    assert other.table[FIGURES].to_numpy() == pytest.approx(result.table[FIGURES].to_numpy())
 
 
+@pytest.mark.slow
 @QUICK
 @given(cases())
 def test_a_cluster_changes_no_estimate_and_clears_no_concern(case):
@@ -202,6 +209,7 @@ def test_a_cluster_changes_no_estimate_and_clears_no_concern(case):
     assert (plain.findings().status, by_site.findings().status) != ("concern", "clear")
 
 
+@pytest.mark.slow
 @QUICK
 @given(cases(most_levels=2))
 def test_with_two_levels_either_may_be_the_reference(case):
@@ -218,6 +226,7 @@ def test_with_two_levels_either_may_be_the_reference(case):
     assert (others[1].status == "concern") == (first.status == "concern")
 
 
+@pytest.mark.slow
 @QUICK
 @given(cases())
 def test_folding_changes_the_layout_and_no_status(case):
@@ -226,18 +235,25 @@ def test_folding_changes_the_layout_and_no_status(case):
         unfolded = case.audit()
         assert unfolded.judged.explained_by.eq("").all()
         status = unfolded.findings().status
-    judged, found = audit.judged, audit.findings()
-    assert judged.status.equals(unfolded.judged.status) and found.status == status
-    listed = found.table.groupby("group").status.min()  # "concern" sorts before "noted"
+    judged, result = audit.judged, audit.findings()
+    assert judged.status.equals(unfolded.judged.status) and result.status == status
+    listed = result.table.groupby("group").status.min()  # "concern" sorts before "noted"
     for row in judged[judged.explained_by != ""].itertuples():
         assert listed[row.explained_by] <= row.status
         is_own_cell = row.feature in "gh" and row.group in row.explained_by.split(" and ")
         if is_own_cell and row.kind in RATES:
-            own, others = case.sides(row)
+            group, others = case.sides(row)
             cell = dict(part.split(" = ") for part in row.explained_by.split(" and "))
-            rest = own[(own.g != cell["g"]) | (own.h != cell["h"])]
+            rest = group[(group.g != cell["g"]) | (group.h != cell["h"])]
             rates = [np.divide(*case.counts(rows, row.kind)) for rows in (rest, others)]
             assert rates[0] - rates[1] <= case.plan.tolerance + 1e-9
+
+
+@settings(QUICK, max_examples=3)
+@given(cases())
+def test_a_few_cases_for_the_quick_run(case):
+    test_clear_means_that_every_interval_is_inside_its_bounds.hypothesis.inner_test(case)
+    test_every_figure_can_be_recounted.hypothesis.inner_test(case)
 
 
 def findings_of(frame, **settings):
@@ -246,6 +262,7 @@ def findings_of(frame, **settings):
     return Workspace(load_table(frame.to_csv(index=False).encode()), plan)
 
 
+@pytest.mark.slow
 @settings(QUICK, max_examples=12)
 @given(st.integers(0, 99), st.sampled_from([1, 2, 3, 9]), st.sampled_from(["y", "s", "g"]))
 def test_rows_that_differ_in_any_column_are_no_copies_in_any_order(seed, decimals, order):

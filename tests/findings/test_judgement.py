@@ -106,9 +106,9 @@ SENTENCES = [
 ]
 
 
-@pytest.mark.parametrize(("frame", "use", "said"), SENTENCES)
-def test_sentences_of_decisions(frame, use, said):
-    assert findings(frame, use).table.sentence.tolist() == said
+@pytest.mark.parametrize(("frame", "use", "expected"), SENTENCES)
+def test_sentences_of_decisions(frame, use, expected):
+    assert findings(frame, use).table.sentence.tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -121,27 +121,27 @@ def test_sentences_of_decisions(frame, use, said):
     ],
 )
 def test_shifted_scores(shift, use, kind, words):
-    found = findings(groups(a=even(3000, shift), b=even(6000)), use)
-    row = found.table.set_index("kind").loc[kind]
+    result = findings(groups(a=even(3000, shift), b=even(6000)), use)
+    row = result.table.set_index("kind").loc[kind]
     assert (row.level, row.status) == ("a", "concern") and words in row.sentence
     if kind.endswith("scored"):
         odds = [share / (1 - share) for share in (row.level_estimate, row.reference_estimate)]
         assert np.log(odds[0] / odds[1]) == pytest.approx(-shift, abs=0.25)
         assert row.estimate == pytest.approx(row.level_estimate / row.reference_estimate)
-        own = even(3000, shift)
-        assert row.people == pytest.approx(abs(own.y.sum() - own.s.sum()), rel=0.3)
+        group = even(3000, shift)
+        assert row.people == pytest.approx(abs(group.y.sum() - group.s.sum()), rel=0.3)
         assert f"(ratio {row.estimate:.2f}; {row.lower:.2f} to {row.upper:.2f})." in row.sentence
 
 
 def test_base_rates_are_told_from_faults_and_narrow_scores_are_no_excuse():
-    found = findings(groups(a=even(6000, mean=-2), b=even(6000)), None)
-    said = dict(zip(found.table.kind, found.table.sentence, strict=True))
-    assert "a consequence of one threshold" in found.headline
-    assert set(said) == {"missed_more", "false_alarms"} and "policy" in found.table.advice[0]
-    assert said["missed_more"].endswith(
+    result = findings(groups(a=even(6000, mean=-2), b=even(6000)), None)
+    by_kind = dict(zip(result.table.kind, result.table.sentence, strict=True))
+    assert "a consequence of one threshold" in result.headline
+    assert set(by_kind) == {"missed_more", "false_alarms"} and "policy" in result.table.advice[0]
+    assert by_kind["missed_more"].endswith(
         "This follows a lower base rate: 17% of the group are cases."
     )
-    assert said["false_alarms"].endswith(
+    assert by_kind["false_alarms"].endswith(
         "This follows a higher base rate: 31% of the group are cases."
     )
     table = findings(groups(a=even(6000, mean=-0.82, spread=0.5), b=even(6000))).table
@@ -153,16 +153,16 @@ def test_base_rates_are_told_from_faults_and_narrow_scores_are_no_excuse():
 
 
 def test_errors_of_context_are_only_noted_unless_its_scores_or_its_threshold_differ():
-    ladder = groups(a=even(8000, mean=-2.2), b=even(4000, mean=-1.3), c=even(2000, mean=0))
-    assert findings(ladder).status == "concern"
-    found = findings(ladder, context="g")
-    assert found.status == "unsettled" and set(found.table.status) == {"noted"}
-    assert "noted" in set(found.scorecard.status) and "the model misses" in found.headline
+    graded = groups(a=even(8000, mean=-2.2), b=even(4000, mean=-1.3), c=even(2000, mean=0))
+    assert findings(graded).status == "concern"
+    result = findings(graded, context="g")
+    assert result.status == "unsettled" and set(result.table.status) == {"noted"}
+    assert "noted" in set(result.scorecard.status) and "the model misses" in result.headline
     for fault in (even(8000, -1, -2.2), even(8000, 0, -2.2, 0.4)):
-        rows = concerns(pd.concat([fault.assign(g="a"), ladder.query("g != 'a'")]), context="g")
+        rows = concerns(pd.concat([fault.assign(g="a"), graded.query("g != 'a'")]), context="g")
         assert "missed_more" in set(rows.kind[rows.level == "a"])
-    own = {"column": "s", "threshold": {"value": 0.3, "feature": "g", "levels": {"a": 0.25}}}
-    rows = concerns(ladder, context="g", scores=[own])
+    by_level = {"column": "s", "threshold": {"value": 0.3, "feature": "g", "levels": {"a": 0.25}}}
+    rows = concerns(graded, context="g", scores=[by_level])
     assert rows[["level", "why"]].to_numpy().tolist() == [["a", "base_rate"]]
 
 
@@ -178,10 +178,10 @@ def test_errors_of_context_are_only_noted_unless_its_scores_or_its_threshold_dif
     ],
 )
 def test_one_cause_gives_one_finding(rates, listed, folded):
-    found = findings(misses(**dict.fromkeys(["ax", "ay", "bx", "by", "cx", "cy"], 0.2) | rates))
-    assert found.table.group[found.table.status == "concern"].tolist() == listed
-    assert (found.groups.status == "folded").sum() >= min(folded, 1)
-    concerned = found.scorecard.feature[found.scorecard.status == "concern"]
+    result = findings(misses(**dict.fromkeys(["ax", "ay", "bx", "by", "cx", "cy"], 0.2) | rates))
+    assert result.table.group[result.table.status == "concern"].tolist() == listed
+    assert (result.groups.status == "folded").sum() >= min(folded, 1)
+    concerned = result.scorecard.feature[result.scorecard.status == "concern"]
     assert set(concerned) == {
         name for name in "gh" if any(f"{name} = " in group for group in listed)
     }
@@ -194,8 +194,8 @@ def test_a_gap_in_one_context_is_named_with_it():
         only.group.tolist() == ["g = a and h = z"]
         and "others in the same context" in only.sentence.iloc[0]
     )
-    every = concerns(misses(**same | {"ax": 0.25, "ay": 0.45, "az": 0.35}), context="h")
-    assert every.query("feature != 'h'").group.tolist() == ["g = a"]
+    rows = concerns(misses(**same | {"ax": 0.25, "ay": 0.45, "az": 0.35}), context="h")
+    assert rows.query("feature != 'h'").group.tolist() == ["g = a"]
 
 
 def test_one_bad_level_does_not_make_a_lucky_one_the_standard():
@@ -256,8 +256,8 @@ def test_headlines(frame, use, headline):
 
 
 def test_with_no_threshold_the_headline_says_what_was_not_judged():
-    found = findings(groups(a=even(9000), b=even(9000)), threshold=None)
-    assert found.status == "clear" and found.headline.endswith("for want of a threshold.")
+    result = findings(groups(a=even(9000), b=even(9000)), threshold=None)
+    assert result.status == "clear" and result.headline.endswith("for want of a threshold.")
 
 
 @pytest.mark.parametrize(
@@ -272,11 +272,11 @@ def test_with_no_threshold_the_headline_says_what_was_not_judged():
 def test_where_a_new_model_is_worse(spoilt, share, listed, status):
     frame = cohort(16_000, levels="abcdefgh").drop(columns="h")
     is_lost = frame.g.isin(list(spoilt)) & (frame.id % 1000 < 1000 * share)
-    found = findings(frame.assign(r=frame.s.mask(is_lost, 0.29)), judge_new_score=True)
-    rows = found.table[found.table.kind == "new_model_worse"]
+    result = findings(frame.assign(r=frame.s.mask(is_lost, 0.29)), judge_new_score=True)
+    rows = result.table[result.table.kind == "new_model_worse"]
     assert rows.group.tolist() == listed
     assert (
-        found.scorecard.set_index("feature").query("question.str.contains('new')").status["g"]
+        result.scorecard.set_index("feature").query("question.str.contains('new')").status["g"]
         == status
     )
     for row in rows.itertuples():
@@ -305,8 +305,8 @@ def test_find_gaps_shows_what_was_screened_and_why_not():
 
 def test_one_bad_level_leaves_the_others_clear():
     counts = dict.fromkeys("bcd", (16_000, 4000, 2000, 18_000))
-    found = findings(from_counts(a=(13_000, 7000, 2000, 18_000), **counts))
-    assert found.groups.status.tolist() == ["concern", "clear", "clear", "clear"]
+    result = findings(from_counts(a=(13_000, 7000, 2000, 18_000), **counts))
+    assert result.groups.status.tolist() == ["concern", "clear", "clear", "clear"]
 
 
 def test_a_majority_that_is_well_served_is_just_the_rest():
@@ -337,5 +337,5 @@ def test_an_intersection_gets_its_reason_too():
 )
 def test_by_how_much_risks_are_off(factor, words):
     frame = even(40_000, mean=-2.5, spread=0.4).assign(s=lambda f: f.s * factor)
-    found = audit_of(frame).calibration()
-    assert words in sentences.calibration(found.summary.labelled, found.bins)
+    result = audit_of(frame).calibration()
+    assert words in sentences.calibration(result.summary.labelled, result.bins)

@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks.scenarios import SCENARIOS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("title", SCENARIOS)
 def test_the_conclusion_is_right(title):

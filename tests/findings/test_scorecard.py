@@ -8,7 +8,7 @@ from auditor.findings import scorecard as summary
 from auditor.findings.headline import headline
 from auditor.findings.kinds import ERRORS, NEW_MODEL
 from tests.findings.test_judgement import CLEAR, findings
-from tests.findings.test_wording import SETTING, row
+from tests.findings.test_text import SETTING, row
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -77,9 +77,9 @@ def test_the_headline_counts_only_declared_groups_on_kinds_that_matter():
 
 
 def works(counts):
-    found = findings(from_counts(a=counts, b=counts))
-    whys = found.table.why[found.table.kind == "uninformative"]
-    return "".join(whys) or found.scorecard.status[0]
+    result = findings(from_counts(a=counts, b=counts))
+    whys = result.table.why[result.table.kind == "uninformative"]
+    return "".join(whys) or result.scorecard.status[0]
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,9 @@ def new_model(**lost):
 
 
 def losses(frame, **terms):
-    found = findings(frame, judge_new_score=True, **terms)
-    card = found.scorecard.set_index(["question", "feature"]).status[NEW_MODEL]
-    return found.table.group[found.table.kind == "new_model_worse"].tolist(), card["g"]
+    result = findings(frame, judge_new_score=True, **terms)
+    card = result.scorecard.set_index(["question", "feature"]).status[NEW_MODEL]
+    return result.table.group[result.table.kind == "new_model_worse"].tolist(), card["g"]
 
 
 @pytest.mark.parametrize(

@@ -30,22 +30,22 @@ def lacking(share=0.6, others=0.02, rows=4000):
 def test_it_is_a_concern_under_every_use_with_the_plain_shares(settings, blank):
     frame, lacks = lacking()
     frame = frame.assign(s=frame.s.astype(object).mask(lacks, blank), id=frame.id.mask(lacks))
-    found = findings_of(frame, drop_incomplete=True, **settings).findings()
-    (row,) = found.table.query("kind == 'unscored'").itertuples()
+    result = findings_of(frame, drop_incomplete=True, **settings).findings()
+    (row,) = result.table.query("kind == 'unscored'").itertuples()
     is_a = frame.g == "a"
     assert (row.group, row.status, row.n) == ("g = a", "concern", is_a.sum())
     assert (row.level_estimate, row.reference_estimate) == pytest.approx(
         (lacks[is_a].mean(), lacks[~is_a].mean())
     )
-    said = f"Of those with no score, {frame.y[lacks & is_a].sum()} were cases."
-    assert row.sentence.endswith(said) == ("outcome" not in settings)
+    ending = f"Of those with no score, {frame.y[lacks & is_a].sum()} were cases."
+    assert row.sentence.endswith(ending) == ("outcome" not in settings)
 
 
 def test_a_level_in_which_nobody_has_a_score_is_named_and_can_be_followed_up():
     audit = findings_of(lacking(1)[0], drop_incomplete=True, flag_means="help")
-    found = audit.findings()
-    assert found.headline.startswith("Where g = a, 100% have no score")
-    assert section.chart(audit, found.table) and list(section.closer_look(audit, found.table))
+    result = audit.findings()
+    assert result.headline.startswith("Where g = a, 100% have no score")
+    assert section.chart(audit, result.table) and list(section.closer_look(audit, result.table))
     assert "No threshold reaches" in audit.options().summary.sentence[0]
     assert "have no score" in render(audit)
 
@@ -87,8 +87,8 @@ def test_blanks_that_fall_on_one_groups_cases_are_a_concern_however_rare_cases_a
     lacks = np.random.default_rng(0).random(40_000) < np.where(
         (frame.g == "a") & frame.y, 0.3, 0.01
     )
-    found = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True).findings()
-    (row,) = found.table.query("kind == 'unscored'").itertuples()
+    result = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True).findings()
+    (row,) = result.table.query("kind == 'unscored'").itertuples()
     assert row.level_estimate == pytest.approx(lacks[(frame.g == "a") & (frame.y == 1)].mean())
     assert f"{row.level_estimate:.0%} of cases have no score" in row.sentence
 
@@ -100,7 +100,7 @@ def test_a_shared_report_gives_no_share_of_cases_that_a_few_others_make_up():
     )
     lacks[frame.query("g == 'b' and y == 1").index[:2]] = True
     audit = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True)
-    tables = (one.findings().table for one in (audit, shareable(audit)))
-    own, shared = (table.query("kind == 'unscored'").iloc[0] for table in tables)
-    assert own.scores == "cases" and "of cases have no score" in own.sentence
+    tables = (version.findings().table for version in (audit, shareable(audit)))
+    whole, shared = (table.query("kind == 'unscored'").iloc[0] for table in tables)
+    assert whole.scores == "cases" and "of cases have no score" in whole.sentence
     assert shared.status == "concern" and "%" not in shared.sentence

@@ -83,14 +83,14 @@ def test_verdicts_follow_the_truth(screening):
 
 def test_another_model_flags_the_same_number(screening):
     frame, row = marked_down(), options_for(screening, "missed_more").loc["fair"]
-    flags, is_own = frame["fair"] >= row["threshold"], frame["g"] == "a"
+    flags, in_group = frame["fair"] >= row["threshold"], frame["g"] == "a"
     assert row["flagged"] == flags.sum() == pytest.approx((frame["s"] >= 0.3).sum(), abs=2)
     assert row["sensitivity"] == pytest.approx(recall_score(frame["y"], flags))
     assert row["specificity"] == pytest.approx(recall_score(1 - frame["y"], ~flags))
     assert row["auroc"] == pytest.approx(roc_auc_score(frame["y"], frame["fair"]))
-    own, rest = (recall_score(frame["y"][side], flags[side]) for side in (is_own, ~is_own))
-    assert row["estimate"] == pytest.approx(rest - own)
-    assert f"to {100 * (rest - own):z.1f} points" in row["sentence"]
+    recall, rest = (recall_score(frame["y"][side], flags[side]) for side in (in_group, ~in_group))
+    assert row["estimate"] == pytest.approx(rest - recall)
+    assert f"to {100 * (rest - recall):z.1f} points" in row["sentence"]
 
 
 def test_the_curve_is_a_recount_and_the_choice_is_no_trivial_cure():
@@ -217,6 +217,7 @@ def test_what_cannot_be_measured_is_said():
     assert models["why"].tolist() == ["unreadable", "other_number"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("check", "design", "least", "most"),
     [
@@ -243,6 +244,7 @@ def test_a_tried_option_does_about_what_was_promised(where):
             }
 
 
+@pytest.mark.slow
 def test_one_click_tries_an_option_and_undo_takes_it_back(entry, monkeypatch):
     visitor, audit = Visitor(entry), workspace()
     visitor.upload(marked_down(), audit.plan)
@@ -279,18 +281,18 @@ def test_a_threshold_for_a_group_that_is_ranked_badly_only_trades_its_errors():
     audit = workspace(frame, ["s"], features=[{"column": "g"}])
     assert "can only trade" in audit.findings().table["advice"][0]
     row = options_for(audit, "missed_more").loc["level_threshold"]
-    own = frame.query("g == 'a' and y == 0")["s"] >= row["threshold"]
+    is_flagged = frame.query("g == 'a' and y == 0")["s"] >= row["threshold"]
     assert (row["verdict"], row["why"]) == ("costly", "trades")
-    assert row["level_other_errors"] == pytest.approx(own.mean(), abs=0.01)
+    assert row["level_other_errors"] == pytest.approx(is_flagged.mean(), abs=0.01)
     assert f"flags {row['level_other_errors']:.0%} of the group's non-cases" in row["sentence"]
 
 
 @pytest.mark.parametrize(
-    ("own", "why"), [(0.25, "shifted"), (0.3001, "shifted"), (0.9, "thresholds")]
+    ("threshold", "why"), [(0.25, "shifted"), (0.3001, "shifted"), (0.9, "thresholds")]
 )
-def test_a_threshold_is_blamed_only_for_a_gap_that_it_widens(own, why):
+def test_a_threshold_is_blamed_only_for_a_gap_that_it_widens(threshold, why):
     audit = workspace()
-    plan = audit.plan.with_threshold(feature="g", levels={"a": own})
+    plan = audit.plan.with_threshold(feature="g", levels={"a": threshold})
     table = audit.with_plan(plan).findings().table
     assert table["why"][table["kind"] == "missed_more"].tolist() == [why]
 
@@ -332,11 +334,12 @@ def test_a_shared_report_gives_no_small_count_away():
     frame = marked_down(2500).assign(ward="x")
     frame.loc[frame.query("g == 'a' and y == 1").index[:3], "ward"] = "y"
     audit = workspace(frame, ["s"], adjust_for=["ward"])
-    own, shared = (
-        one.findings().table.query("metric == 'fnr'").iloc[0] for one in (audit, shareable(audit))
+    whole, shared = (
+        version.findings().table.query("metric == 'fnr'").iloc[0]
+        for version in (audit, shareable(audit))
     )
-    assert own["adjusted"] == shared["adjusted"]
-    assert own["matched"] < 1 and np.isnan(shared["matched"])
+    assert whole["adjusted"] == shared["adjusted"]
+    assert whole["matched"] < 1 and np.isnan(shared["matched"])
     assert "most of the group's cases had" in shared["sentence"]
     cuts = shareable(audit).options(1).curves["threshold"].dropna()
     cases = frame.query("g == 'a' and y == 1")["s"]
