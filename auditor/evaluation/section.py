@@ -13,7 +13,7 @@ from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
 from auditor.core.tolerances import too_few
-from auditor.evaluation import figures
+from auditor.evaluation import figures, sheets
 from auditor.evaluation import text as sentences
 from auditor.evaluation.calibration import SUMMARY, ReliabilityBins
 from auditor.evaluation.comparisons import ScoreComparison
@@ -22,7 +22,6 @@ from auditor.evaluation.decision_curves import DecisionCurve
 from auditor.evaluation.errors import Errors
 from auditor.evaluation.fairness import CRITERIA, Fairness
 from auditor.evaluation.impact import Impact
-from auditor.evaluation.result import Result
 from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import is_known
@@ -52,7 +51,6 @@ CONFUSION_GROUPS = {
     "tp": "Caught cases (TP)",
     "tn": "Cleared non-cases (TN)",
 }
-CURVE_POINTS = 100  # in the sheet of thresholds
 LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest levels that can be judged"
 AGAINST = ("feature", "level", "reference")  # the first columns of a sheet of contrasts
 OF_ERRORS = ("missed_more", "false_alarms")  # kinds of finding
@@ -327,73 +325,6 @@ def _rows_section(audit: Workspace) -> Blocks:
     yield html.render("checks.html", checks=data_check(audit), with_rows=False)
 
 
-# The workbook's sheets
-
-
-def _tidy(*results: Result) -> pd.DataFrame:
-    """The results' rows, with `too_few` to mark a figure that rests on too few people."""
-
-    def marked(result: Result) -> pd.DataFrame:
-        table = result.to_numeric_dataframe()
-        step = 2 if "unadjusted" in table else 1  # `labelled` gives that a row of its own
-        return table.assign(too_few=result.labelled["too_few"].to_numpy()[step - 1 :: step])
-
-    return pd.concat(map(marked, results), ignore_index=True)
-
-
-def _charted_levels(audit: Workspace) -> Iterator[tuple[str | None, list[str]]]:
-    """All rows, as the feature None, and then each feature, with its levels that get a curve."""
-    for feature in (None, *audit.compared_features):
-        if levels := figures.drawn_levels(audit, feature, MAX_LEVELS):
-            yield feature, levels
-
-
-def _impact_sheet(audit: Workspace) -> pd.DataFrame:
-    result = audit.evaluate_impact()
-    median = result.metadata.get("median")
-    flag = "the threshold" if median is None else f"the median, {median:g}"
-    return _tidy(result).assign(flagged_by=flag)
-
-
-def _thresholds_sheet(audit: Workspace) -> pd.DataFrame:
-    return pd.concat(
-        audit.ask(OperatingPoints(feature, levels, CURVE_POINTS)).assign(
-            feature=OVERALL if feature is None else audit.features[feature].name
-        )
-        for feature, levels in _charted_levels(audit)
-    )
-
-
-def _contrasts_sheet(audit: Workspace) -> pd.DataFrame:
-    metrics = compared_metrics(audit)
-    results = (audit.compare_groups(feature, metrics) for feature in audit.compared_features)
-    return _tidy(*results).assign(contrast=audit.plan.contrast)
-
-
-def _fairness_sheet(audit: Workspace) -> pd.DataFrame:
-    """Impact ratios have a sheet of their own."""
-    table = _tidy(*map(audit.fairness, audit.compared_features))
-    return table[table["metric"] != "impact_ratio"]
-
-
-def _net_benefit_sheet(audit: Workspace) -> pd.DataFrame:
-    return pd.concat(
-        audit.decision_curve(feature, score, levels).assign(score=score)
-        for score in audit.risk_scores
-        for feature, levels in _charted_levels(audit)
-    )
-
-
-def _models_sheet(audit: Workspace) -> pd.DataFrame:
-    result = audit.compare_scores()
-    return _tidy(result).assign(score=result.metadata["score"], contrast=audit.plan.contrast)
-
-
-def _checks_sheet(audit: Workspace) -> pd.DataFrame:
-    lines = [(check.severity, check.text) for check in data_check(audit)]
-    return pd.DataFrame(lines, columns=["severity", "check"])
-
-
 SECTIONS = (
     Section(
         "impact",
@@ -406,7 +337,7 @@ SECTIONS = (
                 "Impact",
                 "Each level's rate of the favourable decision, its ratio to the benchmark's and, "
                 "for a score, the standardised mean difference (smd).",
-                _impact_sheet,
+                sheets.impact,
                 needs=Impact.needs,
                 first_columns=AGAINST,
             ),
@@ -422,13 +353,13 @@ SECTIONS = (
             Sheet(
                 "Metrics",
                 "Each metric in each level.",
-                lambda audit: _tidy(audit.metrics(audit.measured)),
+                lambda audit: sheets.tidy(audit.metrics(audit.measured)),
             ),
             Sheet(
                 "Thresholds",
-                f"Counts and rates at about {CURVE_POINTS} thresholds, as in the ROC curves: "
-                f"{LARGEST}.",
-                _thresholds_sheet,
+                f"Counts and rates at about {sheets.CURVE_POINTS} thresholds, as in the ROC "
+                f"curves: {LARGEST}.",
+                sheets.thresholds,
                 needs=(*OperatingPoints.needs, Need.GRADES),
                 first_columns=("feature", "level"),
             ),
@@ -444,14 +375,14 @@ SECTIONS = (
             Sheet(
                 "Group contrasts",
                 "Each level against its feature's reference level.",
-                _contrasts_sheet,
+                lambda audit: sheets.contrasts(audit, compared_metrics(audit)),
                 needs=(Need.GROUPS,),
                 first_columns=(*AGAINST, "metric", "contrast"),
             ),
             Sheet(
                 "Fairness gaps",
                 "The gap from the reference level on each of the usual criteria.",
-                _fairness_sheet,
+                sheets.fairness,
                 needs=(*Fairness.needs, Need.BOTH_SIDES, Need.GROUPS),
                 first_columns=AGAINST,
             ),
@@ -468,7 +399,7 @@ SECTIONS = (
                 "Errors",
                 "Each level's true and false positives and negatives. The estimate is the odds "
                 "ratio of being one, against all other rows.",
-                lambda audit: _tidy(audit.errors()),
+                lambda audit: sheets.tidy(audit.errors()),
                 needs=Errors.needs,
                 first_columns=("feature", "level", "confusion_group"),
             ),
@@ -486,7 +417,7 @@ SECTIONS = (
                 "Calibration",
                 "Brier score, log loss, calibration intercept and slope, and observed over "
                 "expected.",
-                lambda audit: _tidy(audit.calibration().summary),
+                lambda audit: sheets.tidy(audit.calibration().summary),
                 needs=ReliabilityBins.needs,
             ),
             Sheet(
@@ -507,7 +438,7 @@ SECTIONS = (
             Sheet(
                 "Net benefit",
                 f"Of acting on each model, on everyone and on nobody, at each risk: {LARGEST}.",
-                _net_benefit_sheet,
+                sheets.net_benefit,
                 needs=DecisionCurve.needs,
                 first_columns=("score",),
             ),
@@ -523,7 +454,7 @@ SECTIONS = (
             Sheet(
                 "Model comparison",
                 "The new model against the one under audit, on the same rows.",
-                _models_sheet,
+                sheets.models,
                 needs=(*ScoreComparison.needs, Need.OUTCOME),
                 first_columns=("feature", "level", "score", "reference", "metric", "contrast"),
             ),
@@ -533,6 +464,6 @@ SECTIONS = (
         "rows",
         "Rows used and left out",
         _rows_section,
-        sheets=(Sheet("Data check", "What was noticed about the data.", _checks_sheet),),
+        sheets=(Sheet("Data check", "What was noticed about the data.", sheets.checks),),
     ),
 )
