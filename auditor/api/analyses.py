@@ -501,10 +501,9 @@ class Analyses(ABC):
             ratio_tolerance=ratio_tolerance,
             depth=depth,
         )
-        usual = usual_metrics(audit._study)
         chosen = [
             audit._named([metric])[0] if isinstance(metric, str) else metric
-            for metric in base.as_list(metrics or audit._usable(usual) or usual)
+            for metric in base.as_list(metrics or usual_metrics(audit._study))
         ]
         return audit._answers.result(Gaps(base.checked(chosen), audit._terms))
 

@@ -26,7 +26,7 @@ from auditor.evaluation.performance import Performance
 from auditor.evaluation.provenance import threshold_story
 from auditor.evaluation.result import Calibration, Result
 from auditor.files import Table
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.metric_gaps import Terms, usual_metrics
 from auditor.metrics import AUROC, AuditorMetric, ExpectedCost, SelectionRate, base, nData
 from auditor.metrics.catalogue import by_name
 from auditor.mitigation.result import Options
@@ -142,7 +142,7 @@ class Audit(Analyses):
         >>> "site = D" in set(audit.gaps().to_numeric_dataframe().query("verdict == 'worse'").group)
         True
         """
-        return self.find_gaps()
+        return self.find_gaps(metrics=self._usable(usual_metrics(self._study)))
 
     def calibration(self) -> Calibration:
         """`Auditor.evaluate_calibration`, with the plan's bins.
