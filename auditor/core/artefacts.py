@@ -22,6 +22,8 @@ from auditor.core.data.score import Score
 from auditor.core.inference.design_effects import members_of
 from auditor.core.study import Study
 
+MIN_MULTIPLES = 0.95  # of the distinct rows; a few may have been repeated for another reason
+
 
 def copies_of(study: Study) -> int:
     """How many times every row is duplicated, as after a faulty join; usually 1.
@@ -46,7 +48,9 @@ def _copies(cohort: Cohort, score: Score) -> int:
     for codes in _duplicate_codes(cohort, score):
         if (times := int((sizes := np.bincount(codes)).min())) == 1:
             return 1
-    return times if (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5) else 1
+    is_common = (sizes == times).sum() >= max(MIN_DISTINCT_ROWS, len(sizes) / 5)
+    # A table with few columns has equal rows too, but their counts are not multiples of one number.
+    return times if is_common and (sizes % times == 0).mean() >= MIN_MULTIPLES else 1
 
 
 @cached

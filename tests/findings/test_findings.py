@@ -398,8 +398,7 @@ def test_outcomes_that_one_group_lacks_on_one_side_make_no_gap():
 @pytest.mark.parametrize("others", [[f"g{i}" for i in range(64)], ["Unknown"]])
 def test_a_benchmark_that_is_selected_less_than_the_rest_is_a_concern(others):
     counts = dict.fromkeys(others, (90, 60, 0, 0)) | {"big": (90, 210, 0, 0)}
-    # Without an ID, 64 levels with the same counts would be taken for duplicated rows.
-    frame = from_counts(**counts).drop(columns="y").assign(id=lambda rows: range(len(rows)))
+    frame = from_counts(**counts).drop(columns="y")
     (row,) = findings(frame, "opportunity").table.itertuples()
     assert (row.level, row.reference, row.estimate) == ("big", "the rest", pytest.approx(0.5))
 
