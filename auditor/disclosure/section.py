@@ -91,10 +91,6 @@ def listed_groups(audit: Workspace) -> pd.DataFrame:
     return groups[groups["level"] != WITHHELD] if isinstance(audit, SharedAudit) else groups
 
 
-def listed_changes(audit: Workspace) -> pd.DataFrame:
-    return audit.changes.table
-
-
 def listed_slices(audit: Workspace) -> pd.DataFrame:
     """A withheld slice keeps its rank, kind and status. Its columns could say who it is."""
     shown, whole = audit.discover().table, unpooled(audit).discover().table

@@ -81,7 +81,7 @@ class Episode(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class SeriesSums:
     """Several time series, as `sums` indexed by side, sum (see `sums_of`), series and step.
 
     With two sides, what is monitored is the gap between them: a ratio if `is_ratio`.

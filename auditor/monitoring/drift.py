@@ -15,7 +15,7 @@ from auditor.core.tolerances import too_few
 from auditor.findings.metric_gaps import Terms
 from auditor.metrics import AUROC, Sensitivity
 from auditor.monitoring.attribution import OPPOSITE, Mix, mix_part, outcome_rate_z, tradeoff
-from auditor.monitoring.change_points import Alphas, Episode, Series
+from auditor.monitoring.change_points import Alphas, Episode, SeriesSums
 from auditor.monitoring.measures import (
     CALIBRATION_RATIOS,
     IMPACT,
@@ -203,7 +203,7 @@ class Drift:
         return mix_part(self.study, self.subject.measure, groups, self._spans, self.effect.estimate)
 
     @cached_property
-    def _with_rest(self) -> Series:
+    def _with_rest(self) -> SeriesSums:
         return self.family.series.against(np.ones(len(self.family.cells.feature), bool))
 
     @cached_property

@@ -33,7 +33,7 @@ from auditor.findings.metric_gaps import Terms
 from auditor.findings.screening import BOTH_CLASSES, Screen, Share, measure_of
 from auditor.findings.verdicts import THE_REST
 from auditor.metrics import AUROC, ObservedOverExpected, Sensitivity, Specificity
-from auditor.monitoring.change_points import Matters, Series, sums_of
+from auditor.monitoring.change_points import Matters, SeriesSums, sums_of
 from auditor.monitoring.periods import Cells, Timeline, cells_of, reference_of
 from auditor.text import quoted
 
@@ -232,11 +232,11 @@ class SeriesFamily:
     metric: str
     kind: str
     cells: Cells
-    series: Series
+    series: SeriesSums
     matters: Matters
     subject: Callable[[int], Subject]
     masses: Array | None = None  # by bin and period, where there is a stability index
-    by_period: Series | None = None  # the levels' own sums, before the baseline's are joined
+    by_period: SeriesSums | None = None  # the levels' own sums, before the baseline's are joined
 
 
 def series_families(study: Study, timeline: Timeline, terms: Terms) -> Iterator[SeriesFamily]:
@@ -300,7 +300,7 @@ def level_series(
     def matters(before: Array, after: Array) -> Array:
         return is_large(terms, measure.name, before[0], after[0])
 
-    by_period = Series((sums * is_used)[None])
+    by_period = SeriesSums((sums * is_used)[None])
     series = by_period.in_steps(timeline.steps)
     return SeriesFamily(
         measure.name, measure.kind, cells, series, matters, subject, by_period=by_period
@@ -378,8 +378,8 @@ def _score_shape(study: Study, timeline: Timeline, overall: Cells) -> SeriesFami
     return SeriesFamily("score_shape", "scores", overall, series, matters, subject, masses)
 
 
-def _shares(timeline: Timeline, hits: Array, whole: Array) -> Series:
+def _shares(timeline: Timeline, hits: Array, whole: Array) -> SeriesSums:
     """Series of `hits` over `whole`, both by period."""
     noise = np.nan_to_num(whole * divide(timeline.periods.masses, timeline.periods.effective_sizes))
     sums = np.array(np.broadcast_arrays(whole, hits, whole, noise), float)
-    return Series((sums @ timeline.steps.T)[None])
+    return SeriesSums((sums @ timeline.steps.T)[None])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,6 @@ CHANGE_COLUMNS = [
     "rank", "is_worse", "until", "course", "before", "after", "psi", "mix_part", "rest",
 ]  # fmt: skip
 Ask = Callable[[Question], pd.DataFrame]
-Kind = TypeVar("Kind", bound=Result)
 
 MAX_LINES = 6
 MAX_POINTS = 60  # beyond this many periods, points would merge into the line
@@ -55,11 +54,17 @@ class ResultByPeriod(Result):
 
     @cached_property
     def periods(self) -> dict[str, Result]:
-        return {str(name): self._like(Result, rows) for name, rows in self._by("period")}
+        return {
+            str(name): Result.from_result(self, rows)
+            for name, rows in self._table.groupby("period", sort=False)
+        }
 
     @cached_property
     def features(self) -> dict[str, "ResultByPeriod"]:  # type: ignore[override]
-        return {str(name): self._like(ResultByPeriod, rows) for name, rows in self._by("feature")}
+        return {
+            str(name): self.from_result(self, rows)
+            for name, rows in self._table.groupby("feature", sort=False)
+        }
 
     def to_dataframe(self, n_decimals: int = 3, metric_labels: bool = False) -> pd.DataFrame:
         tables = {
@@ -70,7 +75,7 @@ class ResultByPeriod(Result):
 
     def style_dataframe(self, *options: Any, **named: Any) -> "Styler":
         rows = self._table.assign(level=self._table["level"] + ", " + self._table["period"])
-        return self._like(Result, rows).style_dataframe(*options, **named)
+        return Result.from_result(self, rows).style_dataframe(*options, **named)
 
     def plot_metric_intervals(self, metric: str) -> "dict[str, LayerChart]":
         rows, order = self._rows_of(metric), list(self.periods)
@@ -78,12 +83,6 @@ class ResultByPeriod(Result):
             str(name): as_altair(lines(levels, order, levels["metric_label"].iloc[0]))
             for name, levels in rows.groupby("feature", sort=False)
         }
-
-    def _by(self, column: str) -> Any:
-        return self._table.groupby(column, sort=False)
-
-    def _like(self, kind: type[Kind], rows: pd.DataFrame) -> Kind:
-        return kind(rows, self._metrics, self._feature_labels, self.metadata)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,7 +198,7 @@ def history_of(
         summary.status,
         summary.headline,
         summary.table,
-        ResultByPeriod(**vars(result)),
+        ResultByPeriod.from_result(result),
         answers.table(GapsOverTime(baseline)),
         answers.table(Population(baseline)),
         summary.periods,

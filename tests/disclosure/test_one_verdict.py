@@ -68,7 +68,7 @@ def synthetic(seed, rows):
         (frame.a == "a1") & (frame.b == "b0"),
         (frame.b == "b1") & (month > 2),
     ]
-    shift = sum(rng.choice([0, 0, -2, 1.5]) * one.to_numpy() for one in harmed)
+    shift = sum(rng.choice([0, 0, -2, 1.5]) * rows_harmed.to_numpy() for rows_harmed in harmed)
     unscored = rng.random(rows) < rng.choice([0, 0, 0.4]) * np.where(frame.a == "a2", 1, 0.01)
     return frame.assign(
         y=(rng.random(rows) < expit(logits)) * 1,
@@ -106,6 +106,7 @@ def examples(number):
     )
 
 
+@pytest.mark.slow
 @examples(6)
 @given(frame=TABLES, changes=SETTINGS)
 def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
@@ -121,10 +122,10 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
     options = ["--format", "json", "--fail-on-gap", "--report", report, "--workbook", book]
     run = CliRunner().invoke(main, list(map(str, ["run", data, "--plan", saved, *options])))
     assert (run.exit_code == 1) == (found.status == "concern") and run.stdout, run.output
-    said = json.loads(run.stdout)
-    assert (said["status"], said["headline"]) == (found.status, found.headline)
-    assert [[row[name] for name in ENTRY] for row in said["findings"]] == entries
-    assert [list(row.values()) for row in said["scorecard"]] == card
+    printed = json.loads(run.stdout)
+    assert (printed["status"], printed["headline"]) == (found.status, found.headline)
+    assert [[row[name] for name in ENTRY] for row in printed["findings"]] == entries
+    assert [list(row.values()) for row in printed["scorecard"]] == card
     assert f"Status: {found.status}. {found.headline}" in run.stderr
     lines = re.findall(r"^(\d+)\. \[(\w+)\]", run.stderr, re.M)
     assert lines == [(str(rank), status) for rank, _, _, status in entries]
@@ -159,9 +160,9 @@ def recovered(frame, features, **changes):
     unscored = {"u": ["u0"]} if "u" in frame else {}
     attack = Attack(frame.fillna({"a": "(Missing)"}), [*features, *unscored], audited=unscored)
     attack.pools = {(pool.feature, pool.level): pool.members for pool in shared.pools}
-    for one in shared.study.groupings:
-        counts = pd.DataFrame(shared.cohort.counts(one))
-        attack.read_rows(counts.assign(feature=one.name, level=one.levels))
+    for grouping in shared.study.groupings:
+        counts = pd.DataFrame(shared.cohort.counts(grouping))
+        attack.read_rows(counts.assign(feature=grouping.name, level=grouping.levels))
     if unscored and not shared.uncounted:
         attack.learn("n", (frame.u == "u1").sum(), u=["u1"])
     attack.read_rows(protection.listed_groups(shared))
@@ -169,6 +170,7 @@ def recovered(frame, features, **changes):
     return attack.recovered()
 
 
+@pytest.mark.slow
 @examples(8)
 @given(frame=TABLES, use=st.sampled_from(["help", "opportunity", "penalty"]))
 def test_no_small_count_follows_from_the_findings(frame, use):
@@ -224,10 +226,12 @@ def test_who_has_no_score_does_not_count_a_few_who_are_left_out_otherwise(blank,
 def test_a_mean_over_pooled_levels_has_no_digits_that_would_tell_them_apart():
     audit = audit_of(from_counts(F=BAD, M=GOOD, Unknown=(2, 1, 1, 3)))
     shared = shareable(audit)
-    own, row = (one.findings().table.query("kind == 'ranked_worse'") for one in (audit, shared))
-    assert row.sentence.item() == own.sentence.item()
-    assert row.reference_estimate.item() == round(own.reference_estimate.item(), 3)
-    assert row.reference_estimate.item() != own.reference_estimate.item()
+    exact, row = (
+        version.findings().table.query("kind == 'ranked_worse'") for version in (audit, shared)
+    )
+    assert row.sentence.item() == exact.sentence.item()
+    assert row.reference_estimate.item() == round(exact.reference_estimate.item(), 3)
+    assert row.reference_estimate.item() != exact.reference_estimate.item()
     now = shared.options().table.query("kind == 'ranked_worse' and option == 'now'")
     assert now.reference_estimate.item() == row.reference_estimate.item()
 
@@ -283,20 +287,20 @@ def test_a_large_level_keeps_its_finding_and_its_mark_where_it_must_be_pooled():
     assert (
         table.n[table.level == large].isna().all() and table.n[table.level != large].notna().all()
     )
-    own, marks = (one.sides([FNR()]).set_index("level").side for one in (audit, shared))
-    assert marks[pool.level] == own[large] != ""
+    exact, marks = (version.sides([FNR()]).set_index("level").side for version in (audit, shared))
+    assert marks[pool.level] == exact[large] != ""
 
 
 def test_a_concern_in_a_small_group_keeps_its_place_and_loses_its_name():
     frame = from_counts(a=(900, 20, 300, 3000), b=(950, 20, 300, 3000), rare=(0, 10, 1, 9))
     audit = audit_of(frame.assign(ward=frame.index % 2), adjust_for=["ward"])
-    own, shared = audit.findings(), shareable(audit)
+    exact, shared = audit.findings(), shareable(audit)
     found = shared.findings()
-    assert set(own.table.level) == {"rare"} and set(found.table.level) == {WITHHELD}
-    assert found.table[ENTRY].equals(own.table[ENTRY]) and found.scorecard.equals(own.scorecard)
+    assert set(exact.table.level) == {"rare"} and set(found.table.level) == {WITHHELD}
+    assert found.table[ENTRY].equals(exact.table[ENTRY]) and found.scorecard.equals(exact.scorecard)
     assert found.table.select_dtypes("number").drop(columns="rank").isna().all(axis=None)
     assert found.headline.startswith("In a withheld group of g, there is a concern")
-    assert shared.options().table.empty and len(shared.options().summary) == len(own.table)
+    assert shared.options().table.empty and len(shared.options().summary) == len(exact.table)
     page = unescape(document.render(audit))
     assert found.headline in page and "g = rare" not in page and "no concern to close" not in page
     assert "Pooled figures may not show the concern in g" in page
@@ -309,7 +313,8 @@ def test_hidden_cells_change_no_status(missed, status):
     cells = {f"{a}{b}": (45, 15, 20, 100) for a in "abc" for b in "xy"}
     cells |= {f"{a}{b}": (8, 2, 2, 8) for a in "defghijklmnop" for b in "xy"}
     frame = from_counts(**cells | {"ax": (60 - missed, missed, 20, 100)})
-    frame = frame.assign(g=frame.g.str[0], h=frame.g.str[1])
+    # With no ID, so many rows in twos would be taken for copies, and count half.
+    frame = frame.assign(g=frame.g.str[0], h=frame.g.str[1], id=frame.index)
     audit = audit_of(frame, "gh", flag_means="help", intersections=[("g", "h")])
     found, shared = audit.findings(), shareable(audit)
     assert shared.hidden_cells and not shared.pools
@@ -318,6 +323,7 @@ def test_hidden_cells_change_no_status(missed, status):
     assert f'<span class="status">{status}</span>' in document.render(audit)
 
 
+@pytest.mark.slow
 def test_nothing_is_judged_twice_and_only_printed_cells_are_hidden(monkeypatch):
     frame = synthetic(1, 3000).drop(columns="s").rename(columns={"r": "s"})
     frame = frame.assign(c=frame.id % 7, d=frame.id % 5)
@@ -325,7 +331,7 @@ def test_nothing_is_judged_twice_and_only_printed_cells_are_hidden(monkeypatch):
     audit = audit_of(frame, "abcd", period={"column": "month"})
     pairs = {name for name in audit.findings().table.feature if " × " in name}
     hidden, to_hide = [], pooling.to_hide
-    monkeypatch.setattr(pooling, "to_hide", lambda *own: hidden.append(1) or to_hide(*own))
+    monkeypatch.setattr(pooling, "to_hide", lambda *args: hidden.append(1) or to_hide(*args))
     for question in (Judgement, Changes):
         monkeypatch.setattr(question, "answer", lambda *_: pytest.fail("judged again"))
     document.render(audit)
@@ -334,15 +340,15 @@ def test_nothing_is_judged_twice_and_only_printed_cells_are_hidden(monkeypatch):
 
 
 def test_changes_over_time_are_the_analysts_own():
-    before, after = (from_counts(F=GOOD, M=own, Unknown=TINY) for own in (GOOD, BAD))
+    before, after = (from_counts(F=GOOD, M=men, Unknown=TINY) for men in (GOOD, BAD))
     frame = pd.concat([before.assign(month=1), before.assign(month=2), after.assign(month=3)])
     frame = pd.concat([frame, from_counts(F=TINY).assign(month=4)])
     audit = audit_of(frame, period={"column": "month"})
-    own, shared = audit.changes, shareable(audit)
-    assert shared.pools and len(shared.changes.periods) < len(own.periods)
-    assert (shared.changes.status, shared.changes.headline) == ("worse", own.headline)
+    exact, shared = audit.changes, shareable(audit)
+    assert shared.pools and len(shared.changes.periods) < len(exact.periods)
+    assert (shared.changes.status, shared.changes.headline) == ("worse", exact.headline)
     listed, keys = sheets_of(workbook(audit))["Changes"], ["rank", "feature", "kind", "is_worse"]
-    assert listed[keys].to_numpy().tolist() == own.changes[keys].to_numpy().tolist()
+    assert listed[keys].to_numpy().tolist() == exact.changes[keys].to_numpy().tolist()
     assert listed.is_withheld.any() and listed.estimate[listed.is_withheld].isna().all()
     assert "<h2>Over time</h2>" in document.render(audit)
 

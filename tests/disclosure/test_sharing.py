@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -20,6 +21,7 @@ from auditor.evaluation.thresholds import OperatingPoints, ScoreDistribution
 from auditor.monitoring.periods import periods_of
 from auditor.report import document, exports
 from auditor.report.workbook import workbook
+from auditor.text import Note
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning", "ignore:.*merged")
 
@@ -33,7 +35,9 @@ def people(seed, rows=1500):
 
     logits, sites = rng.normal(-0.7, 1.3, rows), levels("s", 6, 0.7)
     frame = pd.DataFrame({"a": levels("a", 4, 0.6), "b": levels("b", 3, 2), "s": sites})
-    frame = frame.assign(r=(sites.astype(int) // 2).astype(str)).apply(lambda own: own.name + own)
+    frame = frame.assign(r=(sites.astype(int) // 2).astype(str)).apply(
+        lambda column: column.name + column
+    )
     return frame.assign(y=(rng.random(rows) < expit(logits)) * 1.0, risk=expit(logits))
 
 
@@ -56,6 +60,7 @@ def words(audit):
     return " ".join(map(str, data_check(shareable(audit))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("min_cell", [11, 0])
 def test_a_solver_learns_small_counts_from_what_is_handed_over_only_if_unprotected(min_cell):
     frame = people(0, 2500)
@@ -77,25 +82,26 @@ def test_a_solver_learns_small_counts_from_what_is_handed_over_only_if_unprotect
 
 
 def attacked(frame, features, nested=(), **changes):
-    """Given every level and every cell of two features that the twin has, printed or not."""
+    """Given every level and every cell of two features that is shared, printed or not."""
     shared = shareable(audit_of(frame, features, "risk", **changes))
     attack, cohort = Attack(frame, features, nested), shared.study.cohort
     attack.pools = {(pool.feature, pool.level): pool.members for pool in shared.pools}
     plain = [shared.features[name] for name in features]
     pairs = [cohort.crossed(f"{x.name} × {y.name}", [x, y]) for x, y in combinations(plain, 2)]
-    for one in (cohort.overall, *shared.features.values(), *pairs):
-        counts = pd.DataFrame(cohort.counts(one))
+    for grouping in (cohort.overall, *shared.features.values(), *pairs):
+        counts = pd.DataFrame(cohort.counts(grouping))
         assert passes(counts.to_numpy(), 11).all()
-        attack.read_rows(counts.assign(feature=one.name, level=one.levels))
+        attack.read_rows(counts.assign(feature=grouping.name, level=grouping.levels))
     attack.read_findings(shared.findings().table)
     return attack.recovered()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_no_small_count_follows_from_margins_cells_and_nesting(seed):
     assert not attacked(people(seed), "absr", ["sr"], intersections=[("a", "b", "r")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "rows"), [(3, 1500), (61, 800)])
 def test_a_column_that_combines_two_features_gives_none_of_their_cells_away(seed, rows):
     frame = people(seed, rows)
@@ -195,6 +201,35 @@ def test_a_few_rows_left_out_are_in_no_count():
     assert "604 rows read" in " ".join(map(str, data_check(audit)))
 
 
+def test_a_note_is_shared_only_in_the_form_that_it_gives_whatever_its_words():
+    audit = audit_of(from_counts(a=BIG, b=SMALL, c=TINY))
+    notes = ("Four are odd.", Note("Five are odd."), Note("Six are odd.", shared="1st: a few."))
+    shared = shareable(Workspace(replace(audit.table, notes=notes), audit.plan))
+    assert shared.table.notes[0] == "1st: a few." and "odd" not in " ".join(shared.table.notes)
+
+
+@pytest.mark.parametrize(
+    ("is_stale", "rows"), [(False, "the rows of {} where g is "), (True, "other rows")]
+)
+def test_a_shared_plan_does_not_count_the_rows_that_tuned_a_threshold(is_stale, rows):
+    frame = from_counts(a=BIG, b=BIG, c=TINY)
+    audit = audit_of(frame, filters=[{"column": "g", "keep": ["a", "b"]}])
+    origin = audit.origin("by eye")
+    assert "600" in origin.rows
+    origin = origin.but(fingerprint="0") if is_stale else origin
+    shared = shareable(audit.with_plan(audit.plan.with_threshold(origin=origin)))
+    printed = shared_plan(shared).score.threshold.origin.rows
+    assert printed.startswith(rows.format(audit.table.name)) and "600" not in printed
+
+
+def test_a_shared_audit_does_not_count_the_clusters_that_both_tune_and_are_audited():
+    frame = from_counts(a=BIG, b=BIG).assign(id=lambda f: f.index, part=lambda f: f.index % 2)
+    frame.loc[:5, "id"] //= 2
+    audit = audit_of(frame, inference=BY_ID, tune_on={"column": "part", "keep": ["0"]})
+    assert "3 values of 'id'" in " ".join(map(str, data_check(audit)))
+    assert "Some values of 'id'" in words(audit) and "3 values" not in words(audit)
+
+
 def test_each_row_keeps_its_own_threshold_and_a_reference_finds_its_pool():
     audit = audit_of(from_counts(a=BIG, b=SMALL, c=TINY))
     plan = audit.plan.with_threshold(feature="g", levels={"b": 0.05, "c": 0.95})
@@ -209,12 +244,12 @@ def test_each_row_keeps_its_own_threshold_and_a_reference_finds_its_pool():
 
 def test_no_bin_bar_or_step_stands_for_a_few():
     audit = audit_of(people(2, 600), "b", "risk", calibration_strategy="uniform")
-    for one, is_safe in ((audit, False), (shareable(audit), True)):
-        bins = one.calibration().bins
+    for version, is_safe in ((audit, False), (shareable(audit), True)):
+        bins = version.calibration().bins
         assert passes(np.c_[bins.n_pos, bins.n - bins.n_pos], 11).all() == is_safe
-        steps = np.diff(one.ask(OperatingPoints())[["tp", "fp"]], axis=0)
+        steps = np.diff(version.ask(OperatingPoints())[["tp", "fp"]], axis=0)
         assert passes(steps, 11).all() == is_safe and steps.sum() == 600
-        bars = one.ask(ScoreDistribution()).query("outcome == 'positive'")["count"]
+        bars = version.ask(ScoreDistribution()).query("outcome == 'positive'")["count"]
         alike = bars.groupby((bars.diff() != 0).cumsum()).sum().round()
         assert passes(alike.to_numpy(), 11) == is_safe
 
@@ -311,7 +346,9 @@ def test_the_stays_of_one_patient_that_are_left_out_are_in_no_count():
 def test_a_cluster_is_a_person_unless_it_is_plainly_a_setting(clusters, features, is_person):
     frame = cohort(6000).assign(id=lambda f: f.index % clusters)
     frame = frame.assign(region=frame.id % 2, rare=frame.index < 20)
-    features = [one if isinstance(one, dict) else {"column": one} for one in features]
+    features = [
+        feature if isinstance(feature, dict) else {"column": feature} for feature in features
+    ]
     audit = audit_of(frame, inference=BY_ID)
     shared = shareable(audit.with_plan(audit.plan.but(features=features)))
     assert shared.cohort.person == ("id" if is_person else None)

@@ -71,7 +71,9 @@ def any_audit(rng):
     return Workspace(load_table(frame.to_csv(index=False).encode()), plan)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "seed", [4, 5, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 1, 2, 3, 6, 7))]
+)
 def test_any_history_holds_together(seed):
     audit = any_audit(np.random.default_rng(seed))
     history = audit.track()
@@ -87,7 +89,7 @@ def test_any_history_holds_together(seed):
         blocks = [*section.blocks(audit), *section.blocks(shareable(audit))]
     except TooFewToShare:
         blocks = list(section.blocks(audit))
-    words = " ".join([repr(history), *(one for one in blocks if isinstance(one, str))])
+    words = " ".join([repr(history), *(block for block in blocks if isinstance(block, str))])
     assert "nan" not in words and "inf" not in words
-    drawn = (figure for one in blocks if isinstance(one, Figures) for figure in one.figures)
+    drawn = (figure for block in blocks if isinstance(block, Figures) for figure in block.figures)
     assert all(vega_lite(figure.chart)["layer"] for figure in drawn)

@@ -141,7 +141,7 @@ def test_no_verdict_is_given_on_an_order_that_is_not_known(names):
     ],
 )
 def test_years_and_months_that_look_like_numbers(written, in_order):
-    cells = load_table("\n".join(["when,s", *(f"{one},1" for one in written.split())]).encode())
+    cells = load_table("\n".join(["when,s", *(f"{date},1" for date in written.split())]).encode())
     assert periods(cells.frame["when"]) == (in_order.split() if in_order else written.split()[::-1])
 
 

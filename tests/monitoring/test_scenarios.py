@@ -22,6 +22,7 @@ def sensitivity(rows):
     return recall_score(rows["y"], rows["score"] >= 0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", SCENARIOS)
 def test_the_conclusion_is_right(title):
     is_right, (design, *_) = SCENARIOS[title]

@@ -16,8 +16,8 @@ from auditor.api.workspace import Workspace
 from auditor.cli import main
 from auditor.disclosure.shared_audit import shareable
 from auditor.metrics import AUROC, F1Score, Sensitivity
-from auditor.monitoring import result as trends
 from auditor.monitoring import section
+from auditor.monitoring.result import lines
 from auditor.view.charts.spec import vega_lite
 from benchmarks.drift import FEATURES, missing_more, months, tracker, with_a_fall
 
@@ -76,6 +76,7 @@ def test_a_lasting_fall_is_one_entry_whose_sentence_is_true():
     assert abs(row["mix_part"]) < 0.01
 
 
+@pytest.mark.slow
 def test_steady_audits_seldom_alarm_and_falls_are_dated():
     steady = (months(np.random.default_rng(seed), rows=300) for seed in range(10))
     assert sum(len(track(frame).changes) > 0 for frame in steady) <= 1
@@ -282,6 +283,7 @@ def test_counts_are_repeated_rows_and_weights_are_those_of_scikit_learn():
     assert_frame_equal(track(frame.assign(w=frame["w"] * 1e6), weight="w").changes, history.changes)
 
 
+@pytest.mark.slow
 def test_clusters_of_people_are_not_counted_twice_and_settings_hide_nothing():
     people = STEADY[::15].rename_axis("person").reset_index()
     rows = people.loc[people.index.repeat(15)]
@@ -329,13 +331,13 @@ def test_a_shared_report_draws_no_small_cell_and_hides_no_harm():
     frame = missing_more(STEADY, 0.7 * ((STEADY["site"] == "S6") & (MONTH >= 7)))
     audit = workspace(frame)
     for least, is_shown in ((3, True), (120, False)):
-        twin = shareable(audit.with_plan(audit.plan.but(min_cell=least)))
-        found, cells = twin.changes, section.series(twin, "sensitivity", "site")
+        protected = shareable(audit.with_plan(audit.plan.but(min_cell=least)))
+        found, cells = protected.changes, section.series(protected, "sensitivity", "site")
         assert found.status == "worse" and ("site = S6," in found.headline) == is_shown
         assert (cells[["n_pos", "n_neg"]].to_numpy() >= least).all()
-        assert found.headline in list(section.blocks(twin))
-        assert twin.findings().headline.count(WORSE_OVER_TIME) == 1
-    assert "no figures to show" in str(vega_lite(trends.lines(cells[:0], ["1"], "Sensitivity")))
+        assert found.headline in list(section.blocks(protected))
+        assert protected.findings().headline.count(WORSE_OVER_TIME) == 1
+    assert "no figures to show" in str(vega_lite(lines(cells[:0], ["1"], "Sensitivity")))
 
 
 @pytest.mark.parametrize(
@@ -361,7 +363,7 @@ def test_a_slice_that_would_give_back_a_small_count_in_a_period_is_withheld(unda
     audit = workspace(frame, flag_means="help", discover_columns=["sex", "month"])
     assert set(audit.discover().slices[1].columns) == {"sex", "month"}
     shared = shareable(audit).discover().slices.values()
-    assert any("month" in one.columns for one in shared) == (not undated)
+    assert any("month" in conditions.columns for conditions in shared) == (not undated)
 
 
 @pytest.mark.parametrize(

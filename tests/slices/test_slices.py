@@ -19,8 +19,7 @@ from auditor.api.workspace import Workspace
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.conditions import Condition, Slice
 from auditor.disclosure.shared_audit import shareable
-from auditor.slices import judge as discovery
-from auditor.slices import section
+from auditor.slices import judge, section
 from auditor.slices.columns import splits_of
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
@@ -49,10 +48,8 @@ def planted(shape="two levels", harm=errors, rows=30_000, **options):
 @pytest.fixture
 def parts(monkeypatch):
     """What each search took of the rows."""
-    seen, original = [], discovery._searched_rows
-    monkeypatch.setattr(
-        discovery, "_searched_rows", lambda *a: seen.append(original(*a)) or seen[-1]
-    )
+    seen, original = [], judge._searched_rows
+    monkeypatch.setattr(judge, "_searched_rows", lambda *a: seen.append(original(*a)) or seen[-1])
     return seen
 
 
@@ -90,11 +87,12 @@ def test_the_numbers_are_of_the_held_out_rows_and_the_sentence_is_true(parts):
     assert set(auditor.findings("s").table) <= set(found.table)
 
 
+@pytest.mark.slow
 def test_with_no_gap_slices_are_seldom_reported():
     rngs = map(np.random.default_rng, range(20))
     found = [discover(errors(rng, people(rng, 1500)[FEW[3:]], False)) for rng in rngs]
-    assert sum(len(one.slices) > 0 for one in found) <= 2
-    empty = next(one for one in found if not one.slices)
+    assert sum(len(result.slices) > 0 for result in found) <= 2
+    empty = next(result for result in found if not result.slices)
     assert "confirmed no slice" in empty.headline and "sentence" in empty.table
     with pytest.raises(ValueError, match="no slice of rank 1"):
         empty.rows(1)
@@ -289,7 +287,7 @@ def test_bad_options_are_refused(options, message):
 
 def test_depth_limits_the_conditions_and_too_many_columns_are_refused():
     frame, _ = planted()
-    assert all(len(one.conditions) == 1 for one in discover(frame, depth=1).slices.values())
+    assert all(len(rule.conditions) == 1 for rule in discover(frame, depth=1).slices.values())
     assert discover(frame, columns=[]).headline.startswith("No column")
     wide = frame.head(9).join(pd.DataFrame(np.zeros((9, 500))))
     with pytest.raises(ValueError, match="at most 500"):
@@ -360,13 +358,15 @@ def workspace(frame, **settings):
 def test_a_slice_becomes_a_feature_with_the_same_rows():
     frame, inside = planted()
     audit = workspace(frame)
-    one = audit.discover().slices[1]
-    plan = audit.plan.but(slices=[one], features=[{"column": one.name, "reference": "the rest"}])
+    saved = audit.discover().slices[1]
+    plan = audit.plan.but(
+        slices=[saved], features=[{"column": saved.name, "reference": "the rest"}]
+    )
     audit = audit.with_plan(Plan.from_json(plan.to_json()))
     first = audit.findings().table.iloc[0]
     assert (first.group, first.n) == ("(x12 = a and x13 = b) = yes", inside.sum())
-    assert audit.discover().slices == {1: one}
-    assert isinstance(one, Slice) and one.columns == ["x12", "x13"]
+    assert audit.discover().slices == {1: saved}
+    assert isinstance(saved, Slice) and saved.columns == ["x12", "x13"]
 
 
 def test_a_shared_report_withholds_a_small_slice_and_says_so():
@@ -375,9 +375,11 @@ def test_a_shared_report_withholds_a_small_slice_and_says_so():
     audit = workspace(frame)
     shown = "".join(map(str, section.blocks(shareable(audit))))
     assert "x12 = &lt;b&gt;a" in shown and "<b>a" not in shown
-    twin = shareable(audit.with_plan(audit.plan.but(min_cell=int(frame.y[inside].sum()) + 1)))
-    assert twin.discover().table.empty and "x12 =" not in "".join(map(str, section.blocks(twin)))
-    assert "1 slice of concern. To protect small groups, 1 slice cannot" in section.brief(twin)
+    protected = shareable(audit.with_plan(audit.plan.but(min_cell=int(frame.y[inside].sum()) + 1)))
+    assert protected.discover().table.empty and "x12 =" not in "".join(
+        map(str, section.blocks(protected))
+    )
+    assert "1 slice of concern. To protect small groups, 1 slice cannot" in section.brief(protected)
 
 
 @pytest.mark.parametrize("is_asked", [False, True])

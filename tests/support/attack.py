@@ -36,7 +36,7 @@ class Attack:
         self.known = {}
 
     def among(self, count, **levels):
-        inside = [self.atoms[name].isin(own) for name, own in levels.items()]
+        inside = [self.atoms[name].isin(chosen) for name, chosen in levels.items()]
         return np.all([self.atoms["y"].isin(CLASSES[count]), *inside], axis=0)
 
     def learn(self, count, value, **levels):
@@ -51,15 +51,15 @@ class Attack:
         shown = np.array(list(self.known.values()), float)
         exist = np.array(
             [
-                self.among("n", **{f: [one]})
+                self.among("n", **{f: [level]})
                 for f in self.features
-                for one in self.atoms[f].unique()
+                for level in self.atoms[f].unique()
             ],
             float,
         )
         rules = [LinearConstraint(shown, *[shown @ self.truth] * 2), LinearConstraint(exist, 1)]
         bounds = Bounds(0, 2 * self.truth.sum())  # no total may count those who are left out
-        others, found = [], []  # tables that would be shown just the same
+        others, recovered = [], []  # tables that would be shown just the same
 
         def can_differ(inside, value):
             for sign in (-1, 1):
@@ -75,12 +75,12 @@ class Attack:
             for levels in self.atoms[list(names)].drop_duplicates().to_numpy():
                 for count in CLASSES:
                     inside = self.among(
-                        count, **{f: [one] for f, one in zip(names, levels, strict=True)}
+                        count, **{f: [level] for f, level in zip(names, levels, strict=True)}
                     )
                     value = self.truth[inside].sum()
                     if 0 < value < min_cell and not can_differ(inside, value):
-                        found.append((*levels, count))
-        return found
+                        recovered.append((*levels, count))
+        return recovered
 
     def read_report(self, page):
         """Every table's line, finding and mark of a chart that names a group beside a count."""
@@ -93,25 +93,25 @@ class Attack:
         ]
         pools = next((t[1:] for t in tables if t and "Shown as" in t[0]), [])
         self.pools = {(line[0], line[1]): re.findall(r"[a-z]\d+", line[2]) for line in pools}
-        said = [
+        printed = [
             (name, "n", n) for name, n in re.findall(r"<h4>\d+\. (.*?) <small>N = ([\d,]+)", page)
         ]
         for heads, *lines in filter(None, tables):
             for line in (
-                dict(zip(heads, one, strict=True)) for one in lines if len(one) == len(heads)
+                dict(zip(heads, cells, strict=True)) for cells in lines if len(cells) == len(heads)
             ):
                 counts = {"N": "n", "Events": "n_pos", "Neg.": "n_neg"}.items()
-                said += [
+                printed += [
                     (line["Group"], count, line[head]) for head, count in counts if head in line
                 ]
         for svg in re.findall('base64,(.*?)"', page):
             labels = r"Level: (.*?);[^\"]*?N: ([\d,]+); Events: ([\d,]+)"
             for name, n, events in re.findall(labels, base64.b64decode(svg).decode()):
-                said += [(name, "n", n), (name, "n_pos", events)]
-        for name, count, value in said:
+                printed += [(name, "n", n), (name, "n_pos", events)]
+        for name, count, value in printed:
             if "(" not in name:  # a pool with no name of its own is read from the downloads
                 self.learn(count, int(value.replace(",", "")), **self._named(name))
-        return len(said)
+        return len(printed)
 
     def read_rows(self, table):
         """A tidy table, from a download."""
@@ -123,29 +123,31 @@ class Attack:
             names, levels = row["feature"].split(" × "), row["level"].split(" × ")
             if len(names) == len(levels):  # the hidden cells are just the total less the others
                 parts = zip(names, levels, strict=True)
-                own = {f: self.pools.get((f, one), [one]) for f, one in parts if f != "overall"}
+                members = {
+                    f: self.pools.get((f, level), [level]) for f, level in parts if f != "overall"
+                }
                 for count in counts:
-                    self.learn(count, row[count], **own)
+                    self.learn(count, row[count], **members)
 
     def read_findings(self, table):
         """At worst, a rate that is given in full tells the counts of both sides of its gap."""
         self.read_rows(table)
         for row in table[table["estimate"].notna() & (table["feature"] != "overall")].itertuples():
-            own, names = self._group(row.level), row.feature.split(" × ")
+            inside, names = self._group(row.level), row.feature.split(" × ")
             groups = re.findall(r"[a-z]\d+(?: × [a-z]\d+)*", row.reference)
-            other = np.any([self._group(one) for one in groups], axis=0) if groups else ~own
+            other = np.any([self._group(group) for group in groups], axis=0) if groups else ~inside
             other &= self.atoms[names].ne(LEFT_OUT).all(axis=1).to_numpy()
             audited, counts = self.among("n", **self.audited), list(CLASSES)
             parts = [audited]
             if row.kind == "unscored":
                 parts, counts = [audited, ~audited], ["n"]
                 if re.search(r"\d (were cases|was a case)", row.sentence):
-                    self._know(own & ~audited & self.among("n_pos"))
-            for side, part, count in product((own, other), parts, counts):
+                    self._know(inside & ~audited & self.among("n_pos"))
+            for side, part, count in product((inside, other), parts, counts):
                 self._know(side & part & self.among(count))
 
     def _group(self, level):
-        return self.among("n", **{one[0]: [one] for one in level.split(" × ")})
+        return self.among("n", **{part[0]: [part] for part in level.split(" × ")})
 
     def _know(self, inside):
         self.known[inside.tobytes()] = inside
@@ -153,7 +155,7 @@ class Attack:
     def _named(self, name):
         levels = {}
         for level in re.findall(r"\b[a-z]\d+", name):
-            pool = next((own for own in self.pools.values() if level in own), [level])
+            pool = next((members for members in self.pools.values() if level in members), [level])
             levels[level[0]] = pool
         return levels
 
