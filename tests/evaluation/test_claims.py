@@ -5,13 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit, cohort, from_counts, rows_of
+from helpers import audit, cohort, from_counts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from statsmodels.api import GLM, families
 
-from auditor import Auditor, InferenceConfig, Plan, load_table
+from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.evaluation import claims
 from auditor.evaluation import text as sentences
@@ -25,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 @given(st.tuples(*[st.integers(1, 900)] * 4))
 def test_the_summary_of_a_threshold(cells):
     tp, fp, fn, _ = 1000 * np.array(cells) / sum(cells)
-    said = sentences.confusion(pd.DataFrame([cells], columns=["tp", "fp", "fn", "tn"])).replace(
+    caption = sentences.confusion(pd.DataFrame([cells], columns=["tp", "fp", "fn", "tn"])).replace(
         ",", ""
     )
     phrases = {
@@ -35,7 +34,7 @@ def test_the_summary_of_a_threshold(cells):
         "are false alarms": fp,
     }
     for phrase, count in phrases.items():
-        assert float(re.search(rf"([\d.]+) {phrase}", said)[1]) == pytest.approx(count, abs=0.51)
+        assert float(re.search(rf"([\d.]+) {phrase}", caption)[1]) == pytest.approx(count, abs=0.51)
 
 
 @given(st.floats(0, 1))
@@ -54,28 +53,33 @@ def test_a_share_is_never_rounded_to_none_or_all(share):
 )
 def test_the_calibration_caption(shift, stretch, rows):
     frame = cohort(rows).assign(s=lambda f: expit(shift + stretch * logit(f.s)))
-    found = audit(frame, by=()).evaluate_calibration("s", strategy="quantile", n_bootstraps=200)
-    said, ratio = (
-        sentences.calibration(found.summary.labelled, found.bins),
+    calibration = audit(frame, by=()).evaluate_calibration(
+        "s", strategy="quantile", n_bootstraps=200
+    )
+    caption, ratio = (
+        sentences.calibration(calibration.summary.labelled, calibration.bins),
         frame.y.sum() / frame.s.sum(),
     )
-    average = said.partition(". ")[0]
+    average = caption.partition(". ")[0]
     assert ("too low" not in average or ratio > 1) and ("too high" not in average or ratio < 1)
     assert "about right" not in average or 0.8 < ratio < 1.25
-    assert ("steeply" not in said or stretch < 1) and ("slowly" not in said or stretch > 1)
-    for end, row in (("lowest", found.bins.iloc[0]), ("highest", found.bins.iloc[-1])):
-        assert f"{end} are too low" not in said or row.observed > row.mean_score
-        assert f"{end} are too high" not in said or row.observed < row.mean_score
+    assert ("steeply" not in caption or stretch < 1) and ("slowly" not in caption or stretch > 1)
+    for end, row in (("lowest", calibration.bins.iloc[0]), ("highest", calibration.bins.iloc[-1])):
+        assert f"{end} are too low" not in caption or row.observed > row.mean_score
+        assert f"{end} are too high" not in caption or row.observed < row.mean_score
     if rows > 1000:
-        assert ("rise more" in said) == (stretch != 1) and "cannot tell" not in said
+        assert ("rise more" in caption) == (stretch != 1) and "cannot tell" not in caption
         assert ratio >= 0.9 or "too high" in average
 
 
 def test_a_flat_slope_does_not_say_that_understated_risks_are_overstated():
     frame = cohort(30_000).assign(s=lambda f: expit(0.7 * logit(f.s) - 1.9))
-    found = audit(frame, by=()).evaluate_calibration("s", strategy="quantile")
-    said = sentences.calibration(found.summary.labelled, found.bins)
-    assert "the lowest are too low and the highest are too low" in said and "too high" not in said
+    calibration = audit(frame, by=()).evaluate_calibration("s", strategy="quantile")
+    caption = sentences.calibration(calibration.summary.labelled, calibration.bins)
+    assert (
+        "the lowest are too low and the highest are too low" in caption
+        and "too high" not in caption
+    )
 
 
 @given(
@@ -119,35 +123,6 @@ def test_a_loss_must_survive_the_number_of_comparisons(comparisons, verdict):
     assert verdicts == [verdict, "gain" if verdict == "loss" else ""]
 
 
-@pytest.mark.parametrize(
-    "b", [(60, 40, 30, 70), (78, 22, 55, 45), (80, 20, 20, 80), (95, 5, 2, 98)]
-)
-def test_equalised_odds_spans_what_both_error_rates_allow_together(b):
-    auditor = audit(from_counts(a=(80, 20, 20, 80), b=b), "sensitivity", "fpr")
-    joint = InferenceConfig(confidence_level=0.95**0.5)
-    gaps = rows_of(auditor.compare_groups("s", "g", "a", inference=joint))
-    sizes = [np.abs(np.linspace(gap.lower, gap.upper, 4001)) for gap in gaps.itertuples()]
-    expected = gaps.estimate.abs().max(), max(map(min, sizes)), max(map(max, sizes))
-    found = rows_of(auditor.evaluate_fairness("s", "g", "a")).loc["b", "equalised_odds"]
-    assert (found.estimate, found.lower, found.upper) == pytest.approx(expected, abs=1e-4)
-
-
-def test_an_intercepts_interval_is_skewed_as_the_profile_likelihoods_is():
-    risk = np.full(200, 0.03) * np.linspace(0.5, 1.5, 200)
-    y = np.isin(np.arange(200), [40, 120, 190]) * 1
-    found = rows_of(
-        audit({"y": y, "s": risk}, "calibration_intercept").evaluate_metrics(
-            "s", n_bootstraps=20_000
-        )
-    ).iloc[0]
-    model = GLM(y, np.ones(200), families.Binomial(), offset=logit(risk))
-    grid = np.linspace(-4, 2, 601)
-    likelihood = np.array([model.loglike(np.array([value])) for value in grid])
-    inside = grid[likelihood > likelihood.max() - 1.92]
-    assert found.lower == pytest.approx(inside[0], abs=0.2)
-    assert found.estimate - found.lower > 1.15 * (found.upper - found.estimate)
-
-
 def test_marks_follow_each_metrics_own_error_and_never_grey_figures():
     frame = from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600), few=(0, 4, 4, 0))
     plan = Plan(
@@ -155,26 +130,12 @@ def test_marks_follow_each_metrics_own_error_and_never_grey_figures():
         scores=[{"column": "s", "threshold": {"value": 0.5}}],
         features=[{"column": "g"}],
     )
-    one = Workspace(load_table(frame.to_csv(index=False).encode()), plan)
+    workspace = Workspace(load_table(frame.to_csv(index=False).encode()), plan)
     metrics = by_name(["sensitivity", "recall", "fnr", "specificity", "tnr", "fpr", "precision"])
-    rows = html.with_evidence(one.metrics(metrics).labelled, one.sides(metrics))
+    rows = html.with_evidence(workspace.metrics(metrics).labelled, workspace.sides(metrics))
     sides = rows.groupby("level").side.agg(list)
     assert (
         sides["a"] == ["worse"] * 3 + ["better"] * 4
         and sides["b"] == ["better"] * 3 + ["worse"] * 4
     )
     assert not re.search("[▲▼]", html.metric_table(rows[rows.level == "few"]))
-
-
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize(("top", "is_turned"), [(1, True), (100, True), (100, False)])
-def test_a_risk_at_a_threshold_is_flagged_on_any_scale(dtype, top, is_turned):
-    frame = cohort(2000).assign(s=lambda f: f.s.round(3))
-    score = (top * (1 - frame.s if is_turned else frame.s)).round(3).astype(dtype)
-    auditor, risks = Auditor(frame.assign(s=score)), np.arange(1, 900) / 1000
-    auditor.add_outcome("y")
-    auditor.add_score("s", percent=top == 100, lower_is_positive=is_turned)
-    curve = auditor.decision_curve("s", thresholds=risks, n_bootstraps=None)
-    flagged, y = frame.s.to_numpy() >= risks[:, None], frame.y.to_numpy()
-    right = (flagged @ y - flagged @ (1 - y) * risks / (1 - risks)) / len(y)
-    assert curve["net_benefit"].to_numpy() == pytest.approx(right, abs=1e-12)

@@ -46,8 +46,8 @@ def test_the_benchmark_and_the_four_fifths_rule(levels, ratios, words):
 
 
 def test_a_ratio_that_the_findings_do_not_prove_may_be_chance():
-    said = sentences.impact(impact(a=(50, 100), b=(35, 100), c=(10, 100)), proven=["c"])
-    assert "Below four fifths: 'c'." in said and "perhaps by chance: 'b'." in said
+    caption = sentences.impact(impact(a=(50, 100), b=(35, 100), c=(10, 100)), proven=["c"])
+    assert "Below four fifths: 'c'." in caption and "perhaps by chance: 'b'." in caption
 
 
 def test_a_penalty_favours_the_unflagged_and_a_reference_wins():
@@ -66,13 +66,13 @@ def test_scoring_above_the_median_and_the_standardised_difference():
     frame = cohort(2000).drop(columns="y").assign(s=lambda f: (10 * f.s + (f.g == "b")).round())
     auditor = auditor_of(frame)
     auditor.add_score("s")
-    found = rows_of(auditor.evaluate_impact("s", above_median=True))
+    table = rows_of(auditor.evaluate_impact("s", above_median=True))
     rates = (frame.s > frame.s.median()).groupby(frame.g).mean()
     a, b = frame.s[frame.g == "a"], frame.s[frame.g == "b"]
     pooled = (((len(a) - 1) * a.var() + (len(b) - 1) * b.var()) / (len(a) + len(b) - 2)) ** 0.5
     expected = [rates.a, rates.a / rates.b, (a.mean() - b.mean()) / pooled]
-    assert found.loc["a"].estimate.tolist() == pytest.approx(expected)
-    smd = found.loc["a", "smd"]
+    assert table.loc["a"].estimate.tolist() == pytest.approx(expected)
+    smd = table.loc["a", "smd"]
     assert (smd.upper - smd.lower) / 3.92 == pytest.approx(
         (1 / len(a) + 1 / len(b)) ** 0.5, rel=0.15
     )
@@ -105,9 +105,9 @@ def test_a_decision(values, flagged, rate):
 
 def test_a_score_with_two_values_is_a_decision():
     auditor = audit(from_counts(a=(8, 2, 3, 7)), "auroc", "balanced_accuracy")
-    found = rows_of(auditor.evaluate_metrics("s")).loc["a"]
+    table = rows_of(auditor.evaluate_metrics("s")).loc["a"]
     assert (
-        found.estimate.tolist() == pytest.approx([0.75] * 2) and "balanced" in found.note["auroc"]
+        table.estimate.tolist() == pytest.approx([0.75] * 2) and "balanced" in table.note["auroc"]
     )
     for refused in (
         lambda: auditor.evaluate_calibration("s"),
@@ -146,9 +146,9 @@ def test_rows_with_no_outcome_count_only_where_none_is_needed():
     whole.add_outcome("y", allow_blank=True)
     for auditor in (whole, known):
         auditor.set_metrics([Sensitivity(), AUROC(), SelectionRate(), nData()])
-    found = rows_of(whole.evaluate_metrics("s")).estimate["Overall"]
+    table = rows_of(whole.evaluate_metrics("s")).estimate["Overall"]
     expected = rows_of(known.evaluate_metrics("s")).estimate["Overall"]
-    assert found.tolist() == [*expected[:2], (frame.s >= 0.3).mean(), 900]
+    assert table.tolist() == [*expected[:2], (frame.s >= 0.3).mean(), 900]
     for estimates in (
         lambda a: rows_of(a.evaluate_errors("s")).estimate,
         lambda a: rows_of(a.evaluate_calibration("s").summary).estimate,
@@ -184,8 +184,8 @@ def test_a_score_at_the_median_is_never_favourable(use, lower):
     side = "above" if lower == (use == "penalty") else "below"
     rates = {"above": [2 / 6, 1 / 6], "below": [1 / 6, 3 / 6]}[side]
     result = auditor.evaluate_impact("s", above_median=True)
-    found = rows_of(result).estimate.xs("favourable_rate", level="metric")
-    assert found[["a", "b"]].tolist() == pytest.approx(rates)
+    table = rows_of(result).estimate.xs("favourable_rate", level="metric")
+    assert table[["a", "b"]].tolist() == pytest.approx(rates)
     assert f"{side} the median, 2, counts as favourable" in sentences.by_median(result.metadata)
     words = f"{min(rates):.0%} score on the favourable side of the median, against {max(rates):.0%}"
     assert words in auditor.findings("s").headline

@@ -109,10 +109,10 @@ def test_the_slider_stops_at_the_scores_own_values():
 def test_a_level_with_all_or_none_flagged_is_named_unless_it_is_small():
     frame = cohort().assign(g=lambda f: f.g.mask(f.index < 5, "tiny"))
     plan = PLAN.with_threshold(feature="g", levels={"a": 30, "b": 0, "tiny": 30})
-    said = warnings_of(opened(frame, plan.with_score("r", threshold={"value": 30})))
-    assert "Nobody is flagged by 's' in these levels of 'g': 'a'." in said
-    assert "Everybody is flagged by 's' in these levels of 'g': 'b'." in said
-    assert "Nobody is flagged at this threshold: 'r'" in said
+    warnings = warnings_of(opened(frame, plan.with_score("r", threshold={"value": 30})))
+    assert "Nobody is flagged by 's' in these levels of 'g': 'a'." in warnings
+    assert "Everybody is flagged by 's' in these levels of 'g': 'b'." in warnings
+    assert "Nobody is flagged at this threshold: 'r'" in warnings
     assert "is flagged" not in warnings_of(opened(frame))
 
 

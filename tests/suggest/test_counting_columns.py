@@ -41,9 +41,27 @@ UNEVEN, WHOLE = RNG.lognormal(size=1500), RNG.integers(1, 9, 1500)
 )
 def test_a_lookalike_is_asked_about_and_given_no_part(name, values, role):
     proposal = propose(PEOPLE.assign(**{name: values}))
-    asked = [one for one in proposal.questions if "count column" in one or "weight column" in one]
-    assert [f"'{name}'" in one and f"{role} column" in one for one in asked] == [True] * bool(role)
+    asked = [
+        text for text in proposal.questions if "count column" in text or "weight column" in text
+    ]
+    assert len(asked) == (1 if role else 0)
+    assert all(f"'{name}'" in text and f"{role} column" in text for text in asked)
     assert not (role and name in proposal.plan.columns)
+
+
+def test_a_question_stays_open_until_its_setting_is_made():
+    proposal = propose(PEOPLE.assign(ipw=UNEVEN, offense_id=PEOPLE.index // 2, id=PEOPLE.index))
+    plan = proposal.plan
+    assert proposal.still_open(plan) == list(proposal.questions)
+    answers = {
+        "a sampling weight?": plan.but(weight="ipw"),
+        "belong together": plan.but(inference={"resampling": "cluster", "cluster": "offense_id"}),
+        "At what threshold": plan.with_threshold(value=0.3),
+        "being flagged": plan.but(flag_means="help"),
+    }
+    for phrase, answered in answers.items():
+        (closed,) = set(proposal.questions) - set(proposal.still_open(answered))
+        assert phrase in closed
 
 
 def test_a_summary_is_proposed_as_its_people_would_be():
@@ -67,6 +85,7 @@ def test_the_command_asks_until_it_is_told(tmp_path, options, said, unsaid):
     assert run.exit_code == 0 and said in run.stderr and unsaid not in run.stderr
 
 
+@pytest.mark.slow
 def test_the_data_page_maps_a_weight_and_the_pages_follow(request):
     user, frame = request.getfixturevalue("visitor"), PEOPLE.assign(sample_weight=WHOLE)
     assert "Is 'sample_weight' a sampling weight?" in user.upload(frame)

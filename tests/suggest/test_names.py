@@ -1,4 +1,4 @@
-"""What names say. What values say is in test_proposals.py."""
+"""What names say. What values say is in test_values.py."""
 
 from typing import NamedTuple
 
@@ -24,9 +24,9 @@ def suggest_columns(frame):
     plan = propose(frame).plan
     return Suggestion(
         plan.outcome and plan.outcome.column,
-        tuple(one.column for one in plan.scores),
-        tuple(one.column for one in plan.features),
-        tuple(one.column for one in plan.features if one.bins),
+        tuple(score.column for score in plan.scores),
+        tuple(feature.column for feature in plan.features),
+        tuple(feature.column for feature in plan.features if feature.bins),
         plan.inference.cluster,
     )
 
@@ -171,9 +171,9 @@ def test_only_evidence_makes_a_protected_group_and_the_rest_is_asked(rng):
     )
     frame["band"] = (frame["score"] * 4 + rng.normal(0, 0.1, ROWS)).round()
     plan, _, questions = propose(frame)
-    assert [(one.column, one.context) for one in plan.features] == [("who", False)]
+    assert [(feature.column, feature.context) for feature in plan.features] == [("who", False)]
     assert all(f"'{name}'" in " ".join(questions) for name in frame.columns[2:].drop("who"))
-    assert sum("a sampling weight?" in one for one in questions) == 3
+    assert sum("a sampling weight?" in text for text in questions) == 3
 
 
 def test_race_ethnicity_and_sex_come_before_indicators(rng):
@@ -208,8 +208,11 @@ def test_of_several_outcomes_a_score_goes_with_its_own(rng, outcomes, scores):
     frame = pd.DataFrame({name: rng.random(ROWS) for name in scores})
     for outcome, score in zip(outcomes, scores, strict=True):
         frame[outcome] = (rng.random(ROWS) < frame[score]) * 1
-    found = suggest_columns(frame)
-    assert (found.scores, found.features) == ((scores[outcomes.index(found.outcome)],), ())
+    suggestion = suggest_columns(frame)
+    assert (suggestion.scores, suggestion.features) == (
+        (scores[outcomes.index(suggestion.outcome)],),
+        (),
+    )
     crossed = Plan(outcome={"column": outcomes[1]}, scores=[{"column": scores[0]}])
     (doubt,) = Doubts(frame).about(crossed)
     assert f"'{scores[0]}' is named after '{outcomes[0]}'" in doubt
@@ -251,4 +254,4 @@ def test_the_file_is_neither_an_outcome_nor_a_models_call(rng, shift):
     frame = scored(rng).drop(columns="y")
     plan = propose(stacked(jan=frame, feb=frame + shift)).plan
     assert (plan.outcome, plan.score.threshold.value) == (None, None)
-    assert [(one.column, one.context) for one in plan.features] == [("file", True)]
+    assert [(feature.column, feature.context) for feature in plan.features] == [("file", True)]

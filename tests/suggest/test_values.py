@@ -66,7 +66,11 @@ MEASURE = ["--threshold", "0.5", "--format", "json", "--resamples", "0"]
 MEASURE += [word for name in ("n", "auroc", "n_tp", "n_fp") for word in ("--metric", name)]
 
 
-@pytest.mark.parametrize("people", [P, People(48, seed=3)], ids=["300 rows", "48 rows"])
+@pytest.mark.parametrize(
+    "people",
+    [P, pytest.param(People(48, seed=3), marks=pytest.mark.slow)],
+    ids=["300 rows", "48 rows"],
+)
 @pytest.mark.parametrize("tool", LAYOUTS)
 def test_each_tools_export_is_proposed_a_plan_with_the_right_figures(tool, people):
     columns, outcome, positive, score = layouts(people)[tool]
@@ -74,8 +78,11 @@ def test_each_tools_export_is_proposed_a_plan_with_the_right_figures(tool, peopl
     table = table_of(frame)
     assert propose(table).plan.outcome.column == outcome
     plan = propose(table, [positive] if positive else []).plan
-    assert (plan.outcome.column, [one.column for one in plan.scores]) == (outcome, [score])
-    assert ([one.column for one in plan.features], plan.inference.cluster) == (["sex"], None)
+    assert (plan.outcome.column, [scorer.column for scorer in plan.scores]) == (outcome, [score])
+    assert ([feature.column for feature in plan.features], plan.inference.cluster) == (
+        ["sex"],
+        None,
+    )
     assert measured(frame, plan) == right(people)
     assert Workspace(table, plan).doubts.about(plan) == []
 
@@ -88,7 +95,7 @@ def test_the_positive_class_can_be_given_later(tool):
     assert proposal.plan.outcome.positive == ()
     assert any("is positive?" in question for question in proposal.questions)
     plan = proposal.plan
-    for value in sorted(set(frame[plan.outcome.column]), key=lambda one: one == positive):
+    for value in sorted(set(frame[plan.outcome.column]), key=lambda level: level == positive):
         plan = for_positive_class(plan.but(outcome=plan.outcome.but(positive=[value])), frame)
         assert tool == "azure" or measured(frame, plan)[1] == right(P)[1]  # it names no class
     assert measured(frame, plan) == right(P)
@@ -101,8 +108,8 @@ def test_the_positive_class_can_be_given_later(tool):
 def test_only_a_threshold_that_reproduces_the_models_call_is_proposed(tool, threshold):
     proposal = propose(P.table(LAYOUTS[tool][0]))
     assert (proposal.plan.score.threshold.value, proposal.plan.flag_means) == (threshold, None)
-    assert any("reproduces" in one for one in proposal.reasons) == (threshold is not None)
-    assert any("At what threshold" in one for one in proposal.questions) == (threshold is None)
+    assert any("reproduces" in text for text in proposal.reasons) == (threshold is not None)
+    assert any("At what threshold" in text for text in proposal.questions) == (threshold is None)
 
 
 @pytest.mark.parametrize("rows", [36, 3000])
@@ -152,12 +159,12 @@ def test_one_of_three_classes_is_audited_against_the_rest():
     shares = {"p_dog": P.rest * 0.4, "p_cat": P.risk, "p_fox": P.rest * 0.6}
     frame = P.table({"species": kind, **shares})
     plan = propose(frame, ["cat"]).plan
-    assert ([one.column for one in plan.scores], measured(frame, plan)) == (["p_cat"], right(P))
+    assert ([score.column for score in plan.scores], measured(frame, plan)) == (["p_cat"], right(P))
 
 
 def test_two_models_with_both_classes_stay_two():
     columns = {"y": P.y, "a_p0": P.rest, "a_p1": P.risk, "b_p0": 1 - P.rival, "b_p1": P.rival}
-    assert [one.column for one in propose(P.table(columns)).plan.scores] == ["a_p1", "b_p1"]
+    assert [score.column for score in propose(P.table(columns)).plan.scores] == ["a_p1", "b_p1"]
 
 
 def test_decisions_and_ordered_labels():
@@ -168,7 +175,7 @@ def test_decisions_and_ordered_labels():
     assert propose(labels, ["spam"]).plan.score.flagged == ("spam",)
     overruled = np.where(P.rival >= 0.5, "Hire", "Reject")
     proposal = propose(P.table({"score": P.risk, "decision": overruled}))
-    assert [(one.column, one.decision) for one in proposal.plan.scores] == [
+    assert [(score.column, score.decision) for score in proposal.plan.scores] == [
         ("decision", True),
         ("score", False),
     ]
@@ -270,7 +277,9 @@ def test_each_stacked_model_keeps_the_threshold_of_its_own_call():
 
     plan = propose(P.stacked("model", "ab", columns)).plan
     swapped = with_stack(plan, plan.stacked_models.but(models=["b", "a"]))
-    assert [[(one.column, one.threshold.value) for one in of.scores] for of in (plan, swapped)] == [
+    assert [
+        [(score.column, score.threshold.value) for score in of.scores] for of in (plan, swapped)
+    ] == [
         [("score", 0.5), ("score (model = b)", 0.2)],
         [("score", 0.2), ("score (model = a)", 0.5)],
     ]
@@ -294,7 +303,7 @@ def test_settings_go_with_the_columns_that_they_need():
     plan = propose(STACKS["IDs"]).plan
     assert without_columns(plan, ["entity_id"]).stacked_models.models == ("1",)
     for absent in ("entity_id", "model_id"):
-        assert [one.column for one in without_columns(plan, [absent]).scores] == ["score"]
+        assert [value.column for value in without_columns(plan, [absent]).scores] == ["score"]
         assert with_columns_back(without_columns(plan, [absent]), plan) == plan
     plan = propose(P.table(with_labels(P.risk))).plan
     assert without_columns(plan, ["pred"]).scores == ()
@@ -345,7 +354,11 @@ def test_a_confidence_that_gives_no_risk_is_refused(columns, message, command):
     ],
 )  # fmt: skip
 def test_the_data_check_doubts_what_the_analyst_picked(tool, outcome, scores, more, words):
-    plan = {"outcome": {"column": outcome}, "scores": [{"column": one} for one in scores], **more}
+    plan = {
+        "outcome": {"column": outcome},
+        "scores": [{"column": score} for score in scores],
+        **more,
+    }
     assert words in warnings_of(P.table(LAYOUTS[tool][0]), **plan)
 
 
@@ -353,8 +366,8 @@ def test_the_data_check_sees_pooled_models_until_one_is_kept():
     plan = {"outcome": {"column": "y"}, "scores": [{"column": "score"}]}
     pooled = warnings_of(STACKS["IDs"], **plan)
     assert "Pooled" in pooled and "cluster" not in pooled
-    one = [{"column": "model_id", "keep": ["2"]}]
-    assert "Pooled" not in warnings_of(STACKS["IDs"], **plan, filters=one)
+    one_model = [{"column": "model_id", "keep": ["2"]}]
+    assert "Pooled" not in warnings_of(STACKS["IDs"], **plan, filters=one_model)
 
 
 def test_the_command_prints_a_plan_that_runs(command):

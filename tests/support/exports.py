@@ -70,7 +70,7 @@ def layouts(p):
                        "EM_PROBABILITY": p.confidence, "EM_CLASSIFICATION": p.call},
                       "BAD", None, "P_BAD1"),
         "spark": ({"label": p.y * 1.0, "features": "(692,[95,96],[1.0,2.0])",
-                   "rawPrediction": [f"[{-one},{one}]" for one in logit(p.risk)],
+                   "rawPrediction": [f"[{-value},{value}]" for value in logit(p.risk)],
                    "probability": [f"[{a},{b}]" for a, b in zip(p.rest, p.risk, strict=True)],
                    "prediction": p.call * 1.0}, "label", None, "probability"),
         "h2o": ({"predict": early * 1, "p0": p.rest, "p1": p.risk, "CAPSULE": p.y},
