@@ -7,8 +7,8 @@ from functools import partial
 
 import streamlit as st
 
-from auditor.dashboard.hosting import page_file
 from auditor.dashboard.server.background import Task
+from auditor.dashboard.server.hosting import page_file
 from auditor.dashboard.server.startup import MIDDLEWARE, lifespan
 
 WORDMARK = """<svg xmlns="http://www.w3.org/2000/svg" width="170" height="32" viewBox="0 0 170 32">

@@ -31,18 +31,18 @@ if TYPE_CHECKING:
     from auditor.core.inference.config import InferenceConfig
     from auditor.core.plan import Plan
     from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold
-    from auditor.core.thresholds.rules import Rule
+    from auditor.core.thresholds.tuning import Rule
     from auditor.evaluation.result import Calibration, Result
     from auditor.files import load_table, read_table
     from auditor.findings.result import Findings
     from auditor.mitigation.result import Options
     from auditor.monitoring.result import History
-    from auditor.report.pictures import ChartWarning
+    from auditor.report.images import ChartWarning
     from auditor.report.writing import write_bias_audit, write_report, write_workbook
     from auditor.slices.result import Slices
     from auditor.suggest.propose import propose
     from auditor.text import AuditWarning
-    from auditor.warehouse.counting import tally
+    from auditor.warehouse.query import tally
 
 __all__ = [
     "Audit", "AuditWarning", "Auditor", "Calibration", "ChartWarning", "ConditionalThreshold",
@@ -57,7 +57,7 @@ _MODULES = {
     "AuditWarning": "text",
     "Auditor": "api.auditor",
     "Calibration": "evaluation.result",
-    "ChartWarning": "report.pictures",
+    "ChartWarning": "report.images",
     "ConditionalThreshold": "core.thresholds.policy",
     "Findings": "findings.result",
     "History": "monitoring.result",
@@ -66,12 +66,12 @@ _MODULES = {
     "Options": "mitigation.result",
     "Plan": "core.plan",
     "Result": "evaluation.result",
-    "Rule": "core.thresholds.rules",
+    "Rule": "core.thresholds.tuning",
     "Slices": "slices.result",
     "load_table": "files",
     "propose": "suggest.propose",
     "read_table": "files",
-    "tally": "warehouse.counting",
+    "tally": "warehouse.query",
     "write_bias_audit": "report.writing",
     "write_report": "report.writing",
     "write_workbook": "report.writing",

@@ -24,7 +24,7 @@ def divide(numerator: ArrayLike, denominator: ArrayLike) -> Array:
     return np.where(is_zero, np.nan, ratio) if np.count_nonzero(is_zero) else ratio
 
 
-def or_zero(values: ArrayLike) -> Array:
+def nan_to_zero(values: ArrayLike) -> Array:
     """0 for NaN. `np.nan_to_num` takes five times as long over a few numbers."""
     return np.where(np.isnan(values), 0.0, values)
 
@@ -41,7 +41,7 @@ def compiled(function: Kernel, boundscheck: bool = False) -> Kernel:
         return cast(Kernel, numba.njit(**options)(function))
 
 
-def checked(function: Kernel) -> Kernel:
+def bounds_checked(function: Kernel) -> Kernel:
     """`compiled` with bounds checks, for a loop whose indices come from many callers."""
     return compiled(function, boundscheck=True)
 

@@ -14,13 +14,13 @@ _listener: ContextVar[Listener] = ContextVar("listener", default=lambda done: No
 _is_wanted: ContextVar[Callable[[], object]] = ContextVar("is_wanted", default=lambda: True)
 
 
-class Stopped(BaseException):
+class Cancelled(BaseException):
     """The work was cancelled. Not an `Exception`, which would pass for a metric's failure."""
 
 
 @contextmanager
 def while_wanted(is_wanted: Callable[[], object]) -> Iterator[None]:
-    """Work inside raises `Stopped` at its next step, once `is_wanted()` is false."""
+    """Work inside raises `Cancelled` at its next step, once `is_wanted()` is false."""
     token = _is_wanted.set(is_wanted)
     try:
         yield
@@ -38,7 +38,9 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def stepwise(function: Callable[[Item], Returned], items: Sequence[Item]) -> list[Returned]:
+def map_with_progress(
+    function: Callable[[Item], Returned], items: Sequence[Item]
+) -> list[Returned]:
     """`map` that reports progress. A call inside a step fills that step's share."""
     outer = _listener.get()
 
@@ -47,14 +49,14 @@ def stepwise(function: Callable[[Item], Returned], items: Sequence[Item]) -> lis
 
     results = []
     for step, item in enumerate(items):
-        stop_if_unwanted()
+        raise_if_cancelled()
         with listening(partial(report, step)):
             results.append(function(item))
         report(step, 1)
     return results
 
 
-def stop_if_unwanted() -> None:
-    """Raise `Stopped` if the enclosing `while_wanted` has been cancelled."""
+def raise_if_cancelled() -> None:
+    """Raise `Cancelled` if the enclosing `while_wanted` has been cancelled."""
     if not _is_wanted.get()():
-        raise Stopped
+        raise Cancelled

@@ -60,7 +60,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
-def in_brief(sentences: str, most: int = 200) -> str:
+def abridged(sentences: str, most: int = 200) -> str:
     """Cut to fit `most` letters: at the first full stop, and then in the middle if need be."""
     first = sentences.partition(". ")[0].removesuffix(".")
     return sentences if len(sentences) < most else f"{shortened(first, most - 2)}."
@@ -112,18 +112,18 @@ def distinct(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(seen)
 
 
-def named(feature: str, level: str) -> str:
+def group_name(feature: str, level: str) -> str:
     """A group in words, such as `site = D and age ≥ 80`."""
-    return "".join(name_pieces(feature, level))
+    return "".join(group_name_pieces(feature, level))
 
 
-def named_parts(feature: str, level: str) -> list[str]:
+def group_conditions(feature: str, level: str) -> list[str]:
     """A group's conditions, such as `site = D` and `age ≥ 80`."""
     return ["".join(condition) for condition in _conditions(feature, level)]
 
 
-def name_pieces(feature: str, level: str) -> list[str]:
-    """The features, levels and joining words of `named`, so that each can be shortened alone."""
+def group_name_pieces(feature: str, level: str) -> list[str]:
+    """The features, levels and joining words of `group_name`, for shortening one by one."""
     first, *others = _conditions(feature, level)
     return [*first, *(piece for condition in others for piece in (" and ", *condition))]
 

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from auditor import Auditor, InferenceConfig
-from auditor.core.inference.estimates import Side, compare, estimate
+from auditor.core.inference.estimates import MetricDraws, compare, estimate
 from auditor.metrics.catalogue import built_ins
 from auditor.metrics.confusion import Rate
 
@@ -107,7 +107,9 @@ def true_values(*design):
 
 
 def difference(own, other, metric):
-    return compare(own, metric, Side.of(own, metric), Side.of(other, metric), "difference", "")
+    return compare(
+        own, metric, MetricDraws.of(own, metric), MetricDraws.of(other, metric), "difference", ""
+    )
 
 
 def study_cell(seed, options, rows, prevalence, auroc, shape):

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from workload import seconds, set_up, synthetic
 
 from auditor import InferenceConfig, Rule
-from auditor.dashboard.hosting import SITE
+from auditor.dashboard.server.hosting import SITE
 from auditor.metrics.catalogue import from_file
 
 ANALYSES = {

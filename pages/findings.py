@@ -76,7 +76,7 @@ if noted := by_rank(result.table, "noted"):
 for status, title in findings.LISTS.items():
     if count := (result.groups["status"] == status).sum():
         with st.expander(f"{title} ({count:,})"):
-            show.blocks(findings.others(result, status))
+            show.blocks(findings.groups_without_findings(result, status))
 with st.expander("Screening settings"):
     widgets.number_setting(
         "Tolerance",

@@ -10,8 +10,7 @@ from auditor.dashboard.controls.follow_up import choose_adjustment
 from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
-from auditor.evaluation.fairness import Fairness
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import Fairness, Impact
 from auditor.metrics.catalogue import built_ins, is_known
 from auditor.text import listed
 

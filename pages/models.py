@@ -10,15 +10,15 @@ from auditor.dashboard.state.session import current
 from auditor.dashboard.widgets import row
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
-from auditor.evaluation.comparisons import ScoreComparison
 from auditor.evaluation.data_check import threshold_checks
+from auditor.evaluation.performance import ScoreComparison
 from auditor.view.charts import intervals
 from auditor.view.glossary import TERMS
 
 session, audit = current(), layout.require_audit(*ScoreComparison.needs, Need.OUTCOME)
 plan = audit.plan
-assert plan.rival
-name, reference = plan.rival.column, plan.score.column
+assert plan.challenger
+name, reference = plan.challenger.column, plan.score.column
 columns = [score.column for score in plan.scores]
 with row(230, 190, 260, 180) as (new, threshold, old, contrast):
     widgets.bound(
@@ -28,14 +28,14 @@ with row(230, 190, 260, 180) as (new, threshold, old, contrast):
         lambda column: session.change(new_score=column),
         options=[column for column in columns if column != reference],
     )
-    cutoff = plan.rival.threshold
+    cutoff = plan.challenger.threshold
     with threshold:
-        if plan.rival.decision:
+        if plan.challenger.decision:
             show.aside("It is a decision, so it needs no threshold.")
         else:
             threshold_box(
                 "Its threshold" if cutoff.feature is None else "Its default threshold",
-                audit.study.score_of(plan.rival),
+                audit.study.score_of(plan.challenger),
                 cutoff.value,
                 lambda value: session.adopt(
                     session.plan.with_score(name, threshold=cutoff.but(value=value, origin=None))
@@ -52,18 +52,18 @@ with row(230, 190, 260, 180) as (new, threshold, old, contrast):
 widgets.setting(
     st.checkbox, "Count where the new model does worse among the findings", "judge_new_score"
 )
-if audit.lacks(Need.THRESHOLD, Need.RIVAL):
+if audit.lacks(Need.THRESHOLD, Need.TWO_SCORES):
     show.note(
         "info",
         "To compare sensitivity and specificity, give both models a threshold: the one under audit "
         "on the Thresholds page, and the new one above.",
     )
-for model in (plan.score, plan.rival):
+for model in (plan.score, plan.challenger):
     for check in threshold_checks(audit, model):
         show.note(check.severity, check.text)
 
 show.blocks(evidence.models(audit), "Comparing the models")
-rows, metrics = audit.compare_scores().labelled, audit.comparable(Need.RIVAL)
+rows, metrics = audit.compare_scores().labelled, audit.comparable(Need.TWO_SCORES)
 
 by, measure, within = st.columns(3)
 with by:
@@ -80,7 +80,7 @@ with within:
 drawn = audit.features[feature].name if feature else OVERALL
 show.grid(
     [
-        intervals.for_feature(rows[rows["metric"] == metric], drawn),
+        intervals.forest_plot(rows[rows["metric"] == metric], drawn),
         (figures.model_curves(audit, feature if level else None, level), TERMS["ROC curve"]),
     ]
 )

@@ -14,11 +14,11 @@ from auditor.dashboard.layout import plan_download
 from auditor.dashboard.state.session import current
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import TooFewToShare, shareable
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import Impact
 from auditor.evaluation.result import Result
 from auditor.findings.kinds import KINDS
 from auditor.findings.result import Findings
-from auditor.report import document, exports
+from auditor.report import document, exports, images
 from auditor.report.workbook import workbook
 
 RESULTS: dict[str, Callable[[Workspace], Result | Findings]] = {
@@ -48,7 +48,7 @@ def exported(name: str, kind: str, audit: Workspace) -> bytes:
 
 
 def chart_archive(kind: Literal["svg", "png"], audit: Workspace) -> bytes:
-    return document.chart_archive(audit, kind)
+    return images.chart_archive(audit, kind)
 
 
 show.text(

@@ -11,8 +11,7 @@ from auditor.dashboard.controls.thresholds import (
     choose_tuning_rows,
 )
 from auditor.dashboard.state.session import current
-from auditor.evaluation import figures
-from auditor.view.charts import curves
+from auditor.evaluation import charts, figures
 from auditor.view.charts.style import PALETTE
 from auditor.view.glossary import TERMS
 
@@ -56,7 +55,7 @@ else:
             points, now = figures.operating_curves(audit, score, feature, levels)
         rows = f"On {audit.rows.named()}"
         show.grid(
-            [(curves.operating_curve(kind, points, now, rows), TERMS[kind]) for kind in curves.AXES]
+            [(charts.operating_curve(kind, points, now, rows), TERMS[kind]) for kind in charts.AXES]
         )
         with st.columns(2)[0]:
             level = widgets.select_view("Level", levels) if feature else levels[0]

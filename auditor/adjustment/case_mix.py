@@ -23,22 +23,21 @@ from auditor.constants import (
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import column
-from auditor.core.data.grouping import MAX_LEVELS, Grouping
+from auditor.core.data.grouping import MAX_LEVELS, Grouping, GroupingSpec
 from auditor.core.data.kernels import combined
-from auditor.core.data.levels import Division
 from auditor.core.inference.estimates import first_reason, reason
-from auditor.core.inference.evidence import Evidence, Span
+from auditor.core.inference.intervals import Evidence, Interval
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.core.question import MetricInfo
 from auditor.core.study import Study
-from auditor.evaluation.comparisons import GroupComparison
+from auditor.evaluation.performance import GroupComparison
 from auditor.evaluation.result import UNADJUSTED
-from auditor.findings.sides import (
+from auditor.findings.gap import (
     RANKINGS,
     RATIOS,
     Gap,
     GapQuestion,
-    Sides,
+    GapSides,
     clusters_of,
     model_in_force,
     stratified,
@@ -46,7 +45,7 @@ from auditor.findings.sides import (
 )
 from auditor.metrics import AuditorMetric, base
 from auditor.metrics.confusion import Rate
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 # The column `case_mix`: what adjustment does to a finding's gap.
 Reading = Literal[
@@ -84,7 +83,7 @@ def stratifier(study: Study, name: str) -> Grouping:
     if name in design.every_feature:
         return study.grouping(name, "include")
     bins = STRATA_BINS if _needs_bins(study.cohort, name) else None
-    return study.cohort.grouping(Division.exactly(column=name, bins=bins))
+    return study.cohort.grouping(GroupingSpec.unvalidated(column=name, bins=bins))
 
 
 def label_of(study: Study, name: str) -> str:
@@ -137,7 +136,9 @@ class CaseMix(GapQuestion):
 
     def answer(self, study: Study) -> pd.DataFrame:
         columns = {label_of(study, name): stratifier(study, name) for name in self.adjust_for}
-        rows = stepwise(lambda finding: _adjusted_gap(study, *finding, columns), self.findings)
+        rows = map_with_progress(
+            lambda finding: _adjusted_gap(study, *finding, columns), self.findings
+        )
         numbers = dict.fromkeys([*ADJUSTED, "matched"], float)
         return pd.DataFrame(rows, columns=COLUMNS).astype(numbers | {"case_mix": "str"})
 
@@ -153,7 +154,7 @@ def _adjusted_gap(
     kept = {label: grouping for label, grouping in columns.items() if grouping.name not in defining}
     if not kept:
         return {"case_mix": "same", "adjusted_for": tuple(columns)}
-    sides = Sides.of(study, gap).merged(study.cohort)
+    sides = GapSides.of(study, gap).merged(study.cohort)
     strata = strata_of(study.cohort, list(kept.values()))
     evidence = sides.evidence(study, gap, model_in_force(study), strata)
     group, comparator = sides.pooled(evidence._replace(mixes_by_weight=True))
@@ -168,15 +169,15 @@ def _adjusted_gap(
     }
 
 
-def _may_show_matched(study: Study, gap: Gap, sides: Sides, strata: Array) -> bool:
+def _may_show_matched(study: Study, gap: Gap, sides: GapSides, strata: Array) -> bool:
     """The share matched also tells how many were not, who may be too few for a shared report."""
-    tally, side = stratified(tally_of(study, gap, model_in_force(study)), strata), sides.of_rows
+    tally, side = stratified(tally_of(study, gap, model_in_force(study)), strata), sides.row_sides
     cells = stratified(tally, clusters_of(study, gap)).strata
     unmatched = tally.among & (side == 0) & ~np.isin(cells, cells[tally.among & (side == 1)])
     return not unmatched.any() or study.cohort.may_show(unmatched)
 
 
-def _reading(gap: Gap, raw: float, adjusted: Span) -> Reading:
+def _reading(gap: Gap, raw: float, adjusted: Interval) -> Reading:
     """From the ends of the adjusted interval, as shares of the raw gap."""
     no_gap = 1.0 if gap.metric in RATIOS else 0.0
     ends = np.ravel(adjusted[1:]) - no_gap
@@ -253,18 +254,20 @@ class AdjustedComparison(GroupComparison):
         levels = summariser.of_counts(tally)._replace(mixes_by_weight=True)
         reference = levels.pooled(is_reference)
         contrast, overlap = levels.against(reference, config.tail), Overlap.of(levels, reference)
-        gap = contrast.own.over(contrast.other) if self.contrast == "ratio" else contrast.gap
+        gap = (
+            contrast.group.divided_by(contrast.other) if self.contrast == "ratio" else contrast.gap
+        )
         undefined = first_reason(
             reason(~overlap.is_enough, "too few could be compared within strata"),
             reason(~np.isfinite(gap.value), "the reference is 0"),
         )
-        gap = Span(*np.where(undefined == "", gap, np.nan))
+        gap = Interval(*np.where(undefined == "", gap, np.nan))
         is_shared = study.cohort.unpooled is not study.cohort  # those unmatched may be few
         columns = {
             "estimate": gap.value,
             "lower": gap.low,
             "upper": gap.high,
-            "level_estimate": np.where(overlap.is_enough, contrast.own.value, np.nan),
+            "level_estimate": np.where(overlap.is_enough, contrast.group.value, np.nan),
             "reference_estimate": np.where(overlap.is_enough, contrast.other.value, np.nan),
             "matched": np.where(is_shared & (overlap.matched < 1), np.nan, overlap.matched),
             "note": first_reason(

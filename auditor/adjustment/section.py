@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from auditor.adjustment.judge import CaseMix
-from auditor.adjustment.strata import ADJUSTED, label_of, stratifier
+from auditor.adjustment.case_mix import ADJUSTED, CaseMix, label_of, stratifier
 from auditor.core.question import Need, Question
+from auditor.findings.gap import RATIOS, gap_of
 from auditor.findings.kinds import KINDS
-from auditor.findings.sides import RATIOS, gap_of
 from auditor.findings.text import GAPS, Row, as_judged, with_interval
 from auditor.metrics import AuditorMetric
 from auditor.text import as_text, capitalised, counted, percent, quoted

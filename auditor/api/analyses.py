@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 import pandas as pd
 
-from auditor.adjustment.strata import checked_columns, comparison
+from auditor.adjustment.case_mix import checked_columns, comparison
 from auditor.api import conclusion
 from auditor.core.data.cohort import Cohort
 from auditor.core.design import Scorer
@@ -19,25 +19,24 @@ from auditor.core.question import Need, UnmetNeed, needs_of, unmet
 from auditor.core.study import Study
 from auditor.core.thresholds.curve import curve_of
 from auditor.core.thresholds.policy import Threshold
-from auditor.core.thresholds.rules import Kind, Rule
+from auditor.core.thresholds.tuning import Rule, RuleKind
 from auditor.evaluation.answers import Answers
-from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.cautions import looks_reversed
 from auditor.evaluation.decision_curves import DecisionCurve
 from auditor.evaluation.errors import Errors
-from auditor.evaluation.fairness import Fairness
-from auditor.evaluation.impact import Impact
-from auditor.evaluation.performance import Performance, looks_reversed
+from auditor.evaluation.fairness import Fairness, Impact
+from auditor.evaluation.performance import Performance, ScoreComparison
 from auditor.evaluation.result import Calibration, Result
 from auditor.evaluation.thresholds import OperatingPoints, ScoreDistribution, Tuning
-from auditor.findings.judge import Judgement
-from auditor.findings.metric_gaps import Gaps, Terms, usual_metrics
+from auditor.findings.judge import Gaps, Judgement, usual_metrics
 from auditor.findings.result import Findings
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AuditorMetric, base
 from auditor.metrics.ranking import RankingMetric
 from auditor.mitigation.result import Options, options_of
-from auditor.monitoring.result import History, Verdict, history_of, verdict_of
+from auditor.monitoring.result import ChangeSummary, History, history_of, summarise_changes
 from auditor.slices.judge import MAX_CONDITIONS
-from auditor.slices.result import Slices, discovered
+from auditor.slices.result import Slices, discover_slices
 from auditor.text import AuditWarning, listed
 
 Contrast = Literal["difference", "ratio"]
@@ -212,7 +211,7 @@ class Analyses(ABC):
             discover_columns=columns,
         )
         plan, terms = audit._plan, replace(audit._terms, depth=depth)
-        slices = discovered(
+        slices = discover_slices(
             audit._answers, audit._study, terms, plan.discover_columns, plan, audit._given_frame
         )
         self._warn(slices.cautions)
@@ -505,7 +504,7 @@ class Analyses(ABC):
             audit._named([metric])[0] if isinstance(metric, str) else metric
             for metric in base.as_list(metrics or usual_metrics(audit._study))
         ]
-        return audit._answers.result(Gaps(base.checked(chosen), audit._terms))
+        return audit._answers.result(Gaps(base.checked_metrics(chosen), audit._terms))
 
     def compare_groups(
         self,
@@ -585,9 +584,9 @@ class Analyses(ABC):
         True
         """
         if score_name is None:
-            if self._plan.rival is None:
-                raise UnmetNeed(Need.RIVAL)
-            score_name = self._plan.rival.column
+            if self._plan.challenger is None:
+                raise UnmetNeed(Need.TWO_SCORES)
+            score_name = self._plan.challenger.column
         new = self._scorer(score_name, threshold)
         old = self._scorer(reference_score, reference_threshold)
         scores = None if threshold is None else self._scores_with(new)
@@ -692,7 +691,7 @@ class Analyses(ABC):
             raise ValueError(
                 f"metric is {metric!r}. Use 'sensitivity', 'specificity' or 'precision'."
             )
-        return self._given(score_name)._optimum(Rule(cast(Kind, metric), target))
+        return self._given(score_name)._optimum(Rule(cast(RuleKind, metric), target))
 
     def tune_threshold(
         self,
@@ -870,7 +869,7 @@ class Analyses(ABC):
             changes |= {"audited_score": score.column, "new_score": None, "judge_new_score": False}
         if not changes and options.get("cohort") is None:
             return self
-        audit = self._with_plan(plan.replacing(**changes))
+        audit = self._with_plan(plan.unvalidated_copy(**changes))
         audit._cohort_name = options.get("cohort")
         return audit
 
@@ -880,7 +879,11 @@ class Analyses(ABC):
         if name is not None and name not in scores:
             raise ValueError(f"The plan has no score '{name}'. Choose from {listed(scores)}.")
         score = self._plan.score if name is None else scores[name]
-        return score if threshold is None else score.replacing(threshold=score.cutoff(threshold))
+        return (
+            score
+            if threshold is None
+            else score.unvalidated_copy(threshold=score.cutoff(threshold))
+        )
 
     def _scores_with(
         self, changed: Scorer, scores: Sequence[Scorer] | None = None
@@ -905,21 +908,23 @@ class Analyses(ABC):
         return self._answers_on(self._plan.score.column)
 
     @property
-    def _terms(self) -> Terms:
+    def _terms(self) -> ScreeningSettings:
         plan = self._plan
-        return Terms(plan.depth, plan.tolerance, plan.ratio_tolerance)
+        return ScreeningSettings(plan.depth, plan.tolerance, plan.ratio_tolerance)
 
     @property
     def _judgement(self) -> Judgement:
         plan = self._plan
-        return Judgement(self._terms, plan.judge_new_score and bool(plan.rival and plan.outcome))
+        return Judgement(
+            self._terms, plan.judge_new_score and bool(plan.challenger and plan.outcome)
+        )
 
     def _findings(self) -> Findings:
         adjust_for = checked_columns(self._plan.adjust_for)
         return conclusion.findings_of(self._answers, self._judgement, adjust_for)
 
-    def _changes(self) -> Verdict:
-        return verdict_of(self._answers.table, self._plan.baseline, self._terms)
+    def _changes(self) -> ChangeSummary:
+        return summarise_changes(self._answers.table, self._plan.baseline, self._terms)
 
     def _alerts(self, found: Findings) -> list[str]:
         """Sentences on harms that the status does not cover, for the headline."""

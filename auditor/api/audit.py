@@ -8,25 +8,31 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from auditor.adjustment.strata import comparison
+from auditor.adjustment.case_mix import comparison
 from auditor.api.analyses import Analyses, usable
 from auditor.api.auditor import Auditor
 from auditor.constants import TOLERANCE
 from auditor.core.data.cohort import Cohort
-from auditor.core.expected_levels import named_bins, with_edges, with_expected_levels
 from auditor.core.plan import Plan
-from auditor.core.plan_edits import as_named_by, makings
+from auditor.core.plan_edits import (
+    as_named_by,
+    column_settings,
+    named_bins,
+    with_edges,
+    with_expected_levels,
+)
 from auditor.core.question import Need, needs_of, unmet
 from auditor.core.rows import Rows, selection_of
 from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.decision_curves import DecisionCurve
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import Impact
 from auditor.evaluation.performance import Performance
 from auditor.evaluation.provenance import threshold_story
 from auditor.evaluation.result import Calibration, Result
 from auditor.files import Table
-from auditor.findings.metric_gaps import Terms, usual_metrics
+from auditor.findings.judge import usual_metrics
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AUROC, AuditorMetric, ExpectedCost, SelectionRate, base, nData
 from auditor.metrics.catalogue import by_name
 from auditor.mitigation.result import Options
@@ -48,7 +54,7 @@ class ToleranceTooLarge(ValueError):
 class _MedianImpact(Impact):
     """For a score with no threshold. Of just two values, the median favours the better."""
 
-    def wants(self, study: Study) -> set[Need]:
+    def all_needs(self, study: Study) -> set[Need]:
         return set(self.needs)
 
 
@@ -122,7 +128,9 @@ class Audit(Analyses):
         >>> audit.metrics().metadata["rows_read"]
         20225
         """
-        return self._answers.result(Performance(base.checked(metrics or self._evaluated_metrics())))
+        return self._answers.result(
+            Performance(base.checked_metrics(metrics or self._evaluated_metrics()))
+        )
 
     def errors(self) -> Result:
         """`Auditor.evaluate_errors`.
@@ -228,7 +236,7 @@ class Audit(Analyses):
         'Female'
         """
         chosen = metrics or self._usable(self._named(self.plan.compared_metrics or ()))
-        metrics = base.checked(chosen or self._comparable())
+        metrics = base.checked_metrics(chosen or self._comparable())
         reference = self._reference_level(feature)
         others = [name for name in self.plan.adjust_for if name != feature]
         return self._answers.result(
@@ -241,7 +249,7 @@ class Audit(Analyses):
     def _reusing(self, other: "Audit") -> Self:
         """Take over another audit's rows of this table, with their cache, if they are the same."""
         table = self.table
-        if makings(self.plan, table.frame) == makings(other.plan, table.frame):
+        if column_settings(self.plan, table.frame) == column_settings(other.plan, table.frame):
             self._file = other._file
             if other._has_rows and selection_of(self.plan, table) == selection_of(
                 other.plan, table
@@ -291,7 +299,7 @@ class Audit(Analyses):
         return Answers(answers.study, answers.record | record, self._custom)
 
     @property
-    def _terms(self) -> Terms:
+    def _terms(self) -> ScreeningSettings:
         if self.plan.tolerance >= 1:  # not in `Plan`: a saved one must still open
             raise ToleranceTooLarge(self.plan.tolerance)
         return super()._terms
@@ -329,7 +337,9 @@ class Audit(Analyses):
 
     def _comparable(self, pair: Study | None = None) -> list[AuditorMetric]:
         """The plan's metrics that have intervals, or failing those, a plain one."""
-        possible = usable(pair, self._metrics, Need.RIVAL) if pair else self._usable(self._metrics)
+        possible = (
+            usable(pair, self._metrics, Need.TWO_SCORES) if pair else self._usable(self._metrics)
+        )
         chosen = [metric for metric in possible if metric.ci_eligible]
         return chosen or [AUROC() if self.plan.outcome else SelectionRate()]
 

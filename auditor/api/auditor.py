@@ -13,15 +13,15 @@ from auditor.api.saved_form import as_saved
 from auditor.arrays import Array
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import column
-from auditor.core.data.levels import checked_bins
+from auditor.core.data.grouping import checked_bins
 from auditor.core.data.outcome import MappedOutcome
-from auditor.core.design import Design, Feature, Intersection, Period, Scorer, Use
+from auditor.core.design import Design, Feature, FlagMeaning, Intersection, Period, Scorer
 from auditor.core.inference.config import InferenceConfig, checked_config
 from auditor.core.plan import Plan
 from auditor.core.question import needs_of, unmet
 from auditor.core.study import Study
 from auditor.core.thresholds.policy import Threshold
-from auditor.evaluation.cautions import unnamed_columns
+from auditor.evaluation.cautions import unused_count_or_weight_warnings
 from auditor.files.arrow import ArrowTable, as_frame
 from auditor.metrics import (
     AUROC,
@@ -76,7 +76,7 @@ class Auditor(Analyses):
     def __init__(
         self,
         data: pd.DataFrame | ArrowTable | None = None,
-        flag_means: Use | None = None,
+        flag_means: FlagMeaning | None = None,
         count: str | None = None,
         weight: str | None = None,
         *,
@@ -87,7 +87,7 @@ class Auditor(Analyses):
         self._plan = (
             Plan(calibration_strategy="uniform")
             .but(flag_means=flag_means)
-            .replacing(count=count, weight=weight, inference=checked_config(inference))
+            .unvalidated_copy(count=count, weight=weight, inference=checked_config(inference))
         )
         self._data: pd.DataFrame | None = None
         self._cohort: Cohort | None = None
@@ -166,13 +166,13 @@ class Auditor(Analyses):
                 "To audit both, make an Auditor for each."
             )
             warnings.warn(words, AuditWarning, stacklevel=2)
-        outcome = MappedOutcome.exactly(
+        outcome = MappedOutcome.unvalidated(
             column=name,
             mapping=mapping,
             allow_blank=allow_blank,
             blank_is_negative=blank_is_negative,
         )
-        self._plan, self._cohort = self._plan.replacing(outcome=outcome), None
+        self._plan, self._cohort = self._plan.unvalidated_copy(outcome=outcome), None
 
     def add_score(
         self,
@@ -221,11 +221,13 @@ class Auditor(Analyses):
         """
         self._require_column(name)
         scale = {"percent": percent, "lower_is_positive": lower_is_positive, "clip": clip}
-        scorer = Scorer.exactly(column=name, label=label, order=_texts(order, "order"), **scale)
-        scorer = scorer.replacing(confidence_in=confidence_in, flagged=_texts(flagged, "flagged"))
+        scorer = Scorer.unvalidated(column=name, label=label, order=_texts(order, "order"), **scale)
+        scorer = scorer.unvalidated_copy(
+            confidence_in=confidence_in, flagged=_texts(flagged, "flagged")
+        )
         self._require_column(scorer.columns[-1])
         scorer.check()
-        self._add("scores", scorer.replacing(threshold=scorer.cutoff(threshold)))
+        self._add("scores", scorer.unvalidated_copy(threshold=scorer.cutoff(threshold)))
 
     def add_decision(
         self, name: str, flagged: Sequence[object] | None = None, label: str | None = None
@@ -252,7 +254,9 @@ class Auditor(Analyses):
         self._require_column(name)
         values = [flagged] if isinstance(flagged, str | int) else flagged
         named = _texts(() if values is None else values, "flagged")
-        self._add("scores", Scorer.exactly(column=name, label=label, decision=True, flagged=named))
+        self._add(
+            "scores", Scorer.unvalidated(column=name, label=label, decision=True, flagged=named)
+        )
 
     def add_feature(
         self,
@@ -292,7 +296,7 @@ class Auditor(Analyses):
         ['< 65', '≥ 65']
         """
         self._require_column(name)
-        feature = Feature.exactly(
+        feature = Feature.unvalidated(
             column=name,
             label=label,
             bins=checked_bins(name, bins),
@@ -332,7 +336,9 @@ class Auditor(Analyses):
             raise ValueError(f"'{name}' is already a feature. Give the intersection another name.")
         for part in set(features) - known.keys():
             self._require_column(part)
-        self._add("features", Intersection.exactly(column=name, label=label, parts=tuple(features)))
+        self._add(
+            "features", Intersection.unvalidated(column=name, label=label, parts=tuple(features))
+        )
 
     def add_period(
         self,
@@ -366,8 +372,8 @@ class Auditor(Analyses):
         """
         self._require_column(name)
         period = Period(column="").but(every=every, day_first=day_first, year_first=year_first)
-        period = period.replacing(column=name, order=tuple(map(as_text, order)))
-        self._plan = self._plan.replacing(period=period)
+        period = period.unvalidated_copy(column=name, order=tuple(map(as_text, order)))
+        self._plan = self._plan.unvalidated_copy(period=period)
 
     def set_metrics(self, metrics: Sequence[AuditorMetric]) -> None:
         """Choose what is measured and compared.
@@ -384,7 +390,7 @@ class Auditor(Analyses):
         >>> list(auditor.evaluate_metrics("risk_current").to_dataframe())
         ['auroc', 'brier_score']
         """
-        self.metrics = base.checked(metrics)
+        self.metrics = base.checked_metrics(metrics)
 
     def subset(self, rows: Array | pd.Series) -> Self:
         """The same set-up on some of the rows, with the same levels and bins.
@@ -413,8 +419,8 @@ class Auditor(Analyses):
     @classmethod
     def _of(cls, cohort: Cohort, design: Design, metrics: Sequence[AuditorMetric]) -> Self:
         auditor = cls(cohort.frame)
-        settings = dict(design.narrowed(Design)) | {"resamples": auditor._plan.resamples}
-        auditor._plan = auditor._plan.replacing(**settings)
+        settings = dict(design.as_base(Design)) | {"resamples": auditor._plan.resamples}
+        auditor._plan = auditor._plan.unvalidated_copy(**settings)
         auditor._cohort, auditor.metrics = cohort, list(metrics)
         return auditor
 
@@ -429,7 +435,7 @@ class Auditor(Analyses):
         audit = super()._given(score_name, threshold, options, **settings)
         if audit is self:
             audit = self._with_plan(self._plan)
-        for caution in unnamed_columns(audit._study):
+        for caution in unused_count_or_weight_warnings(audit._study):
             warnings.warn(caution, AuditWarning, stacklevel=3)
         return audit
 
@@ -467,7 +473,7 @@ class Auditor(Analyses):
     def _evaluated_metrics(self) -> list[AuditorMetric]:
         if not self.metrics:
             raise ValueError("No metrics are selected. Call set_metrics first.")
-        return base.checked(self.metrics)
+        return base.checked_metrics(self.metrics)
 
     def _comparable(self, pair: Study | None = None) -> list[AuditorMetric]:
         return self._evaluated_metrics()
@@ -475,7 +481,7 @@ class Auditor(Analyses):
     def _tracked_metrics(self) -> list[AuditorMetric]:
         usual = (SelectionRate(), Sensitivity(), Specificity(), AUROC(), nData())
         possible = [metric for metric in usual if not unmet(self._study, needs_of(metric))]
-        return base.checked(self.metrics or possible)
+        return base.checked_metrics(self.metrics or possible)
 
     def _warn(self, cautions: Iterable[str]) -> None:
         for caution in cautions:
@@ -484,7 +490,7 @@ class Auditor(Analyses):
     def _add(self, role: str, added: Scorer | Feature) -> None:
         """It takes the place of any other with its name."""
         by_column = {part.column: part for part in (*getattr(self._plan, role), added)}
-        self._plan = self._plan.replacing(**{role: tuple(by_column.values())})
+        self._plan = self._plan.unvalidated_copy(**{role: tuple(by_column.values())})
 
     def _require_column(self, name: str) -> None:
         if self._data is not None:

@@ -12,11 +12,10 @@ from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import scorecard as summary
 from auditor.findings import text as words
-from auditor.findings.headline import headline
 from auditor.findings.judge import Judgement
-from auditor.findings.result import FINDING_COLUMNS, Conclusion, Findings
-from auditor.findings.text import Setting
-from auditor.monitoring.result import Verdict
+from auditor.findings.result import FINDING_COLUMNS, Conclusion, Findings, headline
+from auditor.findings.text import Wording
+from auditor.monitoring.result import ChangeSummary
 from auditor.slices.result import Slices
 
 
@@ -24,8 +23,8 @@ from auditor.slices.result import Slices
 def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> Conclusion:
     ask = Answers(study, {}).table
     judged, use = ask(question), study.design.flag_means
-    setting = Setting.of(study, coverage(study))
-    table = words.worded(summary.shortlist(judged), setting, words.advice)
+    wording = Wording.of(study, coverage(study))
+    table = words.worded(summary.shortlist(judged), wording, words.advice)
     columns = FINDING_COLUMNS
     if adjust_for:
         table, columns = with_case_mix(table, adjust_for, ask), [*columns, *ADDED_COLUMNS]
@@ -33,19 +32,21 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
         judged, [feature.name for feature in study.features.values()], study.context, use
     )
     status = summary.overall_status(scorecard, judged, use)
-    is_rival_uncut = question.with_rival and bool(unmet(study, [Need.THRESHOLD, Need.RIVAL]))
+    new_model_lacks_threshold = question.with_new_model and bool(
+        unmet(study, [Need.THRESHOLD, Need.TWO_SCORES])
+    )
     found = Findings(
         status,
-        headline(table, judged, status, setting, is_rival_uncut),
+        headline(table, judged, status, wording, new_model_lacks_threshold),
         scorecard,
         table[columns],
-        words.with_largest_gaps(summary.standings(judged, use), judged, use),
+        words.with_largest_gaps(summary.group_statuses(judged, use), judged, use),
         list(cautions(study)),
         {},
     )
     is_kept = judged["is_declared"] | judged["feature"].isin(table["feature"])
-    is_kept[summary.counted_rows(judged, use).index] = True
-    return Conclusion(found, judged[is_kept], setting, is_rival_uncut)
+    is_kept[summary.scorecard_rows(judged, use).index] = True
+    return Conclusion(found, judged[is_kept], wording, new_model_lacks_threshold)
 
 
 def stamped(
@@ -66,7 +67,7 @@ WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
 SLICE_OF_CONCERN = "The search for slices did confirm a concern."
 
 
-def of_changes(verdict: Callable[[], Verdict]) -> list[str]:
+def of_changes(verdict: Callable[[], ChangeSummary]) -> list[str]:
     try:
         return [WORSE_OVER_TIME] if verdict().status == "worse" else []
     except ValueError:  # there are no periods, or tracking will say what is wrong with them

@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.core.data.cells import as_numbers
 from auditor.core.data.cohort import Cohort
-from auditor.core.data.levels import quantile_edges
+from auditor.core.data.grouping import quantile_edges
 from auditor.core.data.outcome import MappedOutcome, Outcome
 from auditor.core.design import (
     Cutoff,
@@ -37,7 +37,7 @@ def as_saved(plan: Plan, metrics: Sequence[AuditorMetric], cohort: Cohort | None
 
 
 def _outcome(outcome: Outcome) -> dict[str, Any]:
-    settings = dict(outcome.narrowed(Outcome))
+    settings = dict(outcome.as_base(Outcome))
     if isinstance(outcome, MappedOutcome) and outcome.mapping:
         meanings = outcome.mapping.items()
         settings["positive"] = [as_text(value) for value, is_case in meanings if is_case]
@@ -58,7 +58,7 @@ def _cutoff(plan: Plan, score: Scorer) -> Cutoff:
             f"'{name}', which is binned or pooled. Give a LevelThreshold."
         )
     levels = {as_text(level): value for level, value in cutoff.levels.items()}
-    return cutoff.narrowed(Cutoff).but(feature=name, levels=levels)
+    return cutoff.as_base(Cutoff).but(feature=name, levels=levels)
 
 
 def _columns_of(plan: Plan, name: str) -> tuple[str, ...]:
@@ -74,7 +74,7 @@ def _with_edges(feature: Feature, cohort: Cohort | None) -> Feature:
         return feature
     numbers = as_numbers(cohort.whole.frame[feature.column])
     edges = quantile_edges(numbers, feature.bins, cohort.whole.people.mass)
-    return feature.replacing(bins=edges or feature.bins)
+    return feature.unvalidated_copy(bins=edges or feature.bins)
 
 
 def _metric_settings(metrics: Sequence[AuditorMetric]) -> dict[str, Any]:

@@ -7,34 +7,34 @@ from typing import Self, cast
 
 import pandas as pd
 
-from auditor.adjustment.strata import checked_columns
+from auditor.adjustment.case_mix import checked_columns
 from auditor.api.audit import Audit
 from auditor.api.auditor import Auditor
 from auditor.api.conclusion import conclude, stamped
-from auditor.core.cache import Cache, Unique
+from auditor.core.cache import Cache, KeyedByIdentity
 from auditor.core.data.grouping import Grouping
 from auditor.core.design import Origin, intersection_name
-from auditor.core.expected_levels import changed_levels
 from auditor.core.plan import Plan
+from auditor.core.plan_edits import changed_levels
 from auditor.core.question import Need, Question, unmet
 from auditor.core.rows import Rows
 from auditor.core.study import Study
-from auditor.core.thresholds.rules import Rule
+from auditor.core.thresholds.tuning import Rule
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.provenance import threshold_story
 from auditor.evaluation.thresholds import Tuning
 from auditor.files import load_table
+from auditor.findings.judge import Gaps, can_be_worse
 from auditor.findings.kinds import kind_of
-from auditor.findings.metric_gaps import Gaps, can_be_worse
 from auditor.findings.result import Conclusion, Findings
 from auditor.findings.text import Row
 from auditor.metrics import AUROC, AuditorMetric, nData
 from auditor.metrics.base import is_custom
-from auditor.monitoring.result import Verdict
-from auditor.suggest.doubts import Doubts
+from auditor.monitoring.result import ChangeSummary
+from auditor.suggest.role_checks import RoleChecks
 
 
-class Workspace(Audit, Unique):
+class Workspace(Audit, KeyedByIdentity):
     """`Audit`, with the internals that the pages, the report and the command need."""
 
     usable, reference_level, named = Audit._usable, Audit._reference_level, Audit._named
@@ -51,8 +51,8 @@ class Workspace(Audit, Unique):
         if plan == self.plan:
             return self
         changed = Workspace(self.table, plan, self._custom)._reusing(self)
-        if changed._has_rows and "doubts" in vars(self):
-            changed.doubts = self.doubts
+        if changed._has_rows and "role_checks" in vars(self):
+            changed.role_checks = self.role_checks
         return changed
 
     def _with_plan(self, plan: Plan) -> Self:
@@ -60,8 +60,8 @@ class Workspace(Audit, Unique):
         return cast(Self, self.with_plan(plan))
 
     def comparable(self, *also: Need) -> list[AuditorMetric]:
-        """The metrics on which groups are compared or, with `Need.RIVAL`, the two models."""
-        return self._comparable(self.study if Need.RIVAL in also else None)
+        """The metrics on which groups are compared or, with `Need.TWO_SCORES`, the two models."""
+        return self._comparable(self.study if Need.TWO_SCORES in also else None)
 
     @property
     def alerts(self) -> list[str]:
@@ -105,8 +105,8 @@ class Workspace(Audit, Unique):
         return self._study
 
     @cached_property
-    def doubts(self) -> Doubts:
-        return Doubts(self.rows.audited.frame, self.rows.audited.people.counts)
+    def role_checks(self) -> RoleChecks:
+        return RoleChecks(self.rows.audited.frame, self.rows.audited.people.counts)
 
     @property
     def answers(self) -> Answers:
@@ -173,7 +173,7 @@ class Workspace(Audit, Unique):
         return rows
 
     @property
-    def changes(self) -> Verdict:
+    def changes(self) -> ChangeSummary:
         """`track`, less the metrics of each period, which take resampling."""
         return self._changes()
 
@@ -211,7 +211,7 @@ class Workspace(Audit, Unique):
 
     @property
     def rival_story(self) -> str:
-        rival = self.plan.rival
+        rival = self.plan.challenger
         return (
             threshold_story(self.study.but(audited_score=rival.column), self.rows) if rival else ""
         )

@@ -14,7 +14,7 @@ from auditor.bias_audit.rates import BOTH, RACE, SEX, Categories
 from auditor.constants import MIN_BENCHMARK_SHARE
 from auditor.core.question import Need
 from auditor.evaluation.provenance import threshold_rule
-from auditor.suggest.words import words_of
+from auditor.suggest.keywords import words_of
 from auditor.text import as_text, counted, legible, listed, quoted
 from auditor.version import __version__
 from auditor.view import html
@@ -70,14 +70,14 @@ def render(audit: Workspace) -> str:
         question=question,
         measure=_measure(audit, question, facts),
         unknown={name: levels for name, levels in facts["unknown"].items() if levels},
-        sections=sections(audit),
+        sections=category_tables(audit),
         omissions=omissions(audit),
         version=__version__,
     )
     return legible(page)
 
 
-def sections(audit: Workspace) -> list[CategoryTable]:
+def category_tables(audit: Workspace) -> list[CategoryTable]:
     """The tables by sex, by race/ethnicity, and by both."""
     audit = _whole_sample(audit)
     question = _question(audit)
@@ -106,7 +106,9 @@ def omissions(audit: Workspace) -> list[str]:
         "the justification for excluding categories": settings.justification.strip()
         or not excludes,
     }
-    counts = [doubt for doubt in audit.doubts.unanswered(audit.plan) if doubt.is_sure]
+    counts = [
+        doubt for doubt in audit.role_checks.unused_counts_and_weights(audit.plan) if doubt.is_sure
+    ]
     return [
         *(f"true numbers of applicants ('{doubt.column}' seems to count them)" for doubt in counts),
         *(what for what, is_given in given.items() if not is_given),
@@ -165,7 +167,7 @@ def _measure(audit: Workspace, question: Categories, facts: dict[str, Any]) -> s
     """In words, who counts as selected, or what the scoring rate is."""
     score = audit.plan.score
     if not question.above_median:
-        rule = threshold_rule(audit.study, audit.rows).replace("A row", "An applicant", 1)
+        rule = threshold_rule(audit.study, audit.rows, "An applicant")
         if audit.plan.flag_means == "penalty":
             return f"{rule} A flag is a penalty, so those who are not flagged count as selected."
         return f"{rule} Those who are flagged count as selected."

@@ -10,12 +10,11 @@ import pandas as pd
 
 from auditor.arrays import Array, divide
 from auditor.constants import MIN_BENCHMARK_SHARE
-from auditor.core.data.grouping import Grouping, intersect
-from auditor.core.data.levels import Division
+from auditor.core.data.grouping import Grouping, GroupingSpec, intersect
 from auditor.core.data.outcome import meaning
 from auditor.core.question import Need, Question
 from auditor.core.study import Study
-from auditor.evaluation.impact import better_than, favoured_rows, higher_is_better, median_of
+from auditor.evaluation.fairness import better_than, favoured_rows, higher_is_better, median_of
 from auditor.text import listed, spelling
 
 # The rule's three tables.
@@ -41,7 +40,7 @@ class Categories(Question):
     exclude_small: bool = False
     above_median: bool = False
 
-    def wants(self, study: Study) -> set[Need]:
+    def all_needs(self, study: Study) -> set[Need]:
         return {*self.needs} if self.above_median else {*self.needs, Need.THRESHOLD}
 
     def answer(self, study: Study) -> pd.DataFrame:
@@ -99,9 +98,9 @@ class Categories(Question):
 
 def _levels(study: Study, column: str) -> Grouping:
     """The column's levels, with none pooled."""
-    division = study.design.division(column)
-    if isinstance(division, Division):
-        division = division.replacing(pool_below=0)
+    division = study.design.grouping_spec(column)
+    if isinstance(division, GroupingSpec):
+        division = division.unvalidated_copy(pool_below=0)
     return study.cohort.grouping(division)
 
 

@@ -24,7 +24,7 @@ def main(context: click.Context, /, **options: Any) -> None:
     """
     if context.invoked_subcommand is None:
         with quick_imports():
-            from auditor.dashboard.hosting import serve
+            from auditor.dashboard.server.hosting import serve
 
         try:
             serve(**options)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from auditor.core.plan import Plan
 from auditor.files import MAX_BYTES, ReadOptions, Table, load_table
-from auditor.files.several import FILE, ConflictingKeys
+from auditor.files.combine import FILE_COLUMN, ConflictingKeys
 from auditor.files.table import JOIN_OPTIONS
 from auditor.saving import is_stream, save_file, standard_descriptor
 from auditor.text import listed, spelling
@@ -63,7 +63,7 @@ def read_data(
         table = load_table(sources if sources[1:] else sources[0], options, join=join)
     except ConflictingKeys as error:
         raise ValueError(f"{error} The keys: {listed(error.keys, most=MAX_KEYS_LISTED)}.") from None
-    if FILE in uses and FILE not in map(spelling, table.frame.columns):
+    if FILE_COLUMN in uses and FILE_COLUMN not in map(spelling, table.frame.columns):
         return load_table(sources, options, join=join)
     return table
 
@@ -80,7 +80,9 @@ def check_join_options(
 def _standard_input(options: ReadOptions) -> Table:
     if sys.stdin is None:
         raise ValueError("Standard input is closed. Pipe the data in, or give a file's path.")
-    return load_table(sys.stdin.buffer.read(MAX_BYTES + 1), options.unjoined, name="standard input")
+    return load_table(
+        sys.stdin.buffer.read(MAX_BYTES + 1), options.without_join, name="standard input"
+    )
 
 
 def check_destinations(

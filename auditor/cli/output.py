@@ -11,14 +11,14 @@ import pandas as pd
 from auditor.api.workspace import Workspace
 from auditor.cli.program import encodable, printable
 from auditor.core.data.grouping import OVERALL
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.evaluation import text as sentences
 from auditor.evaluation.result import Result
 from auditor.findings.result import Findings
 from auditor.findings.scorecard import STATUSES
 from auditor.findings.text import numbered
 from auditor.mitigation.text import in_lines
-from auditor.monitoring.result import CHANGE_COLUMNS, Verdict
+from auditor.monitoring.result import CHANGE_COLUMNS, ChangeSummary
 from auditor.report import exports
 from auditor.text import listed
 from auditor.view import tables
@@ -95,7 +95,7 @@ def title_of(result: Result) -> str:
     return f"{title} ({median})" if median else title
 
 
-def conclusions(findings: Findings, use: Use | None) -> Iterator[str]:
+def conclusions(findings: Findings, use: FlagMeaning | None) -> Iterator[str]:
     """The status, the scorecard and the numbered findings, line by line."""
     yield from ("", f"Status: {findings.status}. {findings.headline}", USE_STATEMENTS[use])
     card = findings.scorecard[findings.scorecard["status"] != "not_applicable"]
@@ -130,7 +130,7 @@ def slices_follow_up(audit: Workspace) -> FollowUp:
     )
 
 
-def changes_follow_up(history: Verdict) -> FollowUp:
+def changes_follow_up(history: ChangeSummary) -> FollowUp:
     lines = numbered(history.changes)
     summary = {name: getattr(history, name) for name in ("status", "headline", "cautions")}
     return FollowUp(

@@ -13,10 +13,9 @@ from auditor.core.data.conditions import BOUNDS, Bound
 from auditor.core.data.outcome import Outcome
 from auditor.core.design import Cutoff, Feature, Period, Scorer
 from auditor.core.plan import CATEGORIES, Plan
-from auditor.core.plan_edits import clustered_by, without_groups
+from auditor.core.plan_edits import clustered_by, with_outcome, with_stacked_models, without_groups
 from auditor.core.thresholds.policy import checked_number
 from auditor.files import ReadOptions
-from auditor.suggest.edits import with_outcome, with_stack
 from auditor.text import listed
 
 MAX_BIN_COUNT = 20  # a larger number is more likely meant as an edge
@@ -168,10 +167,10 @@ def _with_stacked_models(plan: Plan, given: dict[str, Any]) -> Plan:
             raise ValueError("--match-on needs --model beside it.")
         return plan
     if plan.score.column not in stack.made and given.keys() & SCORE_OPTIONS:
-        plan = with_stack(plan, None)
+        plan = with_stacked_models(plan, None)
     elif not given.keys() & {"model", "match_on"}:
         return plan
-    return with_stack(plan, stack.but(ids=given.get("match_on", stack.ids)))
+    return with_stacked_models(plan, stack.but(ids=given.get("match_on", stack.ids)))
 
 
 def _with_compared_score(plan: Plan, given: dict[str, Any]) -> Plan:
@@ -189,10 +188,10 @@ def _with_compared_score(plan: Plan, given: dict[str, Any]) -> Plan:
         plan = plan.but(new_score=name, judge_new_score=True)
     if "compare_threshold" not in given:
         return plan
-    if plan.rival is None:
+    if plan.challenger is None:
         raise ValueError("--compare-threshold needs --compare beside it.")
     return plan.with_score(
-        plan.rival.column, threshold=_cutoff(plan.rival, given["compare_threshold"])
+        plan.challenger.column, threshold=_cutoff(plan.challenger, given["compare_threshold"])
     )
 
 

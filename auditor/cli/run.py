@@ -37,15 +37,15 @@ from auditor.core.question import Need, UnmetNeed, needs_of
 from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.disclosure.shared_audit import TooFewToShare
 from auditor.evaluation.data_check import data_check
-from auditor.evaluation.impact import Impact
-from auditor.files.several import KeysMatchAsNumbers
+from auditor.evaluation.fairness import Impact
+from auditor.files.combine import KeysMatchAsNumbers
 from auditor.findings.result import Findings
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import UnknownMetric, from_file
 from auditor.monitoring.periods import UnclearPeriods
-from auditor.monitoring.result import Verdict
-from auditor.suggest.edits import for_positive_class
-from auditor.text import AuditWarning, listed, named
+from auditor.monitoring.result import ChangeSummary
+from auditor.suggest.propose import for_positive_class
+from auditor.text import AuditWarning, group_name, listed
 
 ERROR_REMEDIES: dict[type[Exception], str] = {
     IncompleteRows: "Fill them in, or go on without them with --drop-incomplete.",
@@ -62,7 +62,7 @@ NEED_REMEDIES = {
     Need.OUTCOME: "Name it with --outcome.",
     Need.THRESHOLD: "Give one with --threshold.",
     Need.RISKS: "If it is a risk from 0 to 100, add --percent.",
-    Need.RIVAL: "Name the second with --compare.",
+    Need.TWO_SCORES: "Name the second with --compare.",
     Need.GROUPS: "Name one with --by.",
     Need.PERIODS: "Name it with --period.",
     Need.USE: "Say so with --flag-means.",
@@ -86,7 +86,7 @@ class Gate(NamedTuple):
         if self.on_change and plan.period is None:
             raise ValueError("--fail-on-change needs --period, the column that orders the rows.")
 
-    def exit_status(self, findings: Findings, history: Verdict | None) -> int:
+    def exit_status(self, findings: Findings, history: ChangeSummary | None) -> int:
         failing = {
             "concern": self.on_gap or self.on_unsettled,
             "unsettled": self.on_unsettled,
@@ -256,13 +256,13 @@ def _extra_tables(audit: Workspace) -> Iterator[ExtraTable]:
     if has_impact:
         impact = audit.evaluate_impact()
         yield ExtraTable("impact", title_of(impact), impact)
-    if plan.rival and (plan.judge_new_score or (plan.stacked_models and plan.outcome)):
-        if audit.usable(audit.comparable(Need.RIVAL), Need.RIVAL):
+    if plan.challenger and (plan.judge_new_score or (plan.stacked_models and plan.outcome)):
+        if audit.usable(audit.comparable(Need.TWO_SCORES), Need.TWO_SCORES):
             comparison = audit.compare_scores()
             yield ExtraTable("comparison", title_of(comparison), comparison)
         elif has_impact:  # scores alone have nothing else to be compared by
-            new = audit.with_plan(plan.but(audited_score=plan.rival.column, new_score=None))
-            title = f"The same for {plan.rival.column}"
+            new = audit.with_plan(plan.but(audited_score=plan.challenger.column, new_score=None))
+            title = f"The same for {plan.challenger.column}"
             yield ExtraTable("new_impact", title, new.evaluate_impact())
     if plan.adjust_for and not audit.lacks(Need.THRESHOLD):
         from auditor.evaluation.section import compared_metrics
@@ -270,7 +270,7 @@ def _extra_tables(audit: Workspace) -> Iterator[ExtraTable]:
         metrics = audit.usable(compared_metrics(audit))
         for feature in audit.compared_features if metrics else ():
             if others := [name for name in plan.adjust_for if name != feature]:
-                reference = named(feature, audit.reference_level(feature))
+                reference = group_name(feature, audit.reference_level(feature))
                 title = f"Against {reference}, among people alike in {listed(others)}"
                 yield ExtraTable("adjusted", title, audit.compare_groups(feature, metrics))
 

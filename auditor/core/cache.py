@@ -18,14 +18,14 @@ from pydantic import BaseModel
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Unique:
+class KeyedByIdentity:
     """A base for objects too large to compare: a key holds a weak reference to them instead."""
 
 
 class Entry(NamedTuple):
     value: object
     size: int
-    owners: list[weakref.ref[Unique]]  # once one is gone, nobody can ask for this again
+    owners: list[weakref.ref[KeyedByIdentity]]  # once one is gone, nobody can ask for this again
 
 
 Store = cachetools.LRUCache[object, Entry]
@@ -99,7 +99,7 @@ def fingerprint(value: object, inside: tuple[int, ...] = ()) -> object:
         return value
     if isinstance(value, int | float | Enum | type | ModuleType):
         return type(value), repr(value)
-    if isinstance(value, Unique):
+    if isinstance(value, KeyedByIdentity):
         return weakref.ref(value)
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value.shape, value.dtype.str, value.tobytes()
@@ -121,7 +121,7 @@ def fingerprint(value: object, inside: tuple[int, ...] = ()) -> object:
     return type(value), repr(value), fingerprint(getattr(value, "__dict__", None), inside)
 
 
-def _owners(key: object) -> Iterator[weakref.ref[Unique]]:
+def _owners(key: object) -> Iterator[weakref.ref[KeyedByIdentity]]:
     if isinstance(key, weakref.ref):
         yield key
     elif isinstance(key, tuple):

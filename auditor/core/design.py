@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
-from auditor.core.data.levels import Crossing, Division
+from auditor.core.data.grouping import GroupingSpec, IntersectionSpec
 from auditor.core.data.outcome import Outcome
 from auditor.core.data.score import Scale
 from auditor.core.inference.config import MAX_RESAMPLES, InferenceConfig
@@ -16,14 +16,14 @@ from auditor.core.thresholds.policy import (
     Threshold,
     checked_number,
 )
-from auditor.core.thresholds.rules import Rule
-from auditor.parts import Part
+from auditor.core.thresholds.tuning import Rule
 from auditor.text import CROSS, listed
+from auditor.validation import FrozenModel
 
-Use = Literal["help", "opportunity", "penalty"]  # what being flagged does to a person
+FlagMeaning = Literal["help", "opportunity", "penalty"]  # what being flagged does to a person
 
 
-class Origin(Part):
+class Origin(FrozenModel):
     """How a threshold was tuned. A typed one has no origin."""
 
     method: str
@@ -33,7 +33,7 @@ class Origin(Part):
     edited: bool = False
 
 
-class Cutoff(Part):
+class Cutoff(FrozenModel):
     """A threshold as a plan holds it: one `value` or, with a `feature`, one for each level.
 
     With a feature, `value` is the default for the levels that are not listed.
@@ -51,7 +51,7 @@ class Cutoff(Part):
             return Cutoff(value=None if threshold is None else checked_number(threshold))
         kind = Cutoff if isinstance(threshold, LevelThreshold) else ValueCutoff
         levels = dict(threshold.levels)
-        return kind.exactly(value=threshold.default, feature=threshold.feature, levels=levels)
+        return kind.unvalidated(value=threshold.default, feature=threshold.feature, levels=levels)
 
     @property
     def policy(self) -> Threshold | None:
@@ -98,7 +98,7 @@ class Scorer(Scale):
         return Cutoff.of(cast(Threshold | None, threshold))
 
 
-class Feature(Division):
+class Feature(GroupingSpec):
     """A column that groups are compared by."""
 
     label: str | None = None
@@ -112,7 +112,7 @@ class Intersection(Feature):
     parts: tuple[str, ...]
 
 
-class Period(Part):
+class Period(FrozenModel):
     """When each row was scored: a column of dates, or of any values that have an order."""
 
     column: str
@@ -122,10 +122,10 @@ class Period(Part):
     order: tuple[str, ...] = ()  # its own values, from the earliest, where names do not tell
 
 
-class Design(Part):
+class Design(FrozenModel):
     """The columns' roles and the settings that every analysis shares."""
 
-    flag_means: Use | None = None
+    flag_means: FlagMeaning | None = None
     outcome: Outcome | None = None
     scores: tuple[Scorer, ...] = ()
     features: tuple[Feature, ...] = ()
@@ -158,7 +158,7 @@ class Design(Part):
         return next((s for s in self.scores if s.column == self.audited_score), self.scores[0])
 
     @property
-    def rival(self) -> Scorer | None:
+    def challenger(self) -> Scorer | None:
         """The new model, which is compared with the one under audit; None if there is one score."""
         others = list(self.scores)
         if others:
@@ -171,12 +171,12 @@ class Design(Part):
         crossed = (Intersection(column=intersection_name(p), parts=p) for p in self.intersections)
         return {feature.column: feature for feature in (*self.features, *crossed)}
 
-    def division(self, name: str) -> Division | Crossing:
+    def grouping_spec(self, name: str) -> GroupingSpec | IntersectionSpec:
         """How a feature, or any other column, divides the rows."""
-        feature = self.every_feature.get(name) or Feature.exactly(column=name)
+        feature = self.every_feature.get(name) or Feature.unvalidated(column=name)
         if isinstance(feature, Intersection):
-            return Crossing(name, tuple(map(self.division, feature.parts)))
-        return feature.narrowed(Division)
+            return IntersectionSpec(name, tuple(map(self.grouping_spec, feature.parts)))
+        return feature.as_base(GroupingSpec)
 
     def check_roles(self) -> None:
         """Refuse a column in two roles, and a choice of score that would have to be guessed.

@@ -12,17 +12,16 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 
 from auditor.constants import MIN_CELL, RATIO_TOLERANCE, TOLERANCE
 from auditor.core.data.columns import columns_in
-from auditor.core.data.conditions import Filter as Filter
-from auditor.core.data.conditions import Slice
+from auditor.core.data.conditions import Filter, Slice
 from auditor.core.data.grouping import MISSING, POOLED
 from auditor.core.data.long_table import StackedModels
 from auditor.core.design import Design, Feature, Intersection, intersection_name
 from auditor.files import ReadOptions
 from auditor.metrics import Formula
 from auditor.metrics.catalogue import RECOMMENDED, named_formula
-from auditor.parts import Part, explain
 from auditor.saving import save_file
 from auditor.text import CROSS, as_text, listed, spelling
+from auditor.validation import FrozenModel, explain
 
 FORMAT_VERSION = 2
 MAX_PLAN_BYTES = 10_000_000
@@ -31,7 +30,7 @@ CATEGORIES = ("sex", "race", "ethnicity")  # the keys of `BiasAudit` that name c
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-class Cover(Part):
+class Cover(FrozenModel):
     """What the analyst writes on the report's first page."""
 
     title: str = ""
@@ -42,7 +41,7 @@ class Cover(Part):
     sign_off: tuple[str, ...] = ()  # a line for each of these roles or names
 
 
-class BiasAudit(Part):
+class BiasAudit(FrozenModel):
     """For the summary that New York City's Local Law 144 asks for."""
 
     sex: str | None = None  # a feature; by default, the one whose name says so
@@ -60,7 +59,7 @@ class BiasAudit(Part):
         return {key: name for key in CATEGORIES if (name := getattr(self, key)) is not None}
 
 
-class TypedFormula(Part):
+class TypedFormula(FrozenModel):
     """A metric that the analyst typed as an expression."""
 
     expression: str
@@ -277,6 +276,6 @@ def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
             continue
         for part, part_level in zip(names, levels, strict=True):
             if not is_saved or features[part].reference is None:
-                features[part] = features[part].replacing(reference=part_level)
+                features[part] = features[part].unvalidated_copy(reference=part_level)
     del settings["reference_levels"]
     return settings | {"features": list(features.values()), "unused_references": unused}

@@ -1,16 +1,25 @@
-"""Changes to a plan, and an old plan cut to fit a new table."""
+"""Changes to a plan: by the analyst, to fit a new table, and to mean the same on the next."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pandas as pd
 
+from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import columns_in
-from auditor.core.design import Feature, Scorer, intersection_name
+from auditor.core.data.conditions import Filter
+from auditor.core.data.grouping import Grouping, GroupingSpec
+from auditor.core.data.long_table import StackedModels
+from auditor.core.data.outcome import Outcome
+from auditor.core.design import Feature, Intersection, Scorer, intersection_name
 from auditor.core.inference.config import InferenceConfig
-from auditor.core.plan import Filter, Plan
+from auditor.core.plan import Plan
 from auditor.text import listed, spelling
+
+if TYPE_CHECKING:
+    from auditor.core.rows import Rows
 
 WithColumn = TypeVar("WithColumn", Scorer, Feature, Filter)
 # The plan's keys that name one column, or several, and that can go without taking others along.
@@ -83,7 +92,7 @@ def as_named_by(plan: Plan, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{subgroup.name: subgroup.marks(frame) for subgroup in readable})
 
 
-def makings(plan: Plan, frame: pd.DataFrame) -> tuple[object, ...]:
+def column_settings(plan: Plan, frame: pd.DataFrame) -> tuple[object, ...]:
     """The settings that `as_named_by` depends on, as a key to tell when it must be redone."""
     return respelt_columns(plan, frame), plan.stacked_models, plan.used_slices
 
@@ -174,3 +183,139 @@ def with_columns_back(plan: Plan, whole: Plan) -> Plan:
 def _column_of(plan: Plan, key: str) -> object:
     setting = getattr(plan, key)
     return getattr(setting, "column", setting)
+
+
+def with_outcome(plan: Plan, outcome: Outcome | None) -> Plan:
+    """The outcome's column gives up its other roles. As a feature, it would be the top finding."""
+    if outcome is None:
+        return plan.but(outcome=None)
+    name = outcome.column
+    plan = without_groups(plan, [name])
+    if name in [score.column for score in plan.scores]:
+        plan = plan.with_scores([score for score in plan.scores if score.column != name])
+    if name in columns_in(plan.inference.cluster):
+        plan = plan.but(inference=clustered_by(plan.inference, None))
+    return plan.but(outcome=outcome)
+
+
+def with_scores(plan: Plan, scores: Sequence[Scorer]) -> Plan:
+    """A column that becomes a score stops being the outcome or a feature."""
+    before, after = {score.column for score in plan.scores}, {score.column for score in scores}
+    new, changed, stack = after - before, after ^ before, plan.stacked_models
+    if plan.outcome and plan.outcome.column in new:
+        plan = plan.but(outcome=None)
+    plan = without_groups(plan, new).with_scores(scores)
+    return with_stacked_models(plan, stack) if stack and changed - stack.made.keys() else plan
+
+
+def with_stacked_models(plan: Plan, stack: StackedModels | None) -> Plan:
+    """Every other model gets the first one's scores. A model keeps a threshold that it has."""
+    existing = {score.column: score for score in plan.scores}
+    originals = scores_in_file(plan)
+    if stack is None:
+        return plan.with_scores(originals).but(stacked_models=None)
+    outputs = [name for score in originals for name in score.columns]
+    stack = stack.but(outputs=tuple(dict.fromkeys(outputs)))
+    scores = []
+    for model in stack.models:
+        for score in originals:
+            before = existing.get(stack.name(score.column, model), score)
+            new = score if model == stack.models[0] else _score_of_model(score, stack, model)
+            scores.append(existing.get(new.column, new).but(threshold=before.threshold))
+    return without_groups(plan, [stack.column]).with_scores(scores).but(stacked_models=stack)
+
+
+def scores_in_file(plan: Plan) -> list[Scorer]:
+    """The plan's scores, less those that are made from the rows of other stacked models."""
+    stack = plan.stacked_models
+    return [score for score in plan.scores if not (stack and score.column in stack.made)]
+
+
+def _score_of_model(score: Scorer, stack: StackedModels, model: str) -> Scorer:
+    return score.but(
+        column=stack.name(score.column, model),
+        confidence_in=score.confidence_in and stack.name(score.confidence_in, model),
+        label=None,
+    )
+
+
+def with_reference(plan: Plan, name: str, grouping: Grouping, level: str | None) -> Plan:
+    """An intersection's reference level is the combination of its features' own."""
+    edited = plan.every_feature[name]
+    if not isinstance(edited, Intersection):
+        return plan.with_feature(name, reference=level)
+    features = {feature.column: feature for feature in plan.features}
+    for part, levels in zip(edited.parts, grouping.parents.values(), strict=False):
+        if level is not None:
+            feature = features.get(part) or Feature(column=part)
+            features[part] = feature.but(reference=levels[grouping.find(level)])
+        elif part in features:
+            features[part] = features[part].but(reference=None)
+    return plan.but(features=list(features.values()))
+
+
+MAX_EXPECTED_LEVELS = 100
+
+
+def levels_in(file: Cohort, feature: Feature) -> tuple[str, ...]:
+    """A feature's levels in the whole file, which no filter or pooling changes."""
+    spec = GroupingSpec(column=feature.column, merge_spellings=feature.merge_spellings)
+    return file.grouping(spec).levels
+
+
+def with_expected_levels(plan: Plan, file: Cohort) -> Plan:
+    """Record each feature's levels in this file, so that changes in the next can be named.
+
+    Levels that are recorded already stay, so that every file is held against the same one.
+    """
+    expected = {name: plan.expected_levels.get(name) for name in plan.absent_columns}
+    for feature in plan.features:
+        if feature.bins is not None:
+            continue
+        expected[feature.column] = plan.expected_levels.get(feature.column)
+        if expected[feature.column]:
+            continue
+        with suppress(ValueError):  # a plan can be saved before it can be run
+            if _are_groups(levels := levels_in(file, feature), file):
+                expected[feature.column] = levels
+    return plan.but(expected_levels={name: kept for name, kept in expected.items() if kept})
+
+
+def _are_groups(levels: tuple[str, ...], file: Cohort) -> bool:
+    """IDs and names are rows of data, which a plan never holds."""
+    return len(levels) <= min(MAX_EXPECTED_LEVELS, len(file) / 2)
+
+
+def changed_levels(plan: Plan, file: Cohort) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each feature whose levels are not the expected ones, with those gone and those new."""
+    for feature in plan.features:
+        if feature.bins is None and (expected := plan.expected_levels.get(feature.column)):
+            levels, key = levels_in(file, feature), spelling if feature.merge_spellings else str
+            before, now = set(map(key, expected)), set(map(key, levels))
+            if before != now:
+                gone = [level for level in expected if key(level) not in now]
+                yield feature.column, gone, [level for level in levels if key(level) not in before]
+
+
+def named_bins(plan: Plan) -> Iterator[tuple[str, list[str], list[Feature]]]:
+    """Each feature whose levels a setting names, those levels, and its quantile-binned parts."""
+    named = [(score.threshold.feature, list(score.threshold.levels)) for score in plan.scores]
+    named += [(f.column, [f.reference]) for f in plan.features if f.reference]
+    for name, levels in named:
+        if levels and (feature := plan.every_feature.get(name or "")):
+            parts = feature.parts if isinstance(feature, Intersection) else [feature.column]
+            if binned := [f for f in plan.features if f.column in parts and type(f.bins) is int]:
+                yield feature.column, levels, binned
+
+
+def with_edges(plan: Plan, rows: "Rows") -> Plan:
+    """Quantile bins that a setting names become edges, since other rows have other quantiles."""
+    fixed = plan
+    for name, levels, binned in named_bins(plan):
+        present = rows.audited.grouping(plan.grouping_spec(name)).levels
+        if not set(map(spelling, levels)) <= set(map(spelling, present)):
+            continue  # the setting was made for other edges than these
+        for feature in binned:
+            if edges := rows.audited.bin_edges(feature.column, cast(int, feature.bins)):
+                fixed = fixed.with_feature(feature.column, bins=edges)
+    return fixed

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
-from auditor.core.artefacts import known_side
+from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.design import Design, Scorer
 from auditor.core.study import Study
 from auditor.metrics import AuditorMetric, base
@@ -25,7 +25,7 @@ class Need(Enum):
     BOTH_SIDES = "outcomes on both sides of the threshold"
     GRADES = "a graded score, and this one is a yes/no decision"
     RISKS = "scores that are probabilities between 0 and 1"
-    RIVAL = "two scores"
+    TWO_SCORES = "two scores"
     GROUPS = "a feature with at least two levels, so that there are groups to compare"
     PERIODS = "periods: a column that says when each row was scored"
     USE = "to know what being flagged does to a person"
@@ -59,7 +59,7 @@ class Question:
         """The metrics that it computes, whose needs are its own too."""
         return ()
 
-    def wants(self, study: Study) -> set[Need]:
+    def all_needs(self, study: Study) -> set[Need]:
         """Its declared `needs`, and those of its metrics."""
         return {*self.needs, *(need for metric in self.measured for need in needs_of(metric))}
 
@@ -72,7 +72,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class OfMetrics(Question):
+class MetricsQuestion(Question):
     """A question about a chosen list of metrics."""
 
     metrics: Sequence[AuditorMetric]
@@ -93,7 +93,10 @@ def needs_of(metric: AuditorMetric) -> list[Need]:
 
 def scorers_for(design: Design, needs: Collection[Need]) -> list[Scorer]:
     """The scores that must meet `needs`: the audited one and, in a comparison, the new one."""
-    return [design.score, *([design.rival] if design.rival and Need.RIVAL in needs else [])]
+    return [
+        design.score,
+        *([design.challenger] if design.challenger and Need.TWO_SCORES in needs else []),
+    ]
 
 
 def unmet(study: Study, needs: Collection[Need]) -> Need | None:
@@ -103,10 +106,10 @@ def unmet(study: Study, needs: Collection[Need]) -> Need | None:
     is_met = {
         Need.OUTCOME: lambda: design.outcome is not None,
         Need.THRESHOLD: lambda: all(study.policy_of(scorer) is not None for scorer in scorers),
-        Need.BOTH_SIDES: lambda: known_side(study) is None,
+        Need.BOTH_SIDES: lambda: flag_of_known_outcomes(study) is None,
         Need.GRADES: lambda: not any(study.score_of(scorer).is_decision for scorer in scorers),
         Need.RISKS: lambda: all(study.score_of(scorer).is_probability for scorer in scorers),
-        Need.RIVAL: lambda: design.rival is not None,
+        Need.TWO_SCORES: lambda: design.challenger is not None,
         Need.GROUPS: lambda: bool(study.compared_features),
         Need.PERIODS: lambda: design.period is not None,
         Need.USE: lambda: design.flag_means is not None,
@@ -139,7 +142,7 @@ REMEDIES = {
     Need.OUTCOME: "There is no outcome: call add_outcome first.",
     Need.USE: "Give flag_means: 'help' (such as extra care), 'opportunity' (a job, an approval) or "
     "'penalty' (a refusal, an investigation).",
-    Need.RIVAL: "Map a second one.",
+    Need.TWO_SCORES: "Map a second one.",
     Need.GROUPS: "Add a feature first.",
     Need.PERIODS: "Call add_period first.",
 }

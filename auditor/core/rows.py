@@ -12,18 +12,17 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.core.data import invalid_cells
 from auditor.core.data.cohort import UNITS, Cohort
-from auditor.core.data.columns import blank_ids, column, is_null_mark, no_such_columns
-from auditor.core.data.grouping import MISSING
-from auditor.core.data.levels import by_value
+from auditor.core.data.columns import blank_ids, column, no_such_columns
+from auditor.core.data.conditions import Filter
 from auditor.core.data.outcome import MappedOutcome, Outcome, meaning
 from auditor.core.data.people import read_counts, read_weights
 from auditor.core.data.score import Scale
-from auditor.core.plan import Filter, Plan
+from auditor.core.plan import Plan
 from auditor.core.plan_edits import absent_columns, as_named_by, respelt_columns
-from auditor.core.thresholds.rounding import written
+from auditor.core.thresholds.policy import format_thresholds
 from auditor.core.thresholds.tuning import random_share
 from auditor.files import Table
-from auditor.text import Note, counted, listed, spelling
+from auditor.text import Note, counted, listed
 
 
 class Cause(Enum):
@@ -124,14 +123,16 @@ class Rows:
         if outcome and not outcome.allow_blank:
             blanks[outcome.column] = is_blank
         for score in plan.scores:
-            numbers = cohort.numbers(score.narrowed(Scale))
+            numbers = cohort.numbers(score.as_base(Scale))
             blanks[score.column] = np.isnan(numbers)
             self._note_unscored(score.column, np.flatnonzero(self._kept)[np.isnan(numbers)])
         if (cluster := plan.inference.cluster) is not None:
             blanks[cluster] = blank_ids(column(cohort.frame, cluster))
         self._drop_incomplete(blanks)
         if self._kept.sum() < len(cohort):
-            mapped = outcome and MappedOutcome.exactly(**dict(outcome), mapping=cohort.outcomes[1])
+            mapped = outcome and MappedOutcome.unvalidated(
+                **dict(outcome), mapping=cohort.outcomes[1]
+            )
             cohort = Cohort(frame[self._kept], mapped, *people)
         self.tuning, self.audited = self._split(cohort)
         if self._unscored:
@@ -167,7 +168,7 @@ class Rows:
 
     def written(self, thresholds: Iterable[float], score: Scale) -> list[str]:
         """Each as short as it can be and, typed back, flag the same tuning and audited rows."""
-        return written(thresholds, score.narrowed(Scale), *{self.tuning, self.audited})
+        return format_thresholds(thresholds, score.as_base(Scale), *{self.tuning, self.audited})
 
     def left_out_table(self) -> pd.DataFrame:
         """Each row that is not audited: its number in the file, the reason, and its cells."""
@@ -219,17 +220,9 @@ class Rows:
         return f"the {rows}" + (f" where {where}" if where else "")
 
     def _matching(self, rule: Filter) -> Array:
-        if not rule.keep:
-            return rule.covers(column(self.frame, rule.column))
-        grouping = by_value(column(self.frame, rule.column))
-        levels = [spelling(level) for level in grouping.levels]
-        keep = [MISSING if is_null_mark(value) else value for value in rule.keep]
-        if absent := [value for value in keep if spelling(value) not in levels]:
-            message = f"'{rule.column}' has no value {listed(absent)}."
-            if len(absent) == len(rule.keep):
-                raise ValueError(f"{message} Choose from {listed(grouping.levels, most=10)}.")
-            self.notes.append(Note.without_counts(message))
-        return np.isin(levels, [spelling(value) for value in keep])[grouping.codes]
+        matches, notes = rule.match(self.frame)
+        self.notes += notes
+        return matches
 
     def _leave_out(self, reason: Exclusion, among_kept: Array) -> None:
         if among_kept.any():

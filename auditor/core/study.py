@@ -20,7 +20,7 @@ from auditor.core.inference.draws import Sample
 from auditor.core.inference.estimates import Estimates
 from auditor.core.inference.resampler import Resampler
 from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold, Threshold
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 Block = dict[str, Array]  # columns of the tidy table for one metric, with one value a level
 TEXT_COLUMNS = ("feature", "level", "metric", "interval_method", "note")
@@ -61,7 +61,9 @@ class Study:
     @cached_property
     def features(self) -> dict[str, Grouping]:
         names, missing = list(self.design.every_feature), self.design.inference.missing
-        groupings = self.cohort.groupings([self.design.division(name) for name in names], missing)
+        groupings = self.cohort.groupings(
+            [self.design.grouping_spec(name) for name in names], missing
+        )
         return dict(zip(names, groupings, strict=True))
 
     @property
@@ -90,16 +92,16 @@ class Study:
         if (lacks := by_score.get(self.design.score.column)) is None:
             return None
         features = tuple(map(self._with_edges, self.design.features))
-        scores = (Scorer.exactly(column=self.design.score.column),)
+        scores = (Scorer.unvalidated(column=self.design.score.column),)
         config = self.design.inference
         config = config if config.cluster is None else replace(config, cluster=UNITS)
-        design = self.design.replacing(features=features, scores=scores, inference=config)
+        design = self.design.unvalidated_copy(features=features, scores=scores, inference=config)
         return Study(whole, design), lacks
 
     def _with_edges(self, feature: Feature) -> Feature:
         if not isinstance(feature.bins, int):
             return feature
-        return feature.replacing(bins=self.cohort.bin_edges(feature.column, feature.bins))
+        return feature.unvalidated_copy(bins=self.cohort.bin_edges(feature.column, feature.bins))
 
     @cached_property
     def references(self) -> dict[str, str]:
@@ -139,21 +141,21 @@ class Study:
 
     def but(self, **changes: Any) -> "Study":
         """The same cohort under a design with some settings changed."""
-        return Study(self.cohort, self.design.replacing(**changes))
+        return Study(self.cohort, self.design.unvalidated_copy(**changes))
 
     def grouping(self, feature: str | None, missing: str | None = None) -> Grouping:
         """The levels of a feature or of any other column; for None, all rows together."""
         if feature is None:
             return self.cohort.overall
         missing = missing or self.design.inference.missing
-        return self.cohort.grouping(self.design.division(feature), missing)
+        return self.cohort.grouping(self.design.grouping_spec(feature), missing)
 
     def threshold_levels(self, feature: str) -> Grouping:
         """Each row keeps its own level's threshold, also where levels are pooled for sharing."""
-        return self.cohort.unpooled.grouping(self.design.division(feature))
+        return self.cohort.unpooled.grouping(self.design.grouping_spec(feature))
 
     def score_of(self, scorer: Scorer) -> Score:
-        return self.cohort.score(scorer.narrowed(Scale))
+        return self.cohort.score(scorer.as_base(Scale))
 
     def policy_of(self, scorer: Scorer) -> Threshold | None:
         """The threshold that is set for a score, or else the one that a decision implies."""
@@ -219,9 +221,9 @@ class Study:
         def in_parts(grouping: Grouping) -> list[list[Block]]:
             samples = self.samples(grouping, each, always)
             blocks = self.resampler.blocks(grouping, each)
-            return stepwise(lambda _: summarise(next(samples)), blocks)
+            return map_with_progress(lambda _: summarise(next(samples)), blocks)
 
-        return tidy(list(chain(*stepwise(in_parts, chosen))))
+        return tidy(list(chain(*map_with_progress(in_parts, chosen))))
 
 
 def block(sample: Sample, metric: str, estimates: Estimates, **extra: object) -> Block:

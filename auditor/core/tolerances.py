@@ -10,8 +10,8 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.constants import FOUR_FIFTHS, MIN_PEOPLE
 from auditor.core.data.cohort import EFFECTIVE
-from auditor.core.inference import evidence as power
-from auditor.core.inference.evidence import Contrast, Span
+from auditor.core.inference import intervals
+from auditor.core.inference.intervals import Contrast, Interval
 from auditor.core.question import MetricInfo
 
 ROUNDING = 1e-9  # a gap exactly at its bound is not past it
@@ -19,10 +19,12 @@ ROUNDING = 1e-9  # a gap exactly at its bound is not past it
 
 def too_few(counts: Mapping[Any, Any] | pd.DataFrame, rests_on: Sequence[str]) -> Array:
     """The one rule for "too few to judge", from a level's n, n_pos and n_neg."""
-    return np.asarray(np.min([worth(counts, name) for name in rests_on], axis=0) < MIN_PEOPLE)
+    return np.asarray(
+        np.min([effective_count(counts, name) for name in rests_on], axis=0) < MIN_PEOPLE
+    )
 
 
-def worth(counts: Mapping[Any, Any] | pd.DataFrame, name: str) -> Array:
+def effective_count(counts: Mapping[Any, Any] | pd.DataFrame, name: str) -> Array:
     """A count or, under weights, its effective size."""
     return np.asarray(counts.get(name + EFFECTIVE, counts[name]))
 
@@ -41,7 +43,7 @@ def is_below_four_fifths(ratio: Array | pd.Series) -> Array:
     return np.asarray(ratio < FOUR_FIFTHS - ROUNDING)
 
 
-class ScaledGap(Span):
+class ScaledGap(Interval):
     """A gap and its interval in multiples of the nearer bound: beyond ±1 it is large."""
 
     @property
@@ -63,7 +65,7 @@ class Bounds(NamedTuple):
 
     def reach(self, contrast: Contrast) -> ScaledGap:
         """The gap on the scale, of points or of either ratio, on which it is largest."""
-        level, other, gap = contrast.own, contrast.other, np.array(contrast.gap)
+        level, other, gap = contrast.group, contrast.other, np.array(contrast.gap)
         scales = [gap / max(self.points, ROUNDING)]
         if math.isfinite(self.ratio):
             scales.append(_log_ratio(level, other, self.ratio))
@@ -82,19 +84,21 @@ class Bounds(NamedTuple):
 
     def growth_to_settle(self, contrast: Contrast, tail: float, tests: int) -> Array:
         """By what factor both sides must grow for a gap of this size to prove real, or small."""
-        level, other = contrast.own, contrast.other
+        level, other = contrast.group, contrast.other
         rate = (level.value + other.value) / 2
         # Of the two ratios, the one that allows the smaller gap decides.
         flips = math.isfinite(self.complement_ratio) & (
             (1 - rate) * (1 - 1 / self.complement_ratio) < rate * (1 - 1 / self.ratio)
         )
-        level, other = (Span(*np.where(flips, side.complement, side)) for side in (level, other))
+        level, other = (
+            Interval(*np.where(flips, side.complement, side)) for side in (level, other)
+        )
         ratio = np.where(flips, self.complement_ratio, self.ratio)
-        return power.growth_to_settle(level, other, self.points, ratio, tail, tests)
+        return intervals.growth_to_settle(level, other, self.points, ratio, tail, tests)
 
 
-def _log_ratio(level: Span, other: Span, bound: float) -> Array:
+def _log_ratio(level: Interval, other: Interval, bound: float) -> Array:
     """With its interval, in multiples of the bound. Two rates of 0 are alike."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(np.array(level.over(other))) / max(math.log(bound), ROUNDING)
+        logs = np.log(np.array(level.divided_by(other))) / max(math.log(bound), ROUNDING)
     return np.where((level.value == 0) & (other.value == 0), 0, logs)

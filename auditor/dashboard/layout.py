@@ -15,17 +15,17 @@ from auditor.core.data.columns import columns_in
 from auditor.core.plan_edits import absent_columns, clustered_by
 from auditor.core.question import Need, UnmetNeed
 from auditor.dashboard import show
-from auditor.dashboard.hosting import check_groups, settings
 from auditor.dashboard.server import internals, visitors
 from auditor.dashboard.server.background import PREFETCHER
+from auditor.dashboard.server.hosting import check_groups, settings
 from auditor.dashboard.state import admission
 from auditor.dashboard.state.opening import plan_to_save
 from auditor.dashboard.state.session import current
 from auditor.dashboard.state.undo import MAX_STEPS
 from auditor.dashboard.widgets import bound, button, download, labelled_options
-from auditor.evaluation.cautions import whom_rows_stand_for
+from auditor.evaluation.cautions import sample_size_notes
 from auditor.evaluation.data_check import column_checks, scarcity_checks, threshold_checks
-from auditor.progress import Stopped, while_wanted
+from auditor.progress import Cancelled, while_wanted
 from auditor.text import counted, listed
 from auditor.view import html
 from auditor.view.glossary import WHY_NOT
@@ -46,7 +46,7 @@ def run(page: StreamlitPage) -> None:
     """Admits the visitor and draws the page. Its work stops if the tab closes."""
     admission.admit()
     is_open = internals.presence() if visitors.slots else lambda: True
-    with PREFETCHER.after_page(current(), is_open), suppress(Stopped), while_wanted(is_open):
+    with PREFETCHER.after_page(current(), is_open), suppress(Cancelled), while_wanted(is_open):
         _draw(page)
 
 
@@ -138,7 +138,7 @@ def _say_which_data() -> None:
     try:
         with show.working("Preparing the rows"):
             left_out, why = audit.rows.n_left_out, audit.rows.why_left_out
-            more = list(whom_rows_stand_for(audit.study))
+            more = list(sample_size_notes(audit.study))
     except ValueError:  # the page says what is wrong
         left_out, why, more = 0, "", []
     message += f", of which {left_out:,} are left out{why}." if left_out else "."

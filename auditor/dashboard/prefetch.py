@@ -7,15 +7,15 @@ from auditor import progress
 from auditor.api.workspace import Workspace
 from auditor.core.question import Need
 from auditor.dashboard.controls.thresholds import RULES, default_rule
-from auditor.dashboard.hosting import check_groups
+from auditor.dashboard.server.hosting import check_groups
 from auditor.dashboard.state.session import Session
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
 from auditor.evaluation.calibration import ReliabilityBins
-from auditor.evaluation.comparisons import ScoreComparison
 from auditor.evaluation.decision_curves import DecisionCurve
 from auditor.evaluation.errors import Errors
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import Impact
+from auditor.evaluation.performance import ScoreComparison
 from auditor.monitoring import section as history
 
 
@@ -61,7 +61,7 @@ def prepare(session: Session) -> None:
         return
     for needs, step in STEPS:
         with suppress(Exception):  # the page that asks again will say what is wrong
-            progress.stop_if_unwanted()
+            progress.raise_if_cancelled()
             check_groups(audit)
             if not audit.lacks(*needs):
                 step(audit)

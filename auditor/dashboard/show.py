@@ -10,7 +10,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from auditor import progress
-from auditor.dashboard.hosting import page_file
+from auditor.dashboard.server.hosting import page_file
 from auditor.text import legible
 from auditor.view import html
 from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table

@@ -24,6 +24,7 @@ from auditor.dashboard import parsing, show
 from auditor.dashboard.server import internals
 from auditor.dashboard.state.session import current
 from auditor.text import as_text
+from auditor.validation import InvalidSettings
 
 Option = TypeVar("Option")
 MAX_BROWSER_INTEGER = 2**53 - 1
@@ -207,7 +208,8 @@ def attempt(name: str, label: str, action: Callable[[], object], held: object = 
     try:
         action()
     except ValueError as error:
-        message = f"{label}: {str(error).removeprefix('Settings: ')}"
+        reason = error.reason if isinstance(error, InvalidSettings) else str(error)
+        message = f"{label}: {reason}"
         _refusals()[name] = Refusal(message, st.session_state.get(name), held)
 
 

@@ -14,7 +14,7 @@ from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.text import Row
 from auditor.monitoring import text as words
 from auditor.monitoring.periods import cells_of, periods_of, reference_of, timeline_of
-from auditor.monitoring.result import CHANGE_COLUMNS, Verdict, cautions_of, period_list
+from auditor.monitoring.result import CHANGE_COLUMNS, ChangeSummary, cautions_of, period_list
 from auditor.text import capitalised
 
 SPANS = ("earlier", "later", "latest")  # the periods behind a change's figures
@@ -27,7 +27,7 @@ RESTS_ON = {"sensitivity": 2, "specificity": 1} | dict.fromkeys(
 )
 
 
-def shared_changes(whole: Workspace, shared: Study, ask_pooled: Ask) -> Verdict:
+def shared_changes(whole: Workspace, shared: Study, ask_pooled: Ask) -> ChangeSummary:
     """The analyst's summary with pooled periods, and with only what may be printed.
 
     Its `table` has every change. Its `changes` are those that may be told, under the names that
@@ -56,7 +56,7 @@ def shared_changes(whole: Workspace, shared: Study, ask_pooled: Ask) -> Verdict:
     unjudged = tuple(group for group in summary.power.unjudged if group in shown)
     power = summary.power._replace(unjudged=unjudged)
     cautions = [BREAKS] if is_told.all() else [LEFT_OUT, BREAKS]
-    return Verdict(
+    return ChangeSummary(
         summary.status,
         conclusion,
         check.as_charted(changes[is_told].reset_index(drop=True)),

@@ -10,15 +10,15 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.core.data.grouping import OVERALL
 from auditor.core.data.kernels import combined
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.core.study import Study
 from auditor.disclosure import pooling
 from auditor.disclosure.pooled_cohort import PooledCohort, ToPrint
 from auditor.findings.columns import Detail
-from auditor.findings.scorecard import counted_rows, shortlist, widest
+from auditor.findings.gap import RATIOS, Gap, GapSides
+from auditor.findings.scorecard import scorecard_rows, shortlist, widest_gaps
 from auditor.findings.screening import CASES, LOW, middle_score
-from auditor.findings.sides import RATIOS, Gap, Sides
-from auditor.findings.text import Row, Setting, as_judged, claim, largest_gap
+from auditor.findings.text import Row, Wording, as_judged, claim, largest_gap
 from auditor.text import CROSS
 
 FOUND = ("concern", "noted")
@@ -36,7 +36,7 @@ def to_print(judged: pd.DataFrame, study: Study) -> ToPrint:
         pairs |= set(map(frozenset, combinations(feature.parents, 2)))
     priorities: dict[tuple[str, str], int] = {}
     for row in listed[listed["feature"] != OVERALL].to_dict("records"):
-        grouping, group, other = Sides.of(study, _gap(row))
+        grouping, group, other = GapSides.of(study, _gap(row))
         parts = grouping.parents or {grouping.name: np.array(grouping.levels, object)}
         # Pooling spares the first finding's level most, and a comparator least.
         weights = [(group, 2 + len(listed) - row["rank"])]
@@ -48,10 +48,10 @@ def to_print(judged: pd.DataFrame, study: Study) -> ToPrint:
     return ToPrint(priorities, frozenset(pairs))
 
 
-def widest_gap(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+def widest_gap(judged: pd.DataFrame, use: FlagMeaning | None) -> pd.DataFrame:
     """The row, if any, that a headline names when there is no concern."""
-    rows = counted_rows(judged, use)
-    return widest(rows[(rows["status"] == "unsettled") & (rows["feature"] != OVERALL)])[:1]
+    rows = scorecard_rows(judged, use)
+    return widest_gaps(rows[(rows["status"] == "unsettled") & (rows["feature"] != OVERALL)])[:1]
 
 
 def _gap(row: Row) -> Gap:
@@ -91,8 +91,8 @@ class Unscored(NamedTuple):
 class DetailCheck:
     """Decides each row's `Permissions`, by holding both sides of its gap against the pools."""
 
-    def __init__(self, whole: Study, cohort: PooledCohort, setting: Setting) -> None:
-        self._whole, self._cohort, self._setting = whole, cohort, setting
+    def __init__(self, whole: Study, cohort: PooledCohort, wording: Wording) -> None:
+        self._whole, self._cohort, self._wording = whole, cohort, wording
         shared = Study(cohort, whole.design).features.values()
         self._features = {feature.name: feature for feature in shared}
         self._tables: dict[str, tuple[pooling.Cells, tuple[str, ...]]] = {}
@@ -145,7 +145,7 @@ class DetailCheck:
         )
 
     def _sides(self, row: Row) -> Iterator[Side]:
-        grouping, group, other = Sides.of(self._whole, _gap(row))
+        grouping, group, other = GapSides.of(self._whole, _gap(row))
         if grouping.name not in self._tables:
             shown = self._features.get(grouping.name) or self._cohort.crossed(
                 CROSS.join(row["parents"]), [self._features[name] for name in row["parents"]]
@@ -174,7 +174,7 @@ class DetailCheck:
     def _in_half(self, row: Row, group: Side) -> Side:
         """The side, for a gap in only its low or its high scores. Those are two more groups."""
         score = self._whole.score
-        rows = np.flatnonzero(Sides.of(self._whole, _gap(row)).of_rows == 0)
+        rows = np.flatnonzero(GapSides.of(self._whole, _gap(row)).row_sides == 0)
         is_low = score.values[rows] < middle_score(self._whole.cohort, score)
         counts = self._cohort.counts_by_code(is_low, 2, rows)
         is_exact = group.is_exact and bool(pooling.passes(counts, self._cohort.min_cell).all())
@@ -187,7 +187,7 @@ class DetailCheck:
         study, lacks = with_unscored
         min_cell, rows = self._cohort.min_cell, np.flatnonzero(lacks)
         cohort = PooledCohort(study.cohort, min_cell, (), self._cohort.person)
-        side_of_row = Sides.of(study, _gap(row)).of_rows
+        side_of_row = GapSides.of(study, _gap(row)).row_sides
         others = ~lacks & ~study.cohort.frame.index.isin(self._cohort.frame.index)
         sides, aside = side_of_row[rows], cohort.counts_by_code(side_of_row[others], 3, others)
         counts = cohort.counts_by_code(sides, 3, rows)
@@ -236,7 +236,7 @@ class DetailCheck:
         return all(ways.values())
 
     def _words(self, row: Row) -> str:
-        return claim(row, self._setting) if row["status"] in FOUND else largest_gap(row)
+        return claim(row, self._wording) if row["status"] in FOUND else largest_gap(row)
 
 
 def _moved(row: Row, name: str, step: float) -> Row:

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from auditor.adjustment.judge import CaseMix
+from auditor.adjustment.case_mix import ADJUSTED, CaseMix
 from auditor.adjustment.section import with_case_mix
-from auditor.adjustment.strata import ADJUSTED
 from auditor.arrays import Array
 from auditor.core.data.conditions import Slice
 from auditor.core.question import Question
@@ -16,13 +15,12 @@ from auditor.core.study import Study
 from auditor.disclosure.detail import FOUND, widest_gap
 from auditor.findings import text as words
 from auditor.findings.columns import FIGURES, WITHHELD, Detail
-from auditor.findings.headline import headline
-from auditor.findings.result import Conclusion, Findings
-from auditor.findings.scorecard import counted_rows, shortlist
-from auditor.findings.sides import RANKINGS, gap_of
+from auditor.findings.gap import RANKINGS, gap_of
+from auditor.findings.result import Conclusion, Findings, headline
+from auditor.findings.scorecard import scorecard_rows, shortlist
 from auditor.findings.text import Row
 from auditor.mitigation.result import KEYS, NO_CURVE, Options
-from auditor.mitigation.threshold_sweep import TradeOff
+from auditor.mitigation.threshold_sweep import TradeOffCurve
 from auditor.monitoring.periods import followed_groupings, periods_of
 from auditor.slices.result import Slices, filtered
 from auditor.text import capitalised, counted, percent
@@ -55,10 +53,10 @@ class SharedFindings:
         return self._masked(_blanked(rows)).assign(gravity=rows["gravity"])
 
     def findings(self, adjust_for: tuple[str, ...], ask: Ask, ask_pooled: Ask) -> Findings:
-        whole, setting = self._whole.findings, self._whole.setting
+        whole, wording = self._whole.findings, self._whole.wording
         table = shortlist(self._marked)
         table["unscored_cases"] = table["unscored_cases"].where(table["counts_cases"])
-        table = words.worded(table, setting, words.advice)
+        table = words.worded(table, wording, words.advice)
         is_exact, counts_cases = table["detail"] == Detail.EXACT, table["counts_cases"]
         if adjust_for:
             table = with_case_mix(
@@ -91,7 +89,7 @@ class SharedFindings:
                 continue
             tables.append(table.round(COARSE if concern["is_coarse"] else {}))
             if len(curve) and (gap := gap_of(concern)):
-                curve = ask_pooled(TradeOff(gap))
+                curve = ask_pooled(TradeOffCurve(gap))
                 curves.append(
                     pd.DataFrame({key: concern[key] for key in KEYS}, curve.index).join(curve)
                 )
@@ -108,7 +106,7 @@ class SharedFindings:
 
     def _claim(self, row: Row) -> str:
         if row["detail"] >= Detail.ROUNDED:
-            return words.claim(row, self._whole.setting)
+            return words.claim(row, self._whole.wording)
         what = "a concern" if row["status"] == "concern" else "a gap"
         return f"{_place(row)}, there is {what}: {words.LABELS[row['kind']].lower()}"
 
@@ -121,17 +119,19 @@ class SharedFindings:
 
     def _headline(self, table: pd.DataFrame, judged: pd.DataFrame) -> str:
         """The analyst's, made again from what may be shown."""
-        whole, setting = self._whole, self._whole.setting
-        rows = counted_rows(judged, setting.use)
-        if (widest_gap(self._marked, setting.use)["detail"] < Detail.ROUNDED).any():
+        whole, wording = self._whole, self._whole.wording
+        rows = scorecard_rows(judged, wording.use)
+        if (widest_gap(self._marked, wording.use)["detail"] < Detail.ROUNDED).any():
             rows = rows.assign(lower=np.nan)  # or a narrower gap would pass for the widest
 
         def claim(row: Row) -> str:
             has_figures = row["detail"] >= Detail.ROUNDED
             return self._claim(row) if has_figures else f"{self._claim(row)}, with figures withheld"
 
-        status, is_rival_uncut = whole.findings.status, whole.is_rival_uncut
-        return headline(table, rows, status, setting, is_rival_uncut, claim=claim, place=_place)
+        status, new_model_lacks_threshold = whole.findings.status, whole.new_model_lacks_threshold
+        return headline(
+            table, rows, status, wording, new_model_lacks_threshold, claim=claim, place=_place
+        )
 
     def _groups(self, judged: pd.DataFrame) -> pd.DataFrame:
         """The table of groups. Each keeps its line and status, so they add up as on the screen."""
@@ -139,7 +139,7 @@ class SharedFindings:
         with_counts = judged[judged["is_counted"]].drop_duplicates("group").set_index("group")
         is_exact = groups["group"].map(by_group["detail"].min()) == Detail.EXACT
         is_counted = groups["group"].isin(with_counts.index)
-        groups = words.with_largest_gaps(groups, judged, self._whole.setting.use).assign(
+        groups = words.with_largest_gaps(groups, judged, self._whole.wording.use).assign(
             **{
                 count: groups["group"].map(with_counts[count]).astype("Int64")
                 for count in COUNTS[:2]

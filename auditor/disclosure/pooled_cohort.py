@@ -11,9 +11,15 @@ import numpy as np
 from auditor.arrays import Array
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
-from auditor.core.data.grouping import MISSING, POOLED, Grouping, intersect
+from auditor.core.data.grouping import (
+    MISSING,
+    POOLED,
+    Grouping,
+    GroupingSpec,
+    IntersectionSpec,
+    intersect,
+)
 from auditor.core.data.kernels import combined, paired
-from auditor.core.data.levels import Crossing, Division
 from auditor.core.data.people import at, product
 from auditor.core.data.score import Scale, Score
 from auditor.core.study import Study
@@ -68,7 +74,7 @@ class PooledCohort(Cohort):
         self,
         cohort: Cohort,
         min_cell: int,
-        features: Sequence[Division] = (),
+        features: Sequence[GroupingSpec] = (),
         person: str | None = None,
         to_print: ToPrint = ToPrint(),  # noqa: B008
     ) -> None:
@@ -88,7 +94,7 @@ class PooledCohort(Cohort):
             self._of_class = _person_shares(ids * 3 + self._classes, counts)
         self._features: list[Grouping] = []
         self._unpooled = {whole.name: whole for whole in map(cohort.grouping, features)}
-        self._pooled: dict[Division, Grouping] = {}
+        self._pooled: dict[GroupingSpec, Grouping] = {}
         for division in sorted(features, key=lambda division: len(cohort.grouping(division))):
             pooled = self._joined(cohort.grouping(division), division.bins is not None)
             self._pooled[division] = pooled
@@ -181,8 +187,8 @@ class PooledCohort(Cohort):
         counts = self.counts_by_code(np.repeat(np.arange(bins), np.diff(cuts)), bins, binned)
         return np.append(pooling.runs(counts, self.min_cell), bins)
 
-    def _levels(self, division: Division | Crossing) -> Grouping:
-        if isinstance(division, Crossing):
+    def _levels(self, division: GroupingSpec | IntersectionSpec) -> Grouping:
+        if isinstance(division, IntersectionSpec):
             return super()._levels(division)
         if division in self._pooled:
             return self._pooled[division]

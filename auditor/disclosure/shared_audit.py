@@ -10,13 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from auditor.adjustment.strata import checked_columns
+from auditor.adjustment.case_mix import checked_columns
 from auditor.api.conclusion import stamped
 from auditor.api.workspace import Workspace
 from auditor.arrays import Array
 from auditor.core.data.columns import blank_ids, column
-from auditor.core.data.grouping import Grouping
-from auditor.core.data.levels import Crossing, Division
+from auditor.core.data.grouping import Grouping, GroupingSpec, IntersectionSpec
 from auditor.core.data.people import at
 from auditor.core.design import Origin
 from auditor.core.plan import Plan
@@ -39,11 +38,11 @@ from auditor.evaluation.cautions import cautions
 from auditor.evaluation.provenance import has_same_rows
 from auditor.evaluation.thresholds import OperatingPoints, ScoreDistribution
 from auditor.files import Table
-from auditor.findings.metric_gaps import Gaps
+from auditor.findings.judge import Gaps
 from auditor.findings.result import Findings
 from auditor.metrics import AuditorMetric
 from auditor.mitigation.result import Options, options_of
-from auditor.monitoring.result import Verdict
+from auditor.monitoring.result import ChangeSummary
 from auditor.slices.result import Slices
 from auditor.text import Note, listed, quoted
 
@@ -147,17 +146,17 @@ class SharedAudit(Workspace):
         slices = replace(whole, cautions=pooled.cautions, metadata=pooled.metadata)
         return shared_slices(slices, self.study)
 
-    def _changes(self) -> Verdict:
+    def _changes(self) -> ChangeSummary:
         return self._shared_changes
 
     @cached_property
-    def _shared_changes(self) -> Verdict:
+    def _shared_changes(self) -> ChangeSummary:
         return shared_changes(self.unpooled, self.study, self._answers.table)
 
     @cached_property
     def _shared(self) -> SharedFindings:
         whole = self.unpooled.conclusion
-        check = DetailCheck(self.unpooled.study, self.cohort, whole.setting)
+        check = DetailCheck(self.unpooled.study, self.cohort, whole.wording)
         return SharedFindings(whole, check.with_permissions(whole.judged))
 
     @cached_property
@@ -182,7 +181,7 @@ class SharedAudit(Workspace):
             level = grouping.levels.index(rows["level"].iloc[0])
             if isinstance(question, OperatingPoints):
                 ranked = self.cohort.ranked(scores, grouping)
-                return _longer_steps(rows, self.cohort, ranked.rows[ranked.span(level)])
+                return _longer_steps(rows, self.cohort, ranked.rows[ranked.positions(level)])
             values = scores.risk if question.as_risk else scores.bounded
             return _wider_bars(rows, self.cohort, np.flatnonzero(grouping.codes == level), values)
 
@@ -306,14 +305,14 @@ def _pooled_cohort(audit: Workspace, printed: ToPrint) -> PooledCohort:
     return known[1]
 
 
-def _divisions(plan: Plan) -> list[Division]:
+def _divisions(plan: Plan) -> list[GroupingSpec]:
     """Of the features, and of the parts of intersections."""
-    divisions = (part for name in plan.every_feature for part in _plain(plan.division(name)))
+    divisions = (part for name in plan.every_feature for part in _plain(plan.grouping_spec(name)))
     return list(dict.fromkeys(divisions))
 
 
-def _plain(division: Division | Crossing) -> list[Division]:
-    if isinstance(division, Division):
+def _plain(division: GroupingSpec | IntersectionSpec) -> list[GroupingSpec]:
+    if isinstance(division, GroupingSpec):
         return [division]
     return [plain for part in division.parts for plain in _plain(part)]
 
@@ -353,7 +352,7 @@ def _without_tuning_counts(plan: Plan, rows: _SharedRows) -> Plan:
         origins = {
             key: shared(getattr(score.threshold, key)) for key in ("origin", "levels_origin")
         }
-        plan = plan.with_score(score.column, threshold=score.threshold.replacing(**origins))
+        plan = plan.with_score(score.column, threshold=score.threshold.unvalidated_copy(**origins))
     return plan
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from auditor.core.cache import cached
 from auditor.core.data.cohort import reported_name
 from auditor.core.design import Cutoff, Design, Feature
-from auditor.core.inference.custom_metrics import steady_metrics
+from auditor.core.inference.custom_metrics import deterministic_metrics
 from auditor.core.question import Need, Question, UnmetNeed, scorers_for, unmet
 from auditor.core.study import SliceFeature, Study
 from auditor.core.thresholds.policy import as_data
@@ -34,9 +34,9 @@ class Answers:
     cacheable: tuple[AuditorMetric, ...] = ()
 
     def table(self, question: Question) -> pd.DataFrame:
-        wants = question.wants(self.study) - {Need.RISKS}  # a score explains that itself
-        if Need.RIVAL not in question.needs:  # so a rival is judged on whatever it has
-            wants -= {Need.RIVAL}
+        wants = question.all_needs(self.study) - {Need.RISKS}  # a score explains that itself
+        if Need.TWO_SCORES not in question.needs:  # so a rival is judged on whatever it has
+            wants -= {Need.TWO_SCORES}
         if need := unmet(self.study, wants):
             raise UnmetNeed(need)
         study = _narrowed(self.study, question)
@@ -98,21 +98,21 @@ class Answers:
 
 @cached
 def _cached_answer(study: Study, question: Question) -> pd.DataFrame:
-    with steady_metrics():
+    with deterministic_metrics():
         return question.answer(study)
 
 
 def _narrowed(study: Study, question: Question) -> Study:
     """Without the scores, thresholds and periods that the question does not need, so that changing
     one of those finds its answer cached."""
-    design, needs = study.design.narrowed(Design), question.wants(study)
-    design = design.replacing(features=tuple(_with_sources(study.design)))
+    design, needs = study.design.as_base(Design), question.all_needs(study)
+    design = design.unvalidated_copy(features=tuple(_with_sources(study.design)))
     scores = scorers_for(design, needs)
     if Need.THRESHOLD not in needs:
-        scores = [score.replacing(threshold=Cutoff()) for score in scores]
+        scores = [score.unvalidated_copy(threshold=Cutoff()) for score in scores]
     if Need.PERIODS not in needs:
-        design = design.replacing(period=None)
-    design = design.replacing(scores=tuple(scores), audited_score=None, new_score=None)
+        design = design.unvalidated_copy(period=None)
+    design = design.unvalidated_copy(scores=tuple(scores), audited_score=None, new_score=None)
     unpooled = Study(study.cohort.unpooled, design)
     if question.is_by_level and unpooled.features == study.features:
         return unpooled
@@ -125,7 +125,7 @@ def _with_sources(design: Design) -> Iterator[Feature]:
     for feature in design.features:
         sources = slices.get(feature.column)
         yield (
-            SliceFeature.exactly(**dict(feature) | {"sources": tuple(sources)})
+            SliceFeature.unvalidated(**dict(feature) | {"sources": tuple(sources)})
             if sources
             else feature
         )

@@ -1,14 +1,15 @@
 """Calibration: whether predicted risks match observed rates."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array, divide
-from auditor.constants import MIN_PEOPLE
+from auditor.constants import CALIBRATION_SLACK, MIN_PEOPLE, OUTCOME_RATIO
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.people import at, product, quantile_places
 from auditor.core.inference.estimates import Estimates, estimate
@@ -22,7 +23,7 @@ from auditor.metrics import (
     ObservedOverExpected,
     Prevalence,
 )
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 SUMMARY = (
     BrierScore(),
@@ -66,7 +67,7 @@ class ReliabilityBins(Question):
                 columns={"estimate": "observed"}
             )
 
-        return pd.concat(stepwise(tabulate, study.groupings), ignore_index=True)
+        return pd.concat(map_with_progress(tabulate, study.groupings), ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -161,3 +162,43 @@ def _local_linear_fit(risk: Array, n: Array, events: Array, minority: float) -> 
     spread = risk - centre[:, None]
     slope = np.nan_to_num(divide((weights * spread) @ rate, (weights * spread**2).sum(axis=1)))
     return np.asarray(np.clip(weights @ rate + slope * (risk - centre), 0, 1))
+
+
+class CalibrationVerdict(NamedTuple):
+    """Whether risks are too low or too high on average, and spread too widely or too narrowly."""
+
+    ratio: float  # observed over expected
+    average: Literal["undefined", "right", "unsure", "low", "high"]
+    spread: Literal["", "wide", "narrow"]
+    ends: tuple[str, str]  # "low", "high" or "", for the lowest and for the highest bin of risks
+
+
+def judge_calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> CalibrationVerdict:
+    """Judge one level. A fault must be both beyond chance and beyond `CALIBRATION_SLACK`.
+
+    The slope says how risks are spread, but only the bins say in which direction each end errs.
+    """
+    rows = summary.set_index("metric")[["estimate", "lower", "upper"]]
+    ratio, lower, upper = rows.loc["observed_over_expected"].to_numpy()
+    slope, slope_lower, slope_upper = rows.loc["calibration_slope"].to_numpy()
+    average: Literal["undefined", "right", "unsure", "low", "high"] = "unsure"
+    if math.isnan(ratio):
+        average = "undefined"
+    elif lower > 1 and ratio > CALIBRATION_SLACK:
+        average = "low"
+    elif upper < 1 and ratio < 1 / CALIBRATION_SLACK:
+        average = "high"
+    elif lower >= 1 / OUTCOME_RATIO and upper <= OUTCOME_RATIO:
+        average = "right"
+    spread: Literal["", "wide", "narrow"] = ""
+    if slope_upper < 1 and slope < CALIBRATION_SLACK**-2:
+        spread = "wide"
+    elif slope_lower > 1 and slope > CALIBRATION_SLACK**2:
+        spread = "narrow"
+    errors = np.select(
+        [bins["lower"] > bins["mean_score"], bins["upper"] < bins["mean_score"]],
+        ["low", "high"],
+        "",
+    )
+    ends = (str(errors[0]), str(errors[-1])) if len(errors) > 1 else ("", "")
+    return CalibrationVerdict(ratio, average, spread, ends)

@@ -3,31 +3,35 @@
 from collections.abc import Iterator
 from itertools import compress
 
-from auditor.core import artefacts
+from auditor.core import data_quality
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
+from auditor.core.data.score import Model
+from auditor.core.inference.draws import Sample
 from auditor.core.study import Study
+from auditor.core.thresholds.curve import curve_of
+from auditor.metrics import AUROC
 from auditor.suggest.profile import profiled
-from auditor.suggest.stacked_models import CountOrWeight, find_counts_and_weights, unassigned
-from auditor.text import listed, named, percent, quoted
+from auditor.suggest.row_structure import CountOrWeight, find_counts_and_weights, unassigned
+from auditor.text import group_name, listed, percent, quoted
 
 
 def cautions(study: Study) -> Iterator[str]:
     """Duplicated rows, odd clusters, outcomes that are not missing at random, and legal risk."""
     cohort, design = study.cohort, study.design
-    if (copies := artefacts.copies_of(study)) > 1:
+    if (copies := data_quality.duplication_factor(study)) > 1:
         yield (
             f"Rows are duplicated: each appears {copies:,} times or more, alike in every column, "
             "as after a faulty join. Findings allow for that, but other intervals are too narrow. "
             "Remove them, or name an ID as the cluster."
         )
-    elif artefacts.has_repeats(study):
+    elif data_quality.has_repeats(study):
         yield (
             "Many rows are alike in every column. Are they duplicated, as after a faulty join? "
             "They count as different people here. If they are not, every interval is too narrow: "
             "remove the copies, or name an ID as the cluster."
         )
-    if placeholder := artefacts.placeholder_id(study):
+    if placeholder := data_quality.placeholder_id(study):
         value, size = placeholder
         yield (
             f"In '{design.inference.cluster}', the one value {quoted(value)} covers "
@@ -35,29 +39,30 @@ def cautions(study: Study) -> Iterator[str]:
             "placeholder for an unknown ID? Those rows count as one, which hides gaps. If so, give "
             "each its own ID."
         )
-    if proxy := artefacts.proxy_feature(study):
+    if proxy := data_quality.proxy_feature(study):
         yield (
             f"'{design.weight}' shares each '{design.inference.cluster}' among the levels of "
             f"'{proxy.name}', as probabilities of proxy groups do. That tends to understate gaps, "
             "so these groups are never called clear."
         )
-    for feature, shares, ends in artefacts.uneven_unknowns(study):
+    for feature, shares, ends in data_quality.uneven_unknowns(study):
         most, least = (
-            f"{percent(shares[i])} where {named(feature.name, feature.levels[i])}" for i in ends
+            f"{percent(shares[i])} where {group_name(feature.name, feature.levels[i])}"
+            for i in ends
         )
         yield (
             f"The share of unknown outcomes differs between groups: {most}, against {least}. "
             "What is measured on the known ones may not hold for the others."
         )
-    if artefacts.known_side(study) is not None:
+    if data_quality.flag_of_known_outcomes(study) is not None:
         yield (
             "Outcomes are known on just one side of the threshold, so sensitivity and specificity "
             f"say nothing. Other measures of error cover {coverage(study)}."
         )
     elif uneven := [
-        named(feature.name, level)
+        group_name(feature.name, level)
         for feature in study.features.values()
-        for level in compress(feature.levels, artefacts.one_sided(study, feature))
+        for level in compress(feature.levels, data_quality.has_verification_bias(study, feature))
     ]:
         yield (
             "Outcomes are known far more often on one side of the threshold than on the other "
@@ -77,7 +82,7 @@ def legal_caution(study: Study, by: str) -> str:
 
 def coverage(study: Study) -> str:
     """Whom measures of the outcome cover, if not everybody."""
-    cohort, side = study.cohort, artefacts.known_side(study)
+    cohort, side = study.cohort, data_quality.flag_of_known_outcomes(study)
     if not 0 < cohort.n_known < len(cohort):
         return ""
     favoured = {"opportunity": True, "penalty": False}.get(study.design.flag_means or "")
@@ -91,7 +96,7 @@ def coverage(study: Study) -> str:
     return f"only the {who} with a known outcome"
 
 
-def whom_rows_stand_for(study: Study) -> Iterator[str]:
+def sample_size_notes(study: Study) -> Iterator[str]:
     """How many people the counts cover, and the effective sample size under the weights."""
     design, people = study.design, study.cohort.people
     if design.count is not None:
@@ -106,7 +111,7 @@ def whom_rows_stand_for(study: Study) -> Iterator[str]:
         )
 
 
-def unnamed_columns(study: Study) -> Iterator[str]:
+def unused_count_or_weight_warnings(study: Study) -> Iterator[str]:
     """Columns that look like an unused count or weight. `Auditor` has no data check to ask in."""
     for column, role, _ in unassigned(_counts_and_weights(study.cohort), study.design):
         yield (
@@ -118,3 +123,12 @@ def unnamed_columns(study: Study) -> Iterator[str]:
 @cached
 def _counts_and_weights(cohort: Cohort) -> list[CountOrWeight]:
     return find_counts_and_weights(list(profiled(cohort.frame).values()))
+
+
+def looks_reversed(study: Study) -> str:
+    """A warning if non-cases outscore cases, grossly or by more than chance explains."""
+    overall = Sample(study.resampler, Model(study.score), study.cohort.overall).observed
+    if not overall.draws(AUROC())[0, 0] < 0.5:  # far quicker than the curve
+        return ""
+    reversal = curve_of(study.cohort, study.score, study.cohort.overall, 0).reversal
+    return f"Score '{study.design.score.column}' {reversal}" if reversal else ""

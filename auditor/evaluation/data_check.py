@@ -12,12 +12,10 @@ from auditor.constants import FEW_CLUSTERS, MIN_EFFECTIVE_SHARE, MIN_PEOPLE
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.score import CLIP
 from auditor.core.design import Cutoff, Scorer
-from auditor.core.expected_levels import named_bins
-from auditor.core.plan_edits import respelt_columns
+from auditor.core.plan_edits import named_bins, respelt_columns
 from auditor.core.study import Study
 from auditor.core.tolerances import too_few
-from auditor.evaluation.cautions import cautions, whom_rows_stand_for
-from auditor.evaluation.performance import looks_reversed
+from auditor.evaluation.cautions import cautions, looks_reversed, sample_size_notes
 from auditor.text import as_text, counted, listed, percent, spelling
 
 if TYPE_CHECKING:
@@ -51,7 +49,7 @@ def data_check(audit: Workspace) -> list[Check]:
         *scarcity_checks(audit),
         *_cluster_checks(audit),
         *_feature_checks(audit),
-        *(Check("warning", warning) for warning in audit.doubts.about(audit.plan)),
+        *(Check("warning", warning) for warning in audit.role_checks.warnings(audit.plan)),
     ]
     for scorer in audit.plan.scores:
         checks += [*_score_checks(audit, scorer), *threshold_checks(audit, scorer)]
@@ -62,7 +60,7 @@ def data_check(audit: Workspace) -> list[Check]:
 def rows_sentence(audit: Workspace) -> str:
     """The rows used and left out, and the outcome's balance."""
     rows = f"{_row_counts(audit)}{audit.rows.why_left_out}."
-    return " ".join([rows, *whom_rows_stand_for(audit.study), _outcome_balance(audit.study)])
+    return " ".join([rows, *sample_size_notes(audit.study), _outcome_balance(audit.study)])
 
 
 def _without_incomplete_threshold(study: Study) -> Study:
@@ -71,7 +69,7 @@ def _without_incomplete_threshold(study: Study) -> Study:
     try:
         study.model_of(scorer)
     except ValueError:
-        return study.but(scores=(scorer.replacing(threshold=Cutoff()),))
+        return study.but(scores=(scorer.unvalidated_copy(threshold=Cutoff()),))
     return study
 
 
@@ -102,7 +100,7 @@ def _row_checks(audit: Workspace) -> Iterator[Check]:
 
 
 def _count_and_weight_checks(audit: Workspace) -> Iterator[Check]:
-    yield from (Check("info", sentence) for sentence in whom_rows_stand_for(audit.study))
+    yield from (Check("info", sentence) for sentence in sample_size_notes(audit.study))
     plan, tuning = audit.plan, audit.rows.tuning
     if plan.count is not None and plan.tune_on and tuning.people.total >= plan.min_cell:
         aside = tuning.people.named(tuning.people.total)
@@ -225,7 +223,7 @@ def _cluster_checks(audit: Workspace) -> Iterator[Check]:
             yield Check("warning", f"{text} With so few, intervals are wide.")
         else:
             yield Check("info", text)
-    elif (name := audit.doubts.repeated_id) is not None:
+    elif (name := audit.role_checks.repeated_id) is not None:
         yield Check(
             "warning",
             f"'{name}' looks like an ID that repeats. Set it as the cluster column, or intervals "

@@ -13,8 +13,12 @@ from auditor.core.inference.draws import Sample
 from auditor.core.inference.estimates import from_draws, reason, why_no_interval
 from auditor.core.question import Need, Question
 from auditor.core.study import Block, Study, block
+from auditor.view import tables
 
 MAX_THRESHOLDS = 1000
+ROUND_RISKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, *(n / 10 for n in range(2, 10)))
+TIED = 1e-12  # net benefits that differ by less are equal but for rounding
+Run = tuple[float, float]  # the first and the last of consecutive thresholds
 
 
 @dataclass(frozen=True)
@@ -86,3 +90,37 @@ def _checked_risks(thresholds: Sequence[float]) -> Array:
             "and 1, and less than 1."
         )
     return risks
+
+
+def winning_runs(curve: pd.DataFrame, column: str) -> list[Run]:
+    """The runs of one level's thresholds at which `column` beats acting on all and on none."""
+    wins = curve[column] > curve["act_all"].clip(lower=0) + TIED
+    runs = curve["threshold"][wins].groupby((~wins).cumsum()[wins])
+    return [(run.min(), run.max()) for _, run in runs]
+
+
+def beats_nobody(curve: pd.DataFrame) -> bool:
+    """Whether, at any threshold, the model does better than acting on nobody."""
+    return bool((curve["net_benefit"] > TIED).any())
+
+
+def round_risks(*span: float) -> list[float]:
+    """The `ROUND_RISKS` within `span`; with its ends too, if they are fewer than three."""
+    inside = [risk for risk in ROUND_RISKS if min(span) <= risk <= max(span)]
+    return inside if len(inside) >= 3 else sorted({*inside, *span})
+
+
+def net_benefits(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Models' decision curves as one table: a row for each level and risk, a column a policy."""
+    first = next(iter(curves.values()))
+    columns = [
+        first["level"].rename("Group"),
+        first["threshold"].map(lambda risk: f"{100 * risk:g}%").rename("Risk"),
+        *(
+            tables.cells(curve.assign(estimate=curve["net_benefit"])).rename(f"Act on {name}")
+            for name, curve in curves.items()
+        ),
+        first["act_all"].map(lambda benefit: tables.number(benefit, 3)).rename("Act on all"),
+        pd.Series("0", first.index, name="Act on none"),
+    ]
+    return pd.concat(columns, axis=1)

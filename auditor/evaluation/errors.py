@@ -24,7 +24,7 @@ from auditor.core.inference.estimates import (
 from auditor.core.question import MetricInfo, Need, Question
 from auditor.core.study import Block, Study, block
 from auditor.metrics import FNR, FPR
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 # An odds ratio mixes in prevalence, so each group is shown beside its class's error rate.
 ERROR_RATES = {"tp": FNR(), "tn": FPR(), "fp": FPR(), "fn": FNR()}
@@ -48,7 +48,7 @@ class Errors(Question):
             return study.tabulate(analyse, [grouping])
 
         study.check_size(study.groupings)
-        return pd.concat(stepwise(tabulate, study.groupings), ignore_index=True)
+        return pd.concat(map_with_progress(tabulate, study.groupings), ignore_index=True)
 
     def describe(self) -> dict[str, MetricInfo]:
         return {

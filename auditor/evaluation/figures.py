@@ -13,12 +13,12 @@ from auditor.core.data.cohort import reported_name
 from auditor.core.data.grouping import OVERALL
 from auditor.core.design import Scorer
 from auditor.core.tolerances import too_few
+from auditor.evaluation import charts
 from auditor.evaluation import text as sentences
 from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints, ScoreDistribution
 from auditor.metrics import AuditorMetric
-from auditor.text import as_text, named, shortened
+from auditor.text import as_text, group_name, shortened
 from auditor.view.blocks import Figure
-from auditor.view.charts import curves, distributions
 from auditor.view.charts.spec import Chart
 from auditor.view.charts.style import MAX_PANELS, PALETTE, short_names
 
@@ -62,7 +62,7 @@ def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[
         )
         parts = histogram.groupby(["level", "label", "outcome"], observed=True, as_index=False)
         histogram = parts[["count", "share"]].sum(min_count=1).astype({"label": "str"})
-    draw = distributions.label_shares if order else distributions.score_histogram
+    draw = charts.label_shares if order else charts.score_histogram
     titles = _titles(feature, levels)
     return [draw(_of_level(histogram, level), titles[level], top) for level in levels]
 
@@ -74,7 +74,7 @@ def reliability_plots(audit: Workspace, *features: str | None) -> list[Figure]:
         bins[(bins["feature"] == _reported(by)) & bins["level"].isin(drawn_levels(audit, by))]
         for by in features
     ]
-    top = distributions.reliability_top(pd.concat(drawn))
+    top = charts.reliability_top(pd.concat(drawn))
     return [plot for by in features for plot in _reliability_plots(audit, by, top)]
 
 
@@ -91,7 +91,7 @@ def _reliability_plots(audit: Workspace, feature: str | None, top: float) -> lis
     histogram = audit.ask(ScoreDistribution(feature, levels, bins=50, as_risk=True))
     return [
         Figure(
-            distributions.reliability(
+            charts.reliability(
                 _of_level(bins, level),
                 _of_level(curve, level),
                 _of_level(histogram, level),
@@ -110,11 +110,11 @@ def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str])
     tables = {score: audit.decision_curve(feature, score, levels) for score in scores}
     for table in tables.values():
         table.attrs = {}  # pandas would copy the metadata at every step
-    top = curves.net_benefit_top(tables.values())
+    top = charts.net_benefit_top(tables.values())
     for level, title in _titles(feature, levels).items():
         by_score = {score: _of_level(table, level) for score, table in tables.items()}
         words = " ".join(sentences.utility(score, curve) for score, curve in by_score.items())
-        plots.append(Figure(curves.net_benefit(by_score, title, top), words))
+        plots.append(Figure(charts.net_benefit(by_score, title, top), words))
     return plots
 
 
@@ -133,7 +133,7 @@ def operating_curves(
     now = points.iloc[:0] if audit.study.policy_of(score) is None else ask(ConfusionMatrix(feature))
     now = now[now["level"].isin(points["level"])]
     return points.assign(series=points["level"]), now.assign(
-        series=now["level"], mark=curves.CURRENT
+        series=now["level"], mark=charts.CURRENT
     )
 
 
@@ -144,10 +144,10 @@ def rates_by_threshold(
     cutoff, title = audit.plan.score.threshold, _titles(feature, [level])[level]
     if cutoff.feature not in (None, feature):
         why = f"No line: thresholds differ by {cutoff.feature}"
-        return curves.rates_by_threshold(_of_level(points, level), None, title, why)
+        return charts.rates_by_threshold(_of_level(points, level), None, title, why)
     value = cutoff.levels.get(level, cutoff.value)
     key = "" if value is None else f"Dashed line: the threshold in force, {as_text(value)}"
-    return curves.rates_by_threshold(_of_level(points, level), value, title, key)
+    return charts.rates_by_threshold(_of_level(points, level), value, title, key)
 
 
 def model_curves(audit: Workspace, feature: str | None = None, level: str | None = None) -> Chart:
@@ -158,9 +158,11 @@ def model_curves(audit: Workspace, feature: str | None = None, level: str | None
         points.append(curve.assign(series=score.column))
         marks.append(now.assign(series=score.column))
     scope = (
-        f"Only where {named(feature, level)}" if feature and level else f"On {audit.rows.named()}"
+        f"Only where {group_name(feature, level)}"
+        if feature and level
+        else f"On {audit.rows.named()}"
     )
-    return curves.operating_curve(curves.ROC, pd.concat(points), pd.concat(marks), scope)
+    return charts.operating_curve(charts.ROC, pd.concat(points), pd.concat(marks), scope)
 
 
 def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) -> Chart:
@@ -173,7 +175,7 @@ def heat_map(audit: Workspace, down: str, across: str, metric: AuditorMetric) ->
         part = pd.Series(both.features[name].parents[grouping.name], rows.index)
         levels = [grouping.levels[level] for level in largest]
         rows[axis] = pd.Categorical(part.where(part.isin(levels)), levels)
-    return distributions.heat_map(rows.dropna(subset=["x", "y"]), across, down)
+    return charts.heat_map(rows.dropna(subset=["x", "y"]), across, down)
 
 
 def _of_level(table: pd.DataFrame, level: str) -> pd.DataFrame:
@@ -188,7 +190,7 @@ def _titles(feature: str | None, levels: Sequence[str]) -> dict[str, str]:
     """A chart's title for each level, short enough for a third of a page."""
     if feature is None:
         return dict.fromkeys(levels, "All rows")
-    if all(len(named(feature, level)) <= MAX_TITLE for level in levels):
-        return {level: named(feature, level) for level in levels}
+    if all(len(group_name(feature, level)) <= MAX_TITLE for level in levels):
+        return {level: group_name(feature, level) for level in levels}
     labels = short_names(levels, MAX_TITLE - 14)
-    return {level: named(shortened(feature, 11), label) for level, label in labels.items()}
+    return {level: group_name(shortened(feature, 11), label) for level, label in labels.items()}

@@ -10,7 +10,7 @@ from auditor.core.design import Origin
 from auditor.core.rows import Rows
 from auditor.core.study import Study
 from auditor.core.thresholds.curve import curve_of
-from auditor.core.thresholds.rules import Rule
+from auditor.core.thresholds.tuning import Rule
 from auditor.text import as_text, listed, quoted
 
 MAX_LISTED = 12
@@ -26,19 +26,19 @@ class Overlap(Enum):
     NONE = "None of those rows is audited."
 
 
-def threshold_rule(study: Study, rows: Rows) -> str:
+def threshold_rule(study: Study, rows: Rows, subject: str = "A row") -> str:
     """One sentence on which rows are flagged."""
     score, policy = study.design.score, study.policy_of(study.design.score)
     threshold, sign = score.threshold, "<=" if score.lower_is_positive else ">="
     if policy is None:
         return f"{score.column} has no threshold yet."
-    flagged = f"A row is flagged when {score.column} {sign}"
+    flagged = f"{subject} is flagged when {score.column} {sign}"
     if isinstance(policy, float):
         ranks = study.score.sign * np.arange(1, len(score.order) + 1)
         values = list(compress(score.order, ranks >= study.score.cut(policy)))
         if score.decision and 0 < policy <= 1:
             values = list(score.flagged or ["yes"])
-        which = f"A row is flagged when {score.column} is {' or '.join(map(quoted, values))}"
+        which = f"{subject} is flagged when {score.column} is {' or '.join(map(quoted, values))}"
         return f"{which}." if values else f"{flagged} {as_text(policy)}."
     shown = rows.written(islice(threshold.levels.values(), MAX_LISTED), score)
     levels = [f"{level}: {text}" for level, text in zip_longest(threshold.levels, shown)]

@@ -157,7 +157,7 @@ class Result:
         """
         rows = self._rows_of(metric)
         features = [name for name in rows["feature"].unique() if name != OVERALL] or [OVERALL]
-        return {name: as_altair(intervals.for_feature(rows, name)) for name in features}
+        return {name: as_altair(intervals.forest_plot(rows, name)) for name in features}
 
     def _rows_of(self, metric: str) -> pd.DataFrame:
         """The labelled rows of the metric with this name or, failing that, this label."""

@@ -16,12 +16,11 @@ from auditor.core.tolerances import too_few
 from auditor.evaluation import figures, sheets
 from auditor.evaluation import text as sentences
 from auditor.evaluation.calibration import SUMMARY, ReliabilityBins
-from auditor.evaluation.comparisons import ScoreComparison
 from auditor.evaluation.data_check import data_check
-from auditor.evaluation.decision_curves import DecisionCurve
+from auditor.evaluation.decision_curves import DecisionCurve, net_benefits, round_risks
 from auditor.evaluation.errors import Errors
-from auditor.evaluation.fairness import CRITERIA, Fairness
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import CRITERIA, Fairness, Impact
+from auditor.evaluation.performance import ScoreComparison
 from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints
 from auditor.metrics import AuditorMetric
 from auditor.metrics.catalogue import is_known
@@ -99,7 +98,7 @@ def interval_charts(
     def chart(name: str, metric: str) -> Figure:
         rows = table[table["metric"] == metric]
         beside = drawn if one_axis else drawn[drawn["metric"] == metric]
-        return Figure(intervals.for_feature(rows, name, most=most, beside=beside))
+        return Figure(intervals.forest_plot(rows, name, most=most, beside=beside))
 
     return Figures([chart(name, metric) for name in names for metric in table["metric"].unique()])
 
@@ -122,7 +121,7 @@ def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
             words = (
                 f"{sentences.impact(ratios, _proven(audit, name))} The orange line is four fifths."
             )
-            yield Figure(intervals.for_feature(ratios, name, limit=FOUR_FIFTHS), words)
+            yield Figure(intervals.forest_plot(ratios, name, limit=FOUR_FIFTHS), words)
 
 
 def _proven(audit: Workspace, feature: str) -> list[str] | None:
@@ -156,9 +155,9 @@ def decisions(audit: Workspace, scores: Sequence[str], feature: str | None = Non
 
 
 def _net_benefits(audit: Workspace, scores: Sequence[str], feature: str | None) -> Table:
-    risks = sentences.round_risks(*audit.plan.decision_range)
+    risks = round_risks(*audit.plan.decision_range)
     question = DecisionCurve(risks, feature, figures.drawn_levels(audit, feature))
-    table = sentences.net_benefits({score: audit.ask(question, score) for score in scores})
+    table = net_benefits({score: audit.ask(question, score) for score in scores})
     return Table(
         table if feature else table.drop(columns="Group"), f"benefit {feature}", html.plain_table
     )
@@ -239,15 +238,15 @@ def fairness(audit: Workspace, features: Sequence[str]) -> Blocks:
 
 def models(audit: Workspace) -> Blocks:
     """The new model against the one under audit, on the same rows."""
-    assert audit.plan.rival
+    assert audit.plan.challenger
     table = audit.compare_scores().labelled
-    new, current = audit.plan.rival.column, audit.plan.score.column
+    new, current = audit.plan.challenger.column, audit.plan.score.column
     yield Heading(f"Is {new} worse than {current} for anyone?")
     yield from sentences.worse_for_anyone(table, new, audit.plan.inference.confidence_level)
     yield Aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
     yield Aside(sentences.contrast(audit.plan.contrast, new, current))
     yield Table(table, "models")
-    yield html.explained(audit.comparable(Need.RIVAL))
+    yield html.explained(audit.comparable(Need.TWO_SCORES))
 
 
 # The report's sections

@@ -7,9 +7,15 @@ from typing import Any
 import pandas as pd
 
 from auditor.core.data.grouping import OVERALL
-from auditor.evaluation import claims
-from auditor.text import counted, listed, named, quoted
-from auditor.view import tables
+from auditor.evaluation.calibration import judge_calibration
+from auditor.evaluation.decision_curves import (
+    Run,
+    beats_nobody,
+    winning_runs,
+)
+from auditor.evaluation.fairness import judge_impact_ratios
+from auditor.evaluation.performance import judge_model_changes
+from auditor.text import counted, group_name, listed, quoted
 
 MAX_LOSSES = 6
 FRACTIONS = {
@@ -40,7 +46,7 @@ def confusion(cells: pd.DataFrame) -> str:
 
 def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> str:
     """How well one level's risks match its outcomes, from its summary's rows and its bins."""
-    ratio, average, spread, ends = claims.calibration(summary, bins)
+    ratio, average, spread, ends = judge_calibration(summary, bins)
     if average == "undefined":
         return "Calibration cannot be measured here."
     if average == "low":
@@ -74,8 +80,8 @@ def _fraction(share: float) -> str:
 
 def utility(model: str, curve: pd.DataFrame) -> str:
     """At which thresholds the model is worth acting on, from one level's decision curve."""
-    wins, sure_wins = claims.winning_runs(curve, "net_benefit"), claims.winning_runs(curve, "lower")
-    if not wins and not claims.beats_nobody(curve):
+    wins, sure_wins = winning_runs(curve, "net_benefit"), winning_runs(curve, "lower")
+    if not wins and not beats_nobody(curve):
         return f"At none of these thresholds does {model} beat acting on nobody."
     if not wins:
         return (
@@ -93,7 +99,7 @@ def utility(model: str, curve: pd.DataFrame) -> str:
     return f"{model} beats acting on everybody and on nobody {_ranges(wins, curve)}{band}."
 
 
-def _ranges(runs: list[claims.Run], curve: pd.DataFrame) -> str:
+def _ranges(runs: list[Run], curve: pd.DataFrame) -> str:
     """With as many digits as tell the curve's thresholds apart, from each other and from 0."""
     risks = {0, *curve["threshold"]}
     digits = 0
@@ -107,13 +113,13 @@ def _ranges(runs: list[claims.Run], curve: pd.DataFrame) -> str:
 
 def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[str]:
     """For whom `model` does worse, from a labelled comparison of two models."""
-    rows = claims.weighed_changes(rows, confidence)
+    rows = judge_model_changes(rows, confidence)
     if rows.empty:
         return [
             "There is no answer: no metric here has a direction, an interval and enough people."
         ]
     reference, verdicts = rows["reference"].iloc[0], rows["verdict"]
-    groups = pd.Series(list(map(named, rows["feature"], rows["level"])), rows.index)
+    groups = pd.Series(list(map(group_name, rows["feature"], rows["level"])), rows.index)
     groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
     lost = rows.assign(group=groups)[verdicts == "loss"]
     losses = lost.sort_values("loss", ascending=False).groupby("group", sort=False)
@@ -168,7 +174,7 @@ def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:
     """Which levels fail the four-fifths rule, from one feature's labelled impact ratios."""
     if ratios["estimate"].isna().all():
         return "The benchmark has no favourable decisions, so there is no impact ratio."
-    verdicts = claims.four_fifths(ratios, proven)
+    verdicts = judge_impact_ratios(ratios, proven)
     openings = {
         "below": "Below four fifths",
         "perhaps": "Below four fifths, but perhaps by chance",
@@ -182,28 +188,3 @@ def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:
     if not verdicts.isin(["below", "perhaps"]).any() and (verdicts == "above").sum() > 1:
         sentences.insert(0, "No level that can be judged is below four fifths of it.")
     return " ".join([f"The benchmark is {quoted(ratios['reference'].iloc[0])}.", *sentences])
-
-
-ROUND_RISKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, *(n / 10 for n in range(2, 10)))
-
-
-def round_risks(*span: float) -> list[float]:
-    """The `ROUND_RISKS` within `span`; with its ends too, if they are fewer than three."""
-    inside = [risk for risk in ROUND_RISKS if min(span) <= risk <= max(span)]
-    return inside if len(inside) >= 3 else sorted({*inside, *span})
-
-
-def net_benefits(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Models' decision curves as one table: a row for each level and risk, a column a policy."""
-    first = next(iter(curves.values()))
-    columns = [
-        first["level"].rename("Group"),
-        first["threshold"].map(lambda risk: f"{100 * risk:g}%").rename("Risk"),
-        *(
-            tables.cells(curve.assign(estimate=curve["net_benefit"])).rename(f"Act on {name}")
-            for name, curve in curves.items()
-        ),
-        first["act_all"].map(lambda benefit: tables.number(benefit, 3)).rename("Act on all"),
-        pd.Series("0", first.index, name="Act on none"),
-    ]
-    return pd.concat(columns, axis=1)

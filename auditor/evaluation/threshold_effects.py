@@ -9,10 +9,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from auditor.constants import MIN_PEOPLE
-from auditor.core.artefacts import known_side
 from auditor.core.data.grouping import OVERALL
+from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.evaluation import text as sentences
-from auditor.evaluation.impact import Impact
+from auditor.evaluation.fairness import Impact
 from auditor.evaluation.thresholds import ConfusionMatrix
 from auditor.metrics import FNR, FPR, Precision, SelectionRate
 from auditor.metrics.base import needs_outcome
@@ -34,9 +34,9 @@ HEADS = {
 }
 
 
-def of_threshold(audit: Workspace, feature: str | None) -> Blocks:
+def at_threshold(audit: Workspace, feature: str | None) -> Blocks:
     """The rates at the threshold in force, for all rows and in each level of `feature`."""
-    side = known_side(audit.study)
+    side = flag_of_known_outcomes(audit.study)
     rows = _rates(audit, feature, with_errors=side is None)
     shown, measured = tables.largest_levels(rows, MAX_LEVELS), set(rows["metric"])
     yield _rates_table(shown, {name: HEADS[name] for name in HEADS if name in measured})
@@ -112,7 +112,7 @@ def _confusion_matrix(counts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def of_rule(audit: Workspace, tuned: pd.DataFrame) -> pd.DataFrame:
+def rule_table(audit: Workspace, tuned: pd.DataFrame) -> pd.DataFrame:
     """The thresholds that a rule would choose, with their rates and, in brackets, held-out ones."""
     score = audit.plan.score
 
@@ -142,7 +142,7 @@ def of_rule(audit: Workspace, tuned: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def changes(compared: pd.DataFrame) -> pd.DataFrame:
+def changes_table(compared: pd.DataFrame) -> pd.DataFrame:
     """Each level's rates and counts as "before → after", from `*_before` and `*_after` columns."""
 
     def rate(name: str) -> pd.Series:

@@ -11,8 +11,7 @@ from auditor.constants import MIN_TUNING_EVENTS
 from auditor.core.question import Need, Question
 from auditor.core.study import Study
 from auditor.core.thresholds.curve import curve_of, rates_of
-from auditor.core.thresholds.rules import Rule
-from auditor.core.thresholds.tuning import Tuner
+from auditor.core.thresholds.tuning import Rule, Tuner
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import cast
 
 import pandas as pd
 
-from auditor.files import several
+from auditor.files import combine
 from auditor.files.arrow import (
     ARROW_FILE,
     ARROW_STREAM,
@@ -154,15 +154,16 @@ def load_table(
         table = _load(cast(Data, source), options)
     elif source:
         tables = [
-            _load_one_of_several(file, options.of_stacked(at)) for at, file in enumerate(source)
+            _load_one_of_several(file, options.for_stacked_file(at))
+            for at, file in enumerate(source)
         ]
-        table = several.stack(_with_folder_names(source, tables))
+        table = combine.stack(_with_folder_names(source, tables))
     else:
         raise ValueError("The list of files is empty. Give at least one.")
     if name:
         table = replace(table, name=Path(name).name)
     if join is not None:
-        return several.join(table, _load_one_of_several(join, options.of_joined), options)
+        return combine.join(table, _load_one_of_several(join, options.for_joined_file), options)
     if options.on:
         note = f"The plan joins a second file on {listed(options.on)}, but none was given."
         return replace(table, notes=(*table.notes, Note.without_counts(note)))

@@ -73,17 +73,17 @@ class ReadOptions(BaseModel):
         return self.model_copy(update={"sheet": first, "stacked_sheets": stacked})
 
     @property
-    def unjoined(self) -> "ReadOptions":
+    def without_join(self) -> "ReadOptions":
         """Without the options for a second file."""
         return self.model_copy(update=dict.fromkeys(JOIN_OPTIONS))
 
-    def of_stacked(self, place: int) -> "ReadOptions":
+    def for_stacked_file(self, place: int) -> "ReadOptions":
         """For one file of a stack, whose `place` is counted from 0."""
         sheet = dict(enumerate(self.stacked_sheets or (), 1)).get(place) or self.sheet
-        return self.unjoined.model_copy(update={"sheet": sheet, "stacked_sheets": None})
+        return self.without_join.model_copy(update={"sheet": sheet, "stacked_sheets": None})
 
     @property
-    def of_joined(self) -> "ReadOptions":
+    def for_joined_file(self) -> "ReadOptions":
         """For the second file."""
         return ReadOptions(sheet=self.join_sheet, encoding=self.join_encoding)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtr, ndtri
 
-from auditor.arrays import Array, divide, or_zero
+from auditor.arrays import Array, divide, nan_to_zero
 from auditor.constants import (
     ACCOUNTED_SHARE,
     BASE_RATE_SHARE,
@@ -19,16 +19,16 @@ from auditor.constants import (
     FOLLOW_UP_ALPHA,
     SHIFTED_SHARE,
 )
-from auditor.core.inference.evidence import Contrast, Span
+from auditor.core.inference.intervals import Contrast, Interval
 from auditor.findings.kinds import KINDS, Cause
-from auditor.findings.screening import Screen, at_common_threshold
+from auditor.findings.screening import Measurement, at_common_threshold
 from auditor.findings.verdicts import Verdicts
 
 
 def causes(
     verdicts: Verdicts,
     by_kind: Mapping[str, Verdicts],
-    measurements: Mapping[str, Screen],
+    measurements: Mapping[str, Measurement],
     lean: int,
 ) -> Array:
     """For each level the first of these, or "". `lean` is 1 where the harm is to be flagged less.
@@ -67,7 +67,7 @@ def causes(
 
 
 def _log_odds_ratio(contrast: Contrast) -> Array:
-    level, other = (side.value.clip(1e-6, 1 - 1e-6) for side in (contrast.own, contrast.other))
+    level, other = (side.value.clip(1e-6, 1 - 1e-6) for side in (contrast.group, contrast.other))
     return np.asarray(logit(level) - logit(other))
 
 
@@ -154,15 +154,17 @@ def _against_siblings(cells: Verdicts, places: Array) -> Contrast:
     siblings = places + 1
     if cells.feature.within is None:
         return cells.compare(cells.all_levels, siblings)
-    level, other, gap = cells.contrast.own, cells.contrast.other, cells.contrast.gap
-    weight = or_zero(divide(4, (gap.high - gap.low) ** 2))
+    level, other, gap = cells.contrast.group, cells.contrast.other, cells.contrast.gap
+    weight = nan_to_zero(divide(4, (gap.high - gap.low) ** 2))
     weights, sums = (
         np.bincount(siblings, values)[siblings] - values
-        for values in (weight, weight * or_zero(gap.value))
+        for values in (weight, weight * nan_to_zero(gap.value))
     )
     usual, margin = divide(sums, weights), np.sqrt(divide(1, weights.clip(0)))
-    expected = Span(*np.clip(other.less(Span(-usual, -usual - margin, margin - usual)), 0, 1))
-    excess = level.less(expected)
+    expected = Interval(
+        *np.clip(other.minus(Interval(-usual, -usual - margin, margin - usual)), 0, 1)
+    )
+    excess = level.minus(expected)
     z = divide(-2 * ndtri(cells.tail) * excess.value, excess.high - excess.low)
     return Contrast(level, expected, z, 2 * ndtr(-np.abs(z)))
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from auditor.arrays import divide
 from auditor.core.data.cohort import EFFECTIVE
-from auditor.core.inference.evidence import Contrast
+from auditor.core.inference.intervals import Contrast
 from auditor.core.study import Block, columns_of
+from auditor.findings.gap import RANKINGS, RATIOS
 from auditor.findings.kinds import KINDS
 from auditor.findings.screening import CASES, WITHIN_CLUSTERS
-from auditor.findings.sides import RANKINGS, RATIOS
 from auditor.findings.verdicts import Harm, Verdicts
 
 ALL_ROWS = "all rows"  # the `group` of a row that is about everybody
@@ -88,8 +88,8 @@ def verdict_rows(verdicts: Verdicts, whole: Verdicts, **more: object) -> Block:
         "metric": harm.name,
         "reference": names,
         **figures(harm, contrast),
-        "level_lower": contrast.own.low,
-        "level_upper": contrast.own.high,
+        "level_lower": contrast.group.low,
+        "level_upper": contrast.group.high,
         "people": np.abs(verdicts.contrast.gap.value) * among,
         "base_rate": divide(feature.masses["n_pos"], known),
         **feature.counts,
@@ -115,6 +115,6 @@ def verdict_rows(verdicts: Verdicts, whole: Verdicts, **more: object) -> Block:
 
 def figures(harm: Harm, contrast: Contrast, prefix: str = "") -> Block:
     """The columns `FIGURES`, each with `prefix` before its name."""
-    estimate = contrast.own.over(contrast.other) if harm.name in RATIOS else contrast.gap
-    values = contrast.own.value, contrast.other.value, *estimate
+    estimate = contrast.group.divided_by(contrast.other) if harm.name in RATIOS else contrast.gap
+    values = contrast.group.value, contrast.other.value, *estimate
     return {prefix + name: value for name, value in zip(FIGURES, values, strict=True)}

@@ -12,14 +12,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from auditor.arrays import Array, divide, or_zero
+from auditor.arrays import Array, divide, nan_to_zero
 from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO, UNSCORED_FLOOR
-from auditor.core.artefacts import copies_of, proxy_feature
+from auditor.core.data_quality import duplication_factor, proxy_feature
 from auditor.core.inference.estimates import first_reason, reason
 from auditor.core.question import (
     MetricInfo,
+    MetricsQuestion,
     Need,
-    OfMetrics,
     Question,
     described,
     threshold_if_any,
@@ -29,6 +29,7 @@ from auditor.core.study import Block, Study, columns_of, tidy
 from auditor.core.tolerances import Bounds
 from auditor.findings.causes import causes, fold
 from auditor.findings.columns import figures, verdict_rows
+from auditor.findings.gap import as_youden
 from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES, Status
 from auditor.findings.model_checks import average_risk, new_model_losses, usefulness
 from auditor.findings.screening import (
@@ -38,15 +39,14 @@ from auditor.findings.screening import (
     LOW,
     WITHIN_CLUSTERS,
     Measure,
-    Screen,
+    Measurement,
     ScreenedFeature,
     measure_of,
     measures_of,
     screen,
     unscored_measures,
 )
-from auditor.findings.sides import as_youden
-from auditor.findings.verdicts import Harm, Terms, Verdicts, contrast_for, settle_all
+from auditor.findings.verdicts import Harm, ScreeningSettings, Verdicts, contrast_for, settle_all
 from auditor.metrics import (
     AUROC,
     FNR,
@@ -66,7 +66,7 @@ class FeatureVerdicts:
         self,
         study: Study,
         feature: ScreenedFeature,
-        measurements: dict[str, Screen],
+        measurements: dict[str, Measurement],
         harms: Sequence[Harm],
     ) -> None:
         self.study, self.feature, self.measurements = study, feature, measurements
@@ -102,7 +102,7 @@ class FeatureVerdicts:
         fold(screened, concerns, tests)
         return features, tests
 
-    def to_test(self, harm: Harm) -> list[Screen]:
+    def to_test(self, harm: Harm) -> list[Measurement]:
         """The evidence on which `harm` gets a verdict: the whole measure, then any of its parts."""
         return [self.measurements[harm.name]]
 
@@ -119,44 +119,44 @@ def _shown_rows(blocks: Sequence[Sequence[Block]]) -> pd.DataFrame:
 class Judgement(Question):
     """A row for each group and kind of gap, with its `Status`. `COLUMNS` describes the table."""
 
-    terms: Terms
-    with_rival: bool = False  # whether to judge where the new model does worse
+    settings: ScreeningSettings
+    with_new_model: bool = False  # whether to judge where the new model does worse
 
-    def wants(self, study: Study) -> set[Need]:
+    def all_needs(self, study: Study) -> set[Need]:
         """Whatever there is. Without an outcome, only a stated use leaves something to judge."""
         needs = threshold_if_any(study)
-        if self.with_rival:
-            needs |= {Need.RIVAL, Need.OUTCOME}
+        if self.with_new_model:
+            needs |= {Need.TWO_SCORES, Need.OUTCOME}
         return needs if study.design.outcome else {*needs, Need.USE}
 
     def answer(self, study: Study) -> pd.DataFrame:
         measured = [(study, measures_of(study)), *unscored_measures(study)]
         features, tests = FindingVerdicts.of_each_feature(
-            study, measured, list(self.harms(study)), self.terms.depth
+            study, measured, list(self.harms(study)), self.settings.depth
         )
         proxy = proxy_feature(study)
         blocks = [verdicts.blocks(tests, proxy.name if proxy else None) for verdicts in features]
-        if self.with_rival:
-            blocks.append([new_model_losses(study, self.terms)])
-        overall = [usefulness(study, self.terms), average_risk(study)]
+        if self.with_new_model:
+            blocks.append([new_model_losses(study, self.settings)])
+        overall = [usefulness(study, self.settings), average_risk(study)]
         return _shown_rows([overall, *filter(None, blocks)])
 
     def metadata(self, study: Study) -> dict[str, Any]:
-        return asdict(self.terms)
+        return asdict(self.settings)
 
     def harms(self, study: Study) -> Iterator[Harm]:
         """One for each kind of gap between groups, with the bounds in docs/findings.md."""
-        points, ratio = self.terms.tolerance, self.terms.ratio_tolerance
+        points, ratio = self.settings.tolerance, self.settings.ratio_tolerance
         of_selection = Bounds(ratio=min(1 / FOUR_FIFTHS, ratio), complement_ratio=ratio)
         yield Harm("impact_ratio", "selected_less", -1, of_selection, ("n",))
-        yield from map(self.terms.harm, (FNR(), FPR()))
+        yield from map(self.settings.harm, (FNR(), FPR()))
         for kind in ("under_scored", "over_scored"):
             bounds = Bounds(points, OUTCOME_RATIO)
             yield Harm(KINDS[kind].metric, kind, KINDS[kind].lean, bounds, BOTH_CLASSES)
         if study.score.is_decision:  # the sum of two gaps in error rates
             yield Harm("youden", "ranked_worse", -1, Bounds(2 * points), BOTH_CLASSES)
         else:
-            yield self.terms.harm(AUROC())
+            yield self.settings.harm(AUROC())
         of_blanks = Bounds(points, ratio, ratio, UNSCORED_FLOOR)
         yield Harm("unscored_rate", "unscored", 1, of_blanks, ("n",))
 
@@ -164,14 +164,14 @@ class Judgement(Question):
 class FindingVerdicts(FeatureVerdicts):
     """With what findings add: tests on the parts of a measure, rules for context, and causes."""
 
-    def to_test(self, harm: Harm) -> list[Screen]:
+    def to_test(self, harm: Harm) -> list[Measurement]:
         whole = self.measurements.get(harm.name)
         if whole is None or (self.feature.counts["n"] > 0).sum() < 2:
             return []
         if harm.kind == "selected_less" and self.feature.is_context:
             return []  # between levels of context, differing decisions are the model's purpose
         if harm.name == "youden":
-            return [Screen(as_youden(whole.evidence))]
+            return [Measurement(as_youden(whole.evidence))]
         return [whole, *whole.parts]
 
     def before_folding(self) -> None:
@@ -249,7 +249,7 @@ class FindingVerdicts(FeatureVerdicts):
                 details |= figures(harm, verdicts.contrast_on(part), "within_")
             if part.part == CASES:
                 cases = part.evidence.value * part.evidence.weight
-                details["unscored_cases"] = or_zero(cases[:, 0])
+                details["unscored_cases"] = nan_to_zero(cases[:, 0])
         if harm.name == "outcomes_at_same_score":
             plain = whole.measurement if measurement.part == WITHIN_CLUSTERS else measurement
             among = verdicts.overlap(plain.evidence)
@@ -270,13 +270,13 @@ def _is_unsettled(verdicts: Verdicts) -> Array:
 
 
 @dataclass(frozen=True)
-class Gaps(OfMetrics):
+class Gaps(MetricsQuestion):
     """A row for each level or intersection and metric: its gap to the rest, and a `verdict`.
 
     The verdict is worse, better, within_tolerance or inconclusive.
     """
 
-    terms: Terms
+    settings: ScreeningSettings
 
     def __post_init__(self) -> None:
         for metric in self.metrics:
@@ -290,11 +290,11 @@ class Gaps(OfMetrics):
         if not any(map(len, study.features.values())):
             raise ValueError("There are no levels to compare. Add a feature first.")
         measures = {metric.name: measure_of(study, metric) for metric in self.metrics}
-        harms = [self.terms.harm(metric) for metric in self.metrics]
+        harms = [self.settings.harm(metric) for metric in self.metrics]
         features, tests = FeatureVerdicts.of_each_feature(
-            study, [(study, measures)], harms, self.terms.depth
+            study, [(study, measures)], harms, self.settings.depth
         )
-        copies = copies_of(study)
+        copies = duplication_factor(study)
         blocks = [
             [_gap_rows(verdicts, tests, copies) for (verdicts,) in feature.by_harm.values()]
             for feature in features
@@ -306,7 +306,7 @@ class Gaps(OfMetrics):
         return {m.name: described([m], contrast_for(m))[m.name] for m in self.metrics}
 
     def metadata(self, study: Study) -> dict[str, Any]:
-        return asdict(self.terms)
+        return asdict(self.settings)
 
 
 def usual_metrics(study: Study) -> list[AuditorMetric]:
@@ -328,7 +328,7 @@ def _gap_rows(verdicts: Verdicts, tests: int, copies: float) -> Block:
     evidence = evidence._replace(trials=evidence.trials * copies)
     rest = evidence.against(evidence.others(), verdicts.tail)
     is_ratio = np.isinf(verdicts.harm.bounds.points)
-    gap = np.array(rest.own.over(rest.other) if is_ratio else rest.gap)
+    gap = np.array(rest.group.divided_by(rest.other) if is_ratio else rest.gap)
     gap[:, ~np.isfinite(gap[0])] = np.nan
     estimate, lower, upper = gap
     undecided = np.where(verdicts.is_within, "within_tolerance", "inconclusive")
@@ -347,14 +347,14 @@ def _gap_rows(verdicts: Verdicts, tests: int, copies: float) -> Block:
         **feature.counts,
         "interval_method": np.where(np.isnan(lower), "none", method),
         "note": first_reason(
-            reason(np.isnan(rest.own.value), "not defined here"),
+            reason(np.isnan(rest.group.value), "not defined here"),
             reason(np.isnan(estimate), "the rest: not defined"),
             reason(verdicts.too_few, "too few to judge"),
             reason(evidence.freedom <= 0, "no interval: only one cluster"),
             np.where(explained_by != "", "accounted for by " + explained_by, ""),
         ),
         "contrast": "ratio" if is_ratio else "difference",
-        "level_estimate": rest.own.value,
+        "level_estimate": rest.group.value,
         "rest_estimate": rest.other.value,
         "reference": verdicts.comparators[1],
         "reference_estimate": verdicts.contrast.other.value,

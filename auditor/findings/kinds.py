@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.metrics import AUROC, AuditorMetric, Gini
 from auditor.metrics.base import is_custom
 from auditor.metrics.confusion import Rate
@@ -61,7 +61,7 @@ OF_DECISIONS = ("selected_less", *OF_ERRORS)
 OF_SCORES = ("under_scored", "over_scored", "ranked_worse")
 _ALWAYS = {"ranked_worse", "unscored", "uninformative", "new_model_worse"}
 # The kinds that matter, by what a flag does.
-CONCERNS: dict[Use | None, set[str]] = {
+CONCERNS: dict[FlagMeaning | None, set[str]] = {
     "help": {"missed_more", "under_scored", *_ALWAYS},
     "opportunity": {"selected_less", "missed_more", "under_scored", *_ALWAYS},
     "penalty": {"selected_less", "false_alarms", "over_scored", *_ALWAYS},

@@ -9,26 +9,25 @@ import numpy as np
 import pandas as pd
 
 from auditor.constants import OUTCOME_RATIO, REVERSED_AUROC, TOLERANCE, USEFUL_AUROC
-from auditor.core.artefacts import copies_of
 from auditor.core.data.grouping import OVERALL, Grouping
-from auditor.core.inference.evidence import Contrast, Span
+from auditor.core.data_quality import duplication_factor
+from auditor.core.inference.intervals import Contrast, Interval
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.core.question import Need, unmet
 from auditor.core.study import Block, Study
 from auditor.core.tolerances import ROUNDING, Bounds, too_few, with_info
-from auditor.evaluation.claims import weighed_changes
-from auditor.evaluation.comparisons import ScoreComparison
+from auditor.evaluation.performance import ScoreComparison, judge_model_changes
 from auditor.findings.columns import ALL_ROWS, COLUMNS, judged_rows
 from auditor.findings.kinds import CONCERNS, Failure, kind_of
 from auditor.findings.screening import BOTH_CLASSES
-from auditor.findings.verdicts import Terms
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AUROC, FNR, FPR, AuditorMetric
-from auditor.text import named
+from auditor.text import group_name
 
 Usefulness = Failure | Literal["clear", "unsettled"]
 
 
-def usefulness(study: Study, terms: Terms) -> Block:
+def usefulness(study: Study, settings: ScreeningSettings) -> Block:
     """One row, on whether the model tells cases from non-cases. If not, `why` is its `Failure`.
 
     A score goes by its AUROC, unless its flags are shown to work. A decision goes by its flags.
@@ -36,19 +35,19 @@ def usefulness(study: Study, terms: Terms) -> Block:
     cohort, tail = study.cohort, study.design.inference.tail
     known = study.score.raw[cohort.known]
     can_rank = bool((known != known[:1]).any())  # not if outcomes come with one decision alone
-    auroc = _summariser(study, cohort.overall).of_ranks().span(tail)
+    auroc = _summariser(study, cohort.overall).of_ranks().interval(tail)
     figures = {"metric": "auroc", "reference": "chance", **_figures(auroc, 0.5, auroc)}
     verdict: Usefulness = "unsettled"
     if can_rank and not _has_too_few(study):
         verdict = _usefulness_of_ranks(*np.ravel(auroc))
         if (flags := _flagged_against_unflagged(study)) is not None:
-            of_flags = _usefulness_of_flags(flags, terms, 2 * tail)
+            of_flags = _usefulness_of_flags(flags, settings, 2 * tail)
             if of_flags == "clear" and verdict != "reversed":
                 verdict = "clear"
             elif study.score.is_decision:
                 verdict = "unsettled" if of_flags == "clear" else of_flags
                 figures = {"metric": "prevalence", "reference": "the unflagged"}
-                figures |= _figures(flags.own, flags.other.value[0], flags.gap)
+                figures |= _figures(flags.group, flags.other.value[0], flags.gap)
     verdict = _treats_all_alike(study) or verdict
     fails = verdict not in ("clear", "unsettled")
     return _row_for_everybody(
@@ -73,14 +72,14 @@ def _usefulness_of_ranks(auroc: float, low: float, high: float) -> Usefulness:
     return "clear" if low > 0.5 else "unsettled"
 
 
-def _usefulness_of_flags(flags: Contrast, terms: Terms, alpha: float) -> Usefulness:
+def _usefulness_of_flags(flags: Contrast, settings: ScreeningSettings, alpha: float) -> Usefulness:
     """Clear if outcomes are really commoner among the flagged, and not surely by little."""
-    scaled_gap = Bounds(terms.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).reach(flags)
+    scaled_gap = Bounds(settings.tolerance, OUTCOME_RATIO, OUTCOME_RATIO).reach(flags)
     if flags.p[0] <= alpha and scaled_gap.value[0] > 0:
         return "weak" if scaled_gap.is_within[0] else "clear"
     if flags.p[0] <= alpha and scaled_gap.is_large[0]:
         return "reversed"
-    ratio = terms.ratio_tolerance
+    ratio = settings.ratio_tolerance
     return "chance" if Bounds(np.inf, ratio, ratio).reach(flags).high[0] <= 1 else "unsettled"
 
 
@@ -113,7 +112,7 @@ def average_risk(study: Study) -> Block:
     cases = Tally(cohort.known, cohort.truth)
     evidence = _summariser(study, cohort.overall).of_counts(cases, score.risk)
     observed, expected = evidence.value[0, 0], np.ravel(evidence.expected)[0]
-    ratio = evidence.span(study.design.inference.tail)
+    ratio = evidence.interval(study.design.inference.tail)
     value, low, high = np.ravel(ratio)
     return _row_for_everybody(
         study,
@@ -134,7 +133,7 @@ def _row_for_everybody(study: Study, **columns: object) -> Block:
     return judged_rows(1, **names, **counts, too_few=_has_too_few(study), **columns)
 
 
-def _figures(level: Span, reference: float, estimate: Span) -> dict[str, object]:
+def _figures(level: Interval, reference: float, estimate: Interval) -> dict[str, object]:
     ends = dict(zip(("estimate", "lower", "upper"), estimate, strict=True))
     return {"level_estimate": level.value, "reference_estimate": reference, **ends}
 
@@ -145,12 +144,12 @@ def _has_too_few(study: Study) -> bool:
 
 def _summariser(study: Study, grouping: Grouping) -> Summariser:
     cluster = study.design.inference.cluster
-    return Summariser(study.cohort, study.score, grouping, cluster, copies_of(study))
+    return Summariser(study.cohort, study.score, grouping, cluster, duplication_factor(study))
 
 
-def new_model_losses(study: Study, terms: Terms) -> Block:
+def new_model_losses(study: Study, settings: ScreeningSettings) -> Block:
     """A row for each level, on the measure on which the new model loses most there."""
-    rows = _changes(study, terms)
+    rows = _changes(study, settings)
     is_concern = (rows["verdict"] == "loss") & (rows["gravity"] > 1 + ROUNDING)
     is_clear = (rows["at_worst"] <= 1) & ~rows["too_few"]
     rows["status"] = np.select([is_concern, is_clear], ["concern", "clear"], "unsettled")
@@ -161,7 +160,7 @@ def new_model_losses(study: Study, terms: Terms) -> Block:
     # A level that loses no more than everybody does is listed under everybody.
     is_overall, everybody = rows["feature"] == OVERALL, rows.iloc[0]
     excess = rows[["lower", "upper"]].abs().min(axis=1) - abs(everybody["estimate"])
-    stands_out = (rows["metric"] == everybody["metric"]) & (excess > terms.tolerance)
+    stands_out = (rows["metric"] == everybody["metric"]) & (excess > settings.tolerance)
     is_shared = (rows["status"] == "concern") & (everybody["status"] == "concern")
     by_class = {
         (grouping.name, level): masses
@@ -173,32 +172,32 @@ def new_model_losses(study: Study, terms: Terms) -> Block:
     return judged_rows(
         len(rows),
         **{name: rows[name] for name in COLUMNS if name in rows},
-        group=np.where(is_overall, ALL_ROWS, list(map(named, rows["feature"], rows["level"]))),
+        group=np.where(is_overall, ALL_ROWS, list(map(group_name, rows["feature"], rows["level"]))),
         kind="new_model_worse",
         people=rows["estimate"].abs() * among,
         explained_by=np.where(is_shared & ~stands_out & ~is_overall, ALL_ROWS, ""),
     )
 
 
-def _changes(study: Study, terms: Terms) -> pd.DataFrame:
+def _changes(study: Study, settings: ScreeningSettings) -> pd.DataFrame:
     """Each level's change in AUROC and in the errors that matter, in multiples of its bound."""
     design = study.design
-    assert design.rival
-    metrics: list[AuditorMetric] = [] if unmet(study, [Need.GRADES, Need.RIVAL]) else [AUROC()]
-    if not unmet(study, [Need.THRESHOLD, Need.RIVAL]):
+    assert design.challenger
+    metrics: list[AuditorMetric] = [] if unmet(study, [Need.GRADES, Need.TWO_SCORES]) else [AUROC()]
+    if not unmet(study, [Need.THRESHOLD, Need.TWO_SCORES]):
         metrics += [rate for rate in (FNR(), FPR()) if kind_of(rate) in CONCERNS[design.flag_means]]
     question = ScoreComparison(metrics or [AUROC()], "difference")
-    paired = study.but(audited_score=design.rival.column, new_score=design.score.column)
+    paired = study.but(audited_score=design.challenger.column, new_score=design.score.column)
     rows = with_info(question.answer(paired), question.describe())
     is_error = rows["metric"] != "auroc"
-    before, ratio = rows["reference_estimate"], terms.ratio_tolerance
+    before, ratio = rows["reference_estimate"], settings.ratio_tolerance
     # The errors may multiply by the ratio, and the successes be divided by it.
     by_ratio = ((ratio - 1) * before).clip(upper=(1 - before) * (1 - 1 / ratio))
     by_ratio = by_ratio.where(is_error, np.inf)
-    bound = by_ratio.clip(upper=terms.tolerance).clip(lower=ROUNDING)
+    bound = by_ratio.clip(upper=settings.tolerance).clip(lower=ROUNDING)
     return rows.assign(
-        verdict=weighed_changes(rows, design.inference.confidence_level)["verdict"],
+        verdict=judge_model_changes(rows, design.inference.confidence_level)["verdict"],
         gravity=rows["estimate"].where(is_error, -rows["estimate"]) / bound,
         at_worst=rows["upper"].where(is_error, -rows["lower"]) / bound,
-        why=design.rival.column,
+        why=design.challenger.column,
     )

@@ -1,11 +1,18 @@
-"""What an audit concludes, as users receive it."""
+"""What an audit concludes, as users receive it, and its headline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from auditor.findings.text import Setting, numbered
+from auditor.core.data.grouping import OVERALL
+from auditor.findings import text
+from auditor.findings.kinds import CONCERNS, OF_SCORES
+from auditor.findings.scorecard import scorecard_rows, widest_gaps
+from auditor.findings.text import Row, Wording, largest_gap, numbered, where
+from auditor.text import capitalised, counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,5 +70,105 @@ class Conclusion(NamedTuple):
 
     findings: Findings
     judged: pd.DataFrame  # less the cells of intersections that no finding or status rests on
-    setting: Setting
-    is_rival_uncut: bool  # a new model is judged, but has no threshold
+    wording: Wording
+    new_model_lacks_threshold: bool  # a new model is judged, but has no threshold
+
+
+def headline(
+    table: pd.DataFrame,
+    judged: pd.DataFrame,
+    status: str,
+    wording: Wording,
+    new_model_lacks_threshold: bool = False,
+    *,
+    claim: Callable[[Row], str] | None = None,
+    place: Callable[[Row], str] = lambda row: where(row["group"]),
+) -> str:
+    """The first finding or the lack of one, and then what else to know.
+
+    The figures and the group of a row of `table` are worded only through two functions, so a
+    caller that must withhold them passes its own, and may leave those figures blank:
+
+    claim   the clause for one finding, with no capital or full stop; by default `text.claim`
+    place   the phrase for its group alone, such as "where Sex is Female"; by default `text.where`
+
+    With no concern, the headline also names the widest unsettled gap in `judged`, with the far
+    end of its interval. To withhold that, blank the column `lower` of `judged`.
+    """
+    claim = claim or partial(text.claim, wording=wording)
+    is_concern, is_miscalibrated = table["status"] == "concern", table["kind"] == "miscalibrated"
+    if is_concern.any():
+        first, *clauses = _concerns(table[is_concern], claim, place)
+    else:
+        first = _no_concern(judged, status, wording)
+        noted = table[~is_miscalibrated].sort_values(
+            "kind", key=lambda kinds: ~kinds.isin(CONCERNS[wording.use]), kind="stable"
+        )
+        clauses = [f"it is noted that {claim(row)}" for row in noted[:1].to_dict("records")]
+    clauses += map(claim, table[is_miscalibrated].to_dict("records"))
+    if wording.has_outcomes and not wording.decides:
+        clauses.append("error rates were not judged, for want of a threshold")
+    elif new_model_lacks_threshold:
+        clauses.append("the new model's error rates were not judged, for want of its threshold")
+    if wording.coverage:
+        clauses.append(f"error rates cover {wording.coverage}")
+    sentences = filter(None, [first, "; ".join(clauses)])
+    return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
+
+
+def _concerns(
+    concerns: pd.DataFrame, claim: Callable[[Row], str], place: Callable[[Row], str]
+) -> list[str]:
+    """Clauses on the first concern, on what it comes of, and on the other groups with one."""
+    rows = concerns.to_dict("records")
+    first, later = rows[0], [row for row in rows if row["rank"] > 1]
+    diagnosis = _fault_or_consequence(concerns[concerns["group"] == first["group"]])
+    clauses = [claim(first), *filter(None, [diagnosis, first.get("headline_clause")])]
+    by_rank = {row["rank"]: row for row in reversed(later) if row["kind"] != "uninformative"}
+    if len(by_rank) > 1:
+        clauses.append(f"{len(by_rank):,} other groups have a concern too")
+    else:
+        clauses += [f"there is also a concern {place(row)}" for row in by_rank.values()]
+    return clauses + [claim(row) for row in later if row["kind"] == "uninformative"]
+
+
+def _fault_or_consequence(rows: pd.DataFrame) -> str:
+    """Whether the first of a group's concerns is a fault, or the effect of a right model."""
+    is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
+    if is_fault.iloc[0] or why in ("shifted", "ranking"):
+        scores = "the others' scores" if rows["is_relative"].iloc[0] else "the scores"
+        return f"this is a fault in {scores}"
+    clauses = []
+    if why == "thresholds":
+        clauses.append("this comes of different thresholds")
+    elif why == "base_rate":
+        clauses.append("this is a consequence of one threshold on different base rates")
+    if is_fault.any():
+        clauses.append("the scores have a fault for this group too")
+    return ", and ".join(clauses)
+
+
+def _no_concern(judged: pd.DataFrame, status: str, wording: Wording) -> str:
+    rows = scorecard_rows(judged, wording.use)
+    groups = rows[rows["kind"].isin(CONCERNS[wording.use]) & (rows["feature"] != OVERALL)]
+    if groups[groups["kind"] != "unscored"].empty:
+        needs_outcomes = wording.use == "help" and not wording.has_outcomes
+        lack = "outcomes" if needs_outcomes else "a feature with two levels"
+        return f"no groups could be judged, for want of {lack}"
+    screened = counted(groups["group"].nunique(), "group")
+    if status == "clear":
+        asked = "" if wording.has_outcomes else " in who gets the favourable decision"
+        return f"no concern{asked}: for all {screened}, any gap that would be one is surely small"
+    unsettled = groups[groups["status"] == "unsettled"]
+    if unsettled["is_proxy"].any():
+        return "no concern is proven, but groups that come from probabilities can hide one"
+    if unsettled.empty and (groups["status"] == "noted").any():
+        return "no concern is proven, but errors differ between levels of context"
+    if unsettled.empty:
+        return "no concern was found, but the data are too few to show that the model works"
+    share = f"{unsettled['group'].nunique():,} of {screened}"
+    doubt = f"no concern is proven, but the data cannot rule one out for {share}"
+    if (gaps := widest_gaps(unsettled)).empty:
+        return f"{doubt}, which are too small to judge" if unsettled["too_few"].all() else doubt
+    row = gaps.iloc[0].to_dict()
+    return f"{doubt}: {where(row['group'])}, they allow {largest_gap(row)}"

@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.constants import FAR_WORSE, GRAVE
 from auditor.core.data.grouping import OVERALL
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.core.tolerances import ROUNDING
 from auditor.findings.kinds import (
     ALIKE,
@@ -88,7 +88,7 @@ def leading_ranks(table: pd.DataFrame, most: int) -> list[int]:
     return sorted([*severity.index[:most], *later[later >= GRAVE].nlargest(most // 2 + 1).index])
 
 
-def counted_rows(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+def scorecard_rows(judged: pd.DataFrame, use: FlagMeaning | None) -> pd.DataFrame:
     """The rows behind the scorecard. Of a kind that does not matter, those are only the noted gaps.
 
     An intersection that was only screened counts if it is listed or, where no finding of its kind
@@ -102,13 +102,13 @@ def counted_rows(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
 
 
 def scorecard(
-    judged: pd.DataFrame, features: Sequence[str], context: set[str], use: Use | None
+    judged: pd.DataFrame, features: Sequence[str], context: set[str], use: FlagMeaning | None
 ) -> pd.DataFrame:
     """The worst status for each feature and question. An intersection counts for its features."""
     harmless = STATUSES.index("unsettled") + 0.5  # the place of a gap whose kind does not matter
     cells: dict[tuple[str, str], list[tuple[float, str]]] = {}
     keys = ["feature", "kind", "status", "parents", "stands_out", "is_within_context"]
-    for row in counted_rows(judged, use)[keys].drop_duplicates().to_dict("records"):
+    for row in scorecard_rows(judged, use)[keys].drop_duplicates().to_dict("records"):
         kind, status = row["kind"], row["status"]
         place = STATUSES.index(status) if kind in CONCERNS[use] else harmless
         parents = {*row["parents"]} - (context if row["is_within_context"] else set())
@@ -126,7 +126,7 @@ def scorecard(
     return pd.DataFrame(pairs, columns=["feature", "question"]).assign(status=statuses)
 
 
-def overall_status(card: pd.DataFrame, judged: pd.DataFrame, use: Use | None) -> Status:
+def overall_status(card: pd.DataFrame, judged: pd.DataFrame, use: FlagMeaning | None) -> Status:
     """The audit's status. A noted gap of a kind that matters is no concern, nor an all-clear."""
     statuses = set(card["status"])
     if "concern" in statuses:
@@ -135,7 +135,7 @@ def overall_status(card: pd.DataFrame, judged: pd.DataFrame, use: Use | None) ->
     return "unsettled" if "unsettled" in statuses or is_noted.any() else "clear"
 
 
-def standings(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+def group_statuses(judged: pd.DataFrame, use: FlagMeaning | None) -> pd.DataFrame:
     """Each group once, under the first of `GROUP_STATUSES` that it has, so that counts add up."""
     rows = judged[judged["feature"] != OVERALL]
     rows = rows[rows["kind"].isin(CONCERNS[use]) | (rows["status"] == "noted")]
@@ -157,7 +157,7 @@ def standings(judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
     ).reset_index()
 
 
-def widest(judged: pd.DataFrame) -> pd.DataFrame:
+def widest_gaps(judged: pd.DataFrame) -> pd.DataFrame:
     """The rows whose interval allows a harm.
 
     First come those whose estimate is large, by people; then the others, by the far end.

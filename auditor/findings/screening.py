@@ -22,23 +22,27 @@ from auditor.constants import (
     MIN_PEOPLE,
     SCORE_QUANTILES,
 )
-from auditor.core.artefacts import copies_of, known_side, one_sided
 from auditor.core.cache import cached, fingerprint
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.kernels import combined
 from auditor.core.data.people import at, quantile_places
 from auditor.core.data.score import Score
+from auditor.core.data_quality import (
+    duplication_factor,
+    flag_of_known_outcomes,
+    has_verification_bias,
+)
 from auditor.core.design import Cutoff
-from auditor.core.inference.evidence import Contrast, Evidence
+from auditor.core.inference.intervals import Contrast, Evidence
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.core.question import Need, unmet
 from auditor.core.study import Study
-from auditor.evaluation.impact import favoured_rows
+from auditor.evaluation.fairness import favoured_rows
 from auditor.metrics import AUROC, FNR, FPR, AuditorMetric, ObservedOverExpected, base
 from auditor.metrics.confusion import Rate
-from auditor.progress import stepwise
-from auditor.text import CROSS, named
+from auditor.progress import map_with_progress
+from auditor.text import CROSS, group_name
 
 FEATURES_PER_STEP = 16  # between two reports of progress
 # The parts of a measure: among low scores, high scores or cases alone, or within clusters.
@@ -67,16 +71,16 @@ class ScreenedFeature:
     @cached_property
     def names(self) -> Array:
         """Each level's name as a group, such as "site = D"."""
-        return np.array([named(self.name, level) for level in self.levels], object)
+        return np.array([group_name(self.name, level) for level in self.levels], object)
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
+class Measurement:
     """The evidence on one measure in the levels of one feature, and on its `parts`."""
 
     evidence: Evidence
     part: str = ""  # LOW, HIGH, CASES or WITHIN_CLUSTERS, for one of another's `parts`
-    parts: tuple["Screen", ...] = ()
+    parts: tuple["Measurement", ...] = ()
     _compared: LRUCache[object, Contrast] = field(default_factory=lambda: LRUCache(4), init=False)
 
     def compare(
@@ -95,16 +99,16 @@ class Screen:
         """The levels of one mask taken together, against those of another."""
         return self.evidence.pooled(first).against(self.evidence.pooled(second), tail)
 
-    def without(self, levels: Array) -> "Screen":
+    def without(self, levels: Array) -> "Measurement":
         """With `levels` neither measured, nor among those that others are compared with."""
         value, weight = self.evidence.value.copy(), self.evidence.weight * ~levels[:, None]
         value[levels] = np.nan
         trials = self.evidence.trials * ~levels[:, None]
         evidence = self.evidence._replace(value=value, weight=weight, trials=trials)
-        return Screen(evidence, self.part, tuple(part.without(levels) for part in self.parts))
+        return Measurement(evidence, self.part, tuple(part.without(levels) for part in self.parts))
 
 
-class Share(NamedTuple):
+class Proportion(NamedTuple):
     """A measure that is a proportion of counted rows, and so needs no resampling."""
 
     tally: Tally
@@ -112,7 +116,7 @@ class Share(NamedTuple):
     parts: tuple[tuple[str, Tally], ...] = ()  # the same among some of the rows, by their name
 
 
-Measure = Share | AuditorMetric
+Measure = Proportion | AuditorMetric
 
 
 def measures_of(study: Study) -> dict[str, Measure]:
@@ -122,12 +126,12 @@ def measures_of(study: Study) -> dict[str, Measure]:
     if cutoff.feature is not None:  # to tell whether the levels' own thresholds make a gap
         thresholds = np.asarray(study.thresholds_of(study.design.score), float)
         median = Cutoff(value=float(cohort.people.middle(thresholds)[0]))
-        common = study.but(scores=(study.design.score.replacing(threshold=median),))
+        common = study.but(scores=(study.design.score.unvalidated_copy(threshold=median),))
         for name, measure in _decision_measures(common).items():
             measures[at_common_threshold(name)] = measure
     if cohort.n_known:
-        measures["prevalence"] = Share(Tally(cohort.known, cohort.truth))
-        if score.is_decision and known_side(study) is None:
+        measures["prevalence"] = Proportion(Tally(cohort.known, cohort.truth))
+        if score.is_decision and flag_of_known_outcomes(study) is None:
             measures["youden"] = AUROC()
         if not score.is_decision and score.extent[0] < score.extent[1]:
             measures |= {"outcomes_at_same_score": _outcomes_at_same_score(study), "auroc": AUROC()}
@@ -144,9 +148,9 @@ def _decision_measures(study: Study) -> dict[str, Measure]:
     measures: dict[str, Measure] = {}
     if not unmet(study, [Need.FAVOUR]):
         everybody = np.ones(len(cohort), bool)
-        measures["impact_ratio"] = Share(Tally(everybody, favoured_rows(study, not decides)))
+        measures["impact_ratio"] = Proportion(Tally(everybody, favoured_rows(study, not decides)))
     # Errors that cannot be counted are left unsettled, unless selection is there to judge instead.
-    if cohort.n_known and decides and (known_side(study) is None or not measures):
+    if cohort.n_known and decides and (flag_of_known_outcomes(study) is None or not measures):
         measures |= {rate.name: measure_of(study, rate) for rate in (FNR(), FPR())}
     return measures
 
@@ -157,23 +161,23 @@ def unscored_measures(study: Study) -> Iterator[tuple[Study, dict[str, Measure]]
         whole, is_unscored = study.with_unscored
         of_all = Tally(np.ones(len(is_unscored), bool), is_unscored)
         parts = ((CASES, Tally(whole.cohort.truth, is_unscored)),) if whole.cohort.n_known else ()
-        yield whole, {"unscored_rate": Share(of_all, parts=parts)}
+        yield whole, {"unscored_rate": Proportion(of_all, parts=parts)}
 
 
 def measure_of(study: Study, metric: AuditorMetric) -> Measure:
-    """`metric` as a `Share` if it is one, and otherwise as it is."""
+    """`metric` as a `Proportion` if it is one, and otherwise as it is."""
     cohort = study.cohort
     if isinstance(metric, ObservedOverExpected) and not base.is_custom(metric):
-        return Share(Tally(cohort.known, cohort.truth), study.score.risk)
+        return Proportion(Tally(cohort.known, cohort.truth), study.score.risk)
     if not isinstance(metric, Rate) or base.is_custom(metric) or not base.needs_threshold(metric):
         return metric
-    return Share(Tally.of_rate(cohort, metric, study.flagged))
+    return Proportion(Tally.of_rate(cohort, metric, study.flagged))
 
 
-def _outcomes_at_same_score(study: Study) -> Share:
+def _outcomes_at_same_score(study: Study) -> Proportion:
     cohort, score = study.cohort, study.score
     whole, low, high = (at_same_score(cohort, score, part) for part in ("", LOW, HIGH))
-    return Share(whole, parts=((LOW, low), (HIGH, high)) if low.among.any() else ())
+    return Proportion(whole, parts=((LOW, low), (HIGH, high)) if low.among.any() else ())
 
 
 def at_same_score(cohort: Cohort, score: Score, part: str = "") -> Tally:
@@ -221,7 +225,7 @@ def _is_high(cohort: Cohort, score: Score) -> Array:
     return (score.values >= middle_score(cohort, score)).astype(np.int32)
 
 
-Screened = tuple[ScreenedFeature, dict[str, Screen]]
+Screened = tuple[ScreenedFeature, dict[str, Measurement]]
 
 
 def screen(study: Study, measures: Mapping[str, Measure], depth: int) -> list[Screened]:
@@ -231,16 +235,16 @@ def screen(study: Study, measures: Mapping[str, Measure], depth: int) -> list[Sc
     # Verdicts need pseudo-rows and free class totals, whatever intervals are made from.
     study = study.unstratified
     study = study.but(inference=replace(study.design.inference, method="auto"))
-    features, copies = list(study.features.values()), copies_of(study)
+    features, copies = list(study.features.values()), duplication_factor(study)
     cohort, score, cluster = study.cohort, study.score, study.design.inference.cluster
     if has_draws := any(map(_needs_draws, measures.values())):
         study.check_size(features)
 
-    def summarised(parents: tuple[Grouping, ...]) -> tuple[Grouping, dict[str, Screen]]:
+    def summarised(parents: tuple[Grouping, ...]) -> tuple[Grouping, dict[str, Measurement]]:
         grouping = _intersection(cohort, *parents) if len(parents) > 1 else parents[0]
         summariser = Summariser(cohort, score, grouping, cluster, copies)
         most_strata = MAX_PAIR_STRATA if len(parents) > 1 else MAX_FEATURE_STRATA
-        is_biased, measurements = one_sided(study, grouping), {}
+        is_biased, measurements = has_verification_bias(study, grouping), {}
         for name, measure in measures.items():
             measurements[name] = _measured(study, summariser, measure, most_strata)
             if is_biased.any() and _needs_both_sides(study, measure):
@@ -249,7 +253,9 @@ def screen(study: Study, measures: Mapping[str, Measure], depth: int) -> list[Sc
 
     def screened(batch: list[tuple[Grouping, ...]]) -> list[Screened]:
         # Resampling starts threads of its own, so only features without it run in parallel.
-        summaries = stepwise(summarised, batch) if has_draws else in_threads(summarised, batch)
+        summaries = (
+            map_with_progress(summarised, batch) if has_draws else in_threads(summarised, batch)
+        )
         return [
             (_described(study, grouping, parents), measurements)
             for parents, (grouping, measurements) in zip(batch, summaries, strict=True)
@@ -259,7 +265,7 @@ def screen(study: Study, measures: Mapping[str, Measure], depth: int) -> list[Sc
     to_screen = [*combinations(features, 1), *(_pairs(study) if depth == 2 else ())]
     starts = range(0, len(to_screen), FEATURES_PER_STEP)
     batches = [to_screen[start : start + FEATURES_PER_STEP] for start in starts]
-    return list(chain(*stepwise(screened, batches)))
+    return list(chain(*map_with_progress(screened, batches)))
 
 
 def _needs_both_sides(study: Study, measure: Measure) -> bool:
@@ -267,31 +273,33 @@ def _needs_both_sides(study: Study, measure: Measure) -> bool:
 
     Where every level has outcomes on the same side alone, their ranking can still be compared.
     """
-    if isinstance(measure, Share):
+    if isinstance(measure, Proportion):
         return measure.tally.is_of_one_class
-    return base.needs_outcome(measure) and known_side(study) is None
+    return base.needs_outcome(measure) and flag_of_known_outcomes(study) is None
 
 
 def _needs_draws(measure: Measure) -> bool:
     """Proportions and AUROC have a variance in closed form. All else is resampled."""
-    return not isinstance(measure, Share) and (
+    return not isinstance(measure, Proportion) and (
         base.is_custom(measure) or not isinstance(measure, AUROC)
     )
 
 
-def _measured(study: Study, summariser: Summariser, measure: Measure, most_strata: int) -> Screen:
-    if not isinstance(measure, Share):
+def _measured(
+    study: Study, summariser: Summariser, measure: Measure, most_strata: int
+) -> Measurement:
+    if not isinstance(measure, Proportion):
         if _needs_draws(measure):
-            return Screen(summariser.of_draws(measure, study.samples(summariser.grouping)))
-        return Screen(summariser.of_ranks())
+            return Measurement(summariser.of_draws(measure, study.samples(summariser.grouping)))
+        return Measurement(summariser.of_ranks())
 
     def counted(tally: Tally) -> Evidence:
         return summariser.of_counts(tally, measure.risks)._replace(keeps_own_mix=tally.n_strata > 1)
 
-    parts = [Screen(counted(tally), name) for name, tally in measure.parts]
+    parts = [Measurement(counted(tally), name) for name, tally in measure.parts]
     if measure.risks is None and (inside := summariser.within_clusters(measure.tally, most_strata)):
-        parts.append(Screen(inside, WITHIN_CLUSTERS))
-    return Screen(counted(measure.tally), parts=tuple(parts))
+        parts.append(Measurement(inside, WITHIN_CLUSTERS))
+    return Measurement(counted(measure.tally), parts=tuple(parts))
 
 
 def _pairs(study: Study) -> Iterable[tuple[Grouping, Grouping]]:

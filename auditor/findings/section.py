@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +14,11 @@ from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
 from auditor.findings.columns import WITHHELD, Detail
+from auditor.findings.gap import RATIOS
 from auditor.findings.kinds import KINDS, SELECTION
 from auditor.findings.result import Findings
 from auditor.findings.screening import CASES, HIGH, LOW
-from auditor.findings.sides import RATIOS
-from auditor.findings.text import LABELS, by_rank, echoes, finding
+from auditor.findings.text import LABELS, also_accounts_for, by_rank, finding_card
 from auditor.metrics.catalogue import by_name
 from auditor.text import counted, rough
 from auditor.view import html, tables
@@ -32,6 +33,13 @@ if TYPE_CHECKING:
 MAX_CHARTED = 8  # findings, in the report
 MAX_FEATURES = 8  # in the scorecard on the report's first page
 FIRST_COLUMNS = ("rank", "group", "status", "sentence")  # of a sheet of findings
+STATUSES = {
+    "concern": "Concern",
+    "noted": "Noted",
+    "unsettled": "Unsettled",
+    "clear": "Clear",
+    "not_applicable": "—",
+}
 AXES = {
     "impact_ratio": "Impact ratio",
     "fnr": "Share of cases missed",
@@ -62,8 +70,29 @@ CLOSER_LOOK_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expec
 def summary(audit: Workspace, findings: Findings) -> Blocks:
     yield from map(html.warning, findings.cautions)
     yield html.headline(findings.status, findings.headline)
-    yield html.scorecard(findings.scorecard)
+    yield scorecard_table(findings.scorecard)
     yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {_tally(findings)}")
+
+
+def scorecard_table(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
+    """A line for each feature, and a column for each question that applies to any."""
+    is_overall = card["feature"] == OVERALL
+    rows = card[~is_overall]
+    applies = rows["question"][rows["status"] != "not_applicable"]
+    questions = [question for question in rows["question"].unique() if question in set(applies)]
+    lines = {
+        name: dict(zip(cells["question"], cells["status"], strict=True))
+        for name, cells in rows.groupby("feature", sort=False)
+    }
+    overall = card[is_overall].to_dict("records")
+    return html.render(
+        "scorecard.html",
+        questions=questions,
+        lines=lines,
+        overall=overall,
+        words=STATUSES,
+        label=label,
+    )
 
 
 def _tally(findings: Findings) -> str:
@@ -92,7 +121,7 @@ def card(findings: Findings, rows: pd.DataFrame) -> Markup:
     is_accounted_for = (groups["status"] == "folded") & (groups["explained_by"] == first["group"])
     names = groups["group"][is_accounted_for & (groups["level"] != WITHHELD)].tolist()
     rows = rows.assign(n=np.where(rows["n"].isna(), np.array(_NoCount()), rows["n"].astype(object)))
-    return finding(rows, f"{first['advice']} {echoes(names)}".strip())
+    return finding_card(rows, f"{first['advice']} {also_accounts_for(names)}".strip())
 
 
 def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
@@ -131,7 +160,7 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     )
     is_selection = first["kind"] == "selected_less"
     meaning = "Orange line: four fifths" if is_selection else f"Dashed line: {first['reference']}"
-    return intervals.for_feature(
+    return intervals.forest_plot(
         drawn,
         first["feature"],
         highlight=levels[gaps["level"] == first["level"]].iloc[0],
@@ -174,7 +203,7 @@ def _sentences(groups: list[pd.DataFrame]) -> Table:
     return Table(pd.DataFrame(lines), f"brief {lines[0]['Rank']}", html.plain_table)
 
 
-def others(findings: Findings, status: str, most: int | None = None) -> Blocks:
+def groups_without_findings(findings: Findings, status: str, most: int | None = None) -> Blocks:
     """The groups with no finding of their own, or the `most` largest that were asked for."""
     with_status = findings.groups[findings.groups["status"] == status]
     listed = with_status[with_status["is_declared"] & with_status["n"].notna()]
@@ -212,12 +241,12 @@ def _report_section(audit: Workspace) -> Blocks:
         yield from (Heading("Noted"), Aside(TERMS["Noted"]), _sentences(noted))
     if len(set(findings.scorecard["feature"]) - {OVERALL}) > MAX_FEATURES:
         yield Heading("The whole scorecard")
-        yield html.scorecard(findings.scorecard)
+        yield scorecard_table(findings.scorecard)
     for status, title in LISTS.items():
         groups = findings.groups[findings.groups["status"] == status]
         if groups["is_declared"].any():
             yield Heading(f"{title} ({len(groups):,})")
-            yield from others(findings, status, 3 * MAX_LEVELS)
+            yield from groups_without_findings(findings, status, 3 * MAX_LEVELS)
 
 
 def groups_table(groups: pd.DataFrame) -> pd.DataFrame:

@@ -11,17 +11,17 @@ from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.score import Scale
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.core.question import Need, unmet
 from auditor.core.study import Study
-from auditor.core.thresholds.rounding import written
+from auditor.core.thresholds.policy import format_thresholds
 from auditor.core.tolerances import is_below_four_fifths
-from auditor.evaluation.impact import median_is_best
+from auditor.evaluation.fairness import median_is_best
 from auditor.findings.columns import ALL_ROWS, FIGURES
+from auditor.findings.gap import RANKINGS, RATIOS
 from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES, Failure
-from auditor.findings.scorecard import widest
+from auditor.findings.scorecard import widest_gaps
 from auditor.findings.screening import CASES, HIGH, LOW, middle_score
-from auditor.findings.sides import RANKINGS, RATIOS
 from auditor.findings.verdicts import THE_REST
 from auditor.text import capitalised, listed, percent, rough
 from auditor.view.html import render
@@ -61,10 +61,10 @@ FAILURES: dict[Failure, str] = {
 }
 
 
-class Setting(NamedTuple):
+class Wording(NamedTuple):
     """The facts about an audit that the wording of its findings depends on."""
 
-    use: Use | None
+    use: FlagMeaning | None
     decides: bool  # whether there is a threshold; if not, selection goes by the median
     has_outcomes: bool
     coverage: str  # who has an outcome, if not everybody does
@@ -76,7 +76,7 @@ class Setting(NamedTuple):
     lower_is_positive: bool = False
 
     @classmethod
-    def of(cls, study: Study, coverage: str) -> "Setting":
+    def of(cls, study: Study, coverage: str) -> "Wording":
         people = study.cohort.people
         decides, has_outcomes = study.model.flagged is not None, study.cohort.n_known > 0
         goes_by_median = not decides and not unmet(study, [Need.FAVOUR])
@@ -120,8 +120,8 @@ def _halves(study: Study) -> dict[str, str]:
     score = study.score
     if not math.isfinite(middle := score.sign * middle_score(study.cohort, score)):
         return {LOW: "the lower scores", HIGH: "the higher scores"}
-    scale, order = study.design.score.narrowed(Scale), score.scale.order
-    cut = order[int(middle) - 1] if order else written([middle], scale, study.cohort)[0]
+    scale, order = study.design.score.as_base(Scale), score.scale.order
+    cut = order[int(middle) - 1] if order else format_thresholds([middle], scale, study.cohort)[0]
     below, above = ("below", "above") if score.sign > 0 else ("above", "below")
     return {LOW: f"scores {below} {cut}", HIGH: f"scores of {cut} and {above}"}
 
@@ -130,12 +130,12 @@ def _halves(study: Study) -> dict[str, str]:
 
 
 def worded(
-    table: pd.DataFrame, setting: Setting, advise: Callable[[pd.DataFrame, Use | None], str]
+    table: pd.DataFrame, wording: Wording, advise: Callable[[pd.DataFrame, FlagMeaning | None], str]
 ) -> pd.DataFrame:
     """A short list with each row's `sentence`, and each group's `advice`."""
-    sentences = [sentence(row, setting) for row in table.to_dict("records")]
+    sentences = [sentence(row, wording) for row in table.to_dict("records")]
     entries = table[~table["is_beneath"].astype(bool)].groupby("rank")
-    advised = {rank: advise(rows, setting.use) for rank, rows in entries}
+    advised = {rank: advise(rows, wording.use) for rank, rows in entries}
     return table.assign(
         sentence=pd.array(sentences, "str"), advice=table["rank"].map(advised).astype("str")
     )
@@ -152,7 +152,7 @@ def numbered(table: pd.DataFrame) -> list[str]:
     return list(map("{}. {}{}".format, table["rank"], marks, table["sentence"]))
 
 
-def finding(rows: pd.DataFrame, aside: str = "") -> Markup:
+def finding_card(rows: pd.DataFrame, aside: str = "") -> Markup:
     """One group's rows of the findings, as a card."""
     return render("finding.html", rows=rows.to_dict("records"), labels=LABELS, aside=aside)
 
@@ -160,12 +160,12 @@ def finding(rows: pd.DataFrame, aside: str = "") -> Markup:
 # One finding.
 
 
-def sentence(row: Row, setting: Setting) -> str:
+def sentence(row: Row, wording: Wording) -> str:
     """The gap with its interval and the people affected, then what lies behind it."""
-    parts = [f"{capitalised(claim(row, setting))}{_size(as_judged(row), setting)}."]
-    parts += [_other_comparison(row, setting), _explanation(row, setting)]
-    if setting.coverage and row["kind"] not in ("selected_less", "unscored", "uninformative"):
-        parts.append(f"This covers {setting.coverage}.")
+    parts = [f"{capitalised(claim(row, wording))}{_size(as_judged(row), wording)}."]
+    parts += [_other_comparison(row, wording), _explanation(row, wording)]
+    if wording.coverage and row["kind"] not in ("selected_less", "unscored", "uninformative"):
+        parts.append(f"This covers {wording.coverage}.")
     return " ".join(filter(None, parts))
 
 
@@ -178,7 +178,7 @@ def _within_clusters(row: Row) -> Row:
     return {**row, **{name: row[f"within_{name}"] for name in FIGURES}}
 
 
-def claim(row: Row, setting: Setting) -> str:
+def claim(row: Row, wording: Wording) -> str:
     """One clause that names the group, its rate, and its comparator's."""
     row = as_judged(row)
     kind, rate, other = row["kind"], row["level_estimate"], row["reference_estimate"]
@@ -191,17 +191,17 @@ def claim(row: Row, setting: Setting) -> str:
         )
     place = where(row["group"])
     if row["is_within_clusters"]:
-        place += f", comparing within each {setting.cluster}"
-    if by_complement := _is_told_by_complement(row, setting):
+        place += f", comparing within each {wording.cluster}"
+    if by_complement := _is_told_by_complement(row, wording):
         rate, other = 1 - rate, 1 - other
     shown = "{:z.2f}".format if row["metric"] in RANKINGS else percent
     theirs = f"a weighted mean of {shown(other)}" if row["is_mean"] else shown(other)
     against = f"against {theirs} {_comparator(row)}"
     if kind == "selected_less" and by_complement:
         times = f": {ratio_text(rate / other)} times as often" if other else ""
-        return f"{place}, {percent(rate)} {setting.disfavour}, {against}{times}"
+        return f"{place}, {percent(rate)} {wording.disfavour}, {against}{times}"
     if kind == "selected_less":
-        favour, ratio = setting.favour, ratio_text(row["estimate"])
+        favour, ratio = wording.favour, ratio_text(row["estimate"])
         return f"{place}, {percent(rate)} {favour}, {against}: an impact ratio of {ratio}"
     if kind == "new_model_worse":
         return f"{place}, the {METRICS[row['metric']]} of {row['why']} is {shown(rate)}, {against}"
@@ -215,8 +215,8 @@ def claim(row: Row, setting: Setting) -> str:
     if kind == "ranked_worse":
         name = "AUROC" if row["metric"] == "auroc" else "sensitivity less the false positive rate"
         return f"{place}, cases are ranked less well: {name} is {shown(rate)}, {against}"
-    scores = setting.halves.get(row["scores"], "scores")
-    way = "low" if setting.runs_low(rate > other) else "high"
+    scores = wording.halves.get(row["scores"], "scores")
+    way = "low" if wording.runs_low(rate > other) else "high"
     if row["overlap"] < 0.99:
         place += f", among the {percent(row['overlap'])} whose scores are not rare in others"
     return (
@@ -236,18 +236,18 @@ def _comparator(row: Row) -> str:
     return "for others" if row["kind"] in OF_SCORES and row["metric"] in RATIOS else "elsewhere"
 
 
-def _is_told_by_complement(row: Row, setting: Setting) -> bool:
+def _is_told_by_complement(row: Row, wording: Wording) -> bool:
     """A gap is told by the rarer event, unless it is an impact ratio under four fifths."""
     if row["kind"] == "selected_less":
         return not is_below_four_fifths(row["estimate"]) and bool(row["reference_estimate"] > 0.5)
-    return row["kind"] in setting.common_errors
+    return row["kind"] in wording.common_errors
 
 
-def _size(row: Row, setting: Setting) -> str:
+def _size(row: Row, wording: Wording) -> str:
     """What follows a claim: the gap and its interval in brackets, and the people affected."""
     kind, metric, gap, people = row["kind"], row["metric"], row["estimate"], rough(row["people"])
-    scale = f", in a population of {setting.population:,}" if setting.population else ""
-    by_complement = _is_told_by_complement(row, setting)
+    scale = f", in a population of {wording.population:,}" if wording.population else ""
+    by_complement = _is_told_by_complement(row, wording)
     if kind == "uninformative" and row["why"] not in ("reversed", "chance", "weak"):
         return ""
     if metric == "prevalence":
@@ -271,13 +271,13 @@ def _size(row: Row, setting: Setting) -> str:
     return f" ({points}; {_interval(row, 100, digits)}): about {people} more {affected}{scale}"
 
 
-def _other_comparison(row: Row, setting: Setting) -> str:
+def _other_comparison(row: Row, wording: Wording) -> str:
     """The gap within clusters beside the plain one, or the other way round."""
     if math.isnan(row["within_estimate"]):
         return ""
-    how, other = f"Within each {setting.cluster} (Mantel-Haenszel)", _within_clusters(row)
+    how, other = f"Within each {wording.cluster} (Mantel-Haenszel)", _within_clusters(row)
     if row["is_within_clusters"]:
-        how, other = f"Regardless of {setting.cluster}", row
+        how, other = f"Regardless of {wording.cluster}", row
     gap = other["estimate"]
     if row["metric"] in RATIOS:
         name = "impact ratio" if row["kind"] == "selected_less" else "ratio"
@@ -286,14 +286,14 @@ def _other_comparison(row: Row, setting: Setting) -> str:
     return f"{how}, the gap is {100 * gap:z.{digits}f} points ({_interval(other, 100, digits)})."
 
 
-def _explanation(row: Row, setting: Setting) -> str:
+def _explanation(row: Row, wording: Wording) -> str:
     """A sentence on the gap's cause, if one is known."""
     if not math.isnan(cases := row["unscored_cases"]):
         return (
             f"Of those with no score, {cases:,.0f} {'was a case' if cases == 1 else 'were cases'}."
         )
     is_flagged_less = KINDS[row["kind"]].lean > 0 or (
-        row["kind"] == "selected_less" and setting.use != "penalty"
+        row["kind"] == "selected_less" and wording.use != "penalty"
     )
     if row["is_relative"]:
         among = "there" if row["scores"] else "on average"
@@ -303,7 +303,7 @@ def _explanation(row: Row, setting: Setting) -> str:
         case "ranking":
             return "The model ranks this group less well."
         case "shifted":
-            way = "lower" if setting.runs_low(is_flagged_less) else "higher"
+            way = "lower" if wording.runs_low(is_flagged_less) else "higher"
             return f"Scores run {way} here than outcomes warrant."
         case "base_rate":
             way = "lower" if is_flagged_less else "higher"
@@ -318,7 +318,7 @@ def _explanation(row: Row, setting: Setting) -> str:
 # One group.
 
 
-def advice(rows: pd.DataFrame, use: Use | None) -> str:
+def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
     """For one group's rows. A threshold is advised only where it could help and may be lawful."""
     concerns = rows[rows["status"] == "concern"]
     causes, kinds = set(concerns["why"]), set(concerns["kind"])
@@ -355,17 +355,19 @@ def advice(rows: pd.DataFrame, use: Use | None) -> str:
     return ""
 
 
-def echoes(groups: list[str]) -> str:
+def also_accounts_for(groups: list[str]) -> str:
     """A sentence on the groups whose gaps are listed under this one, if there are any."""
     if not groups:
         return ""
     return f"This also accounts for the gap where {listed(groups, most=2, quote=False)}."
 
 
-def with_largest_gaps(groups: pd.DataFrame, judged: pd.DataFrame, use: Use | None) -> pd.DataFrame:
+def with_largest_gaps(
+    groups: pd.DataFrame, judged: pd.DataFrame, use: FlagMeaning | None
+) -> pd.DataFrame:
     """Each unsettled group with the `largest_gap` that its data allow, in words."""
     is_unsettled = (judged["status"] == "unsettled") & judged["kind"].isin(CONCERNS[use])
-    rows = widest(judged[is_unsettled]).drop_duplicates("group")
+    rows = widest_gaps(judged[is_unsettled]).drop_duplicates("group")
     records = rows[["kind", "metric", "lower", "upper", "scores"]].to_dict("records")
     gaps = groups["group"].map(dict(zip(rows["group"], map(largest_gap, records), strict=True)))
     return groups.assign(

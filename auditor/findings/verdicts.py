@@ -13,12 +13,12 @@ import numpy as np
 
 from auditor.arrays import Array, divide
 from auditor.constants import MIN_PEOPLE, OUTCOME_RATIO, RATIO_TOLERANCE, TOLERANCE
-from auditor.core.inference.evidence import Contrast, Evidence, holm
+from auditor.core.inference.intervals import Contrast, Evidence, holm
 from auditor.core.thresholds.policy import checked_number
-from auditor.core.tolerances import Bounds, too_few, worth
-from auditor.evaluation.impact import choose_benchmark, eligible_benchmarks
+from auditor.core.tolerances import Bounds, effective_count, too_few
+from auditor.evaluation.fairness import choose_benchmark, eligible_benchmarks
 from auditor.findings.kinds import OF_ERRORS, kind_of
-from auditor.findings.screening import HIGH, LOW, Screen, ScreenedFeature
+from auditor.findings.screening import HIGH, LOW, Measurement, ScreenedFeature
 from auditor.metrics import AuditorMetric, ObservedOverExpected
 from auditor.metrics.base import direction_of, rests_on
 from auditor.text import listed
@@ -38,7 +38,7 @@ class Harm(NamedTuple):
 
     def is_worse(self, contrast: Contrast) -> Array:
         """Whether each estimate leans the harmful way, by however little."""
-        level, other = contrast.own.value, contrast.other.value
+        level, other = contrast.group.value, contrast.other.value
         if self.sign:
             return np.asarray(self.sign * (level - other) > 0)
         if np.isinf(self.bounds.points):  # a ratio is judged on a log scale
@@ -52,7 +52,7 @@ class Harm(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class ScreeningSettings:
     """What is screened, and how large a gap must be to matter."""
 
     depth: int = 2  # 1 for levels, and 2 for intersections too
@@ -92,7 +92,7 @@ class Verdicts:
     """
 
     def __init__(
-        self, feature: ScreenedFeature, measurement: Screen, harm: Harm, tail: float
+        self, feature: ScreenedFeature, measurement: Measurement, harm: Harm, tail: float
     ) -> None:
         self.feature, self.measurement, self.harm, self.tail = feature, measurement, harm, tail
         levels = len(feature.levels)
@@ -122,13 +122,13 @@ class Verdicts:
         within = self.feature.within if within is None else within
         contrast = self.measurement.compare(self.tail, against, within)
         others = {
-            count: _sum_of_others(worth(self.feature.counts, count), against, within)
+            count: _sum_of_others(effective_count(self.feature.counts, count), against, within)
             for count in self.harm.rests_on
         }
         is_tested = self.feature.is_group & ~self.too_few & ~too_few(others, self.harm.rests_on)
         return contrast._replace(p=np.where(is_tested, contrast.p, np.nan))
 
-    def contrast_on(self, measurement: Screen) -> Contrast:
+    def contrast_on(self, measurement: Measurement) -> Contrast:
         """Another measure of each level, against the same comparator."""
         within = self.feature.within
         return self._by_comparator(lambda against: measurement.compare(self.tail, against, within))
@@ -223,7 +223,9 @@ class Verdicts:
         count = count or ("n" if self.harm.rests_on == ("n",) else "n_pos")
         if levels.any():
             growth = self.harm.bounds.growth_to_settle(self.contrast.at(levels), self.tail, tests)
-            scarcest = np.min([worth(counts, name) for name in self.harm.rests_on], axis=0)
+            scarcest = np.min(
+                [effective_count(counts, name) for name in self.harm.rests_on], axis=0
+            )
             to_judge = MIN_PEOPLE / scarcest[levels].clip(1)
             growth = np.where(self.too_few[levels], np.fmax(growth, to_judge), growth)
             at_hand = counts[count][levels]
@@ -285,7 +287,7 @@ class Verdicts:
         If that rate is too unsure to prove a gap, the one with the highest lower limit is tried.
         """
         within, alpha = self.feature.within, 2 * self.tail
-        rates, position = self.measurement.evidence.span(self.tail), np.arange(len(levels))
+        rates, position = self.measurement.evidence.interval(self.tail), np.arange(len(levels))
         highest, surest = (
             choose_benchmark(is_eligible, key.round(12), tie_break, position, within=within)
             for key, tie_break in ((rates.value, rates.low), (rates.low, rates.value))

@@ -33,9 +33,14 @@ from auditor.metrics.confusion import (
 )
 from auditor.metrics.counts import nData, nFN, nFP, nNegative, nPositive, nTN, nTP
 from auditor.metrics.formula import Formula
-from auditor.metrics.probability import BrierScore, LogLoss, ObservedOverExpected
+from auditor.metrics.probability import (
+    BrierScore,
+    CalibrationIntercept,
+    CalibrationSlope,
+    LogLoss,
+    ObservedOverExpected,
+)
 from auditor.metrics.ranking import AUPRC, AUROC, KS, AveragePrecision, Gini
-from auditor.metrics.recalibration import CalibrationIntercept, CalibrationSlope
 
 __all__ = [
     "AUPRC",

@@ -116,7 +116,7 @@ def as_list(metrics: Iterable[Item]) -> list[Item]:
     return list(metrics)
 
 
-def checked(metrics: Sequence[AuditorMetric]) -> list[AuditorMetric]:
+def checked_metrics(metrics: Sequence[AuditorMetric]) -> list[AuditorMetric]:
     """`metrics` as a list. Raises `ValueError` if one is malformed, or two share a name."""
     metrics = as_list(metrics)
     for metric in metrics:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from auditor import metrics
-from auditor.metrics.base import AuditorMetric, BuiltIn, checked
+from auditor.metrics.base import AuditorMetric, BuiltIn, checked_metrics
 from auditor.metrics.formula import Formula
 from auditor.text import listed, quoted
 
@@ -71,7 +71,7 @@ def from_file(path: str | Path) -> list[AuditorMetric]:
         raise ValueError(f"The metrics file '{path}' failed to run: {error!r}.") from error
     if not isinstance(custom, list | tuple):
         raise ValueError(f"'{path}' lists no metrics. End it with `METRICS = [YourMetric()]`.")
-    return checked(custom)
+    return checked_metrics(custom)
 
 
 def explanation(metric: AuditorMetric) -> str:
@@ -80,7 +80,7 @@ def explanation(metric: AuditorMetric) -> str:
         sentences = [f"The formula {metric.expression.strip()}."]
         if metric.direction != "none":
             sentences.append(f"{metric.direction.capitalize()} is better.")
-        if metric.follows_size:
+        if metric.depends_on_size:
             sentences.append(
                 "It changes with the size of the level, so levels are not ranked by it."
             )

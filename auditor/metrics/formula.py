@@ -78,7 +78,7 @@ class Formula(ConfusionMetric):
 
     def formula(self, counts: Counts) -> Array:
         cells = np.array([counts.tp, counts.fp, counts.fn, counts.tn], float)
-        if self.follows_size:  # a draw's total weight varies, but a level's size is known
+        if self.depends_on_size:  # a draw's total weight varies, but a level's size is known
             size = counts.rows[..., :1] if counts.rows.ndim else counts.rows
             cells = cells * np.nan_to_num(divide(size, counts.rows))
         return self._of_cells(cells)
@@ -99,9 +99,9 @@ class Formula(ConfusionMetric):
                 "for ordinary counts it divides by zero, is too large or has no value."
             )
         noise = 1e-3 * np.nanmax(np.abs(small))
-        self.follows_size = not np.allclose(small, large, 1e-2, noise, equal_nan=True)
-        self.direction = "none" if self.follows_size else direction
-        self.note = "changes with the size of the level" if self.follows_size else ""
+        self.depends_on_size = not np.allclose(small, large, 1e-2, noise, equal_nan=True)
+        self.direction = "none" if self.depends_on_size else direction
+        self.note = "changes with the size of the level" if self.depends_on_size else ""
         self.undefined = "division by zero"
         if symbols & {"sqrt", "log", "^"}:
             self.undefined = "division by zero, or no real value"
@@ -118,7 +118,7 @@ class Formula(ConfusionMetric):
         A bounded metric is tested as a share or a correlation, which is safer in small levels.
         """
         values = self._of_cells(LOPSIDED)
-        if self.follows_size or (np.abs(values) > 1 + 1e-9).any():
+        if self.depends_on_size or (np.abs(values) > 1 + 1e-9).any():
             return -math.inf, math.inf
         lowest = -1.0 if (values < -1e-9).any() else 0.0
         return lowest, 1.0

@@ -22,10 +22,10 @@ from auditor.core.data.score import CLIP, Model, Scale, Score
 from auditor.core.design import Scorer
 from auditor.core.inference.config import InferenceConfig
 from auditor.core.study import Study
-from auditor.core.thresholds.rounding import written
+from auditor.core.thresholds.policy import format_thresholds
 from auditor.core.thresholds.tuning import folds_of
+from auditor.findings.gap import OF_FLAGS, RANKINGS, Gap, GapSides, flags_in_force, model_in_force
 from auditor.findings.screening import score_bins
-from auditor.findings.sides import OF_FLAGS, RANKINGS, Gap, Sides, flags_in_force, model_in_force
 from auditor.findings.verdicts import Harm
 from auditor.mitigation.threshold_sweep import NOW, Curves, Sweep, is_comparable, weights_of
 
@@ -146,7 +146,7 @@ class CandidateSearch:
         size, accuracy = self.gap.size(contrast), curves.balanced_accuracy
         is_fit = (
             curves.is_in_range
-            & (sign * contrast.own.value < sign * contrast.own.value[NOW])
+            & (sign * contrast.group.value < sign * contrast.group.value[NOW])
             & (sign * size.value < sign * size.value[NOW])
             & ~(accuracy < accuracy[NOW] - MAX_CHOSEN_LOSS)
         )
@@ -156,7 +156,7 @@ class CandidateSearch:
 
     def _best_for_group(self, curves: Curves) -> float:
         """The threshold at which the group's rate comes nearest to its comparator's rate now."""
-        distance = np.abs(curves.contrast.own.value - curves.contrast.other.value[NOW])
+        distance = np.abs(curves.contrast.group.value - curves.contrast.other.value[NOW])
         share = self._sweep.flagged(curves.weights * (self._training_sides == 0))
         return self._cheapest(distance, (distance < distance[NOW]) & (share > 0) & (share < 1))
 
@@ -214,8 +214,10 @@ class CandidateSearch:
     def _rounded(self, threshold: float, scorer: Scorer) -> float:
         """To the fewest digits that flag the same rows."""
         cohorts = self.holdout.training.cohort, self.holdout.measured.cohort
-        scale = scorer.narrowed(Scale)
-        return threshold if scale.order else float(written([threshold], scale, *cohorts)[0])
+        scale = scorer.as_base(Scale)
+        return (
+            threshold if scale.order else float(format_thresholds([threshold], scale, *cohorts)[0])
+        )
 
     @property
     def _why_no_threshold(self) -> Obstacle | None:
@@ -246,7 +248,7 @@ class CandidateSearch:
         """Treating a protected group apart is offered only where a flag brings help."""
         study = self.holdout.measured
         use, by = study.design.flag_means, study.design.score.threshold.feature
-        is_protected = not study.is_context(Sides.of(study, self.gap).grouping)
+        is_protected = not study.is_context(GapSides.of(study, self.gap).grouping)
         goes_by_another = by is not None and study.grouping(by, "include").name != self.gap.feature
         return _first_that_holds(
             {
@@ -262,11 +264,11 @@ class CandidateSearch:
 
     @cached_property
     def _in_group(self) -> Array:
-        return np.asarray(Sides.of(self.holdout.measured, self.gap).of_rows == 0)
+        return np.asarray(GapSides.of(self.holdout.measured, self.gap).row_sides == 0)
 
     @cached_property
     def _training_sides(self) -> Array:
-        return Sides.of(self.holdout.training, self.gap).of_rows
+        return GapSides.of(self.holdout.training, self.gap).row_sides
 
     @cached_property
     def _weights(self) -> list[Array]:

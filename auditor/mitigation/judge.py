@@ -12,19 +12,19 @@ from scipy.special import ndtri
 
 from auditor.arrays import Array, divide
 from auditor.constants import FOLLOW_UP_ALPHA, MAX_LOSS, MAX_RATIO, MIN_NARROWING, SETTLING_POWER
-from auditor.core.artefacts import known_side
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.score import Model
+from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.design import Scorer
-from auditor.core.inference.evidence import GROWTHS, Contrast, Evidence, Span
+from auditor.core.inference.intervals import GROWTHS, Contrast, Evidence, Interval
 from auditor.core.inference.summaries import Summariser
 from auditor.core.study import Study
 from auditor.core.tolerances import ROUNDING
-from auditor.evaluation.impact import choose_benchmark
-from auditor.findings.sides import ERROR_RATES, RATIOS, Gap, GapQuestion, Sides, denominator_rows
+from auditor.evaluation.fairness import choose_benchmark
+from auditor.findings.gap import ERROR_RATES, RATIOS, Gap, GapQuestion, GapSides, denominator_rows
 from auditor.findings.verdicts import Harm
 from auditor.mitigation.candidates import Candidate, CandidateSearch, Holdout
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 OptionVerdict = Literal[
     "closes",  # the gap is really narrower, and surely within its bound
@@ -66,7 +66,7 @@ class MeasuredGap:
 
     def __init__(self, study: Study, gap: Gap, model: Model, is_new: bool = False) -> None:
         self.study, self.gap, self.model, self.tail = study, gap, model, study.design.inference.tail
-        self.sides, self.benchmark = Sides.of(study, gap), ""
+        self.sides, self.benchmark = GapSides.of(study, gap), ""
         evidence = self.sides.evidence(study, gap, model)
         self.group, self.comparator = self.sides.pooled(evidence)
         if is_new and gap.metric == "impact_ratio":
@@ -74,7 +74,7 @@ class MeasuredGap:
         contrast = self.contrast(self.tail)
         self.figures: dict[str, float] = {
             **dict(zip(("estimate", "lower", "upper"), np.ravel(gap.size(contrast)), strict=True)),
-            "level_estimate": contrast.own.value[0],
+            "level_estimate": contrast.group.value[0],
             "reference_estimate": contrast.other.value[0],
             **self._performance(),
         }
@@ -102,16 +102,16 @@ class MeasuredGap:
         return {
             "flagged": float(np.round(self.study.cohort.people.sum(_flags_of(model)))),
             "flagged_share": self._share_flagged(model, np.ones(len(self.study.cohort), bool)),
-            "level_flagged_share": self._share_flagged(model, self.sides.of_rows == 0),
+            "level_flagged_share": self._share_flagged(model, self.sides.row_sides == 0),
         }
 
     def _update_benchmark(self, evidence: Evidence) -> None:
         """Change to the level with the highest lower limit, if it is favoured more than the
         finding's comparator. A reference that the analyst chose stays."""
-        grouping, rates = self.sides.grouping, evidence.span(self.tail)
+        grouping, rates = self.sides.grouping, evidence.interval(self.tail)
         if self.study.reference_levels(grouping) is not None:
             return
-        rest = Sides.of(self.study, self.gap._replace(against=())).in_comparator
+        rest = GapSides.of(self.study, self.gap._replace(against=())).in_comparator
         best = choose_benchmark(rest & grouping.can_be_benchmark, rates.low)
         if best.any() and rates.value[best][0] > rates.value[self.sides.in_comparator].max():
             self.comparator = evidence.pooled(best)
@@ -124,7 +124,7 @@ class MeasuredGap:
             figures["auroc"] = float(ranks.value[0, 0])
         if model.flagged is None:
             return figures
-        if known_side(self.study) is None:
+        if flag_of_known_outcomes(self.study) is None:
             figures["sensitivity"] = self._share_flagged(model, denominator_rows(cohort, "fnr"))
             figures["specificity"] = 1 - self._share_flagged(model, denominator_rows(cohort, "fpr"))
         return figures | self.flags(model)
@@ -159,7 +159,7 @@ class OptionComparison(GapQuestion):
         tail = min(2 * now.tail / max(n_tests, 1), now.tail)
         rows = [
             {"option": "now", **now.figures},
-            *stepwise(lambda candidate: self._row(candidate, now, tail), candidates),
+            *map_with_progress(lambda candidate: self._row(candidate, now, tail), candidates),
             {"option": "more_data", "verdict": "no_help", "needed": self._needed_to_confirm(now)},
         ]
         table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(FIGURES, float))
@@ -193,7 +193,7 @@ class OptionComparison(GapQuestion):
         is_large, is_reversed = bounds.is_large(contrast)[0], after.value[0] < 0
         shortfall: Shortfall = "past_bound"
         if is_reversed and is_large:  # it is then the others' gap that must be narrower
-            after, shortfall = Span(-after.value, -after.high, -after.low), "overshoots"
+            after, shortfall = Interval(-after.value, -after.high, -after.low), "overshoots"
         least_narrowing = MIN_NARROWING if is_large else 0
         if after.value[0] >= (1 - least_narrowing) * before.value[0]:
             return Assessment("no_help", shortfall if is_reversed else "little")
@@ -201,7 +201,7 @@ class OptionComparison(GapQuestion):
             return costly
         # The two are taken as independent. That is stricter than pairing them, and so allows for
         # today's gap having been singled out as a large one.
-        narrowing, lower_limit, _ = np.ravel(before.less(after))
+        narrowing, lower_limit, _ = np.ravel(before.minus(after))
         if not lower_limit > 0:
             margin = 1 - lower_limit / narrowing  # as a share of the narrowing
             growth = (margin * (1 - ndtri(SETTLING_POWER) / ndtri(tail))) ** 2
@@ -212,13 +212,13 @@ class OptionComparison(GapQuestion):
         at_worst = (scaled_gap.high if self.harm.sign > 0 else -scaled_gap.low)[0]
         return Assessment("closes" if at_worst <= 1 + ROUNDING else "may_close")
 
-    def _signed_gap(self, contrast: Contrast) -> Span:
+    def _signed_gap(self, contrast: Contrast) -> Interval:
         """The gap, or the log of a ratio, so signed that none is 0 and more is worse."""
         size = np.array(self.gap.size(contrast))
         if self.gap.metric in RATIOS:
             size = np.log(size.clip(1 / MAX_RATIO, MAX_RATIO))
         size = self.harm.sign * size
-        return Span(size[0], *np.sort(size[1:], axis=0))
+        return Interval(size[0], *np.sort(size[1:], axis=0))
 
     def _cost(self, now: MeasuredGap, new: MeasuredGap) -> Assessment | None:
         """The verdict "costly" with its reason, if a narrower gap is not worth having."""
@@ -235,7 +235,7 @@ class OptionComparison(GapQuestion):
             return Assessment(
                 "costly",
                 "trades",
-                level_other_errors=errors.own.value[0],
+                level_other_errors=errors.group.value[0],
                 reference_other_errors=errors.other.value[0],
             )
         return None

@@ -14,14 +14,14 @@ from auditor.core.design import Cutoff, Origin, Scorer
 from auditor.core.plan import Plan
 from auditor.core.question import Question
 from auditor.evaluation.answers import Answers
+from auditor.findings.gap import OF_FLAGS, gap_of
 from auditor.findings.judge import Judgement
 from auditor.findings.scorecard import shortlist
-from auditor.findings.sides import OF_FLAGS, gap_of
 from auditor.findings.text import Row
 from auditor.mitigation import text as words
 from auditor.mitigation.judge import COLUMNS, OptionComparison
-from auditor.mitigation.threshold_sweep import CURVE_COLUMNS, TradeOff
-from auditor.progress import stepwise
+from auditor.mitigation.threshold_sweep import CURVE_COLUMNS, TradeOffCurve
+from auditor.progress import map_with_progress
 from auditor.text import listed
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ def options_of(
     concerns = _chosen(shortlist(judged).query("status == 'concern'"), rank)
     harms = {harm.kind: harm for harm in judgement.harms(study)}
     others = [
-        score.replacing(threshold=Cutoff()) for score in scores if score.column != audited.column
+        score.unvalidated_copy(threshold=Cutoff())
+        for score in scores
+        if score.column != audited.column
     ]
     orders = {str(score.column): score.order for score in others} | {"": audited.order}
     tables, curves = [], []
@@ -101,10 +103,10 @@ def options_of(
         table["sentence"] = [words.sentence(row, rows[0]) for row in rows]
         tables.append(table)
         if gap.metric in OF_FLAGS and not study.score.is_decision:
-            curves.append(ask(TradeOff(gap)))
+            curves.append(ask(TradeOffCurve(gap)))
         return words.summary(table)
 
-    sentences = pd.array(stepwise(follow_up, concerns.to_dict("records")), "str")
+    sentences = pd.array(map_with_progress(follow_up, concerns.to_dict("records")), "str")
     return Options(
         concerns[KEYS].assign(sentence=sentences).reset_index(drop=True),
         pd.concat(tables or [NO_OPTIONS], ignore_index=True),

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.question import Need
-from auditor.findings.sides import RATIOS
+from auditor.findings.gap import RATIOS
 from auditor.findings.text import GAPS, Row
 from auditor.mitigation import text as words
 from auditor.mitigation.result import Options
@@ -39,7 +39,7 @@ def blocks(audit: Workspace) -> Blocks:
     for options in map(audit.options, ranks[:MAX_GROUPS]):
         for concern in options.summary.to_dict("records"):
             yield Heading(words.title(concern))
-            yield from table_of(options, concern)
+            yield from options_table(options, concern)
             yield from notes(options, concern)
             if charts < MAX_CHARTS and (drawn := figure(options, concern)):
                 charts += 1
@@ -69,7 +69,7 @@ def method(audit: Workspace) -> str:
     )
 
 
-def table_of(options: Options, concern: Row) -> Blocks:
+def options_table(options: Options, concern: Row) -> Blocks:
     """The verdict on one concern, and a line for each option that was measured."""
     yield Markup("<p style='margin:0'><strong>{}</strong></p>").format(concern["sentence"])
     if len(words.measured(rows := words.rows_of(concern, options.table))) > 1:

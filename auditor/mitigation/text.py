@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 import pandas as pd
 
-from auditor.findings.sides import RATIOS
+from auditor.findings.gap import RATIOS
 from auditor.findings.text import GAPS, LABELS, VERBS, Row, figure, unit, with_interval
 from auditor.mitigation.candidates import Obstacle
 from auditor.mitigation.judge import HELPFUL

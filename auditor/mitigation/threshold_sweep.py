@@ -8,17 +8,17 @@ import pandas as pd
 
 from auditor.arrays import Array, divide
 from auditor.constants import MAX_FLAG_CHANGE
-from auditor.core.artefacts import known_side
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.kernels import arrange
 from auditor.core.data.score import Scale
-from auditor.core.inference.evidence import Contrast, Evidence
+from auditor.core.data_quality import flag_of_known_outcomes
+from auditor.core.inference.intervals import Contrast, Evidence
 from auditor.core.study import Study
-from auditor.core.thresholds.rounding import stops
-from auditor.findings.sides import (
+from auditor.core.thresholds.policy import slider_stops
+from auditor.findings.gap import (
     Gap,
     GapQuestion,
-    Sides,
+    GapSides,
     clusters_of,
     counts_flags,
     denominator_rows,
@@ -37,7 +37,7 @@ CURVE_COLUMNS = [
 
 
 @dataclass(frozen=True)
-class TradeOff(GapQuestion):
+class TradeOffCurve(GapQuestion):
     """The gap at each threshold, on all audited rows. The last row is for the flags in force."""
 
     gap: Gap
@@ -66,12 +66,12 @@ class Sweep:
     def __init__(self, study: Study, gap: Gap) -> None:
         self.study, self.gap, score = study, gap, study.score
         labels = range(1, len(score.scale.order) + 1)
-        rising = labels or stops(study.cohort, study.design.score.narrowed(Scale))
+        rising = labels or slider_stops(study.cohort, study.design.score.as_base(Scale))
         self.thresholds = np.array(rising[:: score.sign], float)  # each flags fewer than the last
         n_passed = np.searchsorted(score.cut(self.thresholds), score.values, side="right")
         self._cells = 2 * n_passed + flags_in_force(study)
         is_counted = denominator_rows(study.cohort, gap.metric)
-        self.side = np.where(is_counted, Sides.of(study, gap).of_rows, 2)
+        self.side = np.where(is_counted, GapSides.of(study, gap).row_sides, 2)
 
     def flagged(self, weights: Array) -> Array:
         """The share of `weights` that each threshold flags, and then the share flagged now."""
@@ -113,7 +113,7 @@ class Curves:
     def balanced_accuracy(self) -> Array:
         """NaN if outcomes are not known on both sides of the threshold."""
         study = self.sweep.study
-        if known_side(study) is not None:
+        if flag_of_known_outcomes(study) is not None:
             return np.full(len(self.flagged), np.nan)
         tpr, fpr = (
             self.sweep.flagged(self.weights * denominator_rows(study.cohort, rate))

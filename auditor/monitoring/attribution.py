@@ -14,7 +14,7 @@ from auditor.core.data.grouping import Grouping
 from auditor.core.data.kernels import combined
 from auditor.core.data.people import product
 from auditor.core.inference import kernels
-from auditor.core.inference.evidence import Span
+from auditor.core.inference.intervals import Interval
 from auditor.core.study import Study
 from auditor.monitoring.measures import (
     BeforeAfter,
@@ -157,14 +157,14 @@ def tradeoff(
         for name in (metric, OPPOSITE[metric], "prevalence")
     )
     with np.errstate(invalid="ignore", divide="ignore"):  # a rate of 0 or 1 is never explained
-        before, after = ndtri([rate.other.value, rate.own.value])
+        before, after = ndtri([rate.other.value, rate.group.value])
         separation = np.maximum(ndtri(opposite.other.value) + before, 0)
-        by_opposite = Span(*ndtri(opposite.other)).less(Span(*ndtri(opposite.own)))
-        log_odds = Span(*logit(outcome.own)).less(Span(*logit(outcome.other)))
+        by_opposite = Interval(*ndtri(opposite.other)).minus(Interval(*ndtri(opposite.group)))
+        log_odds = Interval(*logit(outcome.group)).minus(Interval(*logit(outcome.other)))
         by_outcome = divide(np.array(log_odds) * _direction(metric), separation)
         shares = np.array([by_opposite, by_outcome])[..., 0] / (after - before)
         share = float(np.min([*shares.max(axis=1), 1]))
-        return TradeOff(share, ndtr(before + share * (after - before)), rate.own.value)
+        return TradeOff(share, ndtr(before + share * (after - before)), rate.group.value)
 
 
 def outcome_rate_z(

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from auditor.arrays import Array, divide
 from auditor.constants import FOLLOW_UP_ALPHA, GRADUAL_GAIN, MIN_PEOPLE, PART_OF_RUN
-from auditor.core.inference.evidence import Evidence
+from auditor.core.inference.intervals import Evidence
 
 MAX_EPISODES = 6  # of one series
 BLOCK_SIZE = 200_000  # series × runs in hand at once

@@ -12,7 +12,7 @@ from auditor.arrays import Array, divide
 from auditor.constants import ACCOUNTED_SHARE, FOLLOW_UP_ALPHA
 from auditor.core.study import Study
 from auditor.core.tolerances import too_few
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AUROC, Sensitivity
 from auditor.monitoring.attribution import OPPOSITE, Mix, mix_part, outcome_rate_z, tradeoff
 from auditor.monitoring.change_points import Alphas, Episode, SeriesSums
@@ -53,7 +53,7 @@ class Drift:
 
     study: Study
     timeline: Timeline
-    terms: Terms
+    settings: ScreeningSettings
     family: SeriesFamily
     episode: Episode
     at_most: float = np.nan  # where outcomes are late: its value if they all turn out well
@@ -88,7 +88,7 @@ class Drift:
         """Whether all of its interval is past the bounds."""
         before = np.array(self.effect.before)
         nearest = min(self.effect.lower, self.effect.upper, key=abs)
-        return bool(is_large(self.terms, self.family.metric, before, before + nearest))
+        return bool(is_large(self.settings, self.family.metric, before, before + nearest))
 
     @property
     def is_bounded(self) -> bool:
@@ -126,12 +126,12 @@ class Drift:
     @cached_property
     def effect(self) -> EffectSize:
         group, *others = (self.compared(self.reference, rows).contrast for rows in self._sides)
-        rest = [(side.other.value[0], side.own.value[0]) for side in others]
-        before, after = group.other, group.own
+        rest = [(side.other.value[0], side.group.value[0]) for side in others]
+        before, after = group.other, group.group
         if self.is_gap:
-            join = type(before).over if self.family.metric == IMPACT else type(before).less
-            before, after = join(before, others[0].other), join(after, others[0].own)
-        change = np.ravel(after.less(before))
+            join = type(before).divided_by if self.family.metric == IMPACT else type(before).minus
+            before, after = join(before, others[0].other), join(after, others[0].group)
+        change = np.ravel(after.minus(before))
         return EffectSize(before.value[0], after.value[0], *change, *(rest[0] if rest else ()))
 
     @property
@@ -154,7 +154,9 @@ class Drift:
         about = self.study, self.timeline, metric
         runs = filter(None, (self, self._recent))
         tradeoffs = [tradeoff(*about, *(group & run._spans)) for run in runs]
-        if any(is_large(self.terms, metric, trade.expected, trade.observed) for trade in tradeoffs):
+        if any(
+            is_large(self.settings, metric, trade.expected, trade.observed) for trade in tradeoffs
+        ):
             return False
         # A level that moves with the rest may be too small to show its own outcome rate's move.
         rows = group if self.stands_out(self.episode.alpha) else np.any(self._sides, axis=0)
@@ -227,7 +229,11 @@ class Drift:
 
 
 def certain_falls(
-    study: Study, timeline: Timeline, family: SeriesFamily, alphas: Alphas, terms: Terms
+    study: Study,
+    timeline: Timeline,
+    family: SeriesFamily,
+    alphas: Alphas,
+    settings: ScreeningSettings,
 ) -> Iterator[Drift]:
     """Falls in periods that await outcomes, which hold however those outcomes turn out.
 
@@ -237,7 +243,7 @@ def certain_falls(
     if family.kind != "performance" or family.metric not in PERFORMANCE or not is_late.any():
         return
     observed = level_series(
-        study, timeline, family.subject(0).measure, family.cells, terms, is_late
+        study, timeline, family.subject(0).measure, family.cells, settings, is_late
     )
     assert observed.by_period is not None
     gain = _best_case_gain(study, family) * is_late
@@ -256,9 +262,9 @@ def certain_falls(
             recent=0,
         )
         at_most = best.values(at_best.series, at_best.inside)
-        drift = Drift(study, timeline, terms, observed, episode, at_most[0])
+        drift = Drift(study, timeline, settings, observed, episode, at_most[0])
         before = observed.series.values(at_best.series, drift.reference)
-        if at_most < before and is_large(terms, family.metric, before, at_most):
+        if at_most < before and is_large(settings, family.metric, before, at_most):
             yield drift
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from auditor.arrays import divide
 from auditor.constants import BLIND_FALL, FOLLOW_UP_ALPHA, NEARLY_ALL, SETTLING_POWER
 from auditor.core.study import Study
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.monitoring.change_points import Alphas, Episode, value_of
 from auditor.monitoring.drift import Drift, EffectSize, certain_falls
 from auditor.monitoring.measures import (
@@ -57,25 +57,25 @@ class Power(NamedTuple):
 class Changes(OverTime):
     """A row for each group, measure and run of periods. `attrs` hold the `Power`."""
 
-    terms: Terms = field(default_factory=Terms)
+    settings: ScreeningSettings = field(default_factory=ScreeningSettings)
 
     def answer(self, study: Study) -> pd.DataFrame:
         timeline = timeline_of(study, self.baseline)
         rows: list[dict[str, Any]] = []
         power = Power()
         if len(timeline.later):
-            families = list(series_families(study, timeline, self.terms))
+            families = list(series_families(study, timeline, self.settings))
             series = sum(int(family.series.is_judged.sum()) for family in families)
             alphas = Alphas.of(2 * study.design.inference.tail, series, len(timeline.later))
             drifts = [
-                Drift(study, timeline, self.terms, family, episode)
+                Drift(study, timeline, self.settings, family, episode)
                 for family in families
                 for episode in family.series.episodes(alphas, family.matters)
             ]
             for family in families:
-                drifts += certain_falls(study, timeline, family, alphas, self.terms)
+                drifts += certain_falls(study, timeline, family, alphas, self.settings)
             rows = list(_ranked(self._distinct(drifts)))
-            power = _power(study, timeline, families, alphas, self.terms)
+            power = _power(study, timeline, families, alphas, self.settings)
         table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
         table.attrs["power"] = power
         return table
@@ -102,7 +102,9 @@ class Changes(OverTime):
         if drift.is_overall or not changed or drift.mix.feature not in changed:
             return False
         change = abs(drift.effect.estimate)
-        return change - abs(drift.mix.part) <= max(self.terms.tolerance, (1 - NEARLY_ALL) * change)
+        return change - abs(drift.mix.part) <= max(
+            self.settings.tolerance, (1 - NEARLY_ALL) * change
+        )
 
     def _is_explained(self, drift: Drift, concurrent: list[Drift]) -> bool:
         """Whether drifts that are listed for the same periods account for this one."""
@@ -135,7 +137,8 @@ class Changes(OverTime):
             return True
         rest = drift.compared(drift.reference, drift.subject.rows & outside).contrast
         return not (
-            drift.is_gap or is_large(self.terms, family.metric, rest.other.value, rest.own.value)
+            drift.is_gap
+            or is_large(self.settings, family.metric, rest.other.value, rest.group.value)
         )
 
 
@@ -232,7 +235,11 @@ def _go_together(first: Drift, other: Drift) -> bool:
 
 
 def _power(
-    study: Study, timeline: Timeline, families: list[SeriesFamily], alphas: Alphas, terms: Terms
+    study: Study,
+    timeline: Timeline,
+    families: list[SeriesFamily],
+    alphas: Alphas,
+    settings: ScreeningSettings,
 ) -> Power:
     for metric in (*PERFORMANCE, IMPACT):
         of_metric = [
@@ -254,11 +261,11 @@ def _power(
 
     def error_from(start: int) -> float:
         episode = Episode(series, steps >= start, steps < start, -1, alphas.lasting, False, True)
-        effect = Drift(study, timeline, terms, first, episode).effect
+        effect = Drift(study, timeline, settings, first, episode).effect
         return float((effect.upper - effect.lower) / (2 * -ndtri(study.design.inference.tail)))
 
     def detectable(error: float) -> float:
-        threshold = np.maximum(error * -ndtri(alphas.lasting / 2), terms.tolerance)
+        threshold = np.maximum(error * -ndtri(alphas.lasting / 2), settings.tolerance)
         return float(threshold + error * ndtri(SETTLING_POWER))
 
     thin = (

@@ -17,21 +17,20 @@ from auditor.constants import (
     PSI_LIMIT,
     SCORE_BINS,
 )
-from auditor.core.artefacts import copies_of, known_side
-from auditor.core.cache import Unique, cached
+from auditor.core.cache import KeyedByIdentity, cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.people import at, quantile_places
 from auditor.core.data.score import Score
-from auditor.core.inference.evidence import Contrast, Evidence, Span
+from auditor.core.data_quality import duplication_factor, flag_of_known_outcomes
+from auditor.core.inference.intervals import Contrast, Evidence, Interval
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.core.question import Need, unmet
 from auditor.core.study import Study
 from auditor.core.tolerances import ROUNDING, Bounds
-from auditor.evaluation.impact import favoured_by, favoured_rows
-from auditor.findings.metric_gaps import Terms
-from auditor.findings.screening import BOTH_CLASSES, Screen, Share, measure_of
-from auditor.findings.verdicts import THE_REST
+from auditor.evaluation.fairness import favoured_by, favoured_rows
+from auditor.findings.screening import BOTH_CLASSES, Measurement, Proportion, measure_of
+from auditor.findings.verdicts import THE_REST, ScreeningSettings
 from auditor.metrics import AUROC, ObservedOverExpected, Sensitivity, Specificity
 from auditor.monitoring.change_points import Matters, SeriesSums, sums_of
 from auditor.monitoring.periods import Cells, Timeline, cells_of, reference_of
@@ -49,12 +48,12 @@ MAX_LOW_RISK = 0.3  # the ends part at the mean risk or here, as higher risks le
 
 
 @dataclass(frozen=True, eq=False)
-class Measure(Unique):
+class Measure(KeyedByIdentity):
     """A quantity that is monitored: a share of some rows, or AUROC."""
 
     name: str
     kind: str  # population, scores, outcome_rate, performance or gap
-    share: Share | None  # None for AUROC
+    share: Proportion | None  # None for AUROC
     rests_on: tuple[str, ...] = ("n",)  # the counts that must be large enough to judge it
     cut: str = ""  # such as "under 0.2", where it concerns only some scores
 
@@ -65,7 +64,7 @@ class Measure(Unique):
 
 def share_of(name: str, kind: str, rows: Array, cut: str = "") -> Measure:
     """The share of all rows that are among `rows`."""
-    return Measure(name, kind, Share(Tally(np.ones(len(rows), bool), rows)), cut=cut)
+    return Measure(name, kind, Proportion(Tally(np.ones(len(rows), bool), rows)), cut=cut)
 
 
 def monitored_measures(study: Study, timeline: Timeline) -> list[Measure]:
@@ -87,8 +86,8 @@ def _measures(study: Study, periods: Grouping, in_baseline: Array) -> Iterator[M
         yield share_of("selection_rate", "scores", study.flagged)
     if not cohort.n_known:
         return
-    yield Measure("prevalence", "outcome_rate", Share(Tally(cohort.known, cohort.truth)))
-    if study.model.flagged is not None and known_side(study) is None:
+    yield Measure("prevalence", "outcome_rate", Proportion(Tally(cohort.known, cohort.truth)))
+    if study.model.flagged is not None and flag_of_known_outcomes(study) is None:
         for rate, among in ((Sensitivity(), "n_pos"), (Specificity(), "n_neg")):
             yield Measure(rate.name, "performance", _counted(study, rate), (among,))
     if not score.is_decision:
@@ -101,20 +100,20 @@ def _measures(study: Study, periods: Grouping, in_baseline: Array) -> Iterator[M
         is_low, cut = score.risk < score.risk_cut(np.array(mean)), f"{100 * mean:g}%"
         ends = (is_low, f"under {cut}"), (~is_low, f"of {cut} or more")
         for name, (rows, words) in zip(AT_EACH_END, ends, strict=True):
-            share = Share(Tally(cohort.known & rows, cohort.truth), score.risk)
+            share = Proportion(Tally(cohort.known & rows, cohort.truth), score.risk)
             yield Measure(name, "performance", share, cut=words)
 
 
-def _counted(study: Study, metric: Sensitivity | Specificity | ObservedOverExpected) -> Share:
+def _counted(study: Study, metric: Sensitivity | Specificity | ObservedOverExpected) -> Proportion:
     share = measure_of(study, metric)
-    assert isinstance(share, Share)
+    assert isinstance(share, Proportion)
     return share
 
 
 def evidence_on(
     study: Study, measure: Measure, grouping: Grouping, cluster: str | None
 ) -> Evidence:
-    summariser = Summariser(study.cohort, study.score, grouping, cluster, copies_of(study))
+    summariser = Summariser(study.cohort, study.score, grouping, cluster, duplication_factor(study))
     if measure.share is None:
         return summariser.of_ranks()
     return summariser.of_counts(measure.share.tally, measure.share.risks)
@@ -143,10 +142,10 @@ def before_after(study: Study, measure: Measure, earlier: Array, later: Array) -
     # The same settings stand on both sides, so how they differ from each other is no noise.
     evidence = evidence_on(study, measure, sides, None if within else config.cluster)
     if within and measure.share and measure.share.risks is None:  # but how their changes differ is
-        gaps = (Screen(summary).compare(config.tail).gap for summary in (within, evidence))
+        gaps = (Measurement(summary).compare(config.tail).gap for summary in (within, evidence))
         wider = np.fmax(divide(*(gap.high - gap.low for gap in gaps)), 1)
         evidence = evidence._replace(trials=evidence.trials / wider[:, None] ** 2)
-    contrast = Screen(evidence).compare(config.tail)
+    contrast = Measurement(evidence).compare(config.tail)
     return BeforeAfter(contrast.at(np.array([1])), cohort.counts(sides))
 
 
@@ -239,26 +238,28 @@ class SeriesFamily:
     by_period: SeriesSums | None = None  # the levels' own sums, before the baseline's are joined
 
 
-def series_families(study: Study, timeline: Timeline, terms: Terms) -> Iterator[SeriesFamily]:
+def series_families(
+    study: Study, timeline: Timeline, settings: ScreeningSettings
+) -> Iterator[SeriesFamily]:
     """All that is searched: who is scored, each measure and gap, the scores and impact ratios."""
     overall, *features = cells_of(study, timeline)
     features = [cells for cells in features if len(cells.feature) > 1]
     for cells in features:
-        yield _population(timeline, cells, terms)
+        yield _population(timeline, cells, settings)
     for measure in monitored_measures(study, timeline):
         for cells in (overall, *features):
-            levels = level_series(study, timeline, measure, cells, terms)
+            levels = level_series(study, timeline, measure, cells, settings)
             yield levels
             if measure.name in PERFORMANCE and cells is not overall:
-                yield _gaps(study, timeline, levels, partial(_gap_matters, terms, measure.name))
+                yield _gaps(study, timeline, levels, partial(_gap_matters, settings, measure.name))
     if not study.score.is_decision:
         yield _score_shape(study, timeline, overall)
     if not unmet(study, [Need.FAVOUR]):
         measure = share_of(IMPACT, "gap", _favoured(study, timeline))
         for cells in features:
             if not study.is_context(cells.feature):
-                levels = level_series(study, timeline, measure, cells, terms)
-                yield _gaps(study, timeline, levels, partial(_impact_matters, terms))
+                levels = level_series(study, timeline, measure, cells, settings)
+                yield _gaps(study, timeline, levels, partial(_impact_matters, settings))
 
 
 def _favoured(study: Study, timeline: Timeline) -> Array:
@@ -267,12 +268,12 @@ def _favoured(study: Study, timeline: Timeline) -> Array:
     return favoured_by(study, baseline_median(study, timeline))
 
 
-def is_large(terms: Terms, metric: str, before: Array, after: Array) -> Array:
+def is_large(settings: ScreeningSettings, metric: str, before: Array, after: Array) -> Array:
     """Whether a change is past the tolerances by which a gap between groups is judged."""
-    bounds = terms.harm(PERFORMANCE.get(metric, Sensitivity())).bounds
+    bounds = settings.harm(PERFORMANCE.get(metric, Sensitivity())).bounds
     if metric == "prevalence" or metric in CALIBRATION_RATIOS:
-        bounds = Bounds(terms.tolerance if metric == "prevalence" else np.inf, OUTCOME_RATIO)
-    return bounds.is_large(Contrast(Span(*[after] * 3), Span(*[before] * 3), after, after))
+        bounds = Bounds(settings.tolerance if metric == "prevalence" else np.inf, OUTCOME_RATIO)
+    return bounds.is_large(Contrast(Interval(*[after] * 3), Interval(*[before] * 3), after, after))
 
 
 def level_series(
@@ -280,7 +281,7 @@ def level_series(
     timeline: Timeline,
     measure: Measure,
     cells: Cells,
-    terms: Terms,
+    settings: ScreeningSettings,
     admitted: Array | bool = False,
 ) -> SeriesFamily:
     """One measure in each level.
@@ -298,7 +299,7 @@ def level_series(
         )
 
     def matters(before: Array, after: Array) -> Array:
-        return is_large(terms, measure.name, before[0], after[0])
+        return is_large(settings, measure.name, before[0], after[0])
 
     by_period = SeriesSums((sums * is_used)[None])
     series = by_period.in_steps(timeline.steps)
@@ -324,28 +325,28 @@ def _gaps(study: Study, timeline: Timeline, levels: SeriesFamily, matters: Matte
     return SeriesFamily(levels.metric, "gap", levels.cells, series, matters, subject)
 
 
-def _gap_matters(terms: Terms, metric: str, before: Array, after: Array) -> Array:
+def _gap_matters(settings: ScreeningSettings, metric: str, before: Array, after: Array) -> Array:
     """Only for the level that is behind, or was. The other side's gap is its mirror."""
     was, now = before[0] - before[1], after[0] - after[1]
     is_behind = [
-        (level < rest) & is_large(terms, metric, rest, level) for level, rest in (before, after)
+        (level < rest) & is_large(settings, metric, rest, level) for level, rest in (before, after)
     ]
     with np.errstate(invalid="ignore"):  # where it would be, had its odds moved with the others'
         in_step = expit(logit(before[0]) + logit(after[1]) - logit(before[1]))
-    is_far = np.abs(now - was) > terms.tolerance + ROUNDING
-    is_far |= is_large(terms, metric, in_step, after[0]) & ((after[0] > in_step) == (now > was))
+    is_far = np.abs(now - was) > settings.tolerance + ROUNDING
+    is_far |= is_large(settings, metric, in_step, after[0]) & ((after[0] > in_step) == (now > was))
     return np.asarray(is_far & np.any(is_behind, axis=0))
 
 
-def _impact_matters(terms: Terms, before: Array, after: Array) -> Array:
+def _impact_matters(settings: ScreeningSettings, before: Array, after: Array) -> Array:
     """A ratio must move twice as far while it stays clear of four fifths."""
     was, now = divide(*before), divide(*after)
     lower = np.minimum(was, now)
-    bound = terms.tolerance * np.where(lower < FOUR_FIFTHS, 1, 2)
+    bound = settings.tolerance * np.where(lower < FOUR_FIFTHS, 1, 2)
     return np.asarray(np.minimum(np.abs(now - was), 1 - lower) > bound + ROUNDING)
 
 
-def _population(timeline: Timeline, cells: Cells, terms: Terms) -> SeriesFamily:
+def _population(timeline: Timeline, cells: Cells, settings: ScreeningSettings) -> SeriesFamily:
     """Each level's share of the people scored."""
     feature, masses = cells.feature, cells.grouping.masses.reshape(cells.is_late.shape)
 
@@ -354,7 +355,7 @@ def _population(timeline: Timeline, cells: Cells, terms: Terms) -> SeriesFamily:
         return Subject(feature.levels[level], measure, feature.codes < len(feature))
 
     def matters(before: Array, after: Array) -> Array:
-        is_far = np.abs(after - before)[0] > terms.tolerance + ROUNDING
+        is_far = np.abs(after - before)[0] > settings.tolerance + ROUNDING
         comes_or_goes = ((before == 0) | (after == 0))[0]
         return np.asarray(is_far | comes_or_goes | (psi_of(before[0], after[0]) >= PSI_LIMIT))
 

@@ -9,17 +9,16 @@ import pandas as pd
 
 from auditor.arrays import Array, divide
 from auditor.constants import LATE_PART, LATE_SHARES, MAX_TRACKED_CELLS, SHORT_PERIOD
-from auditor.core.artefacts import known_side
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import column
 from auditor.core.data.dates import GRAINS, UnclearDates, read_dates
-from auditor.core.data.grouping import POOLED, Grouping
-from auditor.core.data.levels import by_value
+from auditor.core.data.grouping import POOLED, Grouping, by_value
+from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.design import Period
 from auditor.core.inference.intervals import wilson_at
 from auditor.core.study import Study
-from auditor.files.several import FILE
+from auditor.files.combine import FILE_COLUMN
 from auditor.findings.verdicts import THE_REST
 from auditor.monitoring.period_order import (
     are_months,
@@ -129,7 +128,7 @@ def followed_groupings(study: Study) -> list[Grouping]:
 
 def cells_of(study: Study, timeline: Timeline) -> Iterator[Cells]:
     """The level-by-period cells of all rows together, and then of each feature."""
-    side, cohort = known_side(study), study.cohort
+    side, cohort = flag_of_known_outcomes(study), study.cohort
     # Declined applicants never get an outcome, so more of them does not make outcomes late.
     due = np.ones(1, bool) if side is None else study.flagged == side
     everywhere: Array = np.zeros(1, bool)
@@ -244,7 +243,7 @@ def _by_values(cohort: Cohort, period: Period) -> tuple[Grouping, bool]:
     levels = levels.keeping(~levels.is_blank & (levels.sizes > 0))
     if period.order:
         order = stated_order(levels.levels, period.order)
-    elif is_declared and str(period.column).partition(" (")[0] == FILE:
+    elif is_declared and str(period.column).partition(" (")[0] == FILE_COLUMN:
         order = file_order(levels.levels)
     elif values.dtype.kind == "f" and are_months(levels.levels):
         levels = replace(levels, levels=(months := as_months(levels.levels)) or levels.levels)

@@ -11,8 +11,8 @@ import pandas as pd
 from auditor.core.question import Question
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.result import Result
-from auditor.findings.metric_gaps import Terms
 from auditor.findings.text import numbered
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AuditorMetric
 from auditor.monitoring import text as words
 from auditor.monitoring.judge import Changes, Power, status_of
@@ -25,7 +25,7 @@ from auditor.monitoring.trends import (
 )
 from auditor.view import tables
 from auditor.view.charts.spec import Chart, Spec, as_altair, field, layer
-from auditor.view.charts.style import GREY, chart, series, short_names, shortening
+from auditor.view.charts.style import GREY, chart, series, short_labels, short_names
 
 if TYPE_CHECKING:
     from altair import LayerChart
@@ -137,7 +137,7 @@ class History:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class ChangeSummary:
     """The part of a `History` that takes no resampling."""
 
     status: str
@@ -154,9 +154,11 @@ class Verdict:
         return self.conclusion + words.undated_note(self.undated)
 
 
-def verdict_of(ask: Ask, baseline: Sequence[object], terms: Terms) -> Verdict:
+def summarise_changes(
+    ask: Ask, baseline: Sequence[object], settings: ScreeningSettings
+) -> ChangeSummary:
     periods, about = period_list(ask, baseline)
-    changes = ask(Changes(baseline, replace(terms, depth=1)))
+    changes = ask(Changes(baseline, replace(settings, depth=1)))
     power, unit = changes.attrs.pop("power"), words.unit_of(about.column, periods)
     changes = changes.assign(unit=unit, rest=changes["estimate"] - changes["mix_part"])
     changes = changes.assign(**words.periods_of_figures(changes, periods, unit))
@@ -166,7 +168,7 @@ def verdict_of(ask: Ask, baseline: Sequence[object], terms: Terms) -> Verdict:
         conclusion = words.headline(status, changes, periods, power, unit)
     else:
         conclusion = words.unordered(about.column, periods)
-    return Verdict(
+    return ChangeSummary(
         status,
         conclusion,
         changes,
@@ -190,9 +192,12 @@ def cautions_of(periods: pd.DataFrame, about: AboutPeriods, power: Power) -> lis
 
 
 def history_of(
-    answers: Answers, metrics: Sequence[AuditorMetric], baseline: Sequence[object], terms: Terms
+    answers: Answers,
+    metrics: Sequence[AuditorMetric],
+    baseline: Sequence[object],
+    settings: ScreeningSettings,
 ) -> History:
-    summary = verdict_of(answers.table, baseline, terms)
+    summary = summarise_changes(answers.table, baseline, settings)
     result = answers.result(MetricsOverTime(baseline, metrics))
     return History(
         summary.status,
@@ -234,7 +239,7 @@ def lines(
         point=shown["estimate"],
         is_open=is_open,
         text=tables.cells(shown.assign(note="", is_count=False)),
-        series=shortening(shown["level"]),
+        series=short_labels(shown["level"]),
         at=shown["period"].map(label),
     )
     # The few outcomes of a late period would squeeze all the others.

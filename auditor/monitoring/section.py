@@ -11,9 +11,9 @@ from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
 from auditor.monitoring import text as words
 from auditor.monitoring.periods import followed_groupings
-from auditor.monitoring.result import ENDS, Verdict, lines
+from auditor.monitoring.result import ENDS, ChangeSummary, lines
 from auditor.monitoring.trends import GapsOverTime, MetricsOverTime, Population
-from auditor.text import capitalised, in_brief
+from auditor.text import abridged, capitalised
 from auditor.view import html, tables
 from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading, Section, Sheet, Table
 
@@ -30,7 +30,7 @@ METHOD = (
 
 def brief(audit: Workspace) -> str:
     """For the report's first page."""
-    return in_brief(audit.changes.headline)
+    return abridged(audit.changes.headline)
 
 
 def blocks(audit: Workspace) -> Blocks:
@@ -43,7 +43,7 @@ def blocks(audit: Workspace) -> Blocks:
     yield from limits(audit, summary)
 
 
-def changes(audit: Workspace, summary: Verdict) -> Blocks:
+def changes(audit: Workspace, summary: ChangeSummary) -> Blocks:
     """Each group's first change in full, and its others at that time in brief."""
     events = [rows.to_dict("records") for _, rows in summary.changes.groupby("rank")]
     for first, *others in events[:MAX_CHARTED]:
@@ -61,7 +61,7 @@ def changes(audit: Workspace, summary: Verdict) -> Blocks:
         yield Table(pd.DataFrame(listing), "changes", html.plain_table)
 
 
-def limits(audit: Workspace, summary: Verdict) -> Blocks:
+def limits(audit: Workspace, summary: ChangeSummary) -> Blocks:
     """What the list of changes does not cover, and how it was made."""
     yield from map(Aside, [*summary.cautions, METHOD])
 
@@ -78,7 +78,11 @@ def measures(audit: Workspace) -> dict[str, str]:
 
 
 def chart(
-    audit: Workspace, summary: Verdict, metric: str, feature: str = OVERALL, of_gaps: bool = False
+    audit: Workspace,
+    summary: ChangeSummary,
+    metric: str,
+    feature: str = OVERALL,
+    of_gaps: bool = False,
 ) -> Figure:
     """A metric in each level of a feature, or each level's gap to its reference."""
     rows, label = series(audit, metric, feature, of_gaps), measures(audit)[metric]
@@ -104,7 +108,7 @@ def series(audit: Workspace, metric: str, feature: str, of_gaps: bool = False) -
     return rows[(rows["metric"] == metric) & (rows["feature"] == feature)]
 
 
-def period_table(summary: Verdict) -> Table:
+def period_table(summary: ChangeSummary) -> Table:
     periods = summary.periods
     marks = {"is_baseline": "baseline", "is_short": "short", "is_late": "outcomes still to come"}
     table = {
@@ -120,7 +124,7 @@ def period_table(summary: Verdict) -> Table:
     return Table(pd.DataFrame(table), "periods", html.plain_table)
 
 
-def _change_chart(audit: Workspace, summary: Verdict, row: Mapping[Any, Any]) -> Figure:
+def _change_chart(audit: Workspace, summary: ChangeSummary, row: Mapping[Any, Any]) -> Figure:
     """The group's own line, beside that of its reference."""
     metric, group = row["metric"], words.group_of(row)
     if metric == "score_shape":
@@ -143,7 +147,7 @@ def _change_chart(audit: Workspace, summary: Verdict, row: Mapping[Any, Any]) ->
 
 
 def _lines(
-    rows: pd.DataFrame, summary: Verdict, label: str, title: str, marked: list[Any]
+    rows: pd.DataFrame, summary: ChangeSummary, label: str, title: str, marked: list[Any]
 ) -> Figure:
     periods = summary.periods
     baseline = periods["period"][periods["is_baseline"]].tolist()

@@ -13,7 +13,7 @@ from auditor.findings.text import Row, point_digits, ratio_text, where
 from auditor.monitoring.attribution import OPPOSITE
 from auditor.monitoring.judge import Power, is_mostly_late, is_underpowered
 from auditor.monitoring.measures import AT_EACH_END, CALIBRATION_RATIOS
-from auditor.text import capitalised, counted, listed, named, percent
+from auditor.text import capitalised, counted, group_name, listed, percent
 
 MEASURES = {
     "sensitivity": "sensitivity",
@@ -105,7 +105,7 @@ def periods_of_figures(
 
 
 def group_of(row: Row) -> str:
-    return "all rows" if row["feature"] == OVERALL else named(row["feature"], row["level"])
+    return "all rows" if row["feature"] == OVERALL else group_name(row["feature"], row["level"])
 
 
 def unit_of(column: str, periods: pd.DataFrame) -> str:
@@ -207,7 +207,7 @@ def cautions(periods: pd.DataFrame, power: Power, unit: str) -> Iterator[str]:
             "lasts is easier to find."
         )
     if power.unjudged:
-        groups = listed((named(*group) for group in power.unjudged), quote=False)
+        groups = listed((group_name(*group) for group in power.unjudged), quote=False)
         yield f"There are too few people to follow {MEASURES[power.metric]} where {groups}."
 
 
@@ -276,7 +276,7 @@ def _mix(row: Row) -> str:
         part = f"about {share:.0%}"
     else:
         part = "nearly all" if share <= 1.1 else "more than all"
-    group = named(row["mix_feature"], row["mix_level"])
+    group = group_name(row["mix_feature"], row["mix_level"])
     return (
         f"{REWEIGHTED} accounts for {part} of it, chiefly {group}, which "
         f"went from {percent(row['mix_before'])} of those scored to {percent(row['mix_after'])}."

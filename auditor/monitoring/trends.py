@@ -26,7 +26,7 @@ from auditor.monitoring.periods import (
     reference_of,
     timeline_of,
 )
-from auditor.text import listed, named
+from auditor.text import group_name, listed
 
 LATE = "outcomes are still to come"
 
@@ -39,8 +39,8 @@ class OverTime(Question):
 
     baseline: Sequence[object] = ()
 
-    def wants(self, study: Study) -> set[Need]:
-        return super().wants(study) | threshold_if_any(study)
+    def all_needs(self, study: Study) -> set[Need]:
+        return super().all_needs(study) | threshold_if_any(study)
 
     def metadata(self, study: Study) -> dict[str, Any]:
         assert study.design.period is not None
@@ -126,7 +126,7 @@ class GapsOverTime(OverTime):
             usable = pool.repeat(periods) & (pool.all() | cells.may_show)
             others = evidence.others(usable, np.tile(np.arange(periods), levels))
             contrast = evidence.against(others, config.tail)
-            interval = evidence.span(config.tail)
+            interval = evidence.interval(config.tail)
             values = {
                 "metric": measure.name,
                 **dict(
@@ -214,7 +214,7 @@ def _cautions(study: Study, all_cells: list[Cells]) -> Iterator[str]:
                 f"{len(cells.feature) - 1:,} are followed as {POOLED}."
             )
     behind = [
-        named(cells.feature.name, cells.feature.levels[level])
+        group_name(cells.feature.name, cells.feature.levels[level])
         for cells in all_cells
         for level in np.flatnonzero(_lags(cells, all_cells[0]).any(axis=1))
     ]

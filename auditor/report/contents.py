@@ -13,7 +13,7 @@ from auditor.findings import section as findings
 from auditor.mitigation import section as mitigation
 from auditor.monitoring import section as monitoring
 from auditor.monitoring.periods import UnclearPeriods
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 from auditor.slices import section as slices
 from auditor.view.blocks import Section, Sheet
 
@@ -73,5 +73,5 @@ def make_each(
         except ValueError as refusal:
             reasons[part.title] = str(refusal)
 
-    stepwise(attempt, [part for part in parts if part.is_asked(audit)])
+    map_with_progress(attempt, [part for part in parts if part.is_asked(audit)])
     return made, reasons

@@ -18,19 +18,18 @@ from auditor.core.study import Study
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import TooFewToShare, shareable, shared_plan
 from auditor.findings.result import Findings
+from auditor.findings.section import scorecard_table
 from auditor.findings.text import LABELS
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 from auditor.report import fitting, page_one
 from auditor.report.contents import in_report_order, make_each
+from auditor.report.images import image
 from auditor.report.methods import checklist, methods
-from auditor.report.pictures import chart_archive, image
 from auditor.text import legible
 from auditor.version import __version__
 from auditor.view import html, tables
 from auditor.view.blocks import MAX_LEVELS, Aside, Block, Figure, Figures, Heading, Section, Table
 from auditor.view.charts.style import title_of
-
-__all__ = ["chart_archive", "image", "render"]
 
 Placed = tuple[str, Any]  # how the template sets a block, and what it sets
 MAX_COLUMNS = 6  # of metrics, in one table
@@ -77,7 +76,7 @@ def _verdicts(findings: Findings) -> dict[str, Any]:
     table = html.plain_table(entries.replace({"Kind": LABELS})) if len(entries) else ""
     return {
         "status": findings.status,
-        "scorecard": html.scorecard(findings.scorecard),
+        "scorecard": scorecard_table(findings.scorecard),
         "entries": table,
     }
 
@@ -143,7 +142,7 @@ def _placed(block: Block) -> Iterator[Placed]:
     """A block as report.html takes it, with its charts drawn and its tables cut to size."""
     match block:
         case Figures(drawn):
-            yield "figures", stepwise(_embedded, drawn)
+            yield "figures", map_with_progress(_embedded, drawn)
         case Figure():
             yield "wide", [_embedded(block)]
         case Table(rows, _, view):

@@ -18,15 +18,15 @@ from auditor.evaluation import text as sentences
 from auditor.evaluation.calibration import ReliabilityBins
 from auditor.evaluation.data_check import data_check, rows_sentence
 from auditor.findings.columns import WITHHELD
+from auditor.findings.gap import RANKINGS
 from auditor.findings.kinds import CONCERNS
 from auditor.findings.result import Findings
 from auditor.findings.scorecard import leading_ranks
-from auditor.findings.section import MAX_FEATURES
-from auditor.findings.sides import RANKINGS
+from auditor.findings.section import MAX_FEATURES, scorecard_table
 from auditor.findings.text import LABELS, Row
 from auditor.report.fitting import ROOM, cut, short_name, width
-from auditor.text import counted, name_pieces, percent
-from auditor.view import html, tables
+from auditor.text import counted, group_name_pieces, percent
+from auditor.view import tables
 from auditor.view.charts import style
 from auditor.view.charts.spec import Chart, field, layer
 from auditor.view.charts.style import BLUE, GREY, INK, ORANGE, ROW_COLOUR, YELLOW
@@ -87,7 +87,7 @@ def _short_group(row: Row, room: int = ROOM["group"], prefix: str = "") -> str:
     """The name of a row's group, with each of its features and levels shortened alone."""
     if row["feature"] == OVERALL or row["level"] == WITHHELD:
         return short_name([prefix + row["group"]], room)
-    first, *rest = name_pieces(row["feature"], row["level"])
+    first, *rest = group_name_pieces(row["feature"], row["level"])
     return short_name([prefix + first, *rest], room)
 
 
@@ -130,7 +130,7 @@ def _scorecard(findings: Findings) -> tuple[str, str]:
     severity = rows["status"].map({"concern": 0, "unsettled": 1, "noted": 1}).fillna(2)
     worst = severity.groupby(rows["feature"], sort=False).min().sort_values(kind="stable")
     rest = worst[MAX_FEATURES:].map({0: "with a concern", 1: "unsettled or noted", 2: "clear"})
-    table = html.scorecard(
+    table = scorecard_table(
         card[~card["feature"].isin(rest.index)],
         lambda name: short_name([name], ROOM["feature"]),
     )

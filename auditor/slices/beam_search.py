@@ -104,7 +104,7 @@ class RuleSpace:
 
     def slice(self, rule: Rule) -> Slice:
         conditions = (self.splits[place].condition(met) for place, met in self._by_column(rule))
-        return Slice.exactly(conditions=tuple(conditions))
+        return Slice.unvalidated(conditions=tuple(conditions))
 
     def sums(self, rule: Rule, rows: Array, terms: Array) -> Array:
         """The sums of the `terms` of `rows` that meet the rule, by column and code."""

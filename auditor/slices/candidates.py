@@ -10,14 +10,13 @@ import numpy as np
 
 from auditor.arrays import Array
 from auditor.constants import LEAST_MERIT, RANKING_ROUNDS, ROUNDS, SAME_SLICE
-from auditor.core.design import Use
+from auditor.core.design import FlagMeaning
 from auditor.core.study import Study
 from auditor.findings.judge import Judgement
 from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS
-from auditor.findings.metric_gaps import Terms
-from auditor.findings.screening import Share, at_same_score, measures_of
-from auditor.findings.verdicts import Harm
-from auditor.progress import stepwise
+from auditor.findings.screening import Proportion, at_same_score, measures_of
+from auditor.findings.verdicts import Harm, ScreeningSettings
+from auditor.progress import map_with_progress
 from auditor.slices.beam_search import BeamSearch, Objective, Rule, RuleSpace, Subsample
 
 
@@ -59,22 +58,22 @@ class Candidate(NamedTuple):
 class ConcernJudgement(Judgement):
     """A judgement of only the gaps that do harm under one use, so no test is spent on others."""
 
-    use: Use | None = None
+    use: FlagMeaning | None = None
 
     def harms(self, study: Study) -> Iterator[Harm]:
         return (harm for harm in super().harms(study) if harm.kind in CONCERNS[self.use])
 
 
-def objectives_of(study: Study, terms: Terms) -> dict[str, Objective]:
+def objectives_of(study: Study, settings: ScreeningSettings) -> dict[str, Objective]:
     """An objective for each kind of gap that is a concern and that the data allow."""
     measures, objectives = measures_of(study), {}
-    for harm in ConcernJudgement(terms, use=study.design.flag_means).harms(study):
+    for harm in ConcernJudgement(settings, use=study.design.flag_means).harms(study):
         # A decision that ranks a slice less well makes more errors there, which are searched for.
         if (measure := measures.get(harm.name)) is None or harm.name == "youden":
             continue
         objectives[harm.kind] = (
             Objective(measure.tally, harm.sign, harm.bounds.points, harm.bounds.ratio)
-            if isinstance(measure, Share)
+            if isinstance(measure, Proportion)
             else _of_ranking(study, harm.bounds.points)
         )
     return objectives
@@ -100,7 +99,7 @@ def find_candidates(
         return candidates
 
     kept: list[Candidate] = []
-    by_search = stepwise(follow, list(_searches(space, study, objectives)))
+    by_search = map_with_progress(follow, list(_searches(space, study, objectives)))
     for candidate in sorted(chain(*by_search), key=lambda candidate: -candidate.merit):
         sort = candidate.is_protected, candidate.is_intended
         alike = (other for other in kept if (other.is_protected, other.is_intended) == sort)

@@ -18,20 +18,27 @@ from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import SAMPLE_ROWS, column, columns_in, no_such_columns
 from auditor.core.data.conditions import Condition
 from auditor.core.data.grouping import MAX_LEVELS as MAX_GROUPS
-from auditor.core.data.levels import by_value, quantile_edges
+from auditor.core.data.grouping import by_value, quantile_edges
 from auditor.core.inference import kernels
 from auditor.core.study import Study
 from auditor.findings.screening import at_same_score
-from auditor.suggest import groups, relations, words
-from auditor.suggest.outputs import Output
-from auditor.suggest.profile import MAX_LEVELS, Column
+from auditor.suggest import keywords, relations
+from auditor.suggest.features import source_of
+from auditor.suggest.profile import MAX_LEVELS, ColumnProfile
+from auditor.suggest.scores import ModelOutput
 from auditor.text import quoted
 
 MAX_COLUMNS = 500
 # Columns are judged on this many rows, in which a copy of the score or the outcome is plain.
 CHECKED_ROWS = 4_000
 # Words in a name that mark a model's output or the outcome.
-BY_NAME = (words.PREDICTION, words.MARKING, words.TRUTH, words.OUTCOME, words.BY_PRODUCT)
+BY_NAME = (
+    keywords.PREDICTION,
+    keywords.CORRECTNESS,
+    keywords.TRUTH,
+    keywords.OUTCOME,
+    keywords.BY_PRODUCT,
+)
 
 
 # So many bins of a column of numbers, or of the commonest levels of another, are searched.
@@ -68,12 +75,12 @@ class Splits:
             has_rarer = (self.codes == PARTS).any()
             negated = bool(met[-1] if has_rarer else named.sum() > 2 * (~named).sum())
             levels = tuple(np.array(self.levels, object)[named != negated])
-            return Condition.exactly(column=self.column, levels=levels, negated=negated)
+            return Condition.unvalidated(column=self.column, levels=levels, negated=negated)
         bins = np.flatnonzero(met[: len(self.edges) + 1])
         if len(bins) in (0, len(self.edges) + 1):
-            return Condition.exactly(column=self.column, blank=True, negated=not met[-1])
+            return Condition.unvalidated(column=self.column, blank=True, negated=not met[-1])
         ends = [None, *self.edges, None]
-        return Condition.exactly(
+        return Condition.unvalidated(
             column=self.column, at_least=ends[bins[0]], below=ends[bins[-1] + 1]
         )
 
@@ -148,19 +155,19 @@ class _ColumnChecker:
         self.flags = [] if flags is None else [self._sampled(self.score.name, flags)]
         self.outcome = self._sampled(outcome.column, cohort.outcomes[0]) if outcome else None
 
-    def column(self, values: pd.Series) -> Column:
-        return Column(values.take(self.rows).to_frame(str(values.name)), str(values.name))
+    def column(self, values: pd.Series) -> ColumnProfile:
+        return ColumnProfile(values.take(self.rows).to_frame(str(values.name)), str(values.name))
 
-    def splits(self, name: str, profile: Column, is_chosen: bool) -> Splits:
+    def splits(self, name: str, profile: ColumnProfile, is_chosen: bool) -> Splits:
         """The column's splits, or a ValueError that says why it is of no use."""
         cohort = self.study.cohort
         _check_alone(profile, is_chosen, len(cohort))
         if reason := self._derived(profile, is_chosen):
             raise ValueError(reason)
         try:
-            splits = splits_of(cohort, name, profile.wants_bins)
+            splits = splits_of(cohort, name, profile.is_continuous)
         except ValueError:
-            if profile.wants_bins:
+            if profile.is_continuous:
                 raise ValueError("It mixes numbers and words.") from None
             raise ValueError(f"It has over {MAX_GROUPS:,} values.") from None
         if splits.codes.min() == splits.codes.max():
@@ -169,16 +176,16 @@ class _ColumnChecker:
             raise ValueError("It all but gives the outcome away, so it may be recorded after it.")
         return splits
 
-    def _derived(self, profile: Column, is_chosen: bool) -> str:
+    def _derived(self, profile: ColumnProfile, is_chosen: bool) -> str:
         """Why the column only repeats the score, the flags or the outcome, if it does."""
-        output = Output((self.score,))
-        if source := groups.source_of(profile, self.outcome, [output], self.flags):
+        output = ModelOutput((self.score,))
+        if source := source_of(profile, self.outcome, [output], self.flags):
             return f"It follows from {' and '.join(map(quoted, source))}."
         if profile.is_demographic:
             return ""
         if any(
             relations.is_determined(profile.codes, [flags.codes])
-            or (profile.wants_bins and relations.cut_of(profile.numbers, flags.codes))
+            or (profile.is_continuous and relations.cut_of(profile.numbers, flags.codes))
             for flags in self.flags
         ):
             return f"It holds the same decisions as {quoted(self.score.name)}."
@@ -229,13 +236,13 @@ class _ColumnChecker:
         truth = self.study.cohort.outcomes[0][self.rows]
         return relations.ranking(self.score.numbers, truth).auroc
 
-    def _sampled(self, name: str, values: Array) -> Column:
-        return Column(pd.DataFrame({str(name): values[self.rows].astype(float)}), str(name))
+    def _sampled(self, name: str, values: Array) -> ColumnProfile:
+        return ColumnProfile(pd.DataFrame({str(name): values[self.rows].astype(float)}), str(name))
 
 
-def _check_alone(profile: Column, is_chosen: bool, rows: int) -> None:
+def _check_alone(profile: ColumnProfile, is_chosen: bool, rows: int) -> None:
     """Raises a ValueError with the reason if the column's own cells or name rule it out."""
-    if not profile.is_plain:
+    if not profile.holds_scalars:
         raise ValueError("It holds lists.")
     if profile.cells.dtype.kind in "mM":
         raise ValueError("It holds dates or times. Track those as periods.")
@@ -247,16 +254,16 @@ def _check_alone(profile: Column, is_chosen: bool, rows: int) -> None:
         raise ValueError("It looks like an ID, or free text.")
     if profile.is_bookkeeping:
         raise ValueError("It describes how the data was handled, and not people.")
-    is_risk = profile.named(words.SCORE) and profile.is_probability
+    is_risk = profile.named(keywords.SCORE) and profile.is_probability
     if (is_risk or profile.named(*BY_NAME)) and not (
-        profile.is_demographic or profile.named(words.EARLIER)
+        profile.is_demographic or profile.named(keywords.EARLIER)
     ):
         raise ValueError("Its name says that it comes from a model or from the outcome.")
 
 
-def _tells_rows_apart(profile: Column, rows: int) -> bool:
+def _tells_rows_apart(profile: ColumnProfile, rows: int) -> bool:
     """As names and notes do, or row numbers. Amounts seldom repeat either, but leave gaps."""
-    if not profile.wants_bins:
+    if not profile.is_continuous:
         return profile.distinct > profile.size / 2
     is_dense = np.ptp(profile.finite) < 1.1 * rows
     return bool(profile.distinct == profile.size and is_dense and not profile.is_fractional)

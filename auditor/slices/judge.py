@@ -12,19 +12,18 @@ from scipy.special import logit, ndtri
 
 from auditor.arrays import Array
 from auditor.constants import BASE_RATE_SHARE, CONDITION_SHARE, FOLLOW_UP_ALPHA, MAX_SEARCHED_ROWS
-from auditor.core.artefacts import copies_of, has_repeats
 from auditor.core.cache import cached
 from auditor.core.data.conditions import INSIDE, OUTSIDE
 from auditor.core.data.grouping import Grouping
-from auditor.core.inference.random_weights import generator
+from auditor.core.data_quality import duplication_factor, has_repeats
+from auditor.core.inference.resampler import generator
 from auditor.core.question import Need, Question
 from auditor.core.study import Study
 from auditor.core.thresholds.tuning import random_share
 from auditor.findings.columns import judged_rows
 from auditor.findings.judge import Judgement
 from auditor.findings.kinds import KINDS, OF_ERRORS
-from auditor.findings.metric_gaps import Terms
-from auditor.findings.verdicts import THE_REST
+from auditor.findings.verdicts import THE_REST, ScreeningSettings
 from auditor.slices.beam_search import Objective, RuleSpace, Subsample
 from auditor.slices.candidates import (
     Candidate,
@@ -53,18 +52,18 @@ class Discovery(Question):
     """
 
     columns: tuple[SearchColumn, ...]
-    terms: Terms  # its `depth` is the most conditions that a slice may have
+    settings: ScreeningSettings  # its `depth` is the most conditions that a slice may have
 
     def __post_init__(self) -> None:
-        depth = self.terms.depth
+        depth = self.settings.depth
         if isinstance(depth, bool) or depth not in range(1, MAX_CONDITIONS + 1):
             raise ValueError(f"depth is {depth!r}. Give 1, 2 or 3: the most conditions in a slice.")
 
-    def wants(self, study: Study) -> set[Need]:
-        return Judgement(self.terms).wants(study)
+    def all_needs(self, study: Study) -> set[Need]:
+        return Judgement(self.settings).all_needs(study)
 
     def metadata(self, study: Study) -> dict[str, Any]:
-        return Judgement(self.terms).metadata(study)
+        return Judgement(self.settings).metadata(study)
 
     def answer(self, study: Study) -> pd.DataFrame:
         rows = _discovered(Study(study.cohort.unpooled, study.design), self)
@@ -73,21 +72,21 @@ class Discovery(Question):
 
 @cached
 def _discovered(study: Study, question: Discovery) -> list[Row]:
-    cohort, terms = study.cohort, question.terms
+    cohort, settings = study.cohort, question.settings
     splits = [splits_of(cohort, name, in_ranges) for name, in_ranges, _ in question.columns]
-    objectives, taken = objectives_of(study, terms), _searched_rows(study, splits)
+    objectives, taken = objectives_of(study, settings), _searched_rows(study, splits)
     left = ~taken if taken.dtype == bool else cohort.people.counts - taken
     if not (splits and taken.any() and left.any()):
         return []
     searched = Subsample(np.flatnonzero(taken), cohort.people.part(taken))
     held = Subsample(np.flatnonzero(left), cohort.people.part(left))
     space = RuleSpace(splits, [column.is_protected for column in question.columns], searched)
-    if not (candidates := find_candidates(space, study, objectives, int(terms.depth))):
+    if not (candidates := find_candidates(space, study, objectives, int(settings.depth))):
         return []
     candidates = [
         _shortened(space, held, objectives[candidate.kind], candidate) for candidate in candidates
     ]
-    judged = _test_held_out(Study(cohort.part(left), study.design), held, candidates, terms)
+    judged = _test_held_out(Study(cohort.part(left), study.design), held, candidates, settings)
     return [
         row
         for place in _distinct(study, held, objectives, candidates, judged)
@@ -102,7 +101,7 @@ def _searched_rows(study: Study, splits: Sequence[Splits]) -> Array:
     """
     cohort, config = study.cohort, study.design.inference
     share = min(0.5, MAX_SEARCHED_ROWS / len(cohort))
-    if copies_of(study) == 1 and not has_repeats(study):
+    if duplication_factor(study) == 1 and not has_repeats(study):
         return random_share(cohort, config, "slices", share)
     cells = pd.DataFrame(dict(enumerate([study.score.values, *(split.codes for split in splits)])))
     units = pd.util.hash_pandas_object(cells, index=False).factorize()[0]
@@ -149,11 +148,11 @@ class _SliceStudy(Study):
         return self.unprotected
 
     def but(self, **changes: Any) -> "_SliceStudy":
-        return replace(self, design=self.design.replacing(**changes))
+        return replace(self, design=self.design.unvalidated_copy(**changes))
 
 
 def _test_held_out(
-    study: Study, held: Subsample, candidates: Sequence[Candidate], terms: Terms
+    study: Study, held: Subsample, candidates: Sequence[Candidate], settings: ScreeningSettings
 ) -> list[list[Row]]:
     """Each candidate's real and large gaps in the study's rows, corrected for all tried."""
     slices, unprotected, is_decision = {}, set(), study.score.is_decision
@@ -163,7 +162,7 @@ def _test_held_out(
         slices[name] = study.cohort.divided(name, (INSIDE, OUTSIDE), codes)
         if not (candidate.is_protected or candidate.is_intended or is_decision):
             unprotected.add(name)
-    question = ConcernJudgement(replace(terms, depth=1), use=study.design.flag_means)
+    question = ConcernJudgement(replace(settings, depth=1), use=study.design.flag_means)
     table = question.answer(_SliceStudy(study.cohort, study.design, slices, unprotected))
     rows = [row for row in table.to_dict("records") if row["feature"] in slices]
     return [

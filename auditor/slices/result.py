@@ -9,17 +9,17 @@ import pandas as pd
 
 from auditor.constants import FEW_CLUSTERS
 from auditor.core.data.conditions import Slice
-from auditor.core.design import Design, Use
+from auditor.core.design import Design, FlagMeaning
 from auditor.core.question import UnmetNeed, unmet
 from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import text as findings
 from auditor.findings.kinds import OF_DECISIONS
-from auditor.findings.metric_gaps import Terms
 from auditor.findings.result import FINDING_COLUMNS
 from auditor.findings.scorecard import shortlist
-from auditor.findings.text import Setting
+from auditor.findings.text import Wording
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.slices.columns import searchable
 from auditor.slices.judge import Discovery
 from auditor.text import capitalised, counted, quoted
@@ -104,10 +104,10 @@ class Slices:
         return "\n".join([*self.cautions, self.headline, *findings.numbered(self.table)])
 
 
-def discovered(
+def discover_slices(
     answers: Answers,
     study: Study,
-    terms: Terms,
+    settings: ScreeningSettings,
     columns: Sequence[str] | None,
     whole: Design,
     frame: pd.DataFrame | None = None,
@@ -117,19 +117,19 @@ def discovered(
     The `whole` design names every score, none of which is searched. `Slices.rows` will mark the
     `frame`, or else the study's rows.
     """
-    cohort, design = study.cohort, study.design.narrowed(Design)
-    if need := unmet(study, Discovery((), terms).wants(study)):
+    cohort, design = study.cohort, study.design.as_base(Design)
+    if need := unmet(study, Discovery((), settings).all_needs(study)):
         raise UnmetNeed(need)
     taken = {name: "It is a model's output." for score in whole.scores for name in score.columns}
     taken |= {saved.name: "It is a slice already." for saved in getattr(whole, "slices", ())}
     searched, skipped, ids = searchable(Study(cohort.unpooled, design), columns, taken)
-    judged = answers.stamped_table(Discovery(searched, terms))
+    judged = answers.stamped_table(Discovery(searched, settings))
     metadata, judged.attrs = judged.attrs, {}
-    setting = Setting.of(study, coverage(study))
-    table = findings.worded(shortlist(judged), setting, advice)
+    wording = Wording.of(study, coverage(study))
+    table = findings.worded(shortlist(judged), wording, advice)
     return Slices(
         table[[*FINDING_COLUMNS, "is_protected"]],
-        headline(judged, table, len(searched), setting),
+        headline(judged, table, len(searched), wording),
         dict(zip(table["rank"], table["slice"], strict=True)),
         [name for name, *_ in searched],
         dict(skipped),
@@ -145,22 +145,22 @@ def filtered(result: Slices, study: Study, keep: Callable[[Slice], bool]) -> Sli
 
     They keep their ranks, and the headline still counts them all.
     """
-    judged, setting = result._judged, Setting.of(study, coverage(study))
+    judged, wording = result._judged, Wording.of(study, coverage(study))
     firsts = judged.drop_duplicates("group")
     groups = firsts["group"][np.array([keep(conditions) for conditions in firsts["slice"]], bool)]
     kept = judged[judged["group"].isin(groups)]
-    worded = findings.worded(shortlist(kept), setting, advice)
+    worded = findings.worded(shortlist(kept), wording, advice)
     table = result.table[result.table["group"].isin(groups)].reset_index(drop=True)
     return replace(
         result,
         table=table,
-        headline=headline(judged, worded, len(result.searched), setting),
+        headline=headline(judged, worded, len(result.searched), wording),
         slices={rank: result.slices[rank] for rank in table["rank"]},
         _judged=kept,
     )
 
 
-def advice(rows: pd.DataFrame, use: Use | None) -> str:
+def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
     """For one slice's rows."""
     if (rows["status"] == "concern").any():
         is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(OF_DECISIONS)
@@ -169,7 +169,7 @@ def advice(rows: pd.DataFrame, use: Use | None) -> str:
     return OF_INPUTS if (rows["kind"] == "selected_less").any() else OF_BASE_RATES
 
 
-def headline(judged: pd.DataFrame, table: pd.DataFrame, columns: int, setting: Setting) -> str:
+def headline(judged: pd.DataFrame, table: pd.DataFrame, columns: int, wording: Wording) -> str:
     """It counts the slices of `judged`, and names only the first of `table`.
 
     Its first sentence stands alone.
@@ -186,7 +186,7 @@ def headline(judged: pd.DataFrame, table: pd.DataFrame, columns: int, setting: S
     count = f"{search} {counted(concerns, 'slice')} of concern."
     if not (table["status"] == "concern").any():
         return count
-    return f"{count} {capitalised(findings.claim(table.to_dict('records')[0], setting))}."
+    return f"{count} {capitalised(findings.claim(table.to_dict('records')[0], wording))}."
 
 
 def _cluster_cautions(study: Study, ids: Sequence[str]) -> Iterator[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from auditor.findings.section import FIRST_COLUMNS
-from auditor.findings.text import by_rank, finding
+from auditor.findings.text import by_rank, finding_card
 from auditor.slices.result import Slices
-from auditor.text import in_brief, listed
+from auditor.text import abridged, listed
 from auditor.view import html
 from auditor.view.blocks import Aside, Blocks, Heading, Section, Sheet, Table
 
@@ -36,7 +36,7 @@ def blocks(audit: Workspace) -> Blocks:
 
 
 def brief(audit: Workspace) -> str:
-    return in_brief(audit.discover().headline)
+    return abridged(audit.discover().headline)
 
 
 def summary(slices: Slices) -> Blocks:
@@ -46,7 +46,7 @@ def summary(slices: Slices) -> Blocks:
 
 
 def card(rows: pd.DataFrame) -> Markup:
-    return finding(rows, rows["advice"].iloc[0])
+    return finding_card(rows, rows["advice"].iloc[0])
 
 
 def columns(slices: Slices) -> Blocks:

@@ -8,10 +8,10 @@ import numpy as np
 
 from auditor.arrays import Array
 from auditor.core.data.outcome import Outcome, meaning
-from auditor.suggest import relations, words
-from auditor.suggest.outputs import Output, names_class
-from auditor.suggest.profile import Column
+from auditor.suggest import keywords, relations
+from auditor.suggest.profile import ColumnProfile
 from auditor.suggest.relations import CLEAR_Z, Ranking
+from auditor.suggest.scores import ModelOutput, names_class
 
 MAX_CLASSES = 10
 MAX_COMPARED = 5  # the strongest candidates, against which each of the others is checked
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
 class OutcomeCandidate(NamedTuple):
     """A column that may be the outcome. The one with the most `points` is proposed."""
 
-    column: Column
+    column: ColumnProfile
     points: float
     evidence: list[Evidence]
     is_named: bool  # whether any evidence comes from a name
@@ -49,9 +49,9 @@ class OutcomeCandidate(NamedTuple):
 
 
 def outcome_candidates(
-    columns: Sequence[Column],
-    outputs: Sequence[Output],
-    predictions: Sequence[Column],
+    columns: Sequence[ColumnProfile],
+    outputs: Sequence[ModelOutput],
+    predictions: Sequence[ColumnProfile],
     positive: Sequence[str],
 ) -> list[OutcomeCandidate]:
     """The strongest first. Among equals the last column wins: outcomes tend to follow inputs."""
@@ -70,33 +70,35 @@ def outcome_candidates(
     ]
 
 
-def _may_be_outcome(column: Column) -> bool:
+def _may_be_outcome(column: ColumnProfile) -> bool:
     if column.is_bookkeeping or column.is_fractional or column.is_demographic:
         return False
-    if column.named(words.PREDICTION, words.MARKING, words.EARLIER, words.FILE):
+    if column.named(keywords.PREDICTION, keywords.CORRECTNESS, keywords.EARLIER, keywords.FILE):
         return False
-    is_named = column.named(words.TRUTH, words.OUTCOME, words.EVENT)
+    is_named = column.named(keywords.TRUTH, keywords.OUTCOME, keywords.EVENT)
     return 2 <= len(column.classes) <= MAX_CLASSES or (is_named and column.is_yes_or_blank)
 
 
 def _rated(
-    column: Column,
-    outputs: Sequence[Output],
-    predictions: Sequence[Column],
+    column: ColumnProfile,
+    outputs: Sequence[ModelOutput],
+    predictions: Sequence[ColumnProfile],
     positive: Sequence[str],
 ) -> OutcomeCandidate | None:
     """The column with its evidence, or None if there is none."""
     scores = [score for output in outputs for score in output.columns]
     is_multiclass = len(column.classes) > 2
     if is_multiclass and not (
-        positive or column.named(words.TRUTH, words.OUTCOME) or _has_class_scores(column, scores)
+        positive
+        or column.named(keywords.TRUTH, keywords.OUTCOME)
+        or _has_class_scores(column, scores)
     ):
         return None
     evidence = _evidence_from_names(column, scores, predictions)
     is_named = bool(evidence)
     truth = column.indicator(positive or list(column.classes.values())[:1])
     fit = max((_fit(output, truth) for output in outputs), default=_Fit(Ranking(0.5, 0), "", False))
-    is_input = column.named(words.TRAIT, words.SETTING) and not column.named(words.INCOME)
+    is_input = column.named(keywords.TRAIT, keywords.SETTING) and not column.named(keywords.INCOME)
     if fit.is_convincing and (is_named or positive or not is_input):
         evidence.append(Evidence(Clue.RANKED_BY_A_SCORE, 2, [fit.score]))
     if positive and not evidence:
@@ -112,10 +114,10 @@ def _rated(
 
 
 def _evidence_from_names(
-    column: Column, scores: Sequence[Column], predictions: Sequence[Column]
+    column: ColumnProfile, scores: Sequence[ColumnProfile], predictions: Sequence[ColumnProfile]
 ) -> list[Evidence]:
     evidence = []
-    for pattern, points in ((words.TRUTH, 4), (words.OUTCOME, 3), (words.EVENT, 1.5)):
+    for pattern, points in ((keywords.TRUTH, 4), (keywords.OUTCOME, 3), (keywords.EVENT, 1.5)):
         if column.named(pattern):
             evidence.append(Evidence(Clue.ITS_NAME, points))
             break
@@ -133,7 +135,7 @@ def _evidence_from_names(
     return evidence
 
 
-def _has_class_scores(column: Column, scores: Sequence[Column]) -> bool:
+def _has_class_scores(column: ColumnProfile, scores: Sequence[ColumnProfile]) -> bool:
     """Whether a score is named after each of the column's values."""
     return len(scores) > 1 and all(
         any(names_class(score, level) for score in scores) for level in column.classes
@@ -153,7 +155,7 @@ class _Fit(NamedTuple):
         return self.ranking.z >= CLEAR_Z and self.ranking.auroc >= least
 
 
-def _fit(output: Output, truth: Array) -> _Fit:
+def _fit(output: ModelOutput, truth: Array) -> _Fit:
     numbers, score = output.numbers, output.columns[-1]
     ranking = relations.ranking(numbers, truth)
     known = (truth >= 0) & ~np.isnan(numbers)
@@ -165,7 +167,7 @@ def _fit(output: Output, truth: Array) -> _Fit:
 
 
 def _marks_correctness(
-    candidate: OutcomeCandidate, other: OutcomeCandidate, predictions: Sequence[Column]
+    candidate: OutcomeCandidate, other: OutcomeCandidate, predictions: Sequence[ColumnProfile]
 ) -> bool:
     """Whether `candidate` only says where a prediction agrees with `other`, which ranks better."""
     codes, truth = candidate.column.codes, other.column.codes
@@ -175,8 +177,8 @@ def _marks_correctness(
 
 
 def scores_of_other_outcomes(
-    scores: Sequence[Column], outcome: Column, columns: Sequence[Column]
-) -> dict[Column, Column]:
+    scores: Sequence[ColumnProfile], outcome: ColumnProfile, columns: Sequence[ColumnProfile]
+) -> dict[ColumnProfile, ColumnProfile]:
     """Where each outcome has its own score: the scores of the others, each with its outcome."""
     outcomes = [
         column
@@ -189,19 +191,19 @@ def scores_of_other_outcomes(
     return {score: target for score, target in targets.items() if target and target is not outcome}
 
 
-def _named_after(score: Column, outcomes: Sequence[Column]) -> Column | None:
+def _named_after(score: ColumnProfile, outcomes: Sequence[ColumnProfile]) -> ColumnProfile | None:
     """The one outcome whose name is most like the score's, by the Jaccard index of their words."""
-    score_tokens = words.tokens_of(score.name)
+    score_tokens = keywords.tokens_of(score.name)
     likeness = {}
     for outcome in outcomes:
-        tokens = words.tokens_of(outcome.name)
+        tokens = keywords.tokens_of(outcome.name)
         if shared := score_tokens & tokens:
             likeness[outcome] = len(shared) / len(score_tokens | tokens)
     best = [outcome for outcome in likeness if likeness[outcome] == max(likeness.values())]
     return best[0] if len(best) == 1 else None
 
 
-def positive_values(outcome: Outcome | None, column: Column | None) -> tuple[str, ...]:
+def positive_values(outcome: Outcome | None, column: ColumnProfile | None) -> tuple[str, ...]:
     """Those that the plan names, or else the 1 of 0 and 1. Empty if they are not known yet."""
     if outcome is None or column is None:
         return ()

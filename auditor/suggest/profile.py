@@ -12,7 +12,7 @@ from auditor.arrays import Array
 from auditor.core.data.cells import UnreadableCells, as_numbers
 from auditor.core.data.outcome import meaning
 from auditor.files import MISSING_WORDS
-from auditor.suggest import words
+from auditor.suggest import keywords
 from auditor.text import as_text, spelling
 
 SAMPLE_CELLS = 1_000_000
@@ -25,7 +25,7 @@ YES_NO = ({0, 1}, {"-1", 1})
 ALSO_CLASSES = {"none", "nil", "-"}  # as in none, mild and severe, or - and +
 
 
-def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "Column"]:
+def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "ColumnProfile"]:
     """The columns by name, all sampled at the same rows; or with `counts`, the same people."""
     size = np.clip(SAMPLE_CELLS // max(frame.shape[1], 1), MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS)
     # Drawn from the whole file, because the top of a sorted one shows a single class.
@@ -33,15 +33,17 @@ def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "Col
     rows = np.sort(np.random.default_rng(0).choice(total, min(size, total), replace=False))
     if counts is not None:
         rows = np.searchsorted(np.cumsum(counts), rows, side="right")
-    return {name: Column(frame, name, rows) for name in frame.columns if isinstance(name, str)}
+    return {
+        name: ColumnProfile(frame, name, rows) for name in frame.columns if isinstance(name, str)
+    }
 
 
-class Column:
+class ColumnProfile:
     """One column, as seen in the sampled `rows`. Only `cells` holds every row."""
 
     def __init__(self, frame: pd.DataFrame, name: str, rows: Array | None = None) -> None:
         self.name, self._frame, self._rows = name, frame, rows
-        self.words = words.words_of(name)
+        self.words = keywords.words_of(name)
 
     def named(self, *patterns: re.Pattern[str]) -> bool:
         """Whether the words of its name match any of `patterns`."""
@@ -55,10 +57,10 @@ class Column:
     def position(self) -> int:
         return list(self._frame.columns).index(self.name)
 
-    def unsampled(self) -> "Column":
+    def unsampled(self) -> "ColumnProfile":
         """The same, with every row as its sample."""
         is_whole = self._rows is None or len(self._rows) == len(self._frame)
-        return self if is_whole else Column(self._frame, self.name)
+        return self if is_whole else ColumnProfile(self._frame, self.name)
 
     @cached_property
     def _sample(self) -> pd.Series:
@@ -166,7 +168,7 @@ class Column:
 
     @property
     def is_demographic(self) -> bool:
-        return self.named(words.DEMOGRAPHIC) or self.spellings in words.SEXES
+        return self.named(keywords.DEMOGRAPHIC) or self.spellings in keywords.SEXES
 
     @cached_property
     def spellings(self) -> set[str]:
@@ -174,15 +176,15 @@ class Column:
 
     @property
     def is_identifier(self) -> bool:
-        is_person = bool(words.PERSON.fullmatch(self.words))
-        return (is_person or self.named(words.IDENTIFIER)) and self.may_be_key
+        is_person = bool(keywords.PERSON.fullmatch(self.words))
+        return (is_person or self.named(keywords.IDENTIFIER)) and self.may_be_key
 
     @property
     def may_be_key(self) -> bool:
-        return self.is_plain and not self.is_fractional
+        return self.holds_scalars and not self.is_fractional
 
     @cached_property
-    def is_plain(self) -> bool:
+    def holds_scalars(self) -> bool:
         """Whether its cells are single values, and not lists."""
         if self._sample.dtype != object and not isinstance(self._sample.dtype, pd.ArrowDtype):
             return True
@@ -190,19 +192,21 @@ class Column:
 
     @property
     def names_folds(self) -> bool:
-        if self.named(words.FOLDS):
+        if self.named(keywords.FOLDS):
             return bool(self.classes) and not self.is_fractional
-        return bool(self.classes) and all(map(words.FOLD.fullmatch, self.spellings))
+        return bool(self.classes) and all(map(keywords.FOLD.fullmatch, self.spellings))
 
     @property
     def is_bookkeeping(self) -> bool:
         """Whether it says how the data was handled, as a split, a fold or a seed does."""
-        is_split = bool(self.classes) and self.spellings <= words.SPLITS
-        is_named = self.named(words.BOOKKEEPING) and not self.named(words.TRUTH, words.PREDICTION)
+        is_split = bool(self.classes) and self.spellings <= keywords.SPLITS
+        is_named = self.named(keywords.BOOKKEEPING) and not self.named(
+            keywords.TRUTH, keywords.PREDICTION
+        )
         return is_split or self.names_folds or is_named
 
     @property
-    def wants_bins(self) -> bool:
+    def is_continuous(self) -> bool:
         """Whether it holds quantities with many different values, and not codes."""
         has_many = self.distinct > MAX_UNBINNED_VALUES and len(self.finite) > MAX_UNBINNED_VALUES
         return has_many and not self._is_code
@@ -210,7 +214,7 @@ class Column:
     @property
     def _is_code(self) -> bool:
         """Whether the numbers label places, as site 17 does."""
-        is_place = self.named(words.SETTING) and not self.is_fractional
+        is_place = self.named(keywords.SETTING) and not self.is_fractional
         return self.is_identifier or (is_place and self.distinct <= MAX_LEVELS)
 
 

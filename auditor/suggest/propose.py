@@ -1,4 +1,4 @@
-"""A first plan for a new table, with its reasons and what it leaves open."""
+"""A first plan for a new table, and its scores picked again once the analyst has said more."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,16 +11,29 @@ from auditor.core.data.outcome import Outcome, meaning
 from auditor.core.design import Cutoff, Scorer
 from auditor.core.inference.config import InferenceConfig
 from auditor.core.plan import Plan
-from auditor.core.plan_edits import clustered_by, without_groups
+from auditor.core.plan_edits import (
+    clustered_by,
+    scores_in_file,
+    with_stacked_models,
+    without_groups,
+)
 from auditor.files import Table
 from auditor.files.arrow import ArrowTable, as_frame
-from auditor.suggest.edits import with_stack
-from auditor.suggest.groups import feature_of
+from auditor.suggest import keywords
+from auditor.suggest.features import feature_of
 from auditor.suggest.outcomes import positive_values
-from auditor.suggest.profile import Column, profiled
+from auditor.suggest.profile import ColumnProfile, profiled
 from auditor.suggest.roles import ColumnRoles
-from auditor.suggest.scoring import decision_scorer, scorer_of, with_model_threshold
-from auditor.suggest.stacked_models import find_stacked_models
+from auditor.suggest.row_structure import find_stacked_models
+from auditor.suggest.scores import (
+    confidence_label,
+    decision_scorer,
+    flagged_label,
+    names_class,
+    output_of,
+    scorer_of,
+    with_model_threshold,
+)
 from auditor.suggest.text import SettingQuestion, open_questions, reasons_for
 from auditor.text import as_text, listed
 
@@ -81,7 +94,7 @@ def suggested_plan(frame: pd.DataFrame) -> Plan:
     return propose(frame).plan
 
 
-def _no_such_class(outcome: Column | None, positive: Sequence[str]) -> ValueError:
+def _no_such_class(outcome: ColumnProfile | None, positive: Sequence[str]) -> ValueError:
     if outcome is None:
         return ValueError(f"No column that could be the outcome holds {listed(positive)}.")
     return ValueError(
@@ -115,7 +128,7 @@ def _outcome_of(roles: ColumnRoles) -> Outcome | None:
     )
 
 
-def _explains_blanks(decision: Column, outcome: Column) -> bool:
+def _explains_blanks(decision: ColumnProfile, outcome: ColumnProfile) -> bool:
     """Whether the outcome is blank for just those with one decision, as for declined loans."""
     blank = outcome.codes < 0
     sides = np.unique(decision.codes[blank])
@@ -132,7 +145,7 @@ def _scorers(roles: ColumnRoles, positive: Sequence[str]) -> Iterator[Scorer]:
 
 def _with_other_models(plan: Plan, stack: StackedModels, frame: pd.DataFrame) -> Plan:
     """Add the stacked models after the first, each with the threshold of its own predictions."""
-    plan = with_stack(without_groups(plan, stack.ids), stack)
+    plan = with_stacked_models(without_groups(plan, stack.ids), stack)
     positive = plan.outcome.positive if plan.outcome else ()
     in_plan = {score.column for score in plan.scores}
     for model, rows in list(zip(stack.models, stack.rows_of(frame), strict=True))[1:]:
@@ -142,3 +155,70 @@ def _with_other_models(plan: Plan, stack: StackedModels, frame: pd.DataFrame) ->
             if (name := stack.name(score.column, model)) in in_plan:
                 plan = plan.with_score(name, threshold=thresholds.get(score.column, Cutoff()))
     return plan
+
+
+def for_positive_class(plan: Plan, frame: pd.DataFrame) -> Plan:
+    """Pick the scores again, once the positive class is known.
+
+    Of columns that sum to 1, that class's is the score. Of predicted labels, its label is the flag.
+    """
+    columns, stack = profiled(frame), plan.stacked_models
+    outcome = columns.get(plan.outcome.column) if plan.outcome else None
+    if outcome is None or not (positive := positive_values(plan.outcome, outcome)):
+        return plan
+    originals = scores_in_file(plan)
+    picked: dict[str, Scorer] = {}
+    for score in originals:
+        new = _score_for_class(score, columns, outcome, positive)
+        picked.setdefault(new.column, new)
+    if list(picked.values()) == originals:
+        return plan
+    plan = without_groups(plan, picked.keys() - {score.column for score in originals})
+    plan = plan.with_scores(list(picked.values()))
+    return with_stacked_models(plan, stack) if stack else plan
+
+
+def _score_for_class(
+    score: Scorer,
+    columns: dict[str, ColumnProfile],
+    outcome: ColumnProfile,
+    positive: tuple[str, ...],
+) -> Scorer:
+    if (column := columns.get(score.column)) is None:
+        return score
+    if label := columns.get(score.confidence_in or ""):
+        return score.but(flagged=flagged_label(label, outcome, positive))
+    if score.decision and column.classes.keys() <= outcome.classes.keys():
+        is_obvious = set(map(meaning, positive)) == {1} and not score.flagged
+        return score if is_obvious or column.is_yes_no else score.but(flagged=positive)
+    if score.is_labelled:
+        return score
+    output = output_of(column, list(columns.values()))
+    names_a_class = any(names_class(column, level) for level in outcome.classes)
+    if len(output.columns) == 1 and not (column.is_probability and names_a_class):
+        return score
+    best = scorer_of(output, outcome, positive)
+    if (best.column, best.lower_is_positive) == (score.column, score.lower_is_positive):
+        return score
+    # The old threshold was a risk of the other class.
+    score = score.but(
+        column=best.column, lower_is_positive=best.lower_is_positive, threshold=Cutoff()
+    )
+    return with_model_threshold(score, output, list(columns.values()))
+
+
+def likeliest_label(plan: Plan, frame: pd.DataFrame, score: str) -> str:
+    """The column of predicted labels, for an analyst who says that `score` is a confidence."""
+    columns = profiled(frame)
+    taken = (score, plan.outcome.column if plan.outcome else None)
+    binary = [column for name, column in columns.items() if column.is_binary and name not in taken]
+    if not binary:
+        raise ValueError(f"No other column has two values, as labels predicted by '{score}' would.")
+    by_name = max(
+        binary,
+        key=lambda label: (
+            label.named(keywords.PREDICTION, keywords.LABEL),
+            not label.is_demographic,
+        ),
+    )
+    return (confidence_label(columns[score], binary) or by_name).name

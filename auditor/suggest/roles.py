@@ -8,20 +8,20 @@ from typing import NamedTuple
 import pandas as pd
 
 from auditor.core.data.people import read_counts
-from auditor.suggest import relations, words
-from auditor.suggest.groups import is_known_group, likely_groups, source_of
+from auditor.suggest import keywords, relations
+from auditor.suggest.features import is_known_group, likely_groups, source_of
 from auditor.suggest.outcomes import OutcomeCandidate, outcome_candidates, scores_of_other_outcomes
-from auditor.suggest.outputs import (
-    Output,
+from auditor.suggest.profile import ColumnProfile, profiled
+from auditor.suggest.relations import CLEAR_Z
+from auditor.suggest.row_structure import RepeatedId, find_counts_and_weights, find_repeated_id
+from auditor.suggest.scores import (
+    ModelOutput,
     ScoreEvidence,
     find_group_probabilities,
     find_outputs,
     may_be_prediction,
+    text_labels,
 )
-from auditor.suggest.profile import Column, profiled
-from auditor.suggest.relations import CLEAR_Z
-from auditor.suggest.scoring import text_labels
-from auditor.suggest.stacked_models import RepeatedId, find_counts_and_weights, find_repeated_id
 
 MAX_SCORES = 4
 MAX_FEATURES = 6
@@ -30,9 +30,9 @@ MIN_SCALE_AUROC = 0.7  # for unnamed whole points to count as a score
 
 
 class GroupColumns(NamedTuple):
-    features: list[Column]
-    derived: dict[Column, list[str]]  # no features, since they are made from these columns
-    possible: list[Column]  # no features, for want of evidence or of room
+    features: list[ColumnProfile]
+    derived: dict[ColumnProfile, list[str]]  # no features, since they are made from these columns
+    possible: list[ColumnProfile]  # no features, for want of evidence or of room
 
 
 class ColumnRoles:
@@ -65,7 +65,7 @@ class ColumnRoles:
         )
 
     @cached_property
-    def predictions(self) -> dict[Column, Output]:
+    def predictions(self) -> dict[ColumnProfile, ModelOutput]:
         """The columns that are a model's own predicted label, each with that model."""
         return {
             column: output
@@ -75,13 +75,13 @@ class ColumnRoles:
         }
 
     @cached_property
-    def named_decisions(self) -> list[Column]:
+    def named_decisions(self) -> list[ColumnProfile]:
         """Labels and decisions that are named as such, and that no score accounts for."""
         return [
             column
             for column in self._besides_scores_and(*self.predictions)
-            if column.named(words.PREDICTION, words.SCORE)
-            and not column.named(words.TRUTH)
+            if column.named(keywords.PREDICTION, keywords.SCORE)
+            and not column.named(keywords.TRUTH)
             and (column.is_binary or (column.classes and text_labels(column.cells)))
             and not (column.is_demographic or column.is_bookkeeping)
         ]
@@ -91,16 +91,16 @@ class ColumnRoles:
         if not (self._possible_outputs or self.named_decisions):
             return []
         labels = [*self.predictions]
-        labels += [column for column in self.named_decisions if column.named(words.PREDICTION)]
+        labels += [column for column in self.named_decisions if column.named(keywords.PREDICTION)]
         columns = self._besides_scores_and(*labels)
         return outcome_candidates(columns, self._possible_outputs, labels, self.positive)
 
     @property
-    def outcome(self) -> Column | None:
+    def outcome(self) -> ColumnProfile | None:
         return self.outcome_candidates[0].column if self.outcome_candidates else None
 
     @cached_property
-    def scores_of_other_outcomes(self) -> dict[Column, Column]:
+    def scores_of_other_outcomes(self) -> dict[ColumnProfile, ColumnProfile]:
         """Scores that predict something other than the outcome, each with what it predicts."""
         if self.outcome is None:
             return {}
@@ -108,7 +108,7 @@ class ColumnRoles:
         return scores_of_other_outcomes(self._possible_scores, self.outcome, columns)
 
     @cached_property
-    def outputs(self) -> list[Output]:
+    def outputs(self) -> list[ModelOutput]:
         """The models to audit. If none looks like a score, those that rank the outcome best."""
         taken = {self.outcome, *self.scores_of_other_outcomes}
         outputs = [output for output in self._possible_outputs if taken.isdisjoint(output.columns)]
@@ -118,9 +118,13 @@ class ColumnRoles:
             outputs = self._with_scales_by_auroc(outputs, self.outcome)
         return outputs[:MAX_SCORES]
 
-    def _with_scales_by_auroc(self, outputs: list[Output], outcome: Column) -> list[Output]:
+    def _with_scales_by_auroc(
+        self, outputs: list[ModelOutput], outcome: ColumnProfile
+    ) -> list[ModelOutput]:
         """`outputs`, and any scales of whole points that clearly rank the outcome, best first."""
-        scales = [Output((column,)) for column in self._besides_scores_and() if _is_scale(column)]
+        scales = [
+            ModelOutput((column,)) for column in self._besides_scores_and() if _is_scale(column)
+        ]
         rankings = {
             output: relations.ranking(output.numbers, outcome.codes).either_way()
             for output in (*outputs, *scales)
@@ -133,14 +137,14 @@ class ColumnRoles:
         return sorted([*outputs, *scales], key=lambda output: -rankings[output].auroc)
 
     @cached_property
-    def decision(self) -> Column | None:
+    def decision(self) -> ColumnProfile | None:
         """What is audited where there is no score; and with no outcome, before any score."""
         named = [column for column in self.named_decisions if column is not self.outcome]
         if self.outputs:
-            decisions = (column for column in named if column.named(words.DECISION))
+            decisions = (column for column in named if column.named(keywords.DECISION))
             return None if self.outcome else next(decisions, None)
         if named:
-            return max(named, key=lambda column: column.named(words.PREDICTION))
+            return max(named, key=lambda column: column.named(keywords.PREDICTION))
         # With no sign of a model, what looks like an outcome, such as `hired`, is the decision.
         candidates = outcome_candidates(self._besides_scores_and(self.outcome), [], [], ())
         return candidates[0].column if candidates else None
@@ -150,7 +154,7 @@ class ColumnRoles:
         return find_repeated_id(self._unused)
 
     @property
-    def cluster(self) -> Column | None:
+    def cluster(self) -> ColumnProfile | None:
         repeated = self.repeated_id
         return repeated.column if repeated and repeated.is_cluster else None
 
@@ -162,7 +166,9 @@ class ColumnRoles:
         labels = [*self.predictions, *filter(None, [self.decision])]
         likely = sorted(likely_groups(free), key=lambda column: not is_known_group(column))
         # These are never features, but the proposal says what they are made from.
-        marks = [column for column in free if column.named(words.MARKING) and column not in likely]
+        marks = [
+            column for column in free if column.named(keywords.CORRECTNESS) and column not in likely
+        ]
         groups = GroupColumns([], {}, [])
         for column in (*marks, *likely):
             has_room = len(groups.features) < MAX_FEATURES and len(groups.possible) < MAX_ASKED
@@ -177,7 +183,7 @@ class ColumnRoles:
         return groups
 
     @cached_property
-    def _unused(self) -> list[Column]:
+    def _unused(self) -> list[ColumnProfile]:
         """The columns that are no outcome, score, prediction or decision."""
         taken = {self.outcome, self.decision}
         taken |= {score for output in self.outputs for score in output.columns}
@@ -185,14 +191,14 @@ class ColumnRoles:
         taken |= {*self.scores_of_other_outcomes, *self.scores_of_other_outcomes.values()}
         return [column for column in self.columns if column not in taken]
 
-    def _besides_scores_and(self, *others: Column | None) -> list[Column]:
+    def _besides_scores_and(self, *others: ColumnProfile | None) -> list[ColumnProfile]:
         taken = {*others, *self._possible_scores}
         return [column for column in self.columns if column not in taken]
 
 
-def _is_scale(column: Column) -> bool:
+def _is_scale(column: ColumnProfile) -> bool:
     """Whether it could be whole points, such as a clinical scale's."""
-    if column.named(words.DEMOGRAPHIC, words.SETTING, words.CONTEXT, words.TIME):
+    if column.named(keywords.DEMOGRAPHIC, keywords.SETTING, keywords.CONTEXT, keywords.TIME):
         return False
     is_other = column.is_identifier or column.is_bookkeeping or column.is_fractional
     return len(column.finite) > 3 and not is_other

@@ -5,14 +5,13 @@ from typing import Literal, Self
 
 from auditor.core.design import Scorer
 from auditor.core.plan import Plan
-from auditor.suggest import relations, words
+from auditor.suggest import keywords, relations
 from auditor.suggest.outcomes import Clue, OutcomeCandidate, positive_values
-from auditor.suggest.outputs import Output, prediction_of
-from auditor.suggest.profile import Column
+from auditor.suggest.profile import ColumnProfile
 from auditor.suggest.relations import CLEAR_Z
 from auditor.suggest.roles import MAX_ASKED, ColumnRoles
-from auditor.suggest.scoring import MixedScales, find_mixed_scales
-from auditor.suggest.stacked_models import CountOrWeight, unassigned
+from auditor.suggest.row_structure import CountOrWeight, unassigned
+from auditor.suggest.scores import MixedScales, ModelOutput, find_mixed_scales, prediction_of
 from auditor.text import as_text, listed
 
 WELL_FOUNDED = 2  # points with which a candidate for the outcome needs no question
@@ -88,7 +87,7 @@ def joined(names: Sequence[str]) -> str:
     return " and ".join(f"'{name}'" for name in names)
 
 
-def _outputs_and_scores(plan: Plan, roles: ColumnRoles) -> Iterator[tuple[Output, Scorer]]:
+def _outputs_and_scores(plan: Plan, roles: ColumnRoles) -> Iterator[tuple[ModelOutput, Scorer]]:
     """In the plan, a decision comes before these scores, and other stacked models' after them."""
     scores = plan.scores[1:] if roles.decision else plan.scores
     return zip(roles.outputs, scores, strict=False)
@@ -124,7 +123,7 @@ def _decision_reason(score: Scorer, has_scores: bool) -> str:
     return f"'{score.column}' is audited as a decision: {why}."
 
 
-def _score_reasons(output: Output, score: Scorer, roles: ColumnRoles) -> Iterator[str]:
+def _score_reasons(output: ModelOutput, score: Scorer, roles: ColumnRoles) -> Iterator[str]:
     name, first = score.column, output.columns[0]
     whole = 100 if score.percent else 1
     if output.label:
@@ -140,7 +139,7 @@ def _score_reasons(output: Output, score: Scorer, roles: ColumnRoles) -> Iterato
         )
     else:
         why = f"it runs from {first.finite[0]:.3g} to {first.finite[-1]:.3g}"
-        if first.named(words.SCORE, words.PREDICTION, words.MODEL):
+        if first.named(keywords.SCORE, keywords.PREDICTION, keywords.MODEL):
             why = f"it is named as one, and {why}"
         percent = " It is read as a percentage." if score.percent else ""
         yield f"'{name}' is a score: {why}.{percent}"
@@ -217,7 +216,7 @@ def _outcome_questions(plan: Plan, roles: ColumnRoles) -> Iterator[str]:
         label, score = output.label, output.columns[-1]
         if output.cut(column):
             yield f"Is '{name}' the model's own call? It equals '{score.name}' cut in two."
-        if label and not (label.named(words.PREDICTION) or column.named(words.TRUTH)):
+        if label and not (label.named(keywords.PREDICTION) or column.named(keywords.TRUTH)):
             yield f"Is '{label.name}' predicted and '{name}' what happened, or the other way round?"
     if column.is_yes_or_blank:
         yield f"Does a blank '{name}' mean no, or unknown?"
@@ -228,14 +227,14 @@ def _outcome_questions(plan: Plan, roles: ColumnRoles) -> Iterator[str]:
         yield f"'{name}' is blank or unreadable in some rows. Should the audit go on without them?"
 
 
-def _flag_questions(labels: Column) -> Iterator[str]:
+def _flag_questions(labels: ColumnProfile) -> Iterator[str]:
     if set(labels.classes) != {0, 1}:
         values = listed(labels.classes.values())
         yield f"Which value of '{labels.name}' counts as a flag? It holds {values}."
 
 
 def _score_questions(
-    plan: Plan, output: Output, score: Scorer, roles: ColumnRoles
+    plan: Plan, output: ModelOutput, score: Scorer, roles: ColumnRoles
 ) -> Iterator[str]:
     column = output.column(score.column)
     if output.label and roles.outcome is None:
@@ -244,7 +243,7 @@ def _score_questions(
         yield f"Is '{score.column}' the probability of the class that is flagged?"
     if scales := find_mixed_scales(column, roles.columns):
         yield mixed_scales_question(scales)
-    elif column.is_percentage and column.named(words.CHANCE) and not score.percent:
+    elif column.is_percentage and column.named(keywords.CHANCE) and not score.percent:
         yield f"Is '{score.column}' a risk from 0 to 100? It is read as points until you say so."
     positive = positive_values(plan.outcome, roles.outcome)
     if roles.outcome and positive and not (output.label or score.lower_is_positive):
@@ -274,7 +273,7 @@ def _row_questions(plan: Plan, roles: ColumnRoles) -> Iterator[str]:
         )
     yield from map(count_or_weight_question, unassigned(roles.counts_and_weights, plan))
     for column in roles.columns:
-        if column.spellings <= words.SPLITS and column.spellings & words.TRAINING:
+        if column.spellings <= keywords.SPLITS and column.spellings & keywords.TRAINING:
             yield (
                 f"Did the model learn from some of these rows? '{column.name}' holds "
                 f"{listed(column.classes.values())}. Rows that trained it flatter it, so filter "

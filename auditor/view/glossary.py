@@ -27,7 +27,7 @@ WHY_NOT = {
     Need.GRADES: "This needs a graded score, and the model's output here is a yes/no decision.",
     Need.RISKS: "This score is not a probability between 0 and 1, so it cannot be held against "
     "observed rates. If it is a risk from 0 to 100, declare that.",
-    Need.RIVAL: "Comparing models needs two scores. Map a second one.",
+    Need.TWO_SCORES: "Comparing models needs two scores. Map a second one.",
     Need.GROUPS: "Choose a feature with at least two levels, so that there are groups to compare.",
     Need.USE: "Say what being flagged does to a person. Who is harmed depends on it.",
     Need.FAVOUR: "A flag brings help here, and need differs between groups, so who is selected is "

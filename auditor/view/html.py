@@ -1,7 +1,7 @@
 """Tables as HTML, for the pages and the report alike. The templates escape all text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,13 +24,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-STATUSES = {
-    "concern": "Concern",
-    "noted": "Noted",
-    "unsettled": "Unsettled",
-    "clear": "Clear",
-    "not_applicable": "—",
-}
 # Two numbers in brackets, in any text. It only decides where a line may break.
 INTERVAL = re.compile(r"\([-−+\d.,%]+(,| to) [-−+\d.,%]+\)")
 MARKS = {"worse": "▼", "better": "▲"}
@@ -79,27 +72,6 @@ def explained(metrics: Sequence[AuditorMetric]) -> Markup:
     }
     events = {"Events": "Rows with a positive outcome, also called cases."}
     return glossary((events if any(map(needs_outcome, metrics)) else {}) | terms)
-
-
-def scorecard(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
-    """A line for each feature, and a column for each question that applies to any."""
-    is_overall = card["feature"] == OVERALL
-    rows = card[~is_overall]
-    applies = rows["question"][rows["status"] != "not_applicable"]
-    questions = [question for question in rows["question"].unique() if question in set(applies)]
-    lines = {
-        name: dict(zip(cells["question"], cells["status"], strict=True))
-        for name, cells in rows.groupby("feature", sort=False)
-    }
-    overall = card[is_overall].to_dict("records")
-    return render(
-        "scorecard.html",
-        questions=questions,
-        lines=lines,
-        overall=overall,
-        words=STATUSES,
-        label=label,
-    )
 
 
 def plain_table(table: pd.DataFrame, wrap: bool = True) -> Markup:

@@ -435,7 +435,7 @@ def test_a_score_is_compared_with_a_decision_at_its_own_threshold(run):
     data = cohort().assign(d=lambda frame: frame["s"] >= 0.3)
     options = "--outcome y --decision d --by g --compare s --compare-threshold 0.4"
     assert run(f"{options} --save-plan p.json", data).exit_code == 0
-    rival = Plan.load("p.json").rival
+    rival = Plan.load("p.json").challenger
     assert not rival.decision and rival.threshold.value == 0.4
 
 

@@ -12,7 +12,7 @@ import pytest
 from helpers import from_counts
 
 from auditor import Plan
-from auditor.dashboard.hosting import SITE
+from auditor.dashboard.server.hosting import SITE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs bash and /dev/full")
 

@@ -12,7 +12,7 @@ from helpers import CLUSTERED, audit, cohort
 
 from auditor import Audit, Plan, Rule, load_table
 from auditor.api.workspace import Workspace
-from auditor.core.cache import Cache, Unique, cached, size_of
+from auditor.core.cache import Cache, KeyedByIdentity, cached, size_of
 from auditor.core.data.cohort import Cohort
 from auditor.core.inference import resampler
 from auditor.disclosure.shared_audit import shareable
@@ -83,7 +83,7 @@ def test_a_caller_cannot_change_what_the_next_one_gets(get):
     assert get(audited).equals(kept) and audited.metrics().metadata["plan"]["features"]
 
 
-class Owner(Unique):
+class Owner(KeyedByIdentity):
     def __init__(self, cache):
         self.cache, self.calls = cache, 0
 
@@ -104,7 +104,7 @@ def test_the_cap_counts_views_text_and_nested_values():
 
 
 def test_a_key_keeps_nothing_alive_and_what_nobody_can_ask_for_goes():
-    owner, passing = Owner(Cache(1_000_000)), Unique()
+    owner, passing = Owner(Cache(1_000_000)), KeyedByIdentity()
     owner.block(passing)
     gone, passing = weakref.ref(passing), None
     gc.collect()

@@ -12,7 +12,7 @@ from visitor import PLAN
 from auditor import ConditionalThreshold, Plan, load_table, read_table
 from auditor.cli import main
 from auditor.core.data.cells import as_numbers
-from auditor.core.data.levels import by_bins, by_value
+from auditor.core.data.grouping import by_bins, by_value
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 

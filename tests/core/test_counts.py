@@ -89,7 +89,7 @@ def assert_same(actual, expected, but=(), **tolerance):
 @pytest.fixture(autouse=True)
 def repeats_are_people(monkeypatch):
     """Findings would take the repeated rows of the expanded table for a faulty join."""
-    monkeypatch.setattr("auditor.core.artefacts._copies", lambda *_: 1.0)
+    monkeypatch.setattr("auditor.core.data_quality._copies", lambda *_: 1.0)
 
 
 @pytest.mark.parametrize("seed, weight", [(11, None), (12, "w")])

@@ -9,7 +9,7 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from auditor.core.inference.evidence import Evidence
+from auditor.core.inference.intervals import Evidence
 
 COUNTS = st.tuples(st.integers(0, 60), st.integers(0, 60)).filter(sum)
 
@@ -35,12 +35,14 @@ def test_a_difference_has_newcombes_interval(first, second):
 def test_a_ratios_interval_is_near_the_score_interval(hits):
     result = contrast(hits, [1000, 1000])
     expected = confint_proportions_2indep(hits[0], 1000, hits[1], 1000, "score", compare="ratio")
-    assert np.array(result.own.over(result.other))[1:, 0] == pytest.approx(expected, rel=0.01)
+    assert np.array(result.group.divided_by(result.other))[1:, 0] == pytest.approx(
+        expected, rel=0.01
+    )
 
 
 def test_a_ratio_with_no_hits_on_one_side():
     result = contrast([0, 30], [50, 50])
-    value, low, high = np.array(result.own.over(result.other))
+    value, low, high = np.array(result.group.divided_by(result.other))
     assert (value[0], low[0], value[1], high[1]) == (0, 0, np.inf, np.inf)
     assert 0.05 < high[0] < 0.2 and low[1] == pytest.approx(1 / high[0])
 
@@ -57,7 +59,7 @@ def test_strata_are_joined_as_mantel_and_haenszel_do():
     )
     result = contrast(hits, trials)
     table = StratifiedTable(np.stack([hits, trials - hits], axis=1))
-    assert result.own.over(result.other).value[0] == pytest.approx(table.riskratio_pooled)
+    assert result.group.divided_by(result.other).value[0] == pytest.approx(table.riskratio_pooled)
     assert result.statistic[0] ** 2 == pytest.approx(table.test_null_odds(True).statistic, rel=0.05)
 
 

@@ -20,9 +20,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from auditor import InferenceConfig, Rule
 from auditor.core.inference import kernels
-from auditor.core.inference.evidence import holm
-from auditor.core.inference.intervals import percentiles
-from auditor.core.inference.random_weights import POISSON, repeated, resample_counts
+from auditor.core.inference.intervals import holm, percentiles
+from auditor.core.inference.resampler import POISSON, repeated, resample_counts
 from auditor.metrics.catalogue import built_ins
 from tests.core.test_counts import slow
 

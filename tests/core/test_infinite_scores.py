@@ -14,7 +14,7 @@ from app import PAGES
 from auditor import Rule
 from auditor.cli import main
 from auditor.core.thresholds.curve import curve_of
-from auditor.core.thresholds.rounding import stops
+from auditor.core.thresholds.policy import slider_stops
 from auditor.core.thresholds.tuning import Tuner
 from auditor.metrics import AUROC, AveragePrecision
 
@@ -80,7 +80,7 @@ def test_no_rule_promises_to_flag_minus_infinity():
     curve = curve_of(study.cohort, study.score, study.cohort.overall, 0)
     with pytest.raises(ValueError, match=r"best achievable is 50\.0%"):
         Rule("sensitivity", 1).choose(curve)
-    assert stops(study.cohort, study.score.scale) == [0, 1, 2]
+    assert slider_stops(study.cohort, study.score.scale) == [0, 1, 2]
 
 
 def test_histograms_count_every_row():

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor import Auditor, InferenceConfig
-from auditor.core.data.levels import by_bins, by_value
+from auditor.core.data.grouping import by_bins, by_value
 
 
 def sizes(values, missing="include", **options):

@@ -12,10 +12,14 @@ from hypothesis import strategies as st
 
 from auditor import Audit, Plan, Rule, load_table
 from auditor.api.workspace import Workspace
-from auditor.core.plan_edits import absent_columns, with_columns_back, without_columns
-from auditor.dashboard import workbench
+from auditor.core.plan_edits import (
+    absent_columns,
+    with_columns_back,
+    with_reference,
+    without_columns,
+)
+from auditor.dashboard.state import threshold_edits
 from auditor.evaluation.data_check import data_check
-from auditor.suggest.edits import with_reference
 from auditor.suggest.propose import suggested_plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -261,7 +265,7 @@ def test_tuning_rows_are_not_audited_and_the_choice_is_on_record(split):
         if isinstance(split, dict)
         else not set(tuning.id) & set(audited.id)
     )
-    tuned = audit.with_plan(workbench.with_rule_by_level(audit, Rule("capacity", 0.2), "r"))
+    tuned = audit.with_plan(threshold_edits.with_rule_by_level(audit, Rule("capacity", 0.2), "r"))
     assert list(tuned.plan.score.threshold.levels) == list(tuned.features["r"].levels)
     story = tuned.metrics().metadata["threshold_story"]
     assert "flag at most 20%" in story and "None of those rows is audited" in story
@@ -271,8 +275,8 @@ def test_tuning_rows_are_not_audited_and_the_choice_is_on_record(split):
 def test_before_and_after():
     frame = cohort()
     audit = audit_of(frame)
-    edited = audit.with_plan(workbench.with_level_edits(audit.plan, "g", {"a": 0.1}))
-    table = workbench.before_and_after(edited).set_index("level")
+    edited = audit.with_plan(threshold_edits.with_level_edits(audit.plan, "g", {"a": 0.1}))
+    table = threshold_edits.before_and_after(edited).set_index("level")
     gained = ((frame.g == "a") & frame.s.between(0.1, 0.3)).sum()
     assert (table.flagged_after - table.flagged_before).to_dict() == {
         "Overall": gained,

@@ -85,7 +85,7 @@ def test_counting_only_the_rows_inside_gives_the_table_of_all_rows(seed):
         outcome={"column": "y", "allow_blank": True}, features=[{"column": name} for name in "abc"]
     )
     whole = Cohort(frame, design.outcome, "k" if seed % 2 else None)
-    pooled = PooledCohort(whole, 11, [design.division(name) for name in "abc"])
+    pooled = PooledCohort(whole, 11, [design.grouping_spec(name) for name in "abc"])
     rows = (rng.random(600) < rng.random()) & (frame.c > 1).to_numpy()
     for parts in (*combinations(pooled._features, 1), *combinations(pooled._features, 2)):
         codes = [part.codes for part in parts]

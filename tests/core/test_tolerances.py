@@ -7,9 +7,9 @@ from helpers import audit, cohort, from_counts, rows_of
 from scipy.stats import norm
 
 from auditor.constants import SETTLING_POWER
-from auditor.core.inference.evidence import Contrast, Span
+from auditor.core.inference.intervals import Contrast, Interval
 from auditor.core.tolerances import Bounds
-from auditor.findings.metric_gaps import Terms
+from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AUROC, FNR, Sensitivity
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -20,7 +20,7 @@ def contrast(level, other, errors=(0, 0)):
     """Two normal estimates, with their standard errors."""
     level, other = np.atleast_1d(level, other)
     halves = norm.isf(TAIL) * np.array(errors)
-    sides = (Span(at, at - h, at + h) for at, h in zip((level, other), halves, strict=True))
+    sides = (Interval(at, at - h, at + h) for at, h in zip((level, other), halves, strict=True))
     z = (level - other) / max(np.hypot(*errors), 1e-12)
     return Contrast(*sides, z, 2 * norm.sf(abs(z)))
 
@@ -51,7 +51,7 @@ def test_an_exact_gap_is_either_large_or_within_bounds(bounds, level, other, is_
     [(FNR(), 0.04, 0.01, True), (Sensitivity(), 0.96, 0.99, True), (AUROC(), 0.96, 0.99, False)],
 )
 def test_only_errors_are_also_judged_by_their_ratio(metric, level, other, is_large):
-    assert Terms().harm(metric).bounds.is_large(contrast(level, other)) == is_large
+    assert ScreeningSettings().harm(metric).bounds.is_large(contrast(level, other)) == is_large
 
 
 @pytest.mark.parametrize(
@@ -60,14 +60,14 @@ def test_only_errors_are_also_judged_by_their_ratio(metric, level, other, is_lar
 )
 def test_a_bound_out_of_range_is_told_its_range(terms, need):
     with pytest.raises(ValueError, match=need):
-        Terms(**terms)
+        ScreeningSettings(**terms)
 
 
 def test_with_an_ideal_worse_is_further_from_it():
     class Slope(AUROC):
         direction, ideal = "none", 1.0
 
-    harm = Terms().harm(Slope())
+    harm = ScreeningSettings().harm(Slope())
     gaps = contrast([0.5, 1.5, 0.9, 1.1], [1.2, 0.8, 1.2, 0.8])
     assert harm.is_worse(gaps).tolist() == [True, True, False, False]
 

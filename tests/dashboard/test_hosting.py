@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 import pytest
 from browsing import AUDITOR, STREAMLIT, Tab, chromium, needs_chromium, server
 
-from auditor.dashboard import hosting
+from auditor.dashboard.server import hosting
 
 NAME = "demo.example.org"
 RESOLVING = "--host-resolver-rules=MAP *.example.org 127.0.0.1"

@@ -12,7 +12,7 @@ from helpers import cohort
 from auditor import Audit, Plan, Rule, load_table
 from auditor.cli import main
 from auditor.core.plan_edits import with_columns_back, without_columns
-from auditor.dashboard import workbench
+from auditor.dashboard.state import threshold_edits
 from auditor.dashboard.state.opening import (
     match_column,
     open_file,
@@ -27,7 +27,7 @@ from auditor.dashboard.state.sources import SAMPLES, Source
 from auditor.dashboard.state.undo import MAX_STEPS
 from auditor.evaluation.data_check import data_check
 from auditor.files import ReadOptions
-from auditor.suggest.groups import suggested_feature
+from auditor.suggest.features import suggested_feature
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 DATA = cohort().assign(age=lambda f: 20 + f.index % 60, part=lambda f: f.index % 2, use="yes")
@@ -196,7 +196,7 @@ def test_a_policy_fixes_the_edges_that_it_was_made_on(by, rows):
     )
     session = working(plan, cohort(4000).assign(age=range(4000)))
     before = session.audit.features[by]
-    session.adopt(workbench.with_rule_by_level(session.audit, Rule("capacity", 0.2), by))
+    session.adopt(threshold_edits.with_rule_by_level(session.audit, Rule("capacity", 0.2), by))
     assert (session.audit.features[by].codes == before.codes).all()
     upload(session, cohort(3000, seed=1).assign(age=range(3000)))
     assert set(session.plan.score.threshold.levels) <= set(session.audit.features[by].levels)

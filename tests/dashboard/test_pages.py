@@ -11,8 +11,8 @@ from visitor import PLAN, Visitor
 from app import PAGES
 from auditor import Plan
 from auditor.cli import main
-from auditor.dashboard import hosting
 from auditor.dashboard.controls.thresholds import RULES
+from auditor.dashboard.server import hosting
 from auditor.dashboard.state.sources import SAMPLES
 from tests.slices.test_slices import planted
 

@@ -10,9 +10,9 @@ from threading import Barrier
 
 import pytest
 
-from auditor.dashboard import hosting, prefetch
+from auditor.dashboard import prefetch
 from auditor.dashboard.prefetch import STEPS, prepare
-from auditor.dashboard.server import startup
+from auditor.dashboard.server import hosting, startup
 from auditor.dashboard.server.background import Prefetcher
 from auditor.dashboard.state.session import Session
 from auditor.evaluation.performance import Performance

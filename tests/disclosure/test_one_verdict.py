@@ -23,11 +23,11 @@ from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import shareable
 from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.judge import Judgement
+from auditor.findings.section import scorecard_table
 from auditor.metrics import FNR
 from auditor.monitoring.judge import Changes
 from auditor.report import document, page_one
 from auditor.report.workbook import workbook
-from auditor.view import html
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 ENTRY = ["rank", "feature", "kind", "status"]
@@ -145,7 +145,7 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
 
     page = report.read_text("utf-8")
     assert f'<span class="status">{found.status}</span>' in page
-    assert html.scorecard(found.scorecard) in page
+    assert scorecard_table(found.scorecard) in page
     assert not re.search(r"Not in this report: [^.]*\. (?!It needs)|\bnan\b|&lt;NA", page)
     page = unescape(page[page.index("<h2>Findings") :])
     assert about["Headline"] in page
@@ -358,5 +358,5 @@ def test_a_report_with_no_figures_still_has_the_scorecard_and_the_findings():
     frame.loc[:2, "y"] = 1
     audit = audit_of(frame, flag_means="opportunity")
     page = document.render(audit)
-    assert html.scorecard(audit.findings().scorecard) in page
+    assert scorecard_table(audit.findings().scorecard) in page
     assert "Selected less" in page and "g = b" not in page

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.evaluation import claims
 from auditor.evaluation import text as sentences
+from auditor.evaluation.calibration import judge_calibration
+from auditor.evaluation.performance import judge_model_changes
 
 
 def test_less_than_one_in_a_thousand_is_not_nobody():
@@ -38,7 +39,7 @@ def calibration(ratio=(1, 0.9, 1.1), slope=(1, 0.9, 1.1), bins=((0.1, 0.3), (0.4
     ],
 )
 def test_risks_are_called_off_only_if_that_is_sure_and_matters(ratio, average):
-    assert claims.calibration(*calibration(ratio)).average == average
+    assert judge_calibration(*calibration(ratio)).average == average
 
 
 @pytest.mark.parametrize(
@@ -53,12 +54,12 @@ def test_risks_are_called_off_only_if_that_is_sure_and_matters(ratio, average):
     ],
 )
 def test_so_is_their_spread(slope, spread):
-    assert claims.calibration(*calibration(slope=slope)).spread == spread
+    assert judge_calibration(*calibration(slope=slope)).spread == spread
 
 
 def test_one_bin_has_no_ends():
-    assert claims.calibration(*calibration(bins=[(0.3, 0.4), (0.3, 0.4)])).ends == ("low", "high")
-    assert claims.calibration(*calibration(bins=[(0.3, 0.4)])).ends == ("", "")
+    assert judge_calibration(*calibration(bins=[(0.3, 0.4), (0.3, 0.4)])).ends == ("low", "high")
+    assert judge_calibration(*calibration(bins=[(0.3, 0.4)])).ends == ("", "")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_a_lopsided_interval_is_judged_by_its_end_nearer_to_no_change(
 ):
     estimate, *ends = sign * np.array(change)
     rows = changes(("a", "M", estimate, *sorted(ends)), direction=direction)
-    assert claims.weighed_changes(rows, 0.95).verdict.tolist() == [verdict]
+    assert judge_model_changes(rows, 0.95).verdict.tolist() == [verdict]
 
 
 @pytest.mark.parametrize("fault", [{"too_few": True}, {"direction": "none"}, {"lower": np.nan}])

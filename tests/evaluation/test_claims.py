@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
-from auditor.evaluation import claims
 from auditor.evaluation import text as sentences
+from auditor.evaluation.performance import judge_model_changes
 from auditor.metrics.catalogue import by_name
 from auditor.text import percent
 from auditor.view import html
@@ -117,8 +117,7 @@ def test_a_loss_must_survive_the_number_of_comparisons(comparisons, verdict):
     )
     rows = rows.assign(lower=rows.estimate - 1.96, upper=rows.estimate + 1.96)
     verdicts = [
-        claims.weighed_changes(rows.assign(direction=d), 0.95).verdict[0]
-        for d in ("higher", "lower")
+        judge_model_changes(rows.assign(direction=d), 0.95).verdict[0] for d in ("higher", "lower")
     ]
     assert verdicts == [verdict, "gain" if verdict == "loss" else ""]
 

@@ -16,10 +16,10 @@ from auditor.cli import main
 from auditor.core.data.conditions import Range, extent
 from auditor.core.data.outcome import Outcome
 from auditor.core.data.score import Scale
-from auditor.core.thresholds.rounding import stops
-from auditor.core.thresholds.rules import Rule
+from auditor.core.plan_edits import with_outcome
+from auditor.core.thresholds.policy import slider_stops
+from auditor.core.thresholds.tuning import Rule
 from auditor.evaluation.data_check import data_check, rows_sentence
-from auditor.suggest.edits import with_outcome
 
 PLAN = Plan(
     outcome={"column": "y"},
@@ -101,8 +101,8 @@ def test_a_written_threshold_flags_the_same_rows(lower, unit):
 def test_the_slider_stops_at_the_scores_own_values():
     frame = cohort(5000).assign(s=lambda f: f.s**8, r=lambda f: np.ceil(f.r * 10))
     rows = opened(frame).rows.audited
-    assert stops(rows, Scale(column="r")) == list(range(1, 11))
-    flagged = [(frame.s >= stop).mean() for stop in stops(rows, Scale(column="s"))]
+    assert slider_stops(rows, Scale(column="r")) == list(range(1, 11))
+    flagged = [(frame.s >= stop).mean() for stop in slider_stops(rows, Scale(column="s"))]
     assert flagged[0] == 1 and flagged[-1] == 1 / 5000 and -np.diff(flagged).min() < 0.0055
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 from auditor import Auditor, ConditionalThreshold
 from auditor.findings.judge import Judgement
-from auditor.findings.verdicts import Terms
+from auditor.findings.verdicts import ScreeningSettings
 from tests.findings.test_judgement import even
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -48,7 +48,7 @@ def judge(frame, use="help", context="", reference=None, threshold=0.3):
     for name in frame.columns.intersection(["g", "h"]):
         level = reference if name == "g" else None
         auditor.add_feature(name, context=name in context, reference=level)
-    rows = Judgement(Terms()).answer(study_of(auditor, threshold))
+    rows = Judgement(ScreeningSettings()).answer(study_of(auditor, threshold))
     rows["status"] = rows.status.mask((rows.explained_by != "") & ~rows.is_beneath, "folded")
     return rows.set_index(["level", "kind"]).sort_index()
 

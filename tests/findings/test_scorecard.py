@@ -5,10 +5,10 @@ import pytest
 from helpers import from_counts
 
 from auditor.findings import scorecard as summary
-from auditor.findings.headline import headline
 from auditor.findings.kinds import ERRORS, NEW_MODEL
+from auditor.findings.result import headline
 from tests.findings.test_judgement import CLEAR, findings
-from tests.findings.test_text import SETTING, row
+from tests.findings.test_text import WORDING, row
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -63,7 +63,7 @@ def test_a_kind_that_does_not_matter_counts_only_where_it_is_noted():
         ("g = b", "missed_more", "clear"),
         ("g = b", "false_alarms", "unsettled"),
     )
-    assert summary.standings(rows, "help").status.tolist() == ["noted", "clear"]
+    assert summary.group_statuses(rows, "help").status.tolist() == ["noted", "clear"]
 
 
 def test_the_headline_counts_only_declared_groups_on_kinds_that_matter():
@@ -73,7 +73,7 @@ def test_the_headline_counts_only_declared_groups_on_kinds_that_matter():
         ("g = b", "false_alarms", "unsettled"),
         ("g = a and h = x", "missed_more", "unsettled", {"is_declared": False}),
     )
-    assert headline(rows[:0], rows, "unsettled", SETTING).endswith("for 1 of 2 groups.")
+    assert headline(rows[:0], rows, "unsettled", WORDING).endswith("for 1 of 2 groups.")
 
 
 def works(counts):

@@ -7,7 +7,7 @@ from auditor.findings import text as findings
 from auditor.findings.columns import COLUMNS
 from auditor.findings.kinds import KINDS
 
-SETTING = findings.Setting("help", True, True, "", "hospital")
+WORDING = findings.Wording("help", True, True, "", "hospital")
 
 
 def row(kind="missed_more", **values):
@@ -17,8 +17,8 @@ def row(kind="missed_more", **values):
     return COLUMNS | numbers | gap | names | values
 
 
-def sentence_of(kind="missed_more", setting=SETTING, **values):
-    return findings.sentence(row(kind, **values), setting)
+def sentence_of(kind="missed_more", wording=WORDING, **values):
+    return findings.sentence(row(kind, **values), wording)
 
 
 RATIO = {"estimate": 2, "lower": 1.7, "upper": 2.4}
@@ -58,8 +58,8 @@ def test_against_whom(reference, is_within_context, others):
 
 
 def test_only_what_needs_an_outcome_is_said_to_cover_some_rows():
-    partial = SETTING._replace(coverage="only the approved")
-    assert sentence_of(setting=partial).endswith("This covers only the approved.")
+    partial = WORDING._replace(coverage="only the approved")
+    assert sentence_of(wording=partial).endswith("This covers only the approved.")
     assert "covers" not in sentence_of() + sentence_of("selected_less", partial)
 
 
@@ -104,8 +104,8 @@ def test_a_gap_of_unknown_cause_gets_no_advice():
 
 
 def test_a_finding_names_the_gaps_that_it_accounts_for():
-    assert findings.echoes(["h = x"]) == "This also accounts for the gap where h = x."
-    assert findings.echoes([]) == ""
+    assert findings.also_accounts_for(["h = x"]) == "This also accounts for the gap where h = x."
+    assert findings.also_accounts_for([]) == ""
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
 
 
 @pytest.mark.parametrize(
-    ("expression", "follows_size"),
+    ("expression", "depends_on_size"),
     [
         *(
             (expression, True)
@@ -101,8 +101,8 @@ def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
         ),
     ],
 )
-def test_which_formulas_follow_size(expression, follows_size):
-    assert Formula("f", expression).follows_size == follows_size
+def test_which_formulas_follow_size(expression, depends_on_size):
+    assert Formula("f", expression).depends_on_size == depends_on_size
 
 
 @pytest.mark.parametrize(

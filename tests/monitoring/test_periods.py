@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from auditor import Auditor, load_table
 from auditor.core.data.dates import UnclearDates, read_dates
-from auditor.files.several import stack
+from auditor.files.combine import stack
 from auditor.monitoring.period_order import count_up, file_order
 
 FORMATS = [

@@ -17,7 +17,7 @@ from app import PAGES
 from auditor import Plan, load_table, read_table
 from auditor.api.workspace import Workspace
 from auditor.cli import main
-from auditor.report import document, exports
+from auditor.report import document, exports, images
 from auditor.text import UNWRITABLE
 from auditor.view.charts import intervals
 
@@ -66,12 +66,12 @@ def test_the_report_holds_only_what_can_be_shown(audit):
 
 
 def test_charts_are_well_formed(audit):
-    archive = zipfile.ZipFile(io.BytesIO(document.chart_archive(audit, "svg")))
+    archive = zipfile.ZipFile(io.BytesIO(images.chart_archive(audit, "svg")))
     for name in archive.namelist():
         assert re.fullmatch(r"[\w-]+\.svg", name)
         assert ElementTree.fromstring(archive.read(name)).tag.endswith("svg")
-    chart = intervals.for_feature(audit.metrics().labelled, audit.compared_features[0])
-    assert document.image(chart, "png").startswith(b"\x89PNG")
+    chart = intervals.forest_plot(audit.metrics().labelled, audit.compared_features[0])
+    assert images.image(chart, "png").startswith(b"\x89PNG")
 
 
 def test_tables_keep_every_level_apart(audit):
@@ -124,7 +124,7 @@ def test_levels_that_would_look_alike_keep_a_line_each(levels):
         metrics=["auroc"],
     )
     rows = Workspace(load_table(cohort(levels=levels).to_parquet()), plan).metrics().labelled
-    svg = document.image(intervals.for_feature(rows, "g"), "svg").decode()
+    svg = images.image(intervals.forest_plot(rows, "g"), "svg").decode()
     heights = re.findall(r'"point" transform="translate\([\d.]+,([\d.]+)', svg)
     assert len(set(heights)) == len(levels)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from helpers import cohort
 
-from auditor.report import pictures
+from auditor.report import images
 from auditor.view.charts.spec import layer
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It forks, and limits memory")
@@ -18,13 +18,13 @@ CHART = {"layer": [layer(pd.DataFrame({"t": ["drawn"]}), "text", {"text": "t:N"}
 
 
 def test_after_its_process_dies_one_chart_says_so_and_the_next_is_drawn():
-    assert b">drawn<" in pictures.image(CHART, "svg")
-    process = pictures._converter(os.getpid())._process
+    assert b">drawn<" in images.image(CHART, "svg")
+    process = images._converter(os.getpid())._process
     process.kill()
     process.wait()
-    with pytest.warns(pictures.ChartWarning):
-        assert b"could not be drawn" in pictures.image(CHART, "svg")
-    assert b">drawn<" in pictures.image(CHART, "svg")
+    with pytest.warns(images.ChartWarning):
+        assert b"could not be drawn" in images.image(CHART, "svg")
+    assert b">drawn<" in images.image(CHART, "svg")
 
 
 @pytest.mark.slow
@@ -32,7 +32,7 @@ def test_a_forked_child_draws_too():
     program = """
 import os, pandas as pd
 from auditor.view.charts.spec import layer
-from auditor.report.pictures import image
+from auditor.report.images import image
 
 def draws(word):
     chart = {"layer": [layer(pd.DataFrame({"t": [word]}), "text", {"text": "t:N"})]}

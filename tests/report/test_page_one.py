@@ -195,7 +195,7 @@ def test_png_text_survives_on_a_server_with_no_fonts(tmp_path):
     program = """
 import sys, pandas as pd
 from auditor.view.charts.spec import layer
-from auditor.report.pictures import image
+from auditor.report.images import image
 text = {"layer": [layer(pd.DataFrame({"t": ["age ≥ 80"]}), "text", {"text": "t:N"})]}
 sys.stdout.buffer.write(image(text, "png"))"""
     env = os.environ | {"FONTCONFIG_FILE": str(fonts)}

@@ -9,9 +9,9 @@ from helpers import AWKWARD, cohort
 
 from auditor import Plan, load_table, read_table
 from auditor.api.workspace import Workspace
+from auditor.evaluation import charts as curves
 from auditor.evaluation import figures
-from auditor.report import document, exports, pictures
-from auditor.view.charts import curves
+from auditor.report import document, exports, images
 from auditor.view.charts.spec import vega_lite
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -102,7 +102,7 @@ def test_a_carriage_return_starts_no_new_line_of_csv():
 @pytest.mark.parametrize(("kind", "start"), [("svg", b"<svg"), ("png", b"\x89PNG")])
 def test_charts_as_files(kind, start):
     archive = zipfile.ZipFile(
-        io.BytesIO(document.chart_archive(audit_of(cohort(), features=[]), kind))
+        io.BytesIO(images.chart_archive(audit_of(cohort(), features=[]), kind))
     )
     names = {"calibration-all-rows", "decision-curve-all-rows", "comparing-models-roc-curve"}
     assert set(archive.namelist()) == {f"{name}.{kind}" for name in names} and all(
@@ -117,7 +117,7 @@ def test_every_kind_of_chart_keeps_to_the_schema_of_vega_lite():
     audit = Workspace(load_table(f"{sample}.csv"), plan)
     points, now = figures.operating_curves(audit, plan.score, None)
     charts = [
-        *(chart for _, chart in pictures._charts(audit)),
+        *(chart for _, chart in images._charts(audit)),
         *figures.score_histograms(audit, plan.score.column, None),
         figures.heat_map(audit, "site", "sex", audit.measured[-1]),
         figures.rates_by_threshold(audit, points, None, points.level.iloc[0]),
@@ -134,7 +134,7 @@ def test_charts_neither_use_nor_feed_what_another_thread_has_switched_on():
     audit, taken = audit_of(cohort()), []
 
     def drawn():
-        archive = zipfile.ZipFile(io.BytesIO(document.chart_archive(audit, "svg")))
+        archive = zipfile.ZipFile(io.BytesIO(images.chart_archive(audit, "svg")))
         return [re.sub(rb"clip\d+", b"", archive.read(name)) for name in archive.namelist()]
 
     alone = drawn()

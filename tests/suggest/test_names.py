@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from auditor import Plan, load_table, propose
-from auditor.suggest.doubts import Doubts
+from auditor.suggest.role_checks import RoleChecks
 
 ROWS = 600
 
@@ -214,7 +214,7 @@ def test_of_several_outcomes_a_score_goes_with_its_own(rng, outcomes, scores):
         (),
     )
     crossed = Plan(outcome={"column": outcomes[1]}, scores=[{"column": scores[0]}])
-    (doubt,) = Doubts(frame).about(crossed)
+    (doubt,) = RoleChecks(frame).warnings(crossed)
     assert f"'{scores[0]}' is named after '{outcomes[0]}'" in doubt
 
 
@@ -243,7 +243,9 @@ def test_files_on_two_scales_are_both_named(rng, rows, top):
     plan, _, questions = propose(table)
     most = february["score"].max() * top
     words = f"from 0 to 1 where 'file' is 'jan', and up to {most:g} where it is 'feb'"
-    assert words in " ".join(questions) and words in " ".join(Doubts(table.frame).about(plan))
+    assert words in " ".join(questions) and words in " ".join(
+        RoleChecks(table.frame).warnings(plan)
+    )
     for scale in (1, top):
         alike = stacked(jan=january * [1, scale], feb=february * [1, scale])
         assert "two scales" not in str(propose(alike).questions)

@@ -12,10 +12,10 @@ from sklearn.metrics import roc_auc_score
 from auditor import Audit, Auditor, Plan, load_table, propose
 from auditor.api.workspace import Workspace
 from auditor.cli import main
-from auditor.core.plan_edits import with_columns_back, without_columns
+from auditor.core.plan_edits import with_columns_back, with_stacked_models, without_columns
 from auditor.evaluation.data_check import data_check
 from auditor.metrics import AUROC, nTP
-from auditor.suggest.edits import for_positive_class, with_stack
+from auditor.suggest.propose import for_positive_class
 
 P = People()
 LAYOUTS = layouts(P)
@@ -84,7 +84,7 @@ def test_each_tools_export_is_proposed_a_plan_with_the_right_figures(tool, peopl
         None,
     )
     assert measured(frame, plan) == right(people)
-    assert Workspace(table, plan).doubts.about(plan) == []
+    assert Workspace(table, plan).role_checks.warnings(plan) == []
 
 
 @pytest.mark.parametrize("tool", [name for name, layout in LAYOUTS.items() if layout[2]])
@@ -198,7 +198,7 @@ def test_unnamed_points_are_a_score_if_a_label_was_cut_from_them():
 def test_an_outcome_that_is_cut_from_a_measurement_stays_the_outcome():
     days = P.row % 20 + 20 * P.y
     plan = propose(P.table({"label": P.y, "days": days, "score": P.risk * 9 - 4})).plan
-    assert (plan.outcome.column, plan.score.column, plan.rival) == ("label", "score", None)
+    assert (plan.outcome.column, plan.score.column, plan.challenger) == ("label", "score", None)
 
 
 def test_cells_that_hold_lists_are_passed_over():
@@ -276,7 +276,7 @@ def test_each_stacked_model_keeps_the_threshold_of_its_own_call():
         return with_ids(risk) | {"pred": risk >= (0.5 if risk is P.risk else 0.2)}
 
     plan = propose(P.stacked("model", "ab", columns)).plan
-    swapped = with_stack(plan, plan.stacked_models.but(models=["b", "a"]))
+    swapped = with_stacked_models(plan, plan.stacked_models.but(models=["b", "a"]))
     assert [
         [(score.column, score.threshold.value) for score in of.scores] for of in (plan, swapped)
     ] == [

@@ -6,8 +6,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from auditor import Plan
-from auditor.dashboard import hosting
-from auditor.dashboard.hosting import page_file
+from auditor.dashboard.server import hosting
+from auditor.dashboard.server.hosting import page_file
 
 PLAN = Plan(
     outcome={"column": "y"},

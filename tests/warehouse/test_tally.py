@@ -20,7 +20,7 @@ from sklearn import metrics as sk
 from auditor import Auditor, tally
 from auditor.metrics.catalogue import built_ins
 from auditor.text import AuditWarning
-from auditor.warehouse import counting
+from auditor.warehouse import query as tally_query
 from auditor.warehouse.bins import error_bounds
 
 ROWS, BY = 24_000, ["sex", "site"]
@@ -169,7 +169,7 @@ def test_a_looser_bound_gives_a_smaller_table():
 
 
 def test_a_bound_that_is_not_reached_is_said(monkeypatch):
-    monkeypatch.setattr(counting, "MAX_QUERIES", 1)
+    monkeypatch.setattr(tally_query, "MAX_QUERIES", 1)
     with pytest.warns(AuditWarning, match="only certain to within"):
         counts = tallied(PEOPLE.assign(score=0.3 + 1e-7 * Z))
     assert counts.attrs["error_bound"] > 0.1
@@ -248,7 +248,7 @@ def test_what_is_no_table_or_makes_no_small_one_is_refused(monkeypatch):
         tally("rows.parquet", score="score")
     with pytest.raises(ValueError, match="no rows"):
         tallied(frame[:0])
-    monkeypatch.setattr(counting, "MAX_ROWS", 1000)
+    monkeypatch.setattr(tally_query, "MAX_ROWS", 1000)
     with pytest.raises(ValueError, match="more than 1,000 rows"):
         tallied(frame)
 

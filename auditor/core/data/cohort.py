@@ -10,17 +10,26 @@ import pandas as pd
 
 from auditor.arrays import Array, in_threads
 from auditor.constants import ANSWER_BYTES, CACHE_BYTES, CACHE_BYTES_PER_ROW
-from auditor.core.cache import Cache, Unique, cached, size_of
+from auditor.core.cache import Cache, KeyedByIdentity, cached, size_of
 from auditor.core.data.cells import ParsedNumbers, as_numbers
 from auditor.core.data.columns import blank_ids, column, refuse_blanks
-from auditor.core.data.grouping import MAX_LEVELS, OVERALL, Grouping, intersect
+from auditor.core.data.grouping import (
+    MAX_LEVELS,
+    OVERALL,
+    Grouping,
+    GroupingSpec,
+    IntersectionSpec,
+    by_bins,
+    by_value,
+    intersect,
+    quantile_edges,
+)
 from auditor.core.data.invalid_cells import in_outcome
 from auditor.core.data.kernels import arrange
-from auditor.core.data.levels import Crossing, Division, by_bins, by_value, quantile_edges
 from auditor.core.data.outcome import Outcome
-from auditor.core.data.people import People, at, kish, read_counts, read_weights
+from auditor.core.data.people import People, at, kish_size, read_counts, read_weights
 from auditor.core.data.score import Scale, Score, as_risks
-from auditor.progress import stop_if_unwanted
+from auditor.progress import raise_if_cancelled
 from auditor.text import Note
 
 FILL_OR_DROP = "Fill in or drop those rows."
@@ -36,15 +45,15 @@ class Ranked(NamedTuple):
     truth: Array
     ends_tie: Array  # whether the next row has another score or level
 
-    def span(self, level: int) -> slice:
+    def positions(self, level: int) -> slice:
         return slice(self.starts[level], self.starts[level + 1])
 
     def of_level(self, level: int) -> tuple[Array, Array]:
         """One level's `rows` and their `truth`."""
-        return self.rows[self.span(level)], self.truth[self.span(level)]
+        return self.rows[self.positions(level)], self.truth[self.positions(level)]
 
 
-class Cohort(Unique):
+class Cohort(KeyedByIdentity):
     """A table's rows with their outcomes, counts and weights; and a cache of what is derived.
 
     `count` and `weight` name columns. Rows whose count is 0 are dropped.
@@ -217,16 +226,18 @@ class Cohort(Unique):
             )
         return Score(scale, numbers, self._parsed(scale).notes)
 
-    def groupings(self, specs: Sequence[Division | Crossing], missing: str) -> list[Grouping]:
+    def groupings(
+        self, specs: Sequence[GroupingSpec | IntersectionSpec], missing: str
+    ) -> list[Grouping]:
         """Only new columns go to the threads, where they may wait behind other visitors' work."""
-        plain = (spec for spec in specs if isinstance(spec, Division))
+        plain = (spec for spec in specs if isinstance(spec, GroupingSpec))
         new = [spec for spec in plain if not self.cache.holds(self._levels, self, spec)]
         in_threads(self._levels, new)
         return [self.grouping(spec, missing) for spec in specs]
 
-    def grouping(self, spec: Division | Crossing, missing: str = "include") -> Grouping:
+    def grouping(self, spec: GroupingSpec | IntersectionSpec, missing: str = "include") -> Grouping:
         """A feature's levels. `missing` says what to do with blanks, as in `InferenceConfig`."""
-        stop_if_unwanted()  # every analysis passes here
+        raise_if_cancelled()  # every analysis passes here
         grouping = self._levels(spec)
         if missing == "include" or not grouping.sizes[grouping.is_blank].any():
             return grouping
@@ -272,7 +283,7 @@ class Cohort(Unique):
         if not self.people.is_weighted:
             return self.classes(grouping)
         squares = self.with_outcomes(grouping).squares(self.truth, 2)
-        return kish(self.class_masses(grouping), squares)
+        return kish_size(self.class_masses(grouping), squares)
 
     def counts(self, grouping: Grouping) -> dict[str, Array]:
         """The tidy columns n, n_pos and n_neg; under weights, also their effective sizes."""
@@ -305,13 +316,13 @@ class Cohort(Unique):
         return score.order, score.values.take(score.order), self.truth.take(score.order)
 
     @cached
-    def _levels(self, spec: Division | Crossing) -> Grouping:
+    def _levels(self, spec: GroupingSpec | IntersectionSpec) -> Grouping:
         name = spec.column
         if self._whole:
             whole, kept = self._whole
             grouping = whole._levels(spec)
             return replace(grouping, codes=grouping.codes[kept], people=self.people)
-        if isinstance(spec, Crossing):
+        if isinstance(spec, IntersectionSpec):
             grouping = self.crossed(name, [self._levels(part) for part in spec.parts])
             if len(grouping) > MAX_LEVELS:
                 raise ValueError(

@@ -16,10 +16,9 @@ from auditor.arrays import Array
 from auditor.core.data.cells import as_numbers
 from auditor.core.data.columns import column, is_null_mark
 from auditor.core.data.dates import read_dates
-from auditor.core.data.grouping import MISSING, Grouping
-from auditor.core.data.levels import by_value
-from auditor.parts import Part
+from auditor.core.data.grouping import MISSING, Grouping, by_value
 from auditor.text import Note, as_text, listed, spelling
+from auditor.validation import FrozenModel
 
 Bound = float | datetime.date
 BOUNDS = ("at_least", "at_most")
@@ -46,7 +45,7 @@ def _in_levels(grouping: Grouping, levels: Iterable[str], *, exact: bool = False
     return np.asarray(is_wanted[grouping.codes])
 
 
-class Range(Part):
+class Range(FrozenModel):
     """A range of a column's numbers or dates, with both ends included."""
 
     column: str
@@ -140,7 +139,7 @@ def extent(values: pd.Series) -> tuple[Bound, Bound]:
     return low, high
 
 
-class Condition(Part):
+class Condition(FrozenModel):
     """A value among `levels`, a number in a range, or a `blank` among numbers."""
 
     column: str
@@ -185,7 +184,7 @@ class Condition(Part):
         return _in_range(numbers, self.at_least, below=self.below)
 
 
-class Slice(Part):
+class Slice(FrozenModel):
     """The rows that meet all of a few conditions."""
 
     conditions: tuple[Condition, ...] = Field(min_length=1)

@@ -18,7 +18,7 @@ _ERROR = r"#[^\d\s].*|Err:\d+|\(not calculated\)"
 _DASH = r"[-−]"
 
 
-class Strays(NamedTuple):
+class InvalidCells(NamedTuple):
     """The few cells that keep a column from being read, such as #DIV/0! among scores."""
 
     cells: pd.Series
@@ -35,20 +35,20 @@ class Strays(NamedTuple):
         return all(_is_like(f"{_ERROR}|{_DASH}", cell) for cell in self.cells[self.rows].unique())
 
 
-def in_score(values: pd.Series, scale: Scale) -> Strays | None:
+def in_score(values: pd.Series, scale: Scale) -> InvalidCells | None:
     """Cells that are no numbers, where most are."""
     try:
         if not scale.is_labelled:
             as_numbers(values)
     except UnreadableCells as error:
         if error.rows.sum() <= values.count() / 2:
-            return Strays(values, error.rows, "not a number")
+            return InvalidCells(values, error.rows, "not a number")
     except ValueError:  # a fault of the whole column, which reading it will report
         pass
     return None
 
 
-def in_outcome(values: pd.Series, outcome: Outcome) -> Strays | None:
+def in_outcome(values: pd.Series, outcome: Outcome) -> InvalidCells | None:
     """Error codes, a dash beside two classes, and rare values beside two that are settled."""
     codes, distinct = factorize(values)
     meanings = {value: meaning(value) for value in outcome_values(pd.Series(distinct))}
@@ -66,7 +66,11 @@ def in_outcome(values: pd.Series, outcome: Outcome) -> Strays | None:
         is_settled = bool(outcome.negative) or classes <= set(meanings.values())
         if is_settled and rows_with(others).sum() <= RARE_SHARE * len(values):
             invalid += others
-    return Strays(values, rows_with(invalid), "neither positive nor negative") if invalid else None
+    return (
+        InvalidCells(values, rows_with(invalid), "neither positive nor negative")
+        if invalid
+        else None
+    )
 
 
 def _is_like(pattern: str, cell: object) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from auditor.arrays import Array, checked
+from auditor.arrays import Array, bounds_checked
 
 ONE_CELL = np.zeros(1, np.int32)  # in place of each row's cell, where rows are not split
 
@@ -20,7 +20,7 @@ def sums_by_cell(codes: Array, levels: int, cell: Array, cells: int, values: Arr
     return totals[:levels].astype(float, copy=False)
 
 
-@checked
+@bounds_checked
 def _add_up(totals: Array, codes: Array, cell: Array, values: Array | None) -> None:
     step = int(len(cell) > 1)
     for row in range(len(codes)):
@@ -28,7 +28,7 @@ def _add_up(totals: Array, codes: Array, cell: Array, values: Array | None) -> N
         totals[place] += 1 if values is None else values[row]
 
 
-@checked
+@bounds_checked
 def arrange(codes: Array, groups: int) -> tuple[Array, Array]:
     """A stable counting sort: the positions in order of their code, and where each code starts.
 

@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 
 from auditor.arrays import Array
 from auditor.core.data.columns import blank_ids, column
+from auditor.core.data.grouping import by_value
 from auditor.core.data.kernels import combined
-from auditor.core.data.levels import by_value
-from auditor.parts import Part
 from auditor.text import counted, listed, quoted, spelling
+from auditor.validation import FrozenModel
 
 
-class StackedModels(Part):
+class StackedModels(FrozenModel):
     """The first model's rows are audited, with the other models' `outputs` set beside them."""
 
     column: str  # names each row's model

@@ -8,8 +8,8 @@ import pandas as pd
 
 from auditor.arrays import Array
 from auditor.core.data.columns import BLANK_WORDS, recoded
-from auditor.parts import Part
 from auditor.text import as_text, listed, spelling
+from auditor.validation import FrozenModel
 
 _OBVIOUS = {
     **dict.fromkeys(("1", "1.0", "1,0", "1.00", "true", "t", "yes", "y"), 1),
@@ -21,7 +21,7 @@ class UnclearOutcome(ValueError):
     """The analyst must say which of the outcome's values are positive."""
 
 
-class Outcome(Part):
+class Outcome(FrozenModel):
     """How to read the outcome. With no values named, it must be 0/1, true/false or yes/no."""
 
     column: str

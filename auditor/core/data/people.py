@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.arrays import Array, divide
-from auditor.core.cache import Unique
+from auditor.core.cache import KeyedByIdentity
 from auditor.core.data.cells import as_numbers
 from auditor.core.data.columns import Naming, refuse_blanks
 from auditor.text import counted
@@ -19,7 +19,7 @@ WEIGHT_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class People(Unique):
+class People(KeyedByIdentity):
     """The count and the sampling weight of each row. None stands for an array of ones."""
 
     rows: int
@@ -57,7 +57,9 @@ class People(Unique):
     @property
     def effective(self) -> float:
         """Kish's effective sample size."""
-        return float(self.total if self.squares is None else kish(self.total, self.squares.sum()))
+        return float(
+            self.total if self.squares is None else kish_size(self.total, self.squares.sum())
+        )
 
     def count(self, among: Array) -> int:
         return int(among.sum() if self.counts is None else self.counts[among].sum())
@@ -110,7 +112,7 @@ def product(first: Array | None, second: Array | None) -> Array | None:
     return second if first is None else first if second is None else first * second
 
 
-def kish(mass: Array | float, squares: Array | float) -> Array:
+def kish_size(mass: Array | float, squares: Array | float) -> Array:
     """Kish's effective sample size: the squared sum of the weights over the sum of squares."""
     return np.asarray(np.nan_to_num(divide(np.square(mass, dtype=float), squares)).round(6))
 

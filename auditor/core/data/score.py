@@ -11,12 +11,12 @@ from pydantic import model_validator
 from scipy.special import logit
 
 from auditor.arrays import Array
-from auditor.core.cache import Unique
+from auditor.core.cache import KeyedByIdentity
 from auditor.core.data.cells import ParsedNumbers, read_numbers
 from auditor.core.data.columns import column, recoded
 from auditor.core.data.outcome import meaning, obvious_mapping, outcome_values
-from auditor.parts import Part
 from auditor.text import Note, listed, quoted, spelling
+from auditor.validation import FrozenModel
 
 CLIP = 1e-6  # how far `clip` keeps a risk from 0 and 1
 
@@ -29,7 +29,7 @@ class UnreadableScore(ValueError):
     """A column of scores holds something other than numbers."""
 
 
-class Scale(Part):
+class Scale(FrozenModel):
     """How to read a column as scores: as numbers, as a decision, or as labels in an `order`."""
 
     column: str
@@ -116,7 +116,7 @@ class Scale(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class Score(Unique):
+class Score(KeyedByIdentity):
     """A column of scores, as `raw` numbers and in the forms that analyses need.
 
     Thresholds stay in the column's own units, so no rescaling can round two scores into one.

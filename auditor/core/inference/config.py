@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PlainSerializer, PlainValidator, TypeAdapter
 
 from auditor.core.data.columns import Combination
-from auditor.parts import validate_fields
+from auditor.validation import validate_fields
 
 Method = Literal["auto", "bootstrap"]
 RateInterval = Literal["wilson", "exact"]

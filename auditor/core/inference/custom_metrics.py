@@ -14,34 +14,33 @@ from auditor.core.data.grouping import Grouping
 from auditor.core.data.kernels import arrange
 from auditor.core.data.people import People, at, product
 from auditor.core.data.score import Model
-from auditor.core.inference.random_weights import repeated
-from auditor.core.inference.resampler import Resampler
+from auditor.core.inference.resampler import Resampler, repeated
 from auditor.metric_inputs import INDICATORS, WEIGHT
 from auditor.metrics.base import AuditorMetric, needs_outcome
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 
 Errors = tuple[type[Exception], ...]
 # What a metric raises when a resample happens to lack a class.
 UNDEFINED = (ValueError, ArithmeticError)
 MAX_REPEATED = 1_000_000  # people, for a metric that must be given a row for each
 
-_are_steady = ContextVar("are_steady", default=False)
+_are_deterministic = ContextVar("are_deterministic", default=False)
 
 
 @contextmanager
-def steady_metrics() -> Iterator[None]:
+def deterministic_metrics() -> Iterator[None]:
     """Inside, a metric is trusted to answer as it did before, so its draws can be kept."""
-    token = _are_steady.set(True)
+    token = _are_deterministic.set(True)
     try:
         yield
     finally:
-        _are_steady.reset(token)
+        _are_deterministic.reset(token)
 
 
 def custom_draws(
     metric: AuditorMetric, resampler: Resampler, model: Model, grouping: Grouping
 ) -> Array:
-    draw = cached(_draws) if _are_steady.get() else _draws
+    draw = cached(_draws) if _are_deterministic.get() else _draws
     return draw(resampler, metric, model, grouping)
 
 
@@ -96,7 +95,7 @@ def _draws(resampler: Resampler, metric: AuditorMetric, model: Model, grouping: 
     if np.array_equal(estimates, by_level(lean, once, (Exception,)), equal_nan=True):
         levels = lean
     repeats = resampler.repeats(grouping, rows)
-    draws = stepwise(
+    draws = map_with_progress(
         lambda _: by_level(levels, next(repeats), UNDEFINED), range(resampler.resamples)
     )
     return np.column_stack([estimates, *draws])

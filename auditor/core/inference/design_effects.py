@@ -11,7 +11,7 @@ from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.kernels import ONE_CELL, combined
-from auditor.core.data.people import People, kish, product
+from auditor.core.data.people import People, kish_size, product
 from auditor.core.data.score import Score
 from auditor.metrics.probability import ObservedOverExpected, SumMetric
 
@@ -165,7 +165,7 @@ def usual_classes(grouping: Grouping, truth: Array) -> Array:
     mass, squares = grouping.tally(truth, 2), grouping.squares(truth, 2)
     usual = np.nan_to_num(divide(squares.sum(axis=0), mass.sum(axis=0))) * mass
     usual *= np.nan_to_num(divide(squares.sum(axis=1), usual.sum(axis=1)))[:, None]
-    return kish(mass, np.maximum(squares, usual))
+    return kish_size(mass, np.maximum(squares, usual))
 
 
 def usual_weight_per_trial(

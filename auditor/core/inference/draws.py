@@ -20,9 +20,8 @@ from auditor.core.inference.score_draws import fits, ks_draws, partly_unpaired, 
 from auditor.metrics.base import AuditorMetric, bounds_of, is_custom, needs_outcome, needs_threshold
 from auditor.metrics.confusion import ConfusionMetric, Counts
 from auditor.metrics.counts import Count
-from auditor.metrics.probability import LogLoss, RowSums, SumMetric
+from auditor.metrics.probability import FittedMetric, LogLoss, RowSums, SumMetric
 from auditor.metrics.ranking import KS, RankingMetric
-from auditor.metrics.recalibration import FittedMetric
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +175,7 @@ class Sample:
         values = _value_sums(resampler, metric, score, grouping)
         mean = divide(values[..., 0].sum(axis=1), rows[..., 0].sum(axis=1))
         unseen = np.empty((len(grouping), 2))
-        unseen[:, 0], unseen[:, 1] = metric.unseen_values(mean, grouping.effective_sizes)
+        unseen[:, 0], unseen[:, 1] = metric.pseudo_row_values(mean, grouping.effective_sizes)
         if resampler.cohort.people.is_weighted and resampler.resamples:
             unseen = adjusted_pseudo_values(
                 unseen, metric, grouping, resampler.cohort.truth, score.risk

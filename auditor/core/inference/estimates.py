@@ -13,8 +13,8 @@ from auditor.core.inference.summaries import Summariser, Tally
 from auditor.metrics import AUROC, Prevalence
 from auditor.metrics.base import AuditorMetric, BuiltIn, is_custom
 from auditor.metrics.confusion import Rate
+from auditor.metrics.probability import FittedMetric
 from auditor.metrics.ranking import RankingMetric
-from auditor.metrics.recalibration import FittedMetric
 
 CONTRASTS: dict[str, Callable[[Array, Array], Array]] = {"difference": np.subtract, "ratio": divide}
 RATE_INTERVALS = {"wilson": wilson, "exact": exact}
@@ -49,7 +49,7 @@ def estimate(sample: Sample, metric: AuditorMetric) -> Estimates:
         values = sample.observed.draws(metric)[:, 0]
         note = why_undefined(sample, metric, values)
         return _finish(values, lower, upper, config.rate_interval, note)
-    side = Side.of(sample, metric)
+    side = MetricDraws.of(sample, metric)
     estimates = from_draws(sample, side.draws, side.undefined, side.no_interval, is_custom(metric))
     if isinstance(metric, AUROC) and not is_custom(metric) and sample.model.score.is_decision:
         return _with_note(estimates, OF_A_DECISION)
@@ -79,7 +79,7 @@ def _trials(sample: Sample, rate: Rate) -> tuple[Array, Array]:
     return (evidence.value * evidence.trials)[:, 0], evidence.trials[:, 0]
 
 
-class Side(NamedTuple):
+class MetricDraws(NamedTuple):
     """A metric's draws in each level, and why any level lacks an estimate or an interval."""
 
     draws: Array
@@ -87,7 +87,7 @@ class Side(NamedTuple):
     no_interval: Array
 
     @classmethod
-    def of(cls, sample: Sample, metric: AuditorMetric) -> "Side":
+    def of(cls, sample: Sample, metric: AuditorMetric) -> "MetricDraws":
         sample = sample.rows_for(metric)
         draws = (sample if metric.ci_eligible else sample.observed).draws(metric)
         no_interval = why_no_interval(sample, metric)
@@ -98,12 +98,17 @@ class Side(NamedTuple):
             no_interval = first_reason(no_interval, reason(flat, FLAT))
         return cls(draws, why_undefined(sample, metric, draws[:, 0]), no_interval)
 
-    def at(self, level: int) -> "Side":
-        return Side(*(field[level : level + 1] for field in self))
+    def at(self, level: int) -> "MetricDraws":
+        return MetricDraws(*(field[level : level + 1] for field in self))
 
 
 def compare(
-    sample: Sample, metric: AuditorMetric, side: Side, reference: Side, contrast: str, called: str
+    sample: Sample,
+    metric: AuditorMetric,
+    side: MetricDraws,
+    reference: MetricDraws,
+    contrast: str,
+    called: str,
 ) -> Estimates:
     """Each level's difference from, or ratio to, a reference, which notes name as `called`."""
 

@@ -16,8 +16,8 @@ from auditor.core.data.score import Score
 from auditor.core.inference import kernels
 from auditor.core.inference.design_effects import class_weight_per_trial
 from auditor.core.inference.resampler import Resampler
+from auditor.metrics.probability import FittedMetric
 from auditor.metrics.ranking import RankSums
-from auditor.metrics.recalibration import FittedMetric
 
 PRIOR, PRIOR_SCALE = np.array(RANK_PRIOR), np.array(RANK_PRIOR_SCALE)
 
@@ -152,7 +152,7 @@ def fits(resampler: Resampler, metric: FittedMetric, score: Score, grouping: Gro
     )
 
     def fit(level: int) -> tuple[float, float, str]:
-        span = ranked.span(level)
+        span = ranked.positions(level)
         truth, rows = ranked.truth[span], ranked.rows[span]
         counts, mass = at(people.counts, rows), at(people.mass, rows)
         result = metric.fit(truth, logits[span], counts, mass, at(weight_per_trial, level))

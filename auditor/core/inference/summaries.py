@@ -30,12 +30,12 @@ from auditor.core.inference.design_effects import (
     weight_per_trial,
 )
 from auditor.core.inference.draws import Sample, mean_of_defined
-from auditor.core.inference.evidence import Evidence
+from auditor.core.inference.intervals import Evidence
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import bounds_of, needs_outcome
 from auditor.metrics.confusion import Counts, Rate
+from auditor.metrics.probability import FittedMetric
 from auditor.metrics.ranking import RankingMetric
-from auditor.metrics.recalibration import FittedMetric
 
 
 class Tally:

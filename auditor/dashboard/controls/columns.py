@@ -10,7 +10,7 @@ import streamlit as st
 
 from auditor.core.data.outcome import Outcome, obvious_mapping, outcome_values
 from auditor.core.plan import Plan
-from auditor.core.plan_edits import clustered_by, with_features
+from auditor.core.plan_edits import clustered_by, with_features, with_outcome, with_scores
 from auditor.dashboard import show
 from auditor.dashboard.controls.scores import (
     MAX_LABELS,
@@ -22,10 +22,9 @@ from auditor.dashboard.state.opening import replace_with_suggestion
 from auditor.dashboard.state.session import current
 from auditor.dashboard.widgets import bound, button, labelled_options, optional_select
 from auditor.evaluation.data_check import Check
-from auditor.suggest.edits import for_positive_class, with_outcome, with_scores
-from auditor.suggest.groups import suggested_feature
-from auditor.suggest.propose import Proposal, propose
-from auditor.suggest.scoring import suggested_score
+from auditor.suggest.features import suggested_feature
+from auditor.suggest.propose import Proposal, for_positive_class, propose
+from auditor.suggest.scores import suggested_score
 from auditor.text import as_text, listed
 from auditor.view import html
 from auditor.view.glossary import TERMS, USES

@@ -8,11 +8,10 @@ import streamlit as st
 
 from auditor.api.workspace import Workspace
 from auditor.core.design import Feature, intersection_name
-from auditor.core.plan_edits import with_intersections
+from auditor.core.plan_edits import with_intersections, with_reference
 from auditor.dashboard import parsing, show
 from auditor.dashboard.state.session import current
 from auditor.dashboard.widgets import adopt_if_usable, bound, optional_select, row
-from auditor.suggest.edits import with_reference
 from auditor.text import as_text
 
 MAX_REFERENCE_LEVELS = 500

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from auditor.adjustment import section as case_mix
-from auditor.adjustment.strata import stratifier
+from auditor.adjustment.case_mix import stratifier
 from auditor.api.workspace import Workspace
 from auditor.core.plan import Plan
 from auditor.dashboard import show, widgets
@@ -53,7 +53,7 @@ def _is_part(concern: Row, options: Options) -> bool:
 
 
 def _show_concern(audit: Workspace, options: Options, concern: Row) -> None:
-    show.blocks(section.table_of(options, concern))
+    show.blocks(section.options_table(options, concern))
     offered = measured(rows_of(concern, options.table)).to_dict("records")[1:]
     part = " of its part" if _is_part(concern, options) else ""
     with st.container(horizontal=True):

@@ -45,7 +45,7 @@ def edit_formulas() -> None:
             )
             with button:
                 widgets.button("Remove", partial(_remove, name), key=f"remove formula {name}")
-        if formula.follows_size:
+        if formula.depends_on_size:
             show.note("warning", FOLLOWS_SIZE)
     with widgets.row(170, 254, 130, 110, vertical_alignment="bottom") as cells:
         cells[0].text_input("New metric's name", key=NAME, placeholder="Accuracy")

@@ -139,7 +139,7 @@ def _bias_audit_settings(audit: Workspace) -> None:
 
 
 def _show_bias_audit(audit: Workspace) -> None:
-    session, sections = current(), bias_audit.sections(audit)
+    session, sections = current(), bias_audit.category_tables(audit)
     if omissions := bias_audit.omissions(audit):
         show.note("warning", f"Before it is published, give: {'; '.join(omissions)}.")
     widgets.download(

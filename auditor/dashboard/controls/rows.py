@@ -7,9 +7,8 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from auditor.core.data.conditions import BOUNDS, Bound, extent
-from auditor.core.data.levels import by_value
-from auditor.core.plan import Filter
+from auditor.core.data.conditions import BOUNDS, Bound, Filter, extent
+from auditor.core.data.grouping import by_value
 from auditor.core.plan_edits import without_groups
 from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.dashboard import parsing, show
@@ -131,7 +130,7 @@ def offer_count_or_weight() -> None:
     audit = current().audit
     try:
         with show.working("Preparing the rows"):
-            doubts = audit.doubts.unanswered(audit.plan)
+            doubts = audit.role_checks.unused_counts_and_weights(audit.plan)
     except ValueError:  # the data check says why
         return
     for column, role, _ in doubts[:1]:
@@ -207,7 +206,7 @@ def _edit_range(
             for end in held
         }
         is_open = all(end is None for end in new.values())
-        on_change(column if is_open else Filter.exactly(column=column).but(**new))
+        on_change(column if is_open else Filter.unvalidated(column=column).but(**new))
 
     for cell, label, end, hint in zip(
         st.columns(2), ("From", "To"), held, ends or ("", ""), strict=True

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from auditor.core.data.levels import by_value
+from auditor.core.data.grouping import by_value
 from auditor.core.data.long_table import StackedModels
 from auditor.core.data.outcome import meaning, obvious_mapping, outcome_values
 from auditor.core.design import Cutoff, Scorer
+from auditor.core.plan_edits import with_stacked_models
 from auditor.dashboard import show
 from auditor.dashboard.state.session import current
 from auditor.dashboard.widgets import bound, labelled_options, optional_select
-from auditor.suggest.edits import likeliest_label, with_stack
-from auditor.suggest.scoring import suggested_score
-from auditor.suggest.stacked_models import stacked_by
+from auditor.suggest.propose import likeliest_label
+from auditor.suggest.row_structure import suggested_stacked_models
+from auditor.suggest.scores import suggested_score
 from auditor.text import as_text
 
 MAX_LABELS = 50
@@ -140,12 +141,12 @@ def choose_stacked_models() -> None:
     )
 
     def adopt(new: StackedModels | None) -> None:
-        session.adopt(with_stack(session.plan, new))
+        session.adopt(with_stacked_models(session.plan, new))
 
     optional_select(
         "Column that names the model",
         stack.column if stack else None,
-        lambda name: adopt(None if name is None else stacked_by(frame, name)),
+        lambda name: adopt(None if name is None else suggested_stacked_models(frame, name)),
         columns,
         "None: every row is from the same models",
     )
@@ -221,7 +222,7 @@ def _replace_score(score: Scorer) -> None:
     scores = [score if old.column == score.column else old for old in session.plan.scores]
     plan = session.plan.but(scores=scores)
     if stack and score.column not in stack.made:
-        plan = with_stack(with_stack(plan, None), stack)
+        plan = with_stacked_models(with_stacked_models(plan, None), stack)
     session.adopt(plan)
 
 

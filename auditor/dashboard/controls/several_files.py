@@ -17,7 +17,7 @@ from auditor.dashboard.state.session import FailedUpload, current
 from auditor.dashboard.state.sources import Source
 from auditor.dashboard.widgets import attempt, bound, button, optional_select, row, show_refusal
 from auditor.files import ReadOptions, Table
-from auditor.files.several import ConflictingKeys, gained_as_numbers, likely_key
+from auditor.files.combine import ConflictingKeys, extra_matches_as_numbers, likely_key
 from auditor.files.table import JOIN_OPTIONS
 from auditor.report.exports import table_as_csv
 from auditor.text import counted, listed
@@ -55,7 +55,7 @@ def _stacking_controls() -> None:
     session, refused = current(), _refused_stack()
     source, reading = refused[:2] if refused else (session.source, session.plan.reading)
     files = (source, *source.stacked)
-    sheets = [reading.of_stacked(index).sheet for index in range(len(files))]
+    sheets = [reading.for_stacked_file(index).sheet for index in range(len(files))]
 
     def add(file: UploadedFile) -> None:
         stacked = (*source.stacked, Source.uploaded(file.name, file.getvalue()))
@@ -109,7 +109,9 @@ def _joining_controls() -> None:
         with st.container(horizontal=True):
             button("Change its key or reading", lambda: _prepare_join(other, reading))
             alone = replace(source, joined=None)
-            button("Remove the second file", lambda: switch_to(session, alone, reading.unjoined))
+            button(
+                "Remove the second file", lambda: switch_to(session, alone, reading.without_join)
+            )
     else:
 
         def receive(file: UploadedFile) -> None:
@@ -124,7 +126,7 @@ def _joining_controls() -> None:
         show_refusal("second file")
         if reading.on:
             show.note("warning", f"Your settings join a second file on {listed(reading.on)}.")
-            button("Go on without it", lambda: switch_to(session, source, reading.unjoined))
+            button("Go on without it", lambda: switch_to(session, source, reading.without_join))
         if earlier := [step.source.joined for step in session.history.past if step.source.joined]:
             button("Use the last second file again", lambda: _receive(earlier[-1]))
 
@@ -135,17 +137,17 @@ def _receive(other: Source) -> None:
     if reading.on:
         with suppress(ValueError):
             return _join(other, reading)
-    return _prepare_join(other, reading.unjoined)
+    return _prepare_join(other, reading.without_join)
 
 
 def _prepare_join(other: Source, reading: ReadOptions, table: Table | None = None) -> None:
     session, gained = current(), 0
     if table is None:
-        table = other.read(reading.of_joined)
+        table = other.read(reading.for_joined_file)
         on = reading.on or likely_key(session.audit.table, table)
         reading = reading.model_copy(update={"on": on})
     with suppress(ValueError):  # the key is not whole yet
-        gained = gained_as_numbers(session.audit.table, table, reading)
+        gained = extra_matches_as_numbers(session.audit.table, table, reading)
     session.views["joining"] = PendingJoin(other, reading, table, gained)
 
 

@@ -9,15 +9,15 @@ import pandas as pd
 import streamlit as st
 
 from auditor.api.workspace import Workspace
+from auditor.core.data.conditions import Filter
 from auditor.core.data.grouping import OVERALL
 from auditor.core.data.score import Score
-from auditor.core.plan import Filter
 from auditor.core.question import Need
-from auditor.core.thresholds.rounding import stops
-from auditor.core.thresholds.rules import Kind, Rule
-from auditor.core.thresholds.tuning import JUDGED
-from auditor.dashboard import parsing, show, workbench
+from auditor.core.thresholds.policy import slider_stops
+from auditor.core.thresholds.tuning import JUDGED, Rule, RuleKind
+from auditor.dashboard import parsing, show
 from auditor.dashboard.controls.rows import edit_filter
+from auditor.dashboard.state import threshold_edits
 from auditor.dashboard.state.session import current
 from auditor.dashboard.widgets import (
     adopt_if_usable,
@@ -32,12 +32,11 @@ from auditor.dashboard.widgets import (
     show_refusal,
     showing_errors,
 )
-from auditor.evaluation import figures
+from auditor.evaluation import charts, figures
 from auditor.evaluation import threshold_effects as effects
 from auditor.evaluation.cautions import legal_caution
 from auditor.text import as_text
 from auditor.view import html
-from auditor.view.charts import curves
 from auditor.view.glossary import TERMS
 
 
@@ -48,7 +47,7 @@ class RuleControl(NamedTuple):
     help: str
 
 
-RULES: dict[Kind, RuleControl] = {
+RULES: dict[RuleKind, RuleControl] = {
     "youden": RuleControl(
         "Best balance",
         "Best balance",
@@ -86,7 +85,7 @@ RULES: dict[Kind, RuleControl] = {
 OnChange = Callable[[float | None], object]
 UNSET = "none"
 CLICKS = "clicks on the curve"
-CURVE_MARKS: dict[Kind, str] = {
+CURVE_MARKS: dict[RuleKind, str] = {
     "youden": "Best balance",
     "sensitivity": "Sens. target",
     "specificity": "Spec. target",
@@ -94,7 +93,7 @@ CURVE_MARKS: dict[Kind, str] = {
 MAX_TUNED_LEVELS = 2000
 
 
-def default_rule(kind: Kind) -> Rule:
+def default_rule(kind: RuleKind) -> Rule:
     return _rule(kind, RULES[kind].target)
 
 
@@ -166,7 +165,7 @@ def choose_by_rule(audit: Workspace) -> None:
                 _target_box(kind)
             with outcome:
                 if result["is_tuned"].iloc[0]:
-                    show.markup(html.plain_table(effects.of_rule(audit, result)))
+                    show.markup(html.plain_table(effects.rule_table(audit, result)))
                 show.aside(result["note"].iloc[0])
             with use:  # never disabled: the click may bring a new target, which can be met
                 button("Use", partial(_use_rule, kind), key=f"use {kind}", width="stretch")
@@ -203,7 +202,7 @@ def choose_by_level(audit: Workspace) -> None:
         show.note("warning", warning)
     with show.working("Applying the rule in each level"):
         tuned = audit.tune(_accepted_rule(kind), feature)
-    table = effects.of_rule(audit, tuned)
+    table = effects.rule_table(audit, tuned)
     table.insert(0, "Events", tuned["n_pos"])
     table.insert(0, "Level", tuned["level"])
     show.table(
@@ -219,14 +218,14 @@ def choose_by_level(audit: Workspace) -> None:
         button(
             "Use these thresholds",
             lambda: session.adopt(
-                workbench.with_rule_by_level(session.audit, _typed_rule(kind), feature)
+                threshold_edits.with_rule_by_level(session.audit, _typed_rule(kind), feature)
             ),
             type="primary",
         )
         if threshold.feature is not None:
             button(
                 "Go back to one threshold",
-                lambda: session.adopt(workbench.without_levels(session.plan)),
+                lambda: session.adopt(threshold_edits.without_levels(session.plan)),
             )
     _show_levels_in_use(audit, feature, levels)
 
@@ -258,20 +257,20 @@ def choose_tuning_rows() -> None:
     )
 
 
-def _accepted_rule(kind: Kind) -> Rule:
+def _accepted_rule(kind: RuleKind) -> Rule:
     """The rule with the last target that was accepted."""
     rule: Rule = current().views.get(f"rule {kind}") or default_rule(kind)
     return rule
 
 
-def _typed_rule(kind: Kind) -> Rule:
+def _typed_rule(kind: RuleKind) -> Rule:
     """For a button: the rule as its box has it now, though the box may not have reported yet."""
     if (key := f"target {kind}") in st.session_state:
         _accept_target(kind, st.session_state[key])
     return _accepted_rule(kind)
 
 
-def _target_box(kind: Kind) -> None:
+def _target_box(kind: RuleKind) -> None:
     """A text box, since a number box would turn 2,5 into 25."""
     control, target = RULES[kind], _accepted_rule(kind).target
     if target is None:
@@ -288,12 +287,12 @@ def _target_box(kind: Kind) -> None:
     )
 
 
-def _accept_target(kind: Kind, text: str) -> None:
+def _accept_target(kind: RuleKind, text: str) -> None:
     target = parsing.required_number(text if kind == "cost" else text.strip().removesuffix("%"))
     current().views[f"rule {kind}"] = _rule(kind, target)
 
 
-def _rule(kind: Kind, target: float | None) -> Rule:
+def _rule(kind: RuleKind, target: float | None) -> Rule:
     if target is None or kind == "cost":
         return Rule(kind, target)
     if not 0 <= target <= 100:
@@ -304,7 +303,7 @@ def _rule(kind: Kind, target: float | None) -> Rule:
 def _threshold_slider(audit: Workspace, value: float | None, on_change: OnChange) -> None:
     """It steps through the score's own values, so each step changes who is flagged."""
     in_force = [] if value is None else [value]
-    steps = sorted({*stops(audit.rows.tuning, audit.study.score.scale), *in_force})
+    steps = sorted({*slider_stops(audit.rows.tuning, audit.study.score.scale), *in_force})
     if len(steps) > 1:
         options = [as_text(step) for step in steps]
         bound(
@@ -318,11 +317,11 @@ def _threshold_slider(audit: Workspace, value: float | None, on_change: OnChange
 
 def _set_single(value: float | None, how: Rule | str | None = None) -> None:
     session = current()
-    single = session.audit.with_plan(workbench.without_levels(session.plan))
-    session.adopt(workbench.with_single(single, value, how))
+    single = session.audit.with_plan(threshold_edits.without_levels(session.plan))
+    session.adopt(threshold_edits.with_single(single, value, how))
 
 
-def _use_rule(kind: Kind) -> None:
+def _use_rule(kind: RuleKind) -> None:
     rule = _typed_rule(kind)
     chosen = current().audit.tune(rule).iloc[0]
     if not chosen["is_tuned"]:
@@ -335,7 +334,7 @@ def _show_effects(audit: Workspace, feature: str | None) -> None:
         ways = ", click the curve, or use a rule below" if audit.plan.outcome else ""
         show.aside(f"Type or slide{ways}. What it does to each group then shows here.")
         return
-    show.blocks(effects.of_threshold(audit, feature), "Counting")
+    show.blocks(effects.at_threshold(audit, feature), "Counting")
 
 
 def _clickable_curve(audit: Workspace) -> None:
@@ -353,14 +352,14 @@ def _clickable_curve(audit: Workspace) -> None:
 
     def adopt_click() -> None:
         st.session_state[CLICKS] += 1
-        for click in st.session_state[key].selection[curves.CLICK]:
+        for click in st.session_state[key].selection[charts.CLICK]:
             if math.isinf(value := float(points["threshold"].iloc[int(click["point"])])):
                 raise ValueError(
                     "No threshold lies beyond an infinite score. Choose another point."
                 )
             _set_single(value, "on the ROC curve")
 
-    figure = curves.operating_curve(
+    figure = charts.operating_curve(
         "ROC curve",
         points,
         marks.dropna(subset="sensitivity"),
@@ -387,11 +386,15 @@ def _show_levels_in_use(audit: Workspace, feature: str, levels: tuple[str, ...])
             "Default threshold",
             audit.study.score,
             threshold.value,
-            lambda value: session.adopt(workbench.with_single(session.audit, value)),
+            lambda value: session.adopt(threshold_edits.with_single(session.audit, value)),
         )
     if threshold.feature is not None and threshold.value is not None:
         st.subheader("What changes against the single threshold", anchor=False)
-        show.table(effects.changes(workbench.before_and_after(audit)), html.plain_table, "changes")
+        show.table(
+            effects.changes_table(threshold_edits.before_and_after(audit)),
+            html.plain_table,
+            "changes",
+        )
         show.aside(f"Counted on {audit.rows.named()}.")
 
 
@@ -412,7 +415,7 @@ def _edit_levels(audit: Workspace, feature: str, levels: tuple[str, ...]) -> Non
         session.views["edits"] = session.views.get("edits", 0) + 1  # the plan refills a new editor
         rows = st.session_state[key]["edited_rows"].items()
         edits = {levels[int(line)]: read(cells.get("Threshold")) for line, cells in rows}
-        session.adopt(workbench.with_level_edits(session.plan, feature, edits))
+        session.adopt(threshold_edits.with_level_edits(session.plan, feature, edits))
 
     show.aside("Double-click a threshold to edit it. A level left blank takes the default.")
     st.data_editor(

@@ -11,9 +11,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from auditor.core.plan import Plan
 from auditor.core.plan_edits import absent_columns, respelt_columns
 from auditor.dashboard import show
-from auditor.dashboard.hosting import settings
 from auditor.dashboard.server import internals
 from auditor.dashboard.server.background import PREFETCHER
+from auditor.dashboard.server.hosting import settings
 from auditor.dashboard.state import admission
 from auditor.dashboard.state.opening import (
     match_column,

@@ -79,7 +79,7 @@ class Prefetcher:
             with progress.while_wanted(lambda: not self._pauses and latest.is_open()):
                 if session := latest.session():
                     task(session)
-        except progress.Stopped:
+        except progress.Cancelled:
             if latest.is_open():
                 return
         with self._condition:

@@ -19,7 +19,7 @@ from streamlit.runtime.state import SessionState
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
-from auditor.progress import Stopped, while_wanted
+from auditor.progress import Cancelled, while_wanted
 
 __all__ = ["AppSession", "is_host_allowed"]
 
@@ -120,7 +120,7 @@ def after_pending_changes(
         try:
             with while_wanted(partial(runtime.get_instance().is_active_session, tab_id)):
                 return make()
-        except Stopped:
+        except Cancelled:
             raise ConnectionAbortedError("The visitor left before the file was made.") from None
         except ValueError as error:
             on_error(error)

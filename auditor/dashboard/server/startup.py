@@ -18,9 +18,9 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.logger import get_logger
 
-from auditor.dashboard.hosting import HOSTED_VISITORS, LOOPBACK, settings
 from auditor.dashboard.server import internals, visitors
 from auditor.dashboard.server.background import PREFETCHER, Task
+from auditor.dashboard.server.hosting import HOSTED_VISITORS, LOOPBACK, settings
 from auditor.dashboard.server.visitors import Slots
 from auditor.text import AuditWarning, counted
 

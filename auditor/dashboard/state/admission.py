@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from auditor.dashboard.hosting import settings
 from auditor.dashboard.server import internals, visitors
+from auditor.dashboard.server.hosting import settings
 from auditor.dashboard.server.visitors import Slots
 from auditor.dashboard.state.session import Session, current
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from auditor.core.plan import Plan
 from auditor.core.plan_edits import absent_columns, lost_with, without_columns
-from auditor.dashboard.hosting import cap_resamples, settings
+from auditor.dashboard.server.hosting import cap_resamples, settings
 from auditor.dashboard.state.session import FailedUpload, Session
 from auditor.dashboard.state.sources import Source
 from auditor.dashboard.state.undo import Setup, Step

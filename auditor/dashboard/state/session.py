@@ -13,13 +13,13 @@ from auditor.core.data.outcome import Outcome
 from auditor.core.design import Feature, Scorer
 from auditor.core.plan import Plan
 from auditor.core.plan_edits import absent_columns, with_columns_back
-from auditor.dashboard.hosting import cap_resamples, settings
+from auditor.dashboard.server.hosting import cap_resamples, settings
 from auditor.dashboard.state.sources import SAMPLES, Source, sample
 from auditor.dashboard.state.undo import History, Setup, Step, describe_change
 from auditor.files import ReadOptions, Table
 from auditor.files.load import AUTOMATIC
-from auditor.suggest.groups import suggested_feature
-from auditor.suggest.scoring import suggested_score
+from auditor.suggest.features import suggested_feature
+from auditor.suggest.scores import suggested_score
 
 MAX_EARLIER_SETUPS = 10
 

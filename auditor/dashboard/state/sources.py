@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from auditor.core.plan import Plan
-from auditor.dashboard.hosting import SITE
+from auditor.dashboard.server.hosting import SITE
 from auditor.files import ReadOptions, Table, load_table
 from auditor.files.load import sheets_of
 
@@ -35,8 +35,10 @@ class Source:
         if self.sample:
             return load_table(SAMPLE_FOLDER / self.name)
         files = enumerate((self, *self.stacked))
-        first, *more = (file._read_file(reading.of_stacked(index)) for index, file in files)
-        other = self.joined._read_file(reading.of_joined) if self.joined and reading.on else None
+        first, *more = (file._read_file(reading.for_stacked_file(index)) for index, file in files)
+        other = (
+            self.joined._read_file(reading.for_joined_file) if self.joined and reading.on else None
+        )
         return load_table([first, *more] if more else first, reading, join=other)
 
     def _read_file(self, reading: ReadOptions) -> Table:

@@ -16,7 +16,7 @@ from auditor.view.charts.style import (
     ROW_COLOUR,
     chart,
     dashed,
-    shortening,
+    short_labels,
 )
 
 MAX_LEVELS = 40
@@ -29,7 +29,7 @@ TOOLTIP = [
 ]
 
 
-def for_feature(
+def forest_plot(
     rows: pd.DataFrame,
     feature: str,
     *,
@@ -48,7 +48,7 @@ def for_feature(
     shown, first = tables.largest_levels(of_feature, most, highlight), of_feature.iloc[0]
     colours = np.select([shown["level"] == highlight, shown["too_few"]], [ORANGE, GREY], BLUE)
     data = shown[["level", *ENDS, "n", "n_pos", "note"]].assign(
-        text=tables.cells(shown, reasons=True), colour=colours, label=shortening(shown["level"])
+        text=tables.cells(shown, reasons=True), colour=colours, label=short_labels(shown["level"])
     )
     at, meaning = line or _reference_line(rows, first)
     drawn = shown if beside is None else beside

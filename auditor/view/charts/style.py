@@ -74,7 +74,7 @@ def short_names(names: Iterable[str], most: int = LABEL_LENGTH) -> dict[str, str
     return dict(zip(names, distinct(labels[name] for name in names), strict=True))
 
 
-def shortening(names: pd.Series) -> pd.Series:
+def short_labels(names: pd.Series) -> pd.Series:
     """`names`, each replaced by its label from `short_names`."""
     return names.map(short_names(names))
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from auditor.api.workspace import Workspace
 from auditor.core.plan import Plan
-from auditor.core.thresholds.rules import Rule
+from auditor.core.thresholds.tuning import Rule
 from auditor.evaluation.thresholds import ConfusionMatrix
 
 

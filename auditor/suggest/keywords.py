@@ -46,7 +46,7 @@ PERCENTAGE = _any(r"pct percent percentage")
 CHANCE = _any(r"risk prob proba\w* likelihood chance pd")
 CONFIDENCE = _any(r"conf confidence certainty proba?\w*")
 # Says whether the model was right.
-MARKING = _any(r"(in)?correct\w* wrong misclass\w* ^(is\s)?(error|hit|match|right)$ confusion")
+CORRECTNESS = _any(r"(in)?correct\w* wrong misclass\w* ^(is\s)?(error|hit|match|right)$ confusion")
 # Written beside a score, but not one.
 BY_PRODUCT = _any(
     r"lower upper lcl ucl se std stderr resid\w* error loss logloss brier shap entropy ^xp"

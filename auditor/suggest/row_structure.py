@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.core.data.levels import by_value
+from auditor.core.data.grouping import by_value
 from auditor.core.data.long_table import StackedModels
 from auditor.core.design import Design
-from auditor.suggest import words
-from auditor.suggest.outputs import ScoreEvidence, score_evidence
-from auditor.suggest.profile import MAX_LEVELS, MAX_NAMED_LEVELS, Column, profiled
+from auditor.suggest import keywords
+from auditor.suggest.profile import MAX_LEVELS, MAX_NAMED_LEVELS, ColumnProfile, profiled
+from auditor.suggest.scores import ScoreEvidence, score_evidence
 
 BODY_WEIGHTS = (40, 250)  # where adults' mean lies, in kilograms or in pounds
 BODY_WEIGHT_SPREAD = 0.35  # standard deviation over mean
@@ -35,17 +35,17 @@ class CountOrWeight(NamedTuple):
     is_sure: bool = False  # a count, in a table that has a row for each combination
 
 
-def find_counts_and_weights(columns: Sequence[Column]) -> list[CountOrWeight]:
+def find_counts_and_weights(columns: Sequence[ColumnProfile]) -> list[CountOrWeight]:
     candidates = []
     for column in columns:
-        if not column.named(words.COUNT, words.TOTAL, words.WEIGHT):
+        if not column.named(keywords.COUNT, keywords.TOTAL, keywords.WEIGHT):
             continue
         if np.isin(column.finite, (0, 1)).all():  # or no numbers at all
             continue
-        is_whole, is_weight = not column.is_fractional, column.named(words.WEIGHT)
+        is_whole, is_weight = not column.is_fractional, column.named(keywords.WEIGHT)
         if is_whole and not is_weight and _is_frequency_table(column, columns):
             candidates.append(CountOrWeight(column.name, "count", is_sure=True))
-        elif column.named(words.COUNT):
+        elif column.named(keywords.COUNT):
             candidates.append(CountOrWeight(column.name, "count" if is_whole else "weight"))
         elif is_weight and column.distinct > 1 and not _is_body_weight(column, columns):
             candidates.append(CountOrWeight(column.name, "weight"))
@@ -63,12 +63,12 @@ def unassigned(candidates: Sequence[CountOrWeight], design: Design) -> list[Coun
     ]
 
 
-def _is_frequency_table(count: Column, columns: Sequence[Column]) -> bool:
+def _is_frequency_table(count: ColumnProfile, columns: Sequence[ColumnProfile]) -> bool:
     """Whether no two rows agree in all else, though by the birthday bound some people would."""
     others = [
         column
         for column in columns
-        if column is not count and column.distinct > 1 and not column.named(words.WEIGHT)
+        if column is not count and column.distinct > 1 and not column.named(keywords.WEIGHT)
     ]
     if not others or count.size**2 < 2 * math.prod(column.distinct for column in others):
         return False
@@ -79,48 +79,53 @@ def _is_frequency_table(count: Column, columns: Sequence[Column]) -> bool:
     )
 
 
-def _is_body_weight(column: Column, columns: Sequence[Column]) -> bool:
-    if not column.named(words.BARE_WEIGHT):
+def _is_body_weight(column: ColumnProfile, columns: Sequence[ColumnProfile]) -> bool:
+    if not column.named(keywords.BARE_WEIGHT):
         return False
     numbers = column.numbers[np.isfinite(column.numbers)]
     mean, (light, heavy) = numbers.mean(), BODY_WEIGHTS
-    is_narrow = column.wants_bins and numbers.std() < BODY_WEIGHT_SPREAD * mean
+    is_narrow = column.is_continuous and numbers.std() < BODY_WEIGHT_SPREAD * mean
     return is_narrow and (
-        light <= mean <= heavy or any(other.named(words.BODY) for other in columns)
+        light <= mean <= heavy or any(other.named(keywords.BODY) for other in columns)
     )
 
 
 class RepeatedId(NamedTuple):
-    column: Column
+    column: ColumnProfile
     is_cluster: bool  # or else it may only number kinds of things, such as offences
 
 
-def find_repeated_id(columns: Sequence[Column]) -> RepeatedId | None:
+def find_repeated_id(columns: Sequence[ColumnProfile]) -> RepeatedId | None:
     """The ID that repeats and is likeliest to be a person's."""
 
-    def names_people(column: Column) -> bool:
-        return column.named(words.PERSON, words.BARE_ID)
+    def names_people(column: ColumnProfile) -> bool:
+        return column.named(keywords.PERSON, keywords.BARE_ID)
 
     ids = [
         column
         for column in columns
         if column.is_identifier
-        and not (column.named(words.DEMOGRAPHIC, words.SETTING) or column.is_bookkeeping)
+        and not (column.named(keywords.DEMOGRAPHIC, keywords.SETTING) or column.is_bookkeeping)
         # An ID with few values is a category, such as admission_type_id.
-        and (column.named(words.PERSON) or column.distinct > min(MAX_NAMED_LEVELS, column.size / 5))
+        and (
+            column.named(keywords.PERSON)
+            or column.distinct > min(MAX_NAMED_LEVELS, column.size / 5)
+        )
         and column.distinct > min(MAX_LEVELS, column.size / 20)
-        and not column.named(words.MODEL_NAME)
+        and not column.named(keywords.MODEL_NAME)
     ]
-    ids.sort(key=lambda column: (column.named(words.KIND), not names_people(column)))
+    ids.sort(key=lambda column: (column.named(keywords.KIND), not names_people(column)))
     ids = ids[:MAX_TRIED]
     # A sample misses rare repeats, so this looks at every row.
     if not (repeated := [column for column in ids if not column.cells.dropna().is_unique]):
         return None
     best, all_repeat = repeated[0], repeated == ids
-    return RepeatedId(best, not best.named(words.KIND) and (names_people(best) or all_repeat))
+    return RepeatedId(best, not best.named(keywords.KIND) and (names_people(best) or all_repeat))
 
 
-def find_stacked_models(frame: pd.DataFrame, columns: Sequence[Column]) -> StackedModels | None:
+def find_stacked_models(
+    frame: pd.DataFrame, columns: Sequence[ColumnProfile]
+) -> StackedModels | None:
     """Several models in one long table, if they scored the same people.
 
     The result has no `outputs` yet, and only models that scored all of the first one's people.
@@ -128,7 +133,7 @@ def find_stacked_models(frame: pd.DataFrame, columns: Sequence[Column]) -> Stack
     candidates = [
         column
         for column in columns
-        if 2 <= len(column.classes) <= column.size / 2 and column.is_plain
+        if 2 <= len(column.classes) <= column.size / 2 and column.holds_scalars
     ]
     named = sorted(filter(_names_models, candidates), key=lambda column: -column.distinct)
     ids = _possible_ids(columns)
@@ -138,11 +143,11 @@ def find_stacked_models(frame: pd.DataFrame, columns: Sequence[Column]) -> Stack
             return stack
     # No name says so. But a person's rows may differ only in the scores and in one other column.
     person = next((column for column in ids if not column.cells.is_unique), None)
-    candidates = [column for column in candidates if person or column.named(words.VARIANT)]
+    candidates = [column for column in candidates if person or column.named(keywords.VARIANT)]
     for model in islice(filter(_may_name_models, candidates), MAX_TRIED):
         others = [column for column in columns if column not in (model, person)]
         if person is None or person is model:
-            if model.named(words.VARIANT) and (stack := _matched_by_order(frame, model, others)):
+            if model.named(keywords.VARIANT) and (stack := _matched_by_order(frame, model, others)):
                 return stack
         elif _only_scores_vary(frame, person, others) and (
             stack := _matched_by_id(frame, model, [person], [])
@@ -151,7 +156,7 @@ def find_stacked_models(frame: pd.DataFrame, columns: Sequence[Column]) -> Stack
     return None
 
 
-def stacked_by(frame: pd.DataFrame, name: str) -> StackedModels:
+def suggested_stacked_models(frame: pd.DataFrame, name: str) -> StackedModels:
     """The likeliest settings for stacked models, given the column that names them."""
     columns = profiled(frame)
     model = columns.pop(name)
@@ -162,55 +167,61 @@ def stacked_by(frame: pd.DataFrame, name: str) -> StackedModels:
     return stack or StackedModels(column=name, models=models[:1])
 
 
-def _names_models(column: Column) -> bool:
+def _names_models(column: ColumnProfile) -> bool:
     """Whether its name says so, or most of its values are names such as `xgboost`."""
-    if column.is_fractional and not column.named(words.VARIANT):
+    if column.is_fractional and not column.named(keywords.VARIANT):
         return False
     values = column.classes.values()
-    models = [value for value in values if words.MODEL.search(words.words_of(value))]
-    return column.named(words.MODEL_NAME) or len(models) > len(values) / 2
+    models = [value for value in values if keywords.MODEL.search(keywords.words_of(value))]
+    return column.named(keywords.MODEL_NAME) or len(models) > len(values) / 2
 
 
-def _may_name_models(column: Column) -> bool:
+def _may_name_models(column: ColumnProfile) -> bool:
     """Whether it could, though its name does not say so."""
-    if column.named(words.TIME, words.SETTING, words.LABEL, words.TRUTH):
+    if column.named(keywords.TIME, keywords.SETTING, keywords.LABEL, keywords.TRUTH):
         return False
     return not (column.is_demographic or column.is_bookkeeping) and _recurs_evenly(column)
 
 
-def _possible_ids(columns: Sequence[Column]) -> list[Column]:
+def _possible_ids(columns: Sequence[ColumnProfile]) -> list[ColumnProfile]:
     """Those named as IDs, and any other with many values that all recur equally often."""
     keys = [column for column in columns if not column.is_bookkeeping]
     keys.sort(key=lambda key: -key.distinct)
     varied = (
         key
         for key in keys
-        if key.distinct > MIN_PEOPLE and key.may_be_key and not key.named(words.TIME)
+        if key.distinct > MIN_PEOPLE and key.may_be_key and not key.named(keywords.TIME)
     )
     unnamed = {key for key in islice(varied, 2) if not key.is_identifier and _recurs_evenly(key)}
     return [key for key in keys if key.is_identifier or key in unnamed][:MAX_TRIED]
 
 
-def _recurs_evenly(column: Column) -> bool:
+def _recurs_evenly(column: ColumnProfile) -> bool:
     sizes = column.cells.value_counts()
     return bool(1 < sizes.min() == sizes.max())
 
 
 def _matched(
-    frame: pd.DataFrame, model: Column, ids: Sequence[Column], others: Sequence[Column]
+    frame: pd.DataFrame,
+    model: ColumnProfile,
+    ids: Sequence[ColumnProfile],
+    others: Sequence[ColumnProfile],
 ) -> StackedModels | None:
     return _matched_by_id(frame, model, ids, others) or _matched_by_order(frame, model, others)
 
 
 def _matched_by_id(
-    frame: pd.DataFrame, model: Column, ids: Sequence[Column], others: Sequence[Column]
+    frame: pd.DataFrame,
+    model: ColumnProfile,
+    ids: Sequence[ColumnProfile],
+    others: Sequence[ColumnProfile],
 ) -> StackedModels | None:
     """Models whose rows match on one ID, or on an ID with a fold, a time or another ID."""
     ids = [column for column in ids if column is not model]
     occasions = [
         column
         for column in others
-        if (column.names_folds or column.named(words.TIME)) and column.may_be_key
+        if (column.names_folds or column.named(keywords.TIME)) and column.may_be_key
     ]
     keys: list[tuple[str, ...]] = [(column.name,) for column in ids]
     keys += [
@@ -235,7 +246,7 @@ def _matched_by_id(
     return None
 
 
-def _overlap(frame: pd.DataFrame, model: Column, key: Sequence[str]) -> dict[str, float]:
+def _overlap(frame: pd.DataFrame, model: ColumnProfile, key: Sequence[str]) -> dict[str, float]:
     """For each model, the share of the first one's people that it has."""
     people = frame.groupby(list(key), dropna=False, sort=False).ngroup()
     by_model = _rows_by_model(model)
@@ -244,7 +255,7 @@ def _overlap(frame: pd.DataFrame, model: Column, key: Sequence[str]) -> dict[str
 
 
 def _matched_by_order(
-    frame: pd.DataFrame, model: Column, others: Sequence[Column]
+    frame: pd.DataFrame, model: ColumnProfile, others: Sequence[ColumnProfile]
 ) -> StackedModels | None:
     """Models that list the same people in the same order."""
     by_model = dict(islice(_rows_by_model(model).items(), MAX_MODELS))
@@ -257,22 +268,26 @@ def _matched_by_order(
     return None
 
 
-def _only_scores_vary(frame: pd.DataFrame, person: Column, others: Sequence[Column]) -> bool:
+def _only_scores_vary(
+    frame: pd.DataFrame, person: ColumnProfile, others: Sequence[ColumnProfile]
+) -> bool:
     """Whether a person's rows differ only in what models wrote. Visits differ in more than that."""
     names = [column.name for column in others if _is_personal(column)]
     people = person.cells.nunique(dropna=False)
     return bool(names) and len(frame[[person.name, *names]].drop_duplicates()) == people
 
 
-def _is_personal(column: Column) -> bool:
+def _is_personal(column: ColumnProfile) -> bool:
     """Whether it describes the person, and so is the same under every model."""
-    is_output = column.named(words.PREDICTION, words.MARKING, words.BY_PRODUCT, words.SCORE)
+    is_output = column.named(
+        keywords.PREDICTION, keywords.CORRECTNESS, keywords.BY_PRODUCT, keywords.SCORE
+    )
     is_score = column.is_probability or score_evidence(column) >= ScoreEvidence.NAMED
     is_about_run = column.is_bookkeeping or _names_models(column)
-    return column.is_plain and not (is_output or is_score or is_about_run)
+    return column.holds_scalars and not (is_output or is_score or is_about_run)
 
 
-def _rows_by_model(model: Column) -> dict[str, "pd.Series[bool]"]:
+def _rows_by_model(model: ColumnProfile) -> dict[str, "pd.Series[bool]"]:
     grouping = by_value(model.cells)
     codes = pd.Series(grouping.codes, model.cells.index)
     levels = compress(enumerate(grouping.levels), ~grouping.is_blank)

@@ -16,7 +16,7 @@ from auditor.files.source import check_shape
 from auditor.files.table import ReadOptions, Table
 from auditor.text import Note, as_text, counted, distinct, listed, quoted, spelling
 
-FILE = "file"
+FILE_COLUMN = "file"
 BLANK_KEYS = NULL_MARKS | {"", "na", "n/a", "nan"}
 
 
@@ -41,7 +41,7 @@ def stack(tables: Sequence[Table]) -> Table:
     columns = {
         name: _concatenate([frame[name] for frame in frames]) for name in first.frame.columns
     }
-    file_column = distinct([*columns, FILE])[-1]
+    file_column = distinct([*columns, FILE_COLUMN])[-1]
     columns[file_column] = pd.Categorical(names, names, ordered=True).repeat(sizes)
 
     parts = (f"{name} ({counted(size, 'row')})" for name, size in zip(names, sizes, strict=True))
@@ -90,7 +90,7 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
             f"No row matches on {listed(on)}: {table.name} has {ours}, and {other.name} has "
             f"{theirs}. Keys must be written alike"
         )
-        if gained_as_numbers(table, other, options):
+        if extra_matches_as_numbers(table, other, options):
             raise KeysMatchAsNumbers(f"{message}, or be matched as numbers.")
         raise ValueError(f"{message}.")
     added = [name for name in other.frame.columns if name not in other_on]
@@ -127,7 +127,7 @@ def join(table: Table, other: Table, options: ReadOptions) -> Table:
     )
 
 
-def gained_as_numbers(table: Table, other: Table, options: ReadOptions) -> int:
+def extra_matches_as_numbers(table: Table, other: Table, options: ReadOptions) -> int:
     """How many more rows of `table` match if keys are numbers, and not text."""
     on, other_on = _key_columns(table, other, options)
 

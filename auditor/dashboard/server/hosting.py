@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from auditor.core.plan import Plan
     from auditor.metrics import AuditorMetric
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 # app.py, its pages and the samples: inside an installed package, or beside it in a checkout.
 SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 LOOPBACK = ("localhost", "127.0.0.1", "::1")

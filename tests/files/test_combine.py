@@ -16,7 +16,7 @@ from visitor import PLAN
 from auditor import Audit, Plan, load_table, read_table
 from auditor.cli import main
 from auditor.files import ReadOptions
-from auditor.files.several import ConflictingKeys
+from auditor.files.combine import ConflictingKeys
 from auditor.files.table import EncodingGuess
 
 BASIC = "--outcome y --score s --threshold 0.3 --metric auroc --format json"

@@ -25,7 +25,7 @@ from auditor.core.study import Study
 MIN_MULTIPLES = 0.95  # of the distinct rows; a few may have been repeated for another reason
 
 
-def copies_of(study: Study) -> int:
+def duplication_factor(study: Study) -> int:
     """How many times every row is duplicated, as after a faulty join; usually 1.
 
     Clusters and counts already say which people are alike, so with either it is 1.
@@ -138,7 +138,7 @@ def uneven_unknowns(study: Study) -> Iterator[tuple[Grouping, Array, tuple[int, 
                 yield feature, shares, (highest, lowest)
 
 
-def known_side(study: Study) -> bool | None:
+def flag_of_known_outcomes(study: Study) -> bool | None:
     """True if only flagged rows have outcomes, False if only unflagged ones, or else None.
 
     This is the selective labels problem: only approved loans can default.
@@ -149,7 +149,7 @@ def known_side(study: Study) -> bool | None:
     return bool(flags[0]) if flags.all() or not flags.any() else None
 
 
-def one_sided(study: Study, grouping: Grouping) -> Array:
+def has_verification_bias(study: Study, grouping: Grouping) -> Array:
     """The levels in which outcomes are known over twice as often on one side of the threshold.
 
     This is verification bias: their error rates would be those of whoever was followed up.

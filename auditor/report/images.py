@@ -16,7 +16,7 @@ from markupsafe import Markup
 from auditor.api.workspace import Workspace
 from auditor.core.cache import cached
 from auditor.disclosure.shared_audit import shareable
-from auditor.progress import stepwise
+from auditor.progress import map_with_progress
 from auditor.report import page_one
 from auditor.report.contents import in_report_order, make_each
 from auditor.report.converter import Converter
@@ -67,7 +67,7 @@ def chart_archive(audit: Workspace, kind: Kind) -> bytes:
     """A ZIP of the report's charts, and of each feature's metrics, calibration and decisions."""
     charts = list(_charts(shareable(audit)))
     names = distinct(_file_name(f"{section} {title_of(chart)}") for section, chart in charts)
-    pictures = stepwise(partial(_converted, kind=kind), [chart for _, chart in charts])
+    pictures = map_with_progress(partial(_converted, kind=kind), [chart for _, chart in charts])
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, picture in zip(names, pictures, strict=True):

@@ -7,7 +7,7 @@ from helpers import cohort
 from auditor.evaluation import figures
 from auditor.evaluation import section as evidence
 from auditor.evaluation import threshold_effects as effects
-from auditor.report.document import image
+from auditor.report.images import image
 from auditor.view.blocks import Table
 from auditor.view.charts.spec import vega_lite
 from auditor.view.charts.style import short_names
@@ -82,13 +82,13 @@ def test_the_rates_chart_draws_only_a_threshold_that_is_in_force():
 
 def test_errors_are_not_counted_where_only_the_approved_have_outcomes():
     frame = cohort().assign(y=lambda f: f.y.mask(f.s >= 0.3))
-    table, words = effects.of_threshold(opened(frame, drop_incomplete=True), "g")
+    table, words = effects.at_threshold(opened(frame, drop_incomplete=True), "g")
     assert "Cases missed" not in table and "no flagged row has an outcome" in words.text
 
 
 @pytest.mark.parametrize("use", ["opportunity", "penalty"])
 def test_a_thresholds_effect_needs_no_outcome(use):
     frame = cohort()
-    table, _ = effects.of_threshold(opened(frame, outcome=None, flag_means=use), "g")
+    table, _ = effects.at_threshold(opened(frame, outcome=None, flag_means=use), "g")
     rates = pd.Series((frame.s >= 0.3) == (use == "opportunity")).groupby(frame.g).mean()
     assert all(f">{r:.1%}<" in table and f">{r / rates.max():.3f}<" in table for r in rates)

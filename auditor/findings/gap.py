@@ -8,17 +8,17 @@ import numpy as np
 
 from auditor.arrays import Array
 from auditor.constants import MAX_FEATURE_STRATA
-from auditor.core.artefacts import copies_of
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
 from auditor.core.data.kernels import combined
 from auditor.core.data.score import Model, Scale, Score
-from auditor.core.inference.evidence import Contrast, Evidence, Span
+from auditor.core.data_quality import duplication_factor
+from auditor.core.inference.intervals import Contrast, Evidence, Interval
 from auditor.core.inference.summaries import Summariser, Tally
 from auditor.core.question import Need, Question, threshold_if_any
 from auditor.core.study import Study
-from auditor.evaluation.impact import favoured_rows
+from auditor.evaluation.fairness import favoured_rows
 from auditor.findings.kinds import OF_DECISIONS, OF_SCORES
 from auditor.findings.screening import at_same_score
 from auditor.metrics import FNR, FPR
@@ -40,9 +40,9 @@ class Gap(NamedTuple):
     is_within_clusters: bool
     scores: str = ""  # LOW or HIGH, if it is among those alone
 
-    def size(self, contrast: Contrast) -> Span:
+    def size(self, contrast: Contrast) -> Interval:
         """A ratio or a difference, as the finding has it."""
-        return contrast.own.over(contrast.other) if self.metric in RATIOS else contrast.gap
+        return contrast.group.divided_by(contrast.other) if self.metric in RATIOS else contrast.gap
 
 
 def gap_of(row: Mapping[Any, Any]) -> Gap | None:
@@ -56,11 +56,11 @@ def gap_of(row: Mapping[Any, Any]) -> Gap | None:
 class GapQuestion(Question):
     """A question that follows up a finding, and so goes by the threshold if there is one."""
 
-    def wants(self, study: Study) -> set[Need]:
+    def all_needs(self, study: Study) -> set[Need]:
         return threshold_if_any(study)
 
 
-class Sides(NamedTuple):
+class GapSides(NamedTuple):
     """The two sides of a gap, as masks over the levels of a grouping."""
 
     grouping: Grouping
@@ -68,7 +68,7 @@ class Sides(NamedTuple):
     in_comparator: Array
 
     @classmethod
-    def of(cls, study: Study, gap: Gap) -> "Sides":
+    def of(cls, study: Study, gap: Gap) -> "GapSides":
         features = {feature.name: feature for feature in study.features.values()}
         grouping = features.get(gap.feature) or _intersection(
             study.cohort, gap.feature, [features[name] for name in gap.parents]
@@ -83,16 +83,16 @@ class Sides(NamedTuple):
         return cls(grouping, in_group, in_comparator)
 
     @property
-    def of_rows(self) -> Array:
+    def row_sides(self) -> Array:
         """Each row's side: 0 in the group, 1 in its comparator, and 2 in neither."""
         by_level = np.select([self.in_group, self.in_comparator], [0, 1], 2)
         return np.append(by_level, 2)[self.grouping.codes]
 
-    def merged(self, cohort: Cohort) -> "Sides":
+    def merged(self, cohort: Cohort) -> "GapSides":
         """As just two levels, so that many strata cost little memory."""
         in_group = np.array([True, False])
-        grouping = cohort.divided(self.grouping.name, ("group", "comparator"), self.of_rows)
-        return Sides(grouping, in_group, ~in_group)
+        grouping = cohort.divided(self.grouping.name, ("group", "comparator"), self.row_sides)
+        return GapSides(grouping, in_group, ~in_group)
 
     def evidence(
         self, study: Study, gap: Gap, model: Model, strata: Array | None = None
@@ -102,7 +102,9 @@ class Sides(NamedTuple):
         score = model.score
         if gap.metric == "youden" and model.flagged is not None:
             score = Score(Scale(column="flagged"), model.flagged.astype(np.float32))
-        summariser = Summariser(study.cohort, score, self.grouping, cluster, copies_of(study))
+        summariser = Summariser(
+            study.cohort, score, self.grouping, cluster, duplication_factor(study)
+        )
         if gap.metric in RANKINGS:
             ranks = summariser.of_ranks()
             return ranks if gap.metric == "auroc" else as_youden(ranks)

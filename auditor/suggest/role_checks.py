@@ -8,22 +8,11 @@ import pandas as pd
 from auditor.arrays import Array
 from auditor.core.data.long_table import StackedModels
 from auditor.core.design import Design, Scorer
-from auditor.suggest import text, words
-from auditor.suggest.groups import source_of
+from auditor.suggest import keywords, text
+from auditor.suggest.features import source_of
 from auditor.suggest.outcomes import positive_values, scores_of_other_outcomes
-from auditor.suggest.outputs import (
-    Output,
-    ScoreEvidence,
-    confidence_label,
-    may_be_prediction,
-    output_of,
-    positive_column,
-    prediction_of,
-    score_evidence,
-)
-from auditor.suggest.profile import Column, profiled
-from auditor.suggest.scoring import find_mixed_scales
-from auditor.suggest.stacked_models import (
+from auditor.suggest.profile import ColumnProfile, profiled
+from auditor.suggest.row_structure import (
     CountOrWeight,
     RepeatedId,
     find_counts_and_weights,
@@ -31,10 +20,21 @@ from auditor.suggest.stacked_models import (
     find_stacked_models,
     unassigned,
 )
+from auditor.suggest.scores import (
+    ModelOutput,
+    ScoreEvidence,
+    confidence_label,
+    find_mixed_scales,
+    may_be_prediction,
+    output_of,
+    positive_column,
+    prediction_of,
+    score_evidence,
+)
 from auditor.text import listed
 
 
-class Doubts:
+class RoleChecks:
     """Checks plans against one set of rows. What it learns of the columns serves every plan."""
 
     def __init__(self, frame: pd.DataFrame, counts: Array | None = None) -> None:
@@ -43,17 +43,17 @@ class Doubts:
         self._varied = [column for column in self._columns.values() if column.distinct > 1]
         self._last: tuple[object, list[str]] = (None, [])
 
-    def about(self, design: Design) -> list[str]:
+    def warnings(self, design: Design) -> list[str]:
         """The warnings for `design`. They are kept until a column's role or settings change."""
-        scores = [score.replacing(threshold=None) for score in design.scores]
+        scores = [score.unvalidated_copy(threshold=None) for score in design.scores]
         rows = design.inference.cluster, design.count, design.weight
         key = design.outcome, scores, design.features, rows
         if (last := self._last)[0] != key:
             # Two scores may draw the same warning.
-            last = self._last = key, list(dict.fromkeys(self._warnings(design)))
+            last = self._last = key, list(dict.fromkeys(self._all_warnings(design)))
         return last[1]
 
-    def unanswered(self, design: Design) -> list[CountOrWeight]:
+    def unused_counts_and_weights(self, design: Design) -> list[CountOrWeight]:
         """The columns that look like a count or a weight, and have no role."""
         return unassigned(self._counts_and_weights, design)
 
@@ -78,10 +78,10 @@ class Doubts:
         return find_stacked_models(self._frame, self._varied)
 
     @cached_property
-    def _binary(self) -> list[Column]:
+    def _binary(self) -> list[ColumnProfile]:
         return [column for column in self._varied if column.is_binary]
 
-    def _warnings(self, design: Design) -> Iterator[str]:
+    def _all_warnings(self, design: Design) -> Iterator[str]:
         if stack := self._stacked_models:
             yield (
                 f"'{stack.column}' names several models that scored the same people. Pooled, each "
@@ -97,7 +97,7 @@ class Doubts:
             if score.is_labelled or column.is_binary:
                 predictions.append(column)
             elif column in self._varied:
-                output = Output((column,), self._columns.get(score.confidence_in or ""))
+                output = ModelOutput((column,), self._columns.get(score.confidence_in or ""))
                 outputs.append(output)
                 if prediction := prediction_of(output, self._binary):
                     predictions.append(prediction)
@@ -111,7 +111,7 @@ class Doubts:
 
     def _count_and_weight_warnings(self, design: Design) -> Iterator[str]:
         """Taking one for the other gives the same estimates, and very different intervals."""
-        yield from map(text.count_or_weight_question, self.unanswered(design))
+        yield from map(text.count_or_weight_question, self.unused_counts_and_weights(design))
         for name, role, is_sure in self._counts_and_weights:
             if name == design.count and role == "weight":
                 yield (
@@ -125,7 +125,7 @@ class Doubts:
                 )
 
     def _score_warnings(
-        self, score: Scorer, design: Design, outcome: Column | None
+        self, score: Scorer, design: Design, outcome: ColumnProfile | None
     ) -> Iterator[str]:
         name, column = score.column, self._columns[score.column]
         if scales := find_mixed_scales(column, self._varied):
@@ -160,7 +160,9 @@ class Doubts:
                     f"positive, the score is '{best.name}'."
                 )
 
-    def _other_outcome_of(self, score: Column, outcome: Column) -> Column | None:
+    def _other_outcome_of(
+        self, score: ColumnProfile, outcome: ColumnProfile
+    ) -> ColumnProfile | None:
         """The column that `score` is named after, if another score is named after `outcome`."""
         scores = [
             column
@@ -180,7 +182,7 @@ class Doubts:
             )
 
 
-def _outcome_warnings(outcome: Column, output: Output) -> Iterator[str]:
+def _outcome_warnings(outcome: ColumnProfile, output: ModelOutput) -> Iterator[str]:
     """Whether the outcome was computed from the model, and not observed."""
     score = output.columns[0].name
     if outcome is output.label:
@@ -192,7 +194,7 @@ def _outcome_warnings(outcome: Column, output: Output) -> Iterator[str]:
             f"The outcome '{outcome.name}' equals '{score}' cut at {cut.threshold():g}, so it "
             f"{verdict}. The model will look perfect."
         )
-    elif outcome.named(words.MARKING):
+    elif outcome.named(keywords.CORRECTNESS):
         yield (
             f"'{outcome.name}' is named as a mark of whether the model was right. The outcome is "
             "what really happened."
@@ -200,7 +202,10 @@ def _outcome_warnings(outcome: Column, output: Output) -> Iterator[str]:
 
 
 def _feature_warnings(
-    column: Column, outcome: Column | None, outputs: Sequence[Output], predictions: Sequence[Column]
+    column: ColumnProfile,
+    outcome: ColumnProfile | None,
+    outputs: Sequence[ModelOutput],
+    predictions: Sequence[ColumnProfile],
 ) -> Iterator[str]:
     if column.names_folds:
         yield f"'{column.name}' names folds, so gaps between its levels say nothing about people."

@@ -6,10 +6,16 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-Base = TypeVar("Base", bound="Part")
+Base = TypeVar("Base", bound="FrozenModel")
 
 
-class Part(BaseModel):
+class InvalidSettings(ValueError):
+    """Changes that a model refuses. `reason` omits the subject, for a caller that has its own."""
+
+    reason = ""
+
+
+class FrozenModel(BaseModel):
     """An immutable group of settings, which refuses unknown keys, NaN and infinities."""
 
     model_config = ConfigDict(
@@ -32,29 +38,32 @@ class Part(BaseModel):
         try:
             return type(self)(**{**dict(self), **changes})
         except ValidationError as error:
-            raise ValueError(explain(error)) from None
+            invalid = InvalidSettings(explain(error))
+            invalid.reason = explain(error, subject="")
+            raise invalid from None
 
     @classmethod
-    def exactly(cls, **values: Any) -> Self:
+    def unvalidated(cls, **values: Any) -> Self:
         """Skip validation, which would turn a DataFrame's column name of 0 into the text '0'."""
         return cls.model_construct(**values)
 
-    def replacing(self, **changes: Any) -> Self:
+    def unvalidated_copy(self, **changes: Any) -> Self:
         """A copy with some fields changed. Unlike `but`, it skips validation."""
         return self.model_copy(update=changes)
 
-    def narrowed(self, base: type[Base]) -> Base:
+    def as_base(self, base: type[Base]) -> Base:
         """An instance of the base class, so that other fields stay out of a cache key."""
-        return base.exactly(**{name: getattr(self, name) for name in base.model_fields})
+        return base.unvalidated(**{name: getattr(self, name) for name in base.model_fields})
 
 
-def explain(error: ValidationError) -> str:
-    """The first three problems on one line, each after the path of its setting."""
+def explain(error: ValidationError, subject: str = "Settings") -> str:
+    """The first three problems on one line, each after its setting's path or else `subject`."""
     problems = []
     for problem in error.errors()[:3]:
-        setting = ".".join(map(str, problem["loc"])) or "Settings"
+        setting = ".".join(map(str, problem["loc"])) or subject
         is_ours = problem["type"] == "value_error"  # raised by a validator, in our own words
-        problems.append(f"{setting}: {problem['ctx']['error'] if is_ours else problem['msg']}")
+        message = str(problem["ctx"]["error"]) if is_ours else problem["msg"]
+        problems.append(f"{setting}: {message}" if setting else message)
     return "; ".join(problems).rstrip(".") + "."
 
 
