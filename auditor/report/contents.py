@@ -30,13 +30,6 @@ SECTIONS["groups"] = SECTIONS["groups"]._replace(
     blocks=partial(evaluation.groups_section, preface=adjustment.explanation)
 )
 SHEETS = [sheet for section in SECTIONS.values() for sheet in section.sheets]
-_ORDER = [
-    "Findings", "Scorecard", "Groups", "Options", "Slices", "Metrics", "Impact", "Errors",
-    "Thresholds", "Calibration", "Calibration bins", "Net benefit", "Group contrasts",
-    "Fairness gaps", "Model comparison", "Changes", "Periods", "Metrics by period",
-    "Gaps by period", "Population", "Data check", "Pooled levels",
-]  # fmt: skip
-SHEETS.sort(key=lambda sheet: _ORDER.index(sheet.title))
 
 
 def in_report_order(audit: Workspace) -> list[Section]:
