@@ -5,7 +5,7 @@ import streamlit as st
 
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.state.session import current
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation.calibration import ReliabilityBins
 
 session, audit = current(), layout.require_audit(*ReliabilityBins.needs)
@@ -30,4 +30,4 @@ if has_both_classes and np.isinf(audit.study.score.logits[cohort.known]).any():
         "Clip them by a millionth",
         lambda: session.adopt(session.plan.with_score(session.plan.score.column, clip=True)),
     )
-show.blocks(evidence.calibration(audit, feature))
+show.blocks(evaluation.calibration(audit, feature))

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from auditor.dashboard import layout, show, widgets
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation.decision_curves import DecisionCurve
 
 audit = layout.require_audit(*DecisionCurve.needs)
@@ -26,4 +26,4 @@ widgets.setting(
     format="percent",
 )
 
-show.blocks(evidence.decisions(audit, scores, feature), "Weighing catches against false alarms")
+show.blocks(evaluation.decisions(audit, scores, feature), "Weighing catches against false alarms")

@@ -4,14 +4,14 @@ import streamlit as st
 
 from auditor.core.question import Need
 from auditor.dashboard import layout, show, widgets
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation.errors import Errors
 
 audit = layout.require_audit(*Errors.needs, Need.GROUPS)
 layout.threshold_line(audit)
 harmful_first = sorted(
-    evidence.CONFUSION_GROUPS, key=lambda g: (g, audit.plan.flag_means) != ("fp", "penalty")
+    evaluation.CONFUSION_GROUPS, key=lambda g: (g, audit.plan.flag_means) != ("fp", "penalty")
 )
-results = {group: evidence.CONFUSION_GROUPS[group] for group in harmful_first}
+results = {group: evaluation.CONFUSION_GROUPS[group] for group in harmful_first}
 group = widgets.select_view("Result", results, st.segmented_control, required=True)
-show.blocks(evidence.errors(audit, [group], audit.compared_features), "Counting errors")
+show.blocks(evaluation.errors(audit, [group], audit.compared_features), "Counting errors")

@@ -1,11 +1,9 @@
 """The Findings page: the headline, and a card for each group that is served worse."""
 
-from contextlib import suppress
-
 import pandas as pd
 import streamlit as st
 
-from auditor.adjustment import section as case_mix
+from auditor.adjustment import section as adjustment
 from auditor.core.question import Need
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.columns import ask_use
@@ -21,13 +19,10 @@ audit = layout.require_audit(Need.GROUPS, *([] if current().plan.outcome else [N
 with show.working("Screening every group"):
     result = audit.findings()
 show.blocks(findings.summary(audit, result))
-with suppress(ValueError):  # there are no periods, or their page says what is wrong
-    if audit.changes.status == "worse":
-        show.link("history", "See Over time")
-with suppress(ValueError):
-    is_searched = audit.plan.discover and result.status != "concern"  # as for the headline
-    if is_searched and (audit.discover().table["status"] == "concern").any():
-        show.link("slices", "See Slices")
+if "changes" in (alerts := audit.alerts):
+    show.link("history", "See Over time")
+if "slices" in alerts:
+    show.link("slices", "See Slices")
 if audit.plan.flag_means is None:
     ask_use()
 layout.threshold_line(audit)
@@ -68,7 +63,7 @@ if len(result.table) or audit.plan.adjust_for:
     with st.expander("Is it case mix?"):
         choose_adjustment(audit)
         if audit.plan.adjust_for:
-            show.blocks(case_mix.blocks(audit))
+            show.blocks(adjustment.blocks(audit))
 if noted := by_rank(result.table, "noted"):
     st.subheader("Noted", anchor=False)
     show.aside(TERMS["Noted"])

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from auditor.adjustment import section as case_mix
+from auditor.adjustment import section as adjustment
 from auditor.core.question import Need
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.features import choose_reference
 from auditor.dashboard.controls.follow_up import choose_adjustment
 from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation.fairness import Fairness, Impact
 from auditor.metrics.catalogue import built_ins, is_known
 from auditor.text import listed
@@ -30,7 +30,7 @@ if not audit.lacks(*Impact.needs):
     st.subheader("Impact ratios", anchor=False)
     if not audit.lacks(Need.THRESHOLD, Need.GRADES):
         widgets.setting(st.checkbox, "Of scoring above the median, not of flags", "above_median")
-    show.blocks(evidence.impact(audit, [feature]), "Measuring impact")
+    show.blocks(evaluation.impact(audit, [feature]), "Measuring impact")
 
 st.subheader("Against the reference level", anchor=False)
 known = [
@@ -58,10 +58,10 @@ if skipped := [name for name in plan.compared_metrics or () if name not in offer
     show.aside(f"Not available with this data and these settings: {listed(skipped, most=30)}.")
 choose_adjustment(audit)
 if metrics:
-    show.blocks(case_mix.explanation(audit, feature, metrics), "Comparing like with like")
-    show.blocks(evidence.contrasts(audit, feature, metrics), "Comparing levels")
+    show.blocks(adjustment.explanation(audit, feature, metrics), "Comparing like with like")
+    show.blocks(evaluation.contrasts(audit, feature, metrics), "Comparing levels")
 if not audit.lacks(*Fairness.needs, Need.BOTH_SIDES):
-    show.blocks(evidence.fairness(audit, [feature]), "Measuring fairness")
+    show.blocks(evaluation.fairness(audit, [feature]), "Measuring fairness")
 
 plain = [feature.column for feature in plan.features if feature.column in audit.compared_features]
 if len(plain) > 1 and offered:

@@ -12,7 +12,7 @@ from auditor.dashboard.controls.periods import (
     period_controls,
 )
 from auditor.dashboard.state.session import current
-from auditor.monitoring import section as history
+from auditor.monitoring import section as monitoring
 from auditor.monitoring.periods import followed_groupings, periods_of
 from auditor.monitoring.text import MEASURES
 from auditor.view import html
@@ -44,22 +44,22 @@ with show.working("Looking for changes"):
 status = {"worse": "concern", "clear": "clear"}.get(changes.status, "unsettled")
 show.markup(html.headline(status, changes.headline))
 layout.threshold_line(audit)
-show.blocks(history.changes(audit, changes))
+show.blocks(monitoring.changes(audit, changes))
 
 show.blocks([Heading("Any measure, period by period")])
 followed = followed_groupings(audit.study)
 features = [name for name in audit.compared_features if audit.features[name] in followed]
 measure, by, _ = st.columns(3)
 with measure:
-    metric = widgets.select_view("Measure", history.measures(audit))
+    metric = widgets.select_view("Measure", monitoring.measures(audit))
 with by:
     feature = widgets.select_feature(features, or_all=metric != "share")
 name = audit.features[feature].name if feature else OVERALL
 with show.working("Measuring"):
-    charts = [history.chart(audit, changes, metric, name)]
+    charts = [monitoring.chart(audit, changes, metric, name)]
     if feature and metric in MEASURES and metric != "share":
-        charts.append(history.chart(audit, changes, metric, name, of_gaps=True))
+        charts.append(monitoring.chart(audit, changes, metric, name, of_gaps=True))
 show.blocks([Figures(charts, len(charts))])
-show.blocks(history.limits(audit, changes))
+show.blocks(monitoring.limits(audit, changes))
 with st.expander("The periods"):
-    show.blocks([history.period_table(changes)])
+    show.blocks([monitoring.period_table(changes)])

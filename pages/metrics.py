@@ -5,7 +5,7 @@ import streamlit as st
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.formulas import edit_formulas
 from auditor.dashboard.state.session import current
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.metrics.catalogue import RECOMMENDED, built_ins
 from auditor.text import listed
 
@@ -53,7 +53,7 @@ if not metrics:
     show.note("info", "Choose a metric, or one of the recommended sets.")
     st.stop()
 
-show.blocks(evidence.by_level(audit, metrics), "Measuring every level")
+show.blocks(evaluation.by_level(audit, metrics), "Measuring every level")
 
 st.subheader("Intervals by level", anchor=False)
 with st.columns(2)[0]:
@@ -62,4 +62,4 @@ with st.columns(2)[0]:
     )
 rows = audit.metrics(metrics).labelled
 features = [feature for feature, grouping in audit.features.items() if len(grouping)]
-show.blocks([evidence.interval_charts(audit, rows[rows["metric"] == name], features)])
+show.blocks([evaluation.interval_charts(audit, rows[rows["metric"] == name], features)])

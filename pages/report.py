@@ -12,7 +12,7 @@ from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.report import cover_form, offer_bias_audit
 from auditor.dashboard.layout import plan_download
 from auditor.dashboard.state.session import current
-from auditor.disclosure import section as protection
+from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import TooFewToShare, shareable
 from auditor.evaluation.fairness import Impact
 from auditor.evaluation.result import Result
@@ -76,12 +76,12 @@ widgets.setting(
 try:
     with show.working("Pooling small groups"):
         shared = shareable(audit)
-        brief = protection.in_brief(shared)
+        brief = disclosure.in_brief(shared)
 except TooFewToShare as reason:
     show.note("warning", str(reason))
 else:
     show.note("warning" if shared is audit else "info", brief)
-    show.blocks(protection.warning(shared, KINDS))
+    show.blocks(disclosure.warning(shared, KINDS))
     st.subheader("Results", anchor=False)
     show.aside("The workbook has every analysis, on a sheet of its own.")
     download("Download the workbook", workbook, "audit.xlsx")

@@ -43,6 +43,7 @@ def test_commands_run(blocks):
         assert "auroc" in outcome.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blocks", examples("console"))
 def test_commands_print_what_is_shown(blocks):
     for command, *shown in (block.replace("\\\n", "").splitlines() for block in blocks):

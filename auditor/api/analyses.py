@@ -109,9 +109,10 @@ class Analyses(ABC):
             adjust_for=adjust_for,
             depth=depth,
         )
-        found = audit._findings()
-        self._warn(found.cautions)
-        return replace(found, headline=" ".join([found.headline, *audit._alerts(found)]))
+        findings = audit._findings()
+        self._warn(findings.cautions)
+        alerts = audit._alerts(findings).values()
+        return replace(findings, headline=" ".join([findings.headline, *alerts]))
 
     def options(
         self,
@@ -159,9 +160,7 @@ class Analyses(ABC):
             ratio_tolerance=ratio_tolerance,
             depth=depth,
         )
-        return options_of(
-            audit._answers, audit._judgement, audit._plan.scores, rank, audit._tuning_rows
-        )
+        return audit._options(rank)
 
     def discover(
         self,
@@ -210,10 +209,7 @@ class Analyses(ABC):
             ratio_tolerance=ratio_tolerance,
             discover_columns=columns,
         )
-        plan, terms = audit._plan, replace(audit._terms, depth=depth)
-        slices = discover_slices(
-            audit._answers, audit._study, terms, plan.discover_columns, plan, audit._given_frame
-        )
+        slices = audit._slices(depth)
         self._warn(slices.cautions)
         return slices
 
@@ -919,19 +915,31 @@ class Analyses(ABC):
             self._terms, plan.judge_new_score and bool(plan.challenger and plan.outcome)
         )
 
+    # A shared audit overrides these, to withhold what it must.
+
     def _findings(self) -> Findings:
         adjust_for = checked_columns(self._plan.adjust_for)
         return conclusion.findings_of(self._answers, self._judgement, adjust_for)
 
+    def _options(self, rank: int | None) -> Options:
+        scores = self._plan.scores
+        return options_of(self._answers, self._judgement, scores, rank, self._tuning_rows)
+
+    def _slices(self, depth: int) -> Slices:
+        plan, terms = self._plan, replace(self._terms, depth=depth)
+        return discover_slices(
+            self._answers, self._study, terms, plan.discover_columns, plan, self._given_frame
+        )
+
     def _changes(self) -> ChangeSummary:
         return summarise_changes(self._answers.table, self._plan.baseline, self._terms)
 
-    def _alerts(self, found: Findings) -> list[str]:
+    def _alerts(self, findings: Findings) -> conclusion.Alerts:
         """Sentences on harms that the status does not cover, for the headline."""
         alerts = conclusion.of_changes(self._changes)
         # Beside a concern, a search is not worth the wait.
-        if self._plan.discover and found.status != "concern":
-            alerts += conclusion.of_slices(self.discover)
+        if self._plan.discover and findings.status != "concern":
+            alerts |= conclusion.of_slices(self.discover)
         return alerts
 
     def _usable(self, metrics: Sequence[AuditorMetric], *also: Need) -> list[AuditorMetric]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
+from typing import Literal
 
 from auditor.adjustment.section import ADDED_COLUMNS, with_case_mix
 from auditor.core.cache import cached
@@ -63,19 +64,20 @@ def findings_of(answers: Answers, question: Judgement, adjust_for: tuple[str, ..
 
 
 # Harms that the status of the findings does not cover, and that their headline must not hide.
+Alerts = dict[Literal["changes", "slices"], str]
 WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
 SLICE_OF_CONCERN = "The search for slices did confirm a concern."
 
 
-def of_changes(verdict: Callable[[], ChangeSummary]) -> list[str]:
+def of_changes(changes: Callable[[], ChangeSummary]) -> Alerts:
     try:
-        return [WORSE_OVER_TIME] if verdict().status == "worse" else []
+        return {"changes": WORSE_OVER_TIME} if changes().status == "worse" else {}
     except ValueError:  # there are no periods, or tracking will say what is wrong with them
-        return []
+        return {}
 
 
-def of_slices(search: Callable[[], Slices]) -> list[str]:
+def of_slices(search: Callable[[], Slices]) -> Alerts:
     try:
-        return [SLICE_OF_CONCERN] if "concern" in set(search().table["status"]) else []
+        return {"slices": SLICE_OF_CONCERN} if "concern" in set(search().table["status"]) else {}
     except ValueError:  # the search will say what is wrong
-        return []
+        return {}

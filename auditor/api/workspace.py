@@ -10,7 +10,7 @@ import pandas as pd
 from auditor.adjustment.case_mix import checked_columns
 from auditor.api.audit import Audit
 from auditor.api.auditor import Auditor
-from auditor.api.conclusion import conclude, stamped
+from auditor.api.conclusion import Alerts, conclude, stamped
 from auditor.core.cache import Cache, KeyedByIdentity
 from auditor.core.data.grouping import Grouping
 from auditor.core.design import Origin, intersection_name
@@ -64,7 +64,7 @@ class Workspace(Audit, KeyedByIdentity):
         return self._comparable(self.study if Need.TWO_SCORES in also else None)
 
     @property
-    def alerts(self) -> list[str]:
+    def alerts(self) -> Alerts:
         """The sentences that `findings` adds to the conclusion's headline."""
         return self._alerts(self.conclusion.findings)
 

@@ -10,13 +10,13 @@ from auditor.dashboard.controls.thresholds import RULES, default_rule
 from auditor.dashboard.server.hosting import check_groups
 from auditor.dashboard.state.session import Session
 from auditor.evaluation import figures
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation.calibration import ReliabilityBins
 from auditor.evaluation.decision_curves import DecisionCurve
 from auditor.evaluation.errors import Errors
 from auditor.evaluation.fairness import Impact
 from auditor.evaluation.performance import ScoreComparison
-from auditor.monitoring import section as history
+from auditor.monitoring import section as monitoring
 
 
 def _thresholds(audit: Workspace) -> object:
@@ -29,7 +29,7 @@ def _first_feature(audit: Workspace) -> str | None:
 
 
 def _groups(audit: Workspace) -> object:
-    features, metrics = audit.compared_features, evidence.compared_metrics(audit)
+    features, metrics = audit.compared_features, evaluation.compared_metrics(audit)
     tables = audit.compare_groups(features[0], metrics), audit.fairness(features[0])
     return tables, features[1:] and figures.heat_map(audit, features[0], features[1], metrics[0])
 
@@ -38,13 +38,16 @@ def _groups(audit: Workspace) -> object:
 STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
     ((Need.OUTCOME, Need.GRADES), _thresholds),
     ((Need.GROUPS,), Workspace.findings),
-    ((Need.PERIODS,), lambda audit: list(history.changes(audit, audit.changes))),
-    ((), lambda audit: list(evidence.by_level(audit, audit.measured))),
+    ((Need.PERIODS,), lambda audit: list(monitoring.changes(audit, audit.changes))),
+    ((), lambda audit: list(evaluation.by_level(audit, audit.measured))),
     ((), Workspace.discover),
-    (ReliabilityBins.needs, lambda audit: list(evidence.calibration(audit, _first_feature(audit)))),
+    (
+        ReliabilityBins.needs,
+        lambda audit: list(evaluation.calibration(audit, _first_feature(audit))),
+    ),
     (
         DecisionCurve.needs,
-        lambda audit: list(evidence.decisions(audit, audit.risk_scores, _first_feature(audit))),
+        lambda audit: list(evaluation.decisions(audit, audit.risk_scores, _first_feature(audit))),
     ),
     (Errors.needs, Workspace.errors),
     (Impact.needs, Workspace.evaluate_impact),

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.adjustment.case_mix import checked_columns
-from auditor.api.conclusion import stamped
+from auditor.api.conclusion import Alerts, stamped
 from auditor.api.workspace import Workspace
 from auditor.arrays import Array
 from auditor.core.data.columns import blank_ids, column
@@ -112,8 +112,11 @@ class SharedAudit(Workspace):
             return self
         return shareable(self.unpooled.with_plan(plan))
 
-    def findings(self) -> Findings:
+    def _findings(self) -> Findings:
         return self._shared_findings
+
+    def _alerts(self, findings: Findings) -> Alerts:
+        return self.unpooled.alerts
 
     @cached_property
     def judged(self) -> pd.DataFrame:
@@ -130,7 +133,7 @@ class SharedAudit(Workspace):
         rows = rows.drop(columns="shown_as", errors="ignore").merge(names.drop_duplicates())
         return rows.assign(level=rows["shown_as"])
 
-    def options(self, rank: int | None = None) -> Options:
+    def _options(self, rank: int | None) -> Options:
         """The analyst's own. A concern whose figures are withheld keeps only its summary."""
         whole, judgement = self.unpooled, self._judgement
         tuning = None if self.plan.tune_on is None else whole.rows.tuning
@@ -140,9 +143,9 @@ class SharedAudit(Workspace):
         options = self._shared.options(options, self._answers.table)
         return replace(options, metadata=self._answers.metadata(judgement))
 
-    def discover(self) -> Slices:
+    def _slices(self, depth: int) -> Slices:
         """Those that may be shown, with the ranks that they have on the screen."""
-        whole, pooled = self.unpooled.discover(), super().discover()
+        whole, pooled = self.unpooled._slices(depth), super()._slices(depth)
         slices = replace(whole, cautions=pooled.cautions, metadata=pooled.metadata)
         return shared_slices(slices, self.study)
 
@@ -164,8 +167,7 @@ class SharedAudit(Workspace):
         whole, adjust_for = self.unpooled, checked_columns(self.plan.adjust_for)
         findings = self._shared.findings(adjust_for, whole.ask, self._answers.table)
         findings = replace(findings, cautions=list(cautions(self.study)))
-        findings = stamped(self._answers, findings, self._judgement, adjust_for)
-        return replace(findings, headline=" ".join([findings.headline, *whole.alerts]))
+        return stamped(self._answers, findings, self._judgement, adjust_for)
 
     def ask(self, question: Question, score: str | None = None) -> pd.DataFrame:
         """On the pooled groups, with thin bars of a histogram and short steps of a curve joined."""

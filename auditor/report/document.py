@@ -15,7 +15,7 @@ from auditor.api.workspace import Workspace
 from auditor.core.cache import cached
 from auditor.core.plan import BiasAudit, Cover
 from auditor.core.study import Study
-from auditor.disclosure import section as protection
+from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import TooFewToShare, shareable, shared_plan
 from auditor.findings.result import Findings
 from auditor.findings.section import scorecard_table
@@ -101,7 +101,7 @@ def _body(subject: _WithoutCover) -> dict[str, Any]:
 
     def lay_out(section: Section) -> list[Placed]:
         placed: list[Placed] = []
-        for block in [*protection.warning(audit, section.backs), *section.blocks(audit)]:
+        for block in [*disclosure.warning(audit, section.backs), *section.blocks(audit)]:
             if isinstance(block, html.Glossary):
                 terms.update(block.terms)
             else:

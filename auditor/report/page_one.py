@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.api.workspace import Workspace
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
-from auditor.disclosure import section as protection
+from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import unpooled
 from auditor.evaluation import text as sentences
 from auditor.evaluation.calibration import ReliabilityBins
@@ -164,7 +164,7 @@ def _steps(
     ranks = findings.table["rank"][findings.table["status"] == "concern"]
     if further := ranks.nunique() - first["rank"].nunique():
         yield f"{counted(further, 'more group')} with a concern.", "See Findings."
-    if (protection.withheld(audit)["status"] == "concern").any():
+    if (disclosure.withheld(audit)["status"] == "concern").any():
         yield (
             "Ask the analyst for what is withheld.",
             "The unpooled audit has every name and figure.",
@@ -197,7 +197,7 @@ def _unjudged(audit: Workspace, findings: Findings) -> Iterator[str]:
         yield f"No gap is shown, but the data allow one: {_with_largest_gaps(others)}."
     if unnamed := (~is_named).sum():
         yield f"Unsettled, and not named: {counted(unnamed, 'pooled group')}."
-    yield protection.in_brief(audit)
+    yield disclosure.in_brief(audit)
 
 
 def _with_largest_gaps(groups: pd.DataFrame) -> str:

@@ -19,7 +19,7 @@ from auditor import Audit, Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.cli import main
 from auditor.disclosure import detail, pooling
-from auditor.disclosure import section as protection
+from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import shareable
 from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.judge import Judgement
@@ -165,7 +165,7 @@ def recovered(frame, features, **changes):
         attack.read_rows(counts.assign(feature=grouping.name, level=grouping.levels))
     if unscored and not shared.uncounted:
         attack.learn("n", (frame.u == "u1").sum(), u=["u1"])
-    attack.read_rows(protection.listed_groups(shared))
+    attack.read_rows(disclosure.listed_groups(shared))
     attack.read_findings(shared.findings().table)
     return attack.recovered()
 

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
-from auditor.disclosure import section as protection
+from auditor.disclosure import section as disclosure
 from auditor.disclosure.pooling import passes
 from auditor.disclosure.shared_audit import TooFewToShare, shareable, shared_plan
 from auditor.evaluation.data_check import data_check
@@ -164,7 +164,7 @@ def test_eleven_people_in_eleven_named_levels_would_be_one_each():
 def test_a_feature_of_ids_names_nobody():
     frame = from_counts(a=BIG).assign(g=lambda f: "patient" + f.index.astype(str))
     shared = shareable(audit_of(frame))
-    assert "patient" not in protection.pooled_levels(shared).to_csv() + protection.in_brief(shared)
+    assert "patient" not in disclosure.pooled_levels(shared).to_csv() + disclosure.in_brief(shared)
 
 
 def test_bins_are_pooled_with_their_neighbours():
@@ -352,7 +352,7 @@ def test_a_cluster_is_a_person_unless_it_is_plainly_a_setting(clusters, features
     audit = audit_of(frame, inference=BY_ID)
     shared = shareable(audit.with_plan(audit.plan.but(features=features)))
     assert shared.cohort.person == ("id" if is_person else None)
-    assert ("count as one person" in protection.not_protected(shared)) == is_person
+    assert ("count as one person" in disclosure.not_protected(shared)) == is_person
 
 
 def test_a_few_patients_with_many_rows_are_too_few_to_share():

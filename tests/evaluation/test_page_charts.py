@@ -5,7 +5,7 @@ import pytest
 from helpers import cohort
 
 from auditor.evaluation import figures
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.evaluation import threshold_effects as effects
 from auditor.report.images import image
 from auditor.view.blocks import Table
@@ -19,7 +19,7 @@ def test_shortened_labels_show_where_they_differ():
     east, west, short = short_names([*names, "ICU"]).values()
     assert "East" in east and "West" in west and len(east) <= 26 and short == "ICU"
     audit = opened(cohort(levels=names))
-    (figure,) = evidence.interval_charts(
+    (figure,) = evaluation.interval_charts(
         audit, audit.metrics().labelled.query("metric == 'auroc'"), ["g"]
     ).figures
     assert all(word in image(figure.chart, "svg").decode() for word in ("East wing", "West wing"))
@@ -45,7 +45,7 @@ def test_small_multiples_share_their_axes():
         figures.score_histograms(audit, "s", "g"),
         [plot.chart for plot in figures.reliability_plots(audit, None, "g")],
         [plot.chart for plot in figures.decision_plots(audit, "g", ["s", "r"])],
-        [plot.chart for plot in evidence.interval_charts(audit, auroc, ["g", "h"]).figures],
+        [plot.chart for plot in evaluation.interval_charts(audit, auroc, ["g", "h"]).figures],
     ):
         (shared,) = set(map(axes, charts))
         assert shared and len(charts) > 1
@@ -54,14 +54,14 @@ def test_small_multiples_share_their_axes():
 def test_grey_has_a_key():
     audit = opened(cohort().assign(g=lambda f: f.g.mask(f.index < 8, "tiny")))
     auroc = audit.metrics().labelled.query("metric == 'auroc'")
-    charts = evidence.interval_charts(audit, auroc, ["g", "h"]).figures
+    charts = evaluation.interval_charts(audit, auroc, ["g", "h"]).figures
     assert ["Grey" in str(plot.chart["title"]["subtitle"]) for plot in charts] == [True, False]
 
 
 def test_net_benefit_is_tabled_at_round_risks():
     frame = cohort()
     (table,) = (
-        block for block in evidence.decisions(opened(frame), ["s"]) if isinstance(block, Table)
+        block for block in evaluation.decisions(opened(frame), ["s"]) if isinstance(block, Table)
     )
     flagged = frame[frame.s >= 0.2]
     benefit = (flagged.y.sum() - (1 - flagged.y).sum() / 4) / len(frame)

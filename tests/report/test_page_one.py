@@ -13,7 +13,7 @@ from PIL import Image
 
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
-from auditor.evaluation import section as evidence
+from auditor.evaluation import section as evaluation
 from auditor.metrics.catalogue import built_ins
 from auditor.report import contents, document, page_one
 from auditor.report import methods as tripod
@@ -155,7 +155,7 @@ def test_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
         for title in ("Options", "Over time", "Slices")
     }
     quick["levels"] = Section(
-        "levels", "Results by level", lambda audit: evidence.by_level(audit, audit.measured)
+        "levels", "Results by level", lambda audit: evaluation.by_level(audit, audit.measured)
     )
     monkeypatch.setattr(contents, "SECTIONS", quick)
     audit = crowded("Wide Mammoth ward ")
@@ -206,5 +206,5 @@ sys.stdout.buffer.write(image(text, "png"))"""
 def test_a_level_that_is_selected_less_is_marked_in_the_results():
     frame = from_counts(a=(80, 20, 30, 170), b=(30, 70, 10, 190))
     audit = audit_of(frame, flag_means="opportunity", outcome=None)
-    table = next(evidence.by_level(audit, audit.measured)).rows
+    table = next(evaluation.by_level(audit, audit.measured)).rows
     assert table.level[table.side == "worse"].tolist() == ["b"]

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from auditor.adjustment import section as case_mix
+from auditor.adjustment import section as adjustment
 from auditor.adjustment.case_mix import stratifier
 from auditor.api.workspace import Workspace
 from auditor.core.plan import Plan
@@ -26,7 +26,7 @@ def choose_adjustment(audit: Workspace) -> None:
         options=widgets.other_columns(audit.rows.frame, plan.count, plan.weight),
         select_all=False,
         placeholder="Such as a department, or severity",
-        help=case_mix.MEANING,
+        help=adjustment.MEANING,
     )
 
 
