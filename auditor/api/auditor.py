@@ -417,9 +417,11 @@ class Auditor(Analyses):
         return self._of(cohort.part(kept[cohort.is_counted]), self._plan, self.metrics)
 
     @classmethod
-    def _of(cls, cohort: Cohort, design: Design, metrics: Sequence[AuditorMetric]) -> Self:
+    def _of(cls, cohort: Cohort, plan: Plan, metrics: Sequence[AuditorMetric]) -> Self:
+        """With the plan's design, and with what it says of documents, such as whom they protect."""
         auditor = cls(cohort.frame)
-        settings = dict(design.as_base(Design)) | {"resamples": auditor._plan.resamples}
+        settings = dict(plan.as_base(Design)) | {"resamples": auditor._plan.resamples}
+        settings |= {key: getattr(plan, key) for key in ("min_cell", "cover", "bias_audit")}
         auditor._plan = auditor._plan.unvalidated_copy(**settings)
         auditor._cohort, auditor.metrics = cohort, list(metrics)
         return auditor

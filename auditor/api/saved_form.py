@@ -17,7 +17,7 @@ from auditor.core.design import (
 )
 from auditor.core.plan import Plan
 from auditor.metrics import AuditorMetric, ExpectedCost, Formula
-from auditor.text import as_text
+from auditor.text import as_text, spelling
 
 
 def as_saved(plan: Plan, metrics: Sequence[AuditorMetric], cohort: Cohort | None) -> Plan:
@@ -52,13 +52,24 @@ def _cutoff(plan: Plan, score: Scorer) -> Cutoff:
     name, feature = cutoff.feature, plan.every_feature.get(cutoff.feature)
     if isinstance(feature, Intersection):
         name = intersection_name(_columns_of(plan, name))
-    elif isinstance(cutoff, ValueCutoff) and feature and (feature.bins or feature.pool_below):
+    elif isinstance(cutoff, ValueCutoff) and _joins_values(
+        feature or Feature.unvalidated(column=name), cutoff
+    ):
         raise ValueError(
             f"A plan holds thresholds by level, but those of '{score.column}' are by the values of "
-            f"'{name}', which is binned or pooled. Give a LevelThreshold."
+            f"'{name}', which is binned or pooled, or has one level for two spellings. Give a "
+            "LevelThreshold."
         )
     levels = {as_text(level): value for level, value in cutoff.levels.items()}
     return cutoff.as_base(Cutoff).but(feature=name, levels=levels)
+
+
+def _joins_values(feature: Feature, cutoff: Cutoff) -> bool:
+    """Whether one of the feature's levels may hold values that have different thresholds."""
+    has_two_spellings = len(set(map(spelling, cutoff.levels))) < len(cutoff.levels)
+    return bool(
+        feature.bins or feature.pool_below or (feature.merge_spellings and has_two_spellings)
+    )
 
 
 def _columns_of(plan: Plan, name: str) -> tuple[str, ...]:
@@ -70,7 +81,14 @@ def _columns_of(plan: Plan, name: str) -> tuple[str, ...]:
 
 def _with_edges(feature: Feature, cohort: Cohort | None) -> Feature:
     """A subset keeps the quantile bins of the whole, which its own rows would not give."""
-    if cohort is None or cohort.whole is cohort or not isinstance(feature.bins, int):
+    if cohort is None or cohort.whole is cohort:
+        return feature
+    if feature.pool_below:
+        raise ValueError(
+            f"A plan would pool '{feature.column}' by the sizes in this subset, and not in the "
+            "whole. Add the feature without pool_below, or make an Auditor of the subset's rows."
+        )
+    if not isinstance(feature.bins, int):
         return feature
     numbers = as_numbers(cohort.whole.frame[feature.column])
     edges = quantile_edges(numbers, feature.bins, cohort.whole.people.mass)

@@ -88,6 +88,25 @@ def test_thresholds_that_a_plan_would_misread_are_refused():
         _ = auditor.plan
 
 
+def test_two_spellings_with_a_threshold_each_are_refused_in_a_plan():
+    auditor = audit(ROWS.assign(g=ROWS["g"].replace("b", "A")), "auroc")
+    auditor.add_score("s", threshold=ConditionalThreshold("g", {"a": 0.1, "A": 0.2}, 0.5))
+    with pytest.raises(ValueError, match="two spellings"):
+        _ = auditor.plan
+
+
+def test_a_subset_is_not_pooled_afresh_by_its_plan():
+    auditor = audit(ROWS, "auroc", by=())
+    auditor.add_feature("g", pool_below=250)
+    with pytest.raises(ValueError, match="would pool 'g'"):
+        _ = auditor.subset(ROWS["h"] == "x").plan
+
+
+def test_an_audits_auditor_protects_as_its_plan_does():
+    plan = audit(ROWS, "auroc").plan.but(min_cell=50)
+    assert Audit(load_table(ROWS), plan).auditor.subset(ROWS["h"] == "x").plan.min_cell == 50
+
+
 def test_an_argument_overrides_the_plan_for_one_call():
     auditor = audit(ROWS, "sensitivity", "auroc")
     planned = rerun(auditor, ROWS)
