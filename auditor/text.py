@@ -83,11 +83,19 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
-def percent(share: float) -> str:
-    """Whole points, and more digits only near 0% and 100%, where they matter."""
+def percent_digits(share: float) -> int:
+    """Whole points, but two significant digits under 10%, and enough not to round up to 100%."""
     edge = min(abs(share), abs(1 - share))
-    digits = 0 if edge >= 0.1 or edge == 0 else min(-math.floor(math.log10(edge)) - 1, 6)
-    return f"{share:.{digits}%}"
+    if edge == 0 or not edge < 0.1:
+        return 0
+    if share > 0.5:
+        return min(max(math.ceil(-math.log10(2 * edge) + 1e-9) - 2, 0), 6)
+    return min(-math.floor(math.log10(edge)) - 1, 6)
+
+
+def percent(share: float) -> str:
+    """The one format for a share: 63%, 99%, and with two significant digits, 4.2% and 0.31%."""
+    return f"{share:.{percent_digits(share)}%}"
 
 
 def capitalised(words: str) -> str:

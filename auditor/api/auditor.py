@@ -54,6 +54,9 @@ class Auditor(Analyses):
         A column of sampling weights. Only their proportions matter.
     inference : InferenceConfig, optional
         How intervals are made, such as by cluster, in every analysis and in a report.
+    words : dict, optional
+        What sentences call the ``people``, the ``events`` and being ``flagged``, such as
+        "patients", "readmissions" and "offered extra care". Each is optional.
 
     Notes
     -----
@@ -81,12 +84,13 @@ class Auditor(Analyses):
         weight: str | None = None,
         *,
         inference: InferenceConfig | None = None,
+        words: Mapping[str, str] | None = None,
     ) -> None:
         self.metrics: list[AuditorMetric] = []
         # It may hold what JSON cannot, such as a column named by a number. `plan` converts that.
         self._plan = (
             Plan(calibration_strategy="uniform")
-            .but(flag_means=flag_means)
+            .but(flag_means=flag_means, words=words or {})
             .unvalidated_copy(count=count, weight=weight, inference=checked_config(inference))
         )
         self._data: pd.DataFrame | None = None

@@ -17,6 +17,7 @@ from auditor.core.thresholds.policy import (
     checked_number,
 )
 from auditor.core.thresholds.tuning import Rule
+from auditor.core.words import Words
 from auditor.text import CROSS, listed
 from auditor.validation import FrozenModel
 
@@ -126,6 +127,7 @@ class Design(FrozenModel):
     """The columns' roles and the settings that every analysis shares."""
 
     flag_means: FlagMeaning | None = None
+    words: Words = Words()
     outcome: Outcome | None = None
     scores: tuple[Scorer, ...] = ()
     features: tuple[Feature, ...] = ()

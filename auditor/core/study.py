@@ -20,6 +20,7 @@ from auditor.core.inference.draws import Sample
 from auditor.core.inference.estimates import Estimates
 from auditor.core.inference.resampler import Resampler
 from auditor.core.thresholds.policy import ConditionalThreshold, LevelThreshold, Threshold
+from auditor.core.words import Words
 from auditor.progress import map_with_progress
 
 Block = dict[str, Array]  # columns of the tidy table for one metric, with one value a level
@@ -42,6 +43,11 @@ class Study:
     @property
     def cache(self) -> Cache:
         return self.cohort.cache
+
+    @property
+    def words(self) -> Words:
+        """Inside a question's `answer` these are the defaults: word the answer afterwards."""
+        return self.design.words
 
     @cached_property
     def resampler(self) -> Resampler:

@@ -23,7 +23,7 @@ from auditor.mitigation.result import KEYS, NO_CURVE, Options
 from auditor.mitigation.threshold_sweep import TradeOffCurve
 from auditor.monitoring.periods import followed_groupings, periods_of
 from auditor.slices.result import Slices, filtered
-from auditor.text import capitalised, counted, percent
+from auditor.text import capitalised, counted, percent_digits
 
 Ask = Callable[[Question], pd.DataFrame]
 
@@ -225,7 +225,7 @@ def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
 
 def _as_printed(rate: float, metric: str) -> float:
     """A rate with only the digits that its sentence gives."""
-    return round(rate, 2) if metric in RANKINGS else float(percent(rate)[:-1] + "e-2")
+    return round(rate, 2) if metric in RANKINGS else round(rate, percent_digits(rate) + 2)
 
 
 def _case_mix(question: Question, is_exact: pd.Series, ask: Ask, ask_pooled: Ask) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from auditor.core.inference.custom_metrics import deterministic_metrics
 from auditor.core.question import Need, Question, UnmetNeed, scorers_for, unmet
 from auditor.core.study import SliceFeature, Study
 from auditor.core.thresholds.policy import as_data
+from auditor.core.words import Words
 from auditor.evaluation.calibration import SUMMARY, ReliabilityBins, ReliabilityCurves
 from auditor.evaluation.performance import Performance
 from auditor.evaluation.result import Calibration, Result
@@ -103,10 +104,12 @@ def _cached_answer(study: Study, question: Question) -> pd.DataFrame:
 
 
 def _narrowed(study: Study, question: Question) -> Study:
-    """Without the scores, thresholds and periods that the question does not need, so that changing
-    one of those finds its answer cached."""
+    """Without the words, and the scores, thresholds and periods that the question does not need.
+
+    Changing one of those then finds its answer cached.
+    """
     design, needs = study.design.as_base(Design), question.all_needs(study)
-    design = design.unvalidated_copy(features=tuple(_with_sources(study.design)))
+    design = design.unvalidated_copy(features=tuple(_with_sources(study.design)), words=Words())
     scores = scorers_for(design, needs)
     if Need.THRESHOLD not in needs:
         scores = [score.unvalidated_copy(threshold=Cutoff()) for score in scores]

@@ -56,6 +56,35 @@ Block = str | Markup | Heading | Aside | Figure | Figures | Table
 Blocks = Iterator[Block]
 
 
+class Bar(NamedTuple):
+    """One of the two figures that a problem's picture sets side by side."""
+
+    label: str  # whose it is: "This group", "Other patients", "Before 2025-Q3"
+    value: float  # from 0 to 1
+    text: str  # the value as the sentence gives it: "63%"
+
+
+class Problem(NamedTuple):
+    """A row of the report's first page. A reader must be able to act on it alone."""
+
+    group: str  # by its whole name: "Patients whose age is 80 or over"
+    harm: str  # what happened, with its counts, against whom, and how many more people that is
+    certainty: str  # how sure that is, with the interval
+    action: str  # what to do
+    measure: str = ""  # the picture's label: "Readmissions missed"
+    bars: tuple[Bar, ...] = ()  # the group's, then its comparator's; none if they are withheld
+    number: str = ""  # its rank among the findings, if it has one
+
+
+class Decision(NamedTuple):
+    """What the committee is asked to decide: the best option, by name."""
+
+    option: str  # what to do, and what it would close
+    cost: str = ""  # in people flagged and in events caught
+    hurts: str = ""  # whom it would serve worse, or that it was seen to hurt nobody
+    otherwise: str = ""  # what is left open, or the next best option
+
+
 class Sheet(NamedTuple):
     """A sheet of the workbook. Its `needs` and `is_asked` are its own, not its section's.
 
@@ -82,5 +111,7 @@ class Section(NamedTuple):
     is_asked: Callable[[Workspace], object] = lambda audit: True  # if not, left out in silence
     backs: tuple[str, ...] = ()  # the kinds of finding that it holds the evidence for
     brief: Callable[[Workspace], str] = lambda audit: ""  # its line on page one
+    problems: Callable[[Workspace], list[Problem]] = lambda audit: []  # its rows on page one
+    decision: Callable[[Workspace], Decision | None] = lambda audit: None  # for page one
     sheets: tuple[Sheet, ...] = ()
     more_charts: Callable[[Workspace], Iterable[Figure]] = lambda audit: ()  # only in the ZIP

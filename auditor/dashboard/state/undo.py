@@ -19,6 +19,7 @@ SUBJECTS = {
     "metrics": "the metrics",
     "formulas": "the formulas",
     "flag_means": "what a flag does",
+    "words": "your own words",
     "inference": "the cluster or the intervals",
     "resamples": "the resamples",
     "count": "the counts",
