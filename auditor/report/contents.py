@@ -29,16 +29,17 @@ SECTIONS: dict[str, Section] = {
 SECTIONS["groups"] = SECTIONS["groups"]._replace(
     blocks=partial(evaluation.groups_section, preface=adjustment.explanation)
 )
+FRONT = ("findings", "options")  # the sections that have a sheet before the limits and the appendix
 SHEETS = [sheet for section in SECTIONS.values() for sheet in section.sheets]
 
 
 def in_report_order(audit: Workspace) -> list[Section]:
-    """The findings, then the evidence for each in their order, then the other sections."""
+    """The findings and the options, the evidence for each finding in turn, and the rest."""
     kinds = audit.findings().table["kind"].tolist()
 
     def place(section: Section) -> int:
         backed = (at for at, kind in enumerate(kinds) if kind in section.backs)
-        return -1 if section.key == "findings" else next(backed, len(kinds))
+        return -1 if section.key in FRONT else next(backed, len(kinds))
 
     return sorted(SECTIONS.values(), key=place)
 

@@ -5,6 +5,7 @@ import datetime
 import math
 from collections.abc import Iterator
 from dataclasses import InitVar, dataclass, field
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from auditor.findings.result import Findings
 from auditor.findings.section import scorecard_table
 from auditor.findings.text import LABELS
 from auditor.progress import map_with_progress
-from auditor.report import fitting, page_one
-from auditor.report.contents import in_report_order, make_each
+from auditor.report import fitting, limits, page_one
+from auditor.report.contents import FRONT, in_report_order, make_each
 from auditor.report.images import image
 from auditor.report.methods import checklist, methods
 from auditor.text import legible
@@ -36,23 +37,25 @@ MAX_COLUMNS = 6  # of metrics, in one table
 # The titles of the parts that every report has, besides the capabilities' sections.
 FIXED_PARTS = {
     "page_one": "Page one",
+    "limits": "Limits",
     "methods": "Methods",
     "glossary": "Glossary",
     "reproducing": "Reproducing this report",
 }
+CLOSING = ("methods", "glossary", "reproducing")  # the appendix ends with these
 
 
 def render(audit: Workspace) -> str:
     """Small groups are protected as the plan says."""
     plan = audit.plan
-    common: dict[str, Any] = {"today": datetime.date.today(), "version": __version__}
+    cover = fitting.cover_parts(plan.cover, plan.score.column)
+    common = {"today": datetime.date.today(), "version": __version__, "cover": cover}
     try:
         shared = shareable(audit)
     except TooFewToShare as reason:
-        common |= {"cover": fitting.cover_parts(plan.cover, plan.score.column), "reason": reason}
-        return legible(html.render("withheld.html", **common, **_verdicts(audit.findings())))
+        verdicts = _verdicts(audit.findings())
+        return legible(html.render("withheld.html", **common, **verdicts, reason=reason))
     body = _body(_WithoutCover(shared))
-    common["cover"], type_size = fitting.fitted(plan.cover, plan.score.column, body["first"])
     titles = body["titles"] | FIXED_PARTS
     if plan.cover.intended_use:
         titles["intended_use"] = "Intended use"
@@ -61,7 +64,7 @@ def render(audit: Workspace) -> str:
         "report.html",
         **common,
         **body | {"titles": titles},
-        type_size=type_size,
+        layout=fitting.layout(body["first"], cover),
         plan=shared_plan(shared),
         table=shared.table,
         methods=methods(plan, "calibration" in titles),
@@ -109,17 +112,14 @@ def _body(subject: _WithoutCover) -> dict[str, Any]:
         return placed
 
     sections, left_out = make_each(audit, in_report_order(audit), lay_out)
-    briefs = {section.title: section.brief(audit) for section in sections}
-    chart = page_one.chart(audit)
-    drawn = {
-        "chart": chart and _embedded(Figure(chart)),
-        "chart_height": chart and chart["height"],
-    }
+    appendix = [*(section.key for section in sections if section.key not in FRONT), *CLOSING]
+    letters = dict(zip(appendix, ascii_uppercase, strict=False))
     return {
-        "first": page_one.contents(audit, briefs) | drawn,
-        "sections": {section.title: placed for section, placed in sections.items()},
+        "first": page_one.contents(audit, list(sections), letters),
+        "sections": {section.key: placed for section, placed in sections.items()},
+        "limits": [part for block in limits.blocks(audit, left_out) for part in _placed(block)],
         "titles": {section.key: section.title for section in sections},
-        "left_out": left_out,
+        "letters": letters,
         "glossary": html.glossary({term: terms[term] for term in sorted(terms, key=str.casefold)}),
     }
 
@@ -149,7 +149,7 @@ def _placed(block: Block) -> Iterator[Placed]:
             shown = rows if view is html.plain_table else tables.largest_levels(rows, MAX_LEVELS)
             yield from (("html", view(part)) for part in _narrow(shown))
             if len(shown) < len(rows):
-                yield "aside", f"Only each feature's {MAX_LEVELS} largest levels are shown."
+                yield "aside", f"Only each feature's {MAX_LEVELS} largest groups are shown."
         case Heading(text):
             yield "heading", text
         case Aside(text):

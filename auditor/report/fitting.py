@@ -1,131 +1,179 @@
-"""Making page one fit the paper: each part has a limit, and the type shrinks as the page fills."""
+"""What page one has room for. Type keeps its size, and what does not fit moves to a later sheet.
+
+Sizes are in points, and follow report.css.
+"""
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Any
-from unicodedata import east_asian_width
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
 
 from auditor.core.plan import Cover
-from auditor.text import legible, shortened
+from auditor.report.page_one import Entry, PageOne
+from auditor.text import legible
 
-# The most letters of each part.
-ROOM = {
-    "title": 110, "model": 90, "intended_use": 330, "notes": 420, "signer": 44, "headline": 460,
-    "fact": 300, "caution": 230, "feature": 36, "group": 46, "unjudged": 260,
-}  # fmt: skip
-# At the largest type, in points, a line holds so many letters and a sheet so many lines.
-LARGEST_TYPE, SMALLEST_TYPE, LINE_LETTERS, SHEET_LINES = 11, 6.5, 97, 48
-# Rather than set smaller type than this, the analyst's longer texts get only this share of room.
-SMALL_TYPE, TIGHT = 7.5, 0.3
-MAX_SIGNERS = 4
-COVER_LABELS = {
-    "title": "Title",
-    "model": "Model",
-    "intended_use": "Intended use",
-    "notes": "Notes",
+# A4 is the narrower paper and Letter the shorter. Some height is kept in hand.
+WIDTH, HEIGHT = 515, 706
+TYPE, SMALL, LEADING, GAP, HEADING = 9.5, 9, 1.3, 8, 17
+PICTURE, LABEL = 138, 72  # the widths of a problem's picture, and of a term before its text
+BOLD = 1.08  # how much wider bold type runs
+# Arial's widths, in ems. Other Latin letters count as 0.56, and other scripts as 1.
+WIDTHS = {
+    letter: width
+    for width, letters in {
+        0.23: "'ijl",
+        0.28: " !,./:;I[]ft|",
+        0.34: '()-r"',
+        0.5: "Jcksvxyz",
+        0.67: "&ABEFKPSTVXYZ",
+        0.73: "CDHNRUw",
+        0.84: "GMOQm",
+        1.0: "%W@",
+    }.items()
+    for letter in letters
 }
+ROOM = {"title": 110, "model": 90, "intended_use": 330}  # the most letters of the analyst's texts
+COVER_LABELS = {"title": "Title", "model": "Model", "intended_use": "Intended use"}
+SIGNERS_IN_A_LINE = 4
 
 
-def fitted(cover: Cover, score: str, page: dict[str, Any]) -> tuple[dict[str, Any], float]:
-    """The parts of the cover, and the size of type."""
-    parts = cover_parts(cover, score)
-    if type_size(page, parts) < SMALL_TYPE:
-        parts = cover_parts(cover, score, TIGHT)
-    return parts, type_size(page, parts)
+class Layout(NamedTuple):
+    entries: list[Entry]
+    later_entries: list[Entry]  # they open the findings
+    cautions: list[str]  # the limits have them all
+    has_signers: bool  # if not, the limits have them, and likewise the notes
+    has_notes: bool
+    has_scorecard: bool  # if not, the findings have it
 
 
-def cover_parts(cover: Cover, score: str, share: float = 1) -> dict[str, Any]:
-    """The analyst's texts, cut to `share` of their room. What is cut goes whole on page two."""
+def cover_parts(cover: Cover, score: str) -> dict[str, Any]:
+    """The analyst's texts, cut to their room. The limits give in full what is cut."""
     model = ", version ".join(filter(None, [cover.model or score, cover.version]))
     whole = {
         "title": cover.title or f"Subgroup audit of {cover.model or score}",
         "model": f"{model} (the column '{score}')" if cover.model else model,
         "intended_use": cover.intended_use,
-        "notes": cover.notes,
     }
-    shown = {
-        name: cut(text, max(int(share * ROOM[name]), min(ROOM[name], 110)))
-        for name, text in whole.items()
+    shown = {name: _cut(text, ROOM[name]) for name, text in whole.items()}
+    in_full = {
+        COVER_LABELS[name]: text for name, text in whole.items() if shown[name] != _one_line(text)
     }
-    signers = [cut(name, ROOM["signer"]) for name in cover.sign_off]
-    fits = len(signers) <= MAX_SIGNERS and signers == list(map(_one_line, cover.sign_off))
-    return shown | {
-        "in_full": {
-            COVER_LABELS[name]: text
-            for name, text in whole.items()
-            if shown[name] != _one_line(text)
-        },
-        "signers": signers if fits else [],
-        "later_signers": [] if fits else cover.sign_off,
-    }
+    return shown | {"in_full": in_full, "notes": cover.notes, "signers": cover.sign_off}
 
 
-def type_size(page: dict[str, Any], cover: dict[str, Any]) -> float:
-    """The largest, in points, at which the page should fit a sheet.
+def layout(page: PageOne, cover: dict[str, Any]) -> Layout:
+    """Problems come first, then cautions, the lines for signing, the notes and the scorecard."""
+    room = HEIGHT - _fixed_height(page, cover)
 
-    Each part's lines are estimated from its share of the page's width and its size in document.css.
-    """
+    def take(height: float, anyway: bool = False) -> bool:
+        nonlocal room
+        if fits := anyway or height <= room:
+            room -= height
+        return fits
 
-    def lines(size: float) -> float:
-        def wrapped(texts: Any, share: float = 1) -> int:
-            letters = share * LINE_LETTERS * LARGEST_TYPE / size
-            return sum(math.ceil(width(text) / letters) for text in texts)
-
-        facts = [cover["model"], cover["intended_use"], *page["facts"].values()]
-        steps = wrapped((" ".join(step) for step in page["steps"]), 0.46) + 0.4 * len(page["steps"])
-        return float(
-            1.9 * wrapped([cover["title"]], 0.5)
-            + 1.2 * wrapped([f"{page['status']} {page['headline']}"], 0.74)
-            + 1.1 * wrapped(facts, 0.85)
-            + 1.2 * wrapped([*page["cautions"], *page["unjudged"], *page["briefs"].values()], 0.92)
-            + wrapped([cover["notes"]], 0.95)
-            + 1.25 * page["scorecard"].count("<tr>")
-            + max(steps + 2, (page["chart_height"] or 0) / 18.5 + 4)
-            + 4 * bool(cover["signers"])
-            + 2 * bool(cover["notes"])
-            + 11  # headings, keys and margins
-        )
-
-    sizes = [LARGEST_TYPE - step / 4 for step in range(int(4 * (LARGEST_TYPE - SMALLEST_TYPE)))]
-    fitting = (size for size in sizes if lines(size) * size <= SHEET_LINES * LARGEST_TYPE)
-    return next(fitting, SMALLEST_TYPE)
+    cautions = [_height(text, WIDTH - 16, SMALL) + GAP for text in page.cautions]
+    n_cautions = int(bool(cautions) and take(cautions[0], cautions[0] < HEIGHT / 10))
+    shown = set()
+    for entry in sorted(page.entries, key=lambda entry: entry.priority):
+        if not take(_entry_height(entry), anyway=entry.is_essential):
+            break
+        shown.add(entry)
+    while n_cautions < len(cautions) and take(cautions[n_cautions]):
+        n_cautions += 1
+    return Layout(
+        [entry for entry in page.entries if entry in shown],
+        [entry for entry in page.entries if entry not in shown],
+        page.cautions[:n_cautions],
+        has_signers=not cover["signers"] or take(_signing_height(cover["signers"])),
+        has_notes=not cover["notes"] or take(GAP + HEADING + _height(cover["notes"])),
+        has_scorecard=len(shown) == len(page.entries) and take(_table_height(page.scorecard)),
+    )
 
 
-def cut(text: str, room: int) -> str:
+def _fixed_height(page: PageOne, cover: dict[str, Any]) -> float:
+    """Of the parts that never move."""
+    parts = [
+        _height(cover["title"], WIDTH / BOLD, 17)
+        + _height(f"Model: {cover['model']} · {page.data} · 2000-01-01", size=SMALL)
+        + _height(cover["intended_use"] and f"Intended use: {cover['intended_use']}", size=SMALL),
+        _height(f"UNSETTLED WW {page.summary}", (WIDTH - 26) / BOLD, 11.5) + 14,
+        _height(f"For everybody. {page.everybody}", WIDTH / 1.02),
+        HEADING + 2 * TYPE if page.entries else 0,  # with the line on further problems
+        2 * SMALL * LEADING,  # the pointer to later sheets
+    ]
+    if page.decision:
+        parts.append(HEADING + 12 + _list_height(page.decision.values(), WIDTH - LABEL - 20))
+    parts += [
+        HEADING + _list_height((f"{lead} {rest}" for lead, rest in lines), WIDTH / 1.03)
+        for lines in (page.doubts, page.steps, page.briefs)
+        if lines
+    ]
+    return sum(part + GAP for part in parts if part)
+
+
+def _entry_height(entry: Entry) -> float:
+    problem = entry.problem
+    width = WIDTH - 20 - (PICTURE + 12 if problem.bars else 0)
+    words = (
+        _height(problem.group, width / BOLD, 10.5)
+        + _height(problem.harm, width)
+        + _height(problem.certainty, width, SMALL)
+    )
+    labels = [problem.measure, *(bar.label for bar in problem.bars)] if problem.bars else []
+    picture = sum(_height(label, PICTURE / BOLD, SMALL) for label in labels)
+    action = _height(f"What to do: {problem.action} {entry.evidence}", (WIDTH - 20) / 1.02)
+    return max(words, picture + 12 * len(problem.bars)) + action + 14
+
+
+def _signing_height(signers: list[str]) -> float:
+    tallest = max(_height(name, WIDTH / SIGNERS_IN_A_LINE / 1.25, SMALL) for name in signers)
+    return GAP + math.ceil(len(signers) / SIGNERS_IN_A_LINE) * (tallest + 40)
+
+
+def _table_height(table: Markup) -> float:
+    """Of the scorecard, with its heading and key. On page one, its columns are equally wide."""
+    rows = [re.findall(r"<t[dh]\b.*?</t[dh]>", row, re.S) for row in str(table).split("<tr")[1:]]
+    width = (WIDTH / max(map(len, rows), default=1) - 10) / BOLD
+
+    def cell_height(cell: str) -> float:
+        lines = re.split(r"(?=<(?:br|small|span|div|p)\b)|(?<=</b>)", cell)
+        return sum(_height(Markup(line).striptags(), width, SMALL) for line in lines)
+
+    lines = sum(max(map(cell_height, row), default=0) + 6 for row in rows)
+    return GAP + HEADING + lines + 3 * SMALL * LEADING
+
+
+def _list_height(texts: Iterable[str], width: float) -> float:
+    return sum(_height(text, width) + 2 for text in texts)
+
+
+def _height(text: str, width: float = WIDTH, size: float = TYPE) -> float:
+    """Of a paragraph, wrapped as a browser would."""
+    line, lines, used = width / size, 0, math.inf
+    for word in legible(text).split():
+        ems = _ems(word)
+        used += WIDTHS[" "] + ems
+        if used > line:
+            lines, used = lines + 1 + int(ems // line), ems % line
+    return lines * size * LEADING
+
+
+def _ems(text: str) -> float:
+    return sum(WIDTHS.get(letter, 0.56 if ord(letter) < 0x250 else 1) for letter in text)
+
+
+def _cut(text: str, room: int) -> str:
     """On one line, and no wider than `room` ordinary letters."""
     text = _one_line(text)
-    if width(text) <= room:
+    if len(text) <= room and _ems(text) <= 0.6 * room:
         return text
-    text = text[:room]
-    while width(text) > room - 1:
+    text = text[: room - 1]
+    while _ems(text) > 0.6 * (room - 1):
         text = text[:-1]
     return f"{text.rstrip()}…"
 
 
-def short_name(pieces: Sequence[str], room: int) -> str:
-    """A name from its pieces, such as features and levels. Each keeps its start and its end."""
-    pieces = [legible(_single_spaced(piece)) for piece in pieces]
-    for most in range(room, 7, -1):
-        if width(short := "".join(shortened(piece, most) for piece in pieces)) <= room:
-            break
-    return cut(short, room)
-
-
 def _one_line(text: str) -> str:
-    return legible(_single_spaced(text).strip())
-
-
-def _single_spaced(text: str) -> str:
-    return re.sub(r"[ \t\r\n]+", " ", text)
-
-
-def width(text: str) -> float:
-    """Roughly, in lower-case Latin letters."""
-
-    def of(letter: str) -> float:
-        if letter in "MWmw@%" or east_asian_width(letter) in "WF":
-            return 2.2 if letter in "W@" or not letter.isascii() else 1.7
-        return 1.5 if letter.isupper() else 1 if letter.isascii() else 1.3
-
-    return sum(map(of, text))
+    return legible(re.sub(r"[ \t\r\n]+", " ", text).strip())

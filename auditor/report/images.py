@@ -17,7 +17,6 @@ from auditor.api.workspace import Workspace
 from auditor.core.cache import cached
 from auditor.disclosure.shared_audit import shareable
 from auditor.progress import map_with_progress
-from auditor.report import page_one
 from auditor.report.contents import in_report_order, make_each
 from auditor.report.converter import Converter
 from auditor.text import distinct, legible
@@ -77,8 +76,6 @@ def chart_archive(audit: Workspace, kind: Kind) -> bytes:
 
 def _charts(audit: Workspace) -> Iterator[tuple[str, Chart]]:
     """Each chart, with the title of its section."""
-    if first := page_one.chart(audit):
-        yield "Page one", first
     sections, _ = make_each(
         audit, in_report_order(audit), lambda section: list(section.blocks(audit))
     )

@@ -1,280 +1,231 @@
-"""The report's first page: the verdict, a chart of the leading gaps, and what to do next.
+"""What the report's first page says: the verdict, each problem, and the decision to be made."""
 
-All that it cuts short is given whole on a later page.
-"""
-
-from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
+from markupsafe import Markup
 
 from auditor.api.workspace import Workspace
-from auditor.core.data.grouping import OVERALL
+from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.question import Need
+from auditor.core.words import Words
 from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import unpooled
-from auditor.evaluation import text as sentences
-from auditor.evaluation.calibration import ReliabilityBins
-from auditor.evaluation.data_check import data_check, rows_sentence
 from auditor.findings.columns import WITHHELD
-from auditor.findings.gap import RANKINGS
-from auditor.findings.kinds import CONCERNS
 from auditor.findings.result import Findings
 from auditor.findings.scorecard import leading_ranks
-from auditor.findings.section import MAX_FEATURES, scorecard_table
-from auditor.findings.text import LABELS, Row
-from auditor.report.fitting import ROOM, cut, short_name, width
-from auditor.text import counted, group_name_pieces, percent
-from auditor.view import tables
-from auditor.view.charts import style
-from auditor.view.charts.spec import Chart, field, layer
-from auditor.view.charts.style import BLUE, GREY, INK, ORANGE, ROW_COLOUR, YELLOW
-from auditor.view.glossary import USE_STATEMENTS
+from auditor.findings.section import scorecard_table
+from auditor.report import limits
+from auditor.text import capitalised, counted, percent, quoted, shortened
+from auditor.view.blocks import Problem, Section
 
-LEADING = 4  # groups with a concern that are named
-MAX_DRAWN = 5  # gaps in the chart
-MAX_UNSETTLED = 8  # groups that are named in one sentence
-COLOURS = {"concern": ORANGE, "noted": INK, "unsettled": YELLOW, "clear": BLUE}
-LINE = 52  # pixels in the chart for each gap: a name, the figures, and the marks
-BELOW = 15  # pixels from the middle of a gap's line to its marks
-MEASURES = {
-    "impact_ratio": "Favourable decision",
-    "fnr": "Cases missed",
-    "fpr": "Non-cases flagged",
-    "outcomes_at_same_score": "Cases at the same score",
-    "auroc": "AUROC",
-    "youden": "Sensitivity less false positive rate",
-    "unscored_rate": "No score",
-}
+FINDINGS, OVER_TIME = "findings", "over_time"  # the keys of sections
+LEADING = 3  # groups with a concern that take their rows before a smaller but graver one
+MAX_NAMED, MAX_LETTERS = 3, 220  # of the groups in one sentence of the summary
+MAX_DOUBTS = 4
+Line = tuple[str, str]  # a few words in bold, and the rest
 
 
-def contents(audit: Workspace, briefs: dict[str, str]) -> dict[str, Any]:
-    """All but the cover and the chart. `briefs` are other sections' findings, by their titles."""
+class Entry(NamedTuple):
+    """A problem, with its claim to a row."""
+
+    problem: Problem
+    section: str  # its key
+    evidence: str  # where that section is, if in the appendix
+    is_essential: bool  # the first finding, or the first change over time
+    priority: tuple[int, int]  # the lowest gets its row first
+
+
+class PageOne(NamedTuple):
+    """All but the analyst's cover."""
+
+    data: str
+    status: str
+    summary: str
+    everybody: str
+    entries: list[Entry]
+    decision: dict[str, str]  # by label
+    doubts: list[Line]
+    steps: list[Line]
+    briefs: list[Line]
+    scorecard: Markup
+    cautions: list[str]
+
+
+def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str, str]) -> PageOne:
+    """`sections` are those that the report has, and `letters` their letters in the appendix."""
     findings = audit.findings()
-    warnings = [
-        check.text
-        for check in data_check(audit)
-        if check.severity == "warning" and check.kind != "small_levels"  # those are `_unjudged`
+    entries = list(_entries(audit, sections, letters))
+    decisions = {section.key: made for section in sections if (made := section.decision(audit))}
+    labels = ("Best option", "Its cost", "Who loses", "Otherwise")
+    decision = zip(labels, next(iter(decisions.values()), ()), strict=False)
+    is_told = {*decisions, *(entry.section for entry in entries)}
+    briefs = [(part.title, part.brief(audit)) for part in sections if part.key not in is_told]
+    return PageOne(
+        data=f"Data: {shortened(audit.table.name, 60)}",
+        status=findings.status,
+        summary=_summary(audit, findings, entries),
+        everybody=for_everybody(audit),
+        entries=entries,
+        decision={label: text for label, text in decision if text},
+        doubts=[] if findings.status == "concern" else _doubts(audit),
+        steps=list(_steps(audit, findings, bool(entries))),
+        briefs=[(f"{title}:" if title[-1].isalpha() else title, it) for title, it in briefs if it],
+        scorecard=scorecard_table(findings.scorecard),
+        cautions=limits.cautions(audit),
+    )
+
+
+def _entries(
+    audit: Workspace, sections: Sequence[Section], letters: Mapping[str, str]
+) -> Iterator[Entry]:
+    """Each section's first problem has priority, then the gravest findings, whatever is pooled."""
+    leading = set(map(str, leading_ranks(unpooled(audit).findings().table, LEADING)))
+    for section in sections:
+        evidence = f"Appendix {letters[section.key]}" if section.key in letters else ""
+        is_leading = False
+        for place, problem in enumerate(section.problems(audit)):
+            if problem.number:  # a row with no number is a part of the group above it
+                is_leading = section.key == FINDINGS and problem.number in leading
+            is_essential = place == 0 and section.key in (FINDINGS, OVER_TIME)
+            tier = 0 if is_essential else 1 if place == 0 else 2 if is_leading else 3
+            yield Entry(problem, section.key, evidence, is_essential, (tier, place))
+
+
+def _summary(audit: Workspace, findings: Findings, entries: list[Entry]) -> str:
+    """Who has a problem. The rows have the figures."""
+    words = audit.plan.words
+    concerns = findings.table[findings.table["status"] == "concern"].drop_duplicates("rank")
+    if not entries:
+        return findings.headline
+    sentences = list(_concerns(audit, concerns)) or [
+        "Over all the data, no concern is proven for the groups that were chosen."
     ]
-    cautions = list(dict.fromkeys([*findings.cautions, *warnings]))
-    card, more_features = _scorecard(findings)
-    facts = {
-        "Use": USE_STATEMENTS[audit.plan.flag_means],
-        "Data": f"{cut(audit.table.name, 60)}: {rows_sentence(audit)}",
-        "Threshold": audit.threshold_story,
-        "All rows": _overall(audit),
+    later = [entry for entry in entries if entry.section != FINDINGS]
+    openings = {True: "Over time, results got worse", False: "A search found a concern"}
+    for is_change, opening in openings.items():
+        names = [
+            _in_a_sentence(entry.problem.group, words)
+            for entry in later
+            if (entry.section == OVER_TIME) == is_change
+        ]
+        if names:
+            sentences.append(f"{opening} {_groups(names, 'for')}.")
+    return " ".join(sentences)
+
+
+def _concerns(audit: Workspace, concerns: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each sort of concern. `concerns` has each group's first finding."""
+    words = audit.plan.words
+    scores = "The model gives less favourable scores", "to"
+    decisions = "The model decides more often", "against"
+    openings = {
+        "uninformative": ("The model fails", "for"),
+        "new_model_worse": ("The new model works worse", "for"),
+        "selected_less": scores if audit.lacks(Need.THRESHOLD) else decisions,
     }
-    return {
-        "status": findings.status,
-        "headline": _headline(findings),
-        "facts": {name: cut(text, ROOM["fact"]) for name, text in facts.items()},
-        "cautions": [cut(text, ROOM["caution"]) for text in cautions[:2]],
-        "more_cautions": len(cautions[2:]),
-        "scorecard": card,
-        "more_features": more_features,
-        "steps": list(_steps(audit, findings, briefs)),
-        "briefs": {
-            f"{title}." if title[-1].isalpha() else title: cut(text, ROOM["caution"])
-            for title, text in briefs.items()
-            if text
-        },
-        "unjudged": [cut(text, ROOM["unjudged"]) for text in _unjudged(audit, findings)],
-    }
+    names: dict[tuple[str, str], list[str]] = {}
+    for row in concerns.to_dict("records"):
+        is_named = row["level"] != WITHHELD
+        name = words.group(row["feature"], row["level"]) if is_named else row["group"]
+        opening = openings.get(row["kind"], ("The model works worse", "for"))
+        names.setdefault(opening, []).append(name)
+    for (subject, link), groups in names.items():
+        yield f"{subject} {_groups(groups, link)}."
 
 
-def _short_group(row: Row, room: int = ROOM["group"], prefix: str = "") -> str:
-    """The name of a row's group, with each of its features and levels shortened alone."""
-    if row["feature"] == OVERALL or row["level"] == WITHHELD:
-        return short_name([prefix + row["group"]], room)
-    first, *rest = group_name_pieces(row["feature"], row["level"])
-    return short_name([prefix + first, *rest], room)
+def _groups(names: list[str], link: str) -> str:
+    """Such as "for A and for B". A name that would not fit is counted, and never shortened."""
+    names = list(dict.fromkeys(names))
+    fitting = (n for n in range(MAX_NAMED + 1) if len("".join(names[:n])) <= MAX_LETTERS)
+    named = names[: max(fitting)]
+    if unnamed := len(names) - len(named):
+        named.append(counted(unnamed, "more group" if named else "group"))
+    *first, last = named
+    return f"{link} {f', {link} '.join(first)}, and {link} {last}" if first else f"{link} {last}"
 
 
-def _headline(findings: Findings) -> str:
-    """The analyst's own long names give way, wherever they stand, so that the figures stay."""
-    room = 2 * ROOM["group"]
-    references = findings.table["reference"]
-    groups = findings.groups[findings.groups["group"].map(len) > room].to_dict("records")
-    short = {name: short_name([name], room) for name in references if len(name) > room}
-    short |= {
-        row["group"]: _short_group(row, room) for row in groups if row["group"] in findings.headline
-    }
-    headline = findings.headline
-    for name in sorted(short, key=len, reverse=True):
-        headline = headline.replace(name, short[name])
-    return cut(headline, ROOM["headline"])
+def _in_a_sentence(name: str, words: Words) -> str:
+    """Without the capital of a heading, unless the analyst's noun has one, as "ICU stays" does."""
+    if name.startswith(capitalised(words.people)):
+        return words.people + name[len(capitalised(words.people)) :]
+    return name[:1].lower() + name[1:]
 
 
-def _overall(audit: Workspace) -> str:
-    """The first few metrics of all rows, and their calibration."""
-    rows = tables.without_sizes(audit.metrics(audit.measured).features[OVERALL].labelled)
-    rows = rows.dropna(subset="estimate").sort_values("is_count", kind="stable")[:5]
-    rows = rows if rows["is_count"].all() else rows[~rows["is_count"]]
-    cells = tables.cells(rows, 2).str.replace(" ", "\N{NO-BREAK SPACE}")
-    metrics = "; ".join(rows["metric_label"] + " " + cells) + "."
-    if audit.lacks(*ReliabilityBins.needs):
-        return metrics
-    calibration = audit.calibration()
-    summary, bins = (
-        table[table["feature"] == OVERALL]
-        for table in (calibration.summary.labelled, calibration.bins)
-    )
-    return f"{metrics} {sentences.calibration(summary, bins)}"
+def for_everybody(audit: Workspace) -> str:
+    """The share of the people that is flagged, and the share of the events that is caught."""
+    study, words = audit.study, audit.plan.words
+    people, cohort = study.cohort.people, study.cohort
+    if audit.lacks(Need.THRESHOLD):
+        rows = f"The audit covers {words.count(people.total)}. No threshold is set"
+        return f"{rows}, so it cannot say how many would be {words.flagged}.{_unit(audit)}"
+
+    flagged, cases = study.flagged, cohort.truth
+    counts = f" ({people.count(flagged):,} of {people.total:,})" * (not people.is_weighted)
+    first = f"{percent(people.mean(flagged))} of {words.people} were {words.flagged}{counts}."
+    side = flag_of_known_outcomes(study)
+    if not cohort.n_known:
+        second = "No outcomes are known, so the audit cannot say how often the model is right."
+    elif side is not None:
+        second = (
+            f"Outcomes are known only for those who were "
+            f"{words.flagged if side else words.not_flagged}, so the share of {words.events} "
+            "that the model catches cannot be counted."
+        )
+    elif not people.sum(cases):
+        second = f"There were no {words.events} to catch."
+    else:
+        caught = flagged & cases
+        counts = f" ({people.count(caught):,} of {people.count(cases):,})"
+        known = "known " if cohort.n_known < len(cohort) else ""
+        second = (
+            f"The model caught {percent(people.sum(caught) / people.sum(cases))} of "
+            f"{known}{words.events}{'' if people.is_weighted else counts}."
+        )
+    return f"{first} {second}{_unit(audit)}"
 
 
-def _scorecard(findings: Findings) -> tuple[str, str]:
-    """The scorecard of the worst features, and a sentence on any others."""
-    card = findings.scorecard
-    rows = card[card["feature"] != OVERALL]
-    severity = rows["status"].map({"concern": 0, "unsettled": 1, "noted": 1}).fillna(2)
-    worst = severity.groupby(rows["feature"], sort=False).min().sort_values(kind="stable")
-    rest = worst[MAX_FEATURES:].map({0: "with a concern", 1: "unsettled or noted", 2: "clear"})
-    table = scorecard_table(
-        card[~card["feature"].isin(rest.index)],
-        lambda name: short_name([name], ROOM["feature"]),
-    )
-    tally = ", ".join(f"{n:,} {words}" for words, n in rest.value_counts(sort=False).items())
-    return table, tally and f"Under Findings: {counted(len(rest), 'more feature')} ({tally})."
+def _unit(audit: Workspace) -> str:
+    """What the figures count, if not simply people."""
+    plan = audit.plan
+    if plan.weight is not None:
+        return f" Shares are weighted by {quoted(plan.weight)}."
+    if plan.inference.cluster is not None and plan.count is None:
+        return f" Counts are of rows, and one {quoted(plan.inference.cluster)} can have several."
+    return ""
 
 
-def _leading(audit: Workspace) -> pd.DataFrame:
-    """The findings that page one names. Pooling has no say in which they are."""
-    table, ranks = audit.findings().table, leading_ranks(unpooled(audit).findings().table, LEADING)
-    return table[(table["status"] == "concern") & table["rank"].isin(ranks)]
+def _doubts(audit: Workspace) -> list[Line]:
+    """The largest unsettled groups, each with the widest gap that its data allow."""
+    doubts = [(f"{name}:", f"{gap}.") for name, gap in limits.unsettled(audit)]
+    shown = [line for line in doubts if len(line[0]) <= MAX_LETTERS][:MAX_DOUBTS]
+    if rest := len(doubts) - len(shown):
+        shown.append((f"{counted(rest, 'more group' if shown else 'group')}:", "see Limits."))
+    return shown
 
 
-def _steps(
-    audit: Workspace, findings: Findings, briefs: dict[str, str]
-) -> Iterator[tuple[str, str]]:
-    """What to do next: a few words in bold, and the rest."""
-    first = _leading(audit)
-    first_advised: dict[str, object] = {}  # the rank at which each advice was first given
-    for rank, rows in first.groupby("rank"):
-        row = rows.iloc[0]
-        kinds = ", ".join(LABELS[kind] for kind in rows["kind"].unique()).capitalize()
-        advice = row["advice"] or "Find the cause before relying on the model here."
-        if row["kind"] == "uninformative":
-            advice = "Check the outcome, the score's direction and the threshold before any use."
-        elif row["kind"] == "new_model_worse":
-            advice = "Weigh this loss under Comparing models before switching."
-        again = f"As for {first_advised[advice]}." if advice in first_advised else advice
-        first_advised.setdefault(advice, rank)
-        yield f"{rank}. {_short_group(row.to_dict())}.", f"{kinds}. {again}"
-    ranks = findings.table["rank"][findings.table["status"] == "concern"]
-    if further := ranks.nunique() - first["rank"].nunique():
-        yield f"{counted(further, 'more group')} with a concern.", "See Findings."
+def _steps(audit: Workspace, findings: Findings, has_problems: bool) -> Iterator[Line]:
+    """What to do, apart from each problem's own action."""
     if (disclosure.withheld(audit)["status"] == "concern").any():
         yield (
             "Ask the analyst for what is withheld.",
-            "The unpooled audit has every name and figure.",
+            "This report hides small groups. The analyst's own audit has every name and figure.",
         )
     if audit.plan.outcome and audit.lacks(Need.THRESHOLD):
-        yield "Choose a threshold.", "Until then, who bears the errors cannot be judged."
+        yield "Choose a threshold.", "Until then, misses and false alarms cannot be judged."
     noted = set(findings.table["kind"][findings.table["status"] == "noted"])
     if "miscalibrated" in noted:
-        yield "Recalibrate the risks.", "Until then, do not read them as probabilities."
+        yield (
+            "Recalibrate the risks.",
+            "They are off for everybody, so do not read them as probabilities.",
+        )
     if findings.status != "concern" and noted - {"miscalibrated"}:
         yield "Weigh the noted gaps.", "They are real and large, and are listed under Findings."
     if findings.status == "unsettled" and (findings.scorecard["status"] == "unsettled").any():
         yield "Gather more data, and audit again.", "Unsettled is not a pass."
-    if findings.status == "clear" and not noted:
-        yield "The scorecard calls for no action.", "Audit again when the model or people change."
-    if others := [title for title in briefs if briefs[title] and findings.status != "concern"]:
-        yield "Read on before deciding.", f"The status does not cover: {', '.join(others).lower()}."
-
-
-def _unjudged(audit: Workspace, findings: Findings) -> Iterator[str]:
-    """Sentences on the groups that are unsettled, and on those that were pooled."""
-    groups = findings.groups[
-        findings.groups["is_declared"] & (findings.groups["status"] == "unsettled")
-    ]
-    is_named = groups["level"] != WITHHELD
-    groups = groups[is_named].sort_values("n", ascending=False)
-    if len(small := groups[groups["too_few"]]):
-        yield f"Too few to judge: {_with_largest_gaps(small)}."
-    if len(others := groups[~groups["too_few"]]):
-        yield f"No gap is shown, but the data allow one: {_with_largest_gaps(others)}."
-    if unnamed := (~is_named).sum():
-        yield f"Unsettled, and not named: {counted(unnamed, 'pooled group')}."
-    yield disclosure.in_brief(audit)
-
-
-def _with_largest_gaps(groups: pd.DataFrame) -> str:
-    """As many of the groups as fit, each with the largest gap that its data allow."""
-    names = [
-        f"{_short_group(row)} ({row['largest_gap']})" if row["largest_gap"] else _short_group(row)
-        for row in groups[:MAX_UNSETTLED].to_dict("records")
-    ]
-    fitting = (n for n in range(1, len(names) + 1) if width(", ".join(names[:n])) < 150)
-    most = max(fitting, default=1)
-    listed = "; ".join(names[:most])
-    return f"{listed}; and {len(groups) - most:,} more" if len(groups) > most else listed
-
-
-def chart(audit: Workspace) -> Chart | None:
-    """The leading concerns or, with none, the gaps that come nearest to being one."""
-    leading = _leading(audit)
-    if (leading["kind"] == "uninformative").all():
-        title, rows = "The largest gaps shown", _nearest(audit, audit.findings())
-        prefixes = rows["status"].str.title() + ": "
-    else:
-        is_first = ~leading["rank"].duplicated()  # a group's further gaps go in if there is room
-        rows = leading[is_first | ((~is_first).cumsum() <= LEADING - is_first.sum())]
-        keys = ["feature", "level", "kind"]
-        title, rows = "The leading gaps", rows[[*keys, "rank"]].merge(audit.judged, on=keys)
-        prefixes = rows["rank"].astype("str") + ". "
-    labelled = zip(rows.to_dict("records"), prefixes, strict=True)
-    rows = rows.assign(label=[_short_group(row, prefix=prefix) for row, prefix in labelled])
-    rows = rows[rows["kind"] != "uninformative"].dropna(
-        subset=["level_estimate", "reference_estimate"]
-    )
-    return _gaps_chart(rows[:MAX_DRAWN], title) if len(rows) else None
-
-
-def _nearest(audit: Workspace, findings: Findings) -> pd.DataFrame:
-    """The groups whose gaps come nearest to a concern, each with its status on all questions."""
-    judged, keys = audit.judged, ["feature", "level"]
-    asked = judged["is_declared"] & judged["kind"].isin(CONCERNS[audit.plan.flag_means])
-    rows = judged[asked & ~judged["too_few"] & (judged["level"] != judged["reference"])]
-    rows = rows.assign(is_clear=rows["status"] == "clear").drop(columns="status")
-    rows = rows.merge(findings.groups[[*keys, "status"]], on=keys)
-    rows = rows.sort_values(["is_clear", "gravity"], ascending=[True, False]).drop_duplicates(keys)
-    return rows[rows["status"].isin(list(COLOURS))][:LEADING]
-
-
-def _gaps_chart(rows: pd.DataFrame, title: str) -> Chart:
-    """Each group beside those that it was compared with, on an axis that ends by 100%."""
-
-    def figures(row: Row) -> str:
-        shown = "{:.2f}".format if row["metric"] in RANKINGS else percent
-        group, reference = shown(row["level_estimate"]), shown(row["reference_estimate"])
-        return f"{MEASURES[row['metric']]}: {group}, against {reference}"
-
-    ends = ["level_estimate", "reference_estimate", "level_lower", "level_upper"]
-    data = rows[["label", *ends]].assign(
-        place=range(len(rows)),
-        colour=rows["status"].map(COLOURS),
-        text=list(map(figures, rows.to_dict("records"))),
-    )
-    scale = {
-        "domain": [min(0, data[ends].min().min()), min(1, max(0.02, 1.1 * data[ends].max().max()))],
-        "nice": False,
-    }
-    axis = {"format": "%", "tickCount": 5, "grid": False}
-    line = {"y": field("place:O", axis=None)}
-    bar = line | {"x": "level_lower:Q", "x2": "level_upper", "color": ROW_COLOUR}
-    ring = line | {"x": "reference_estimate:Q"}
-    x = field("level_estimate:Q", title=None, scale=scale, axis=axis)
-    point = partial(layer, data, "point", opacity=1, yOffset=BELOW)
-    words = partial(layer, data, "text", align="left", fontSize=13, color=INK)
-    layers = [
-        layer(data, "rule", line, color="#e3e5e8", yOffset=BELOW),
-        layer(data, "rule", bar, strokeWidth=2.5, yOffset=BELOW),
-        point(ring, color=GREY, fill="white", size=60),
-        point(line | {"x": x, "color": ROW_COLOUR}, filled=True, size=90),
-        words(line | {"x": {"value": 0}, "text": "label:N"}, dy=-14, fontWeight="bold"),
-        words(line | {"x": {"value": 0}, "text": "text:N"}, dy=1),
-    ]
-    key = "Dot and bar: the group. Ring: those it is compared with"
-    return style.chart(layers, LINE * len(rows), title, key)
+    if findings.status == "clear" and not noted and not has_problems:
+        yield (
+            "The findings call for no action.",
+            f"Audit again when the model or the {audit.plan.words.people} change.",
+        )
