@@ -104,7 +104,7 @@ def check_size(name: str, table: pd.DataFrame) -> None:
     if len(table) > MAX_ROWS:
         raise ValueError(
             f"The sheet '{name}' would have {len(table):,} rows, and Excel holds "
-            f"{MAX_ROWS:,}. Pool rare levels, or choose fewer features or metrics."
+            f"{MAX_ROWS:,}. Pool rare groups, or choose fewer features or metrics."
         )
 
 

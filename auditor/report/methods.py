@@ -19,32 +19,34 @@ def methods(plan: Plan, calibrates: bool = True) -> list[str]:
 
 def _people(plan: Plan) -> Iterator[str]:
     if plan.count is not None:
-        yield f"Each row stands for the number of people in '{plan.count}'."
+        yield f"Each row stands for the number of {plan.words.people} in '{plan.count}'."
     if plan.weight is not None:
         yield (
-            f"Estimates are weighted by '{plan.weight}'. N and events count the sample that was "
-            "taken, and intervals, tests and 'too few to judge' follow its effective size."
+            f"Estimates are weighted by '{plan.weight}'. Counts are of the sample that was taken. "
+            "Confidence intervals, tests and 'too few to judge' follow its effective size."
         )
 
 
 def _intervals(plan: Plan) -> list[str]:
     config = plan.inference
     if plan.resamples is None:
-        return ["Intervals were computed only for the findings."]
+        return ["Confidence intervals were computed only for the findings."]
     level, draws = f"{config.confidence_level * 100:g}%", f"{plan.resamples:,}"
     if config.method == "bootstrap":
-        kind = f"Intervals are {level} percentile intervals from {draws} bootstrap resamples."
+        kind = f"The {level} confidence intervals are percentiles of {draws} bootstrap resamples."
     else:
         closed = {"wilson": "Wilson", "exact": "Clopper-Pearson"}[config.rate_interval]
         rates = f"Plain rates have {closed} intervals, and other" if config.closed_form else "All"
         kind = (
-            f"Intervals are at the {level} level. {rates} built-in measures take quantiles of "
-            f"{draws} Bayesian bootstrap draws, with light pseudo-rows that keep small groups' "
-            "intervals from collapsing. Any custom metric uses the percentile bootstrap."
+            f"Intervals are {level} confidence intervals. {rates} built-in measures take "
+            f"quantiles of {draws} Bayesian bootstrap draws, with a weak prior (pseudo-rows) that "
+            "keeps a small group's interval from collapsing. Any custom metric uses the "
+            "percentile bootstrap."
         )
     rows = {
         "iid": "Rows were treated as independent.",
-        "stratified": "Resampling held the number of positives and of negatives fixed.",
+        "stratified": f"Resampling held the numbers of {plan.words.events} and of "
+        f"{plan.words.non_events} fixed.",
         "cluster": f"Rows that share '{config.cluster}' were resampled together.",
     }
     return [kind, rows[config.resampling], "Intervals treat the thresholds as given."]
@@ -52,9 +54,9 @@ def _intervals(plan: Plan) -> list[str]:
 
 def _missing(plan: Plan) -> str:
     fate = (
-        "were left out of that feature's levels"
+        "were left out of that feature's groups"
         if plan.inference.missing == "exclude"
-        else "form a level of their own"
+        else "form a group of their own"
     )
     return f"Nothing was imputed. Rows with a blank feature {fate}."
 
@@ -68,16 +70,20 @@ def _calibration(plan: Plan) -> str:
 
 
 def _findings(plan: Plan) -> list[str]:
-    pairs = " and each intersection of two features" if plan.depth == 2 else ""
+    pairs = ", and each combination of two features," if plan.depth == 2 else ""
+    words = plan.words
     return [
-        f"For findings, each level{pairs} was compared with its feature's reference, or else with "
-        "the rest, and with the best-served level if one stood out; selection was "
-        f"held against the benchmark. A measure on under {MIN_PEOPLE} people was not judged. "
-        "Holm's correction holds the chance of any false finding to "
-        f"{(1 - plan.inference.confidence_level) * 100:.3g}%. A gap matters past "
-        f"{plan.tolerance * 100:g} points, or past a ratio of {plan.ratio_tolerance:g} for a "
-        "rate or its complement, 1.25 for outcomes at the same score, or 0.8 for the favourable "
-        "decision. Findings have Newcombe intervals, which are not corrected.",
+        f"For the findings, each group{pairs} was compared with its feature's reference group, or "
+        f"else with all {words.others}, and with the best-served group if one stood out. Rates of "
+        "the favourable decision were compared with a benchmark group's, to give the impact ratio. "
+        f"A measure that rests on fewer than {MIN_PEOPLE} {words.people} was not judged. "
+        "Holm's correction for multiple comparisons holds the chance of any false finding to "
+        f"{(1 - plan.inference.confidence_level) * 100:.3g}%. A gap in a rate is large enough to "
+        f"matter past {plan.tolerance * 100:g} points, or past a ratio of "
+        f"{plan.ratio_tolerance:g} in the rate or its complement. The limit is a ratio of 1.25 for "
+        f"{words.events} at the same score, and four fifths for the impact ratio. "
+        "Findings have Newcombe confidence intervals, which are not corrected for multiple "
+        "comparisons.",
         "Findings describe associations in these data, and do not establish causes.",
     ]
 
@@ -123,7 +129,7 @@ ITEMS: list[tuple[str, str, tuple[str, ...], str | None]] = [
     ("12g", "How predictions were calculated", (), ""),
     ("13", "Class imbalance", (), ""),
     ("14", "Approaches to fairness", ("findings", "methods"), "any taken in development"),
-    ("15", "Model output and thresholds", ("page_one",), None),
+    ("15", "Model output and thresholds", ("limits",), None),
     ("16", "Development against evaluation data", (), ""),
     ("17", "Ethical approval", (), ""),
     ("18a", "Funding", (), ""),
@@ -152,7 +158,7 @@ ITEMS: list[tuple[str, str, tuple[str, ...], str | None]] = [
     ),
     ("24", "Results of model updating", (), ""),
     ("25", "Interpretation, with fairness", ("page_one", "findings"), "aims and other studies"),
-    ("26", "Limitations", ("page_one", "rows"), "representativeness and generalisability"),
+    ("26", "Limitations", ("limits", "rows"), "representativeness and generalisability"),
     ("27a", "Poor or absent inputs in use", (), None),
     ("27b", "What users must do and know", (), None),
     ("27c", "Next steps for research", (), ""),
@@ -165,7 +171,7 @@ def checklist(titles: Mapping[str, str]) -> pd.DataFrame:
     for item, topic, keys, rest in ITEMS:
         where = "; ".join(titles[key] for key in keys if key in titles)
         if rest is None:
-            to_add = "nothing: it is for development only"
+            to_add = "nothing: it applies only to developing a model"
         else:
             to_add = rest if where else "all of it"
         lines.append((item, topic, where or "—", capitalised(to_add) or "—"))

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from auditor.api.workspace import Workspace
+from auditor.core.plan import Plan
 from auditor.disclosure import section as protection
 from auditor.disclosure.shared_audit import shareable
 from auditor.evaluation.data_check import rows_sentence
@@ -16,22 +17,13 @@ from auditor.mitigation import section as mitigation
 from auditor.report.contents import SHEETS, make_each
 from auditor.report.exports import check_size, spreadsheet
 from auditor.report.methods import methods
+from auditor.report.page_one import for_everybody
 from auditor.slices import section as slices
 from auditor.text import listed
 from auditor.version import __version__
 from auditor.view.blocks import Sheet
 from auditor.view.glossary import USE_STATEMENTS
 
-COLUMNS = (
-    "lower and upper are the ends of the estimate's interval. n counts people, n_pos those with a "
-    "positive outcome, and n_neg those with a negative one. too_few marks a figure that rests on "
-    "too few of them to judge, and note says why one is absent. Cells show numbers rounded, and "
-    "hold them in full."
-)
-ADJUSTED = (
-    "Gaps are also measured among people alike in {}. In Findings, that is the column adjusted. In "
-    "Group contrasts it is the estimate, with unadjusted beside it."
-)
 # The sheets for which pooling small levels is not enough, and what disclosure control replaces.
 PROTECTED: dict[Sheet, dict[str, Any]] = {
     findings.GROUPS_SHEET: {
@@ -67,6 +59,7 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "Intended use", plan.cover.intended_use
     yield "Status", verdict.status
     yield "Headline", verdict.headline
+    yield "For everybody", for_everybody(audit)
     yield from (("Caution", caution) for caution in verdict.cautions)
     yield "Analyst's notes", plan.cover.notes
     yield "What a flag does", USE_STATEMENTS[plan.flag_means]
@@ -76,11 +69,30 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "Small groups", protection.in_brief(audit)
     yield "", protection.not_protected(audit)
     yield "Methods", "\n".join(methods(plan))
-    yield "Columns", COLUMNS
+    yield "Columns", _columns(plan)
     if plan.adjust_for:
-        yield "Case mix", ADJUSTED.format(listed(plan.adjust_for, most=20))
+        yield "Case mix", _case_mix(plan)
     yield "Made", f"{datetime.date.today()}, by Subgroup Auditor {__version__}"
     yield "SHA-256 of the data", audit.table.digest
+
+
+def _columns(plan: Plan) -> str:
+    words, level = plan.words, plan.inference.confidence_level
+    return (
+        "feature and level together name a group. lower and upper are the ends of the estimate's "
+        f"{level * 100:g}% confidence interval. n counts {words.people}, n_pos counts "
+        f"{words.events}, and n_neg counts {words.non_events}. too_few marks a figure that rests "
+        "on too few to judge, and note says why a figure is absent. Cells show numbers rounded, "
+        "and hold them in full."
+    )
+
+
+def _case_mix(plan: Plan) -> str:
+    return (
+        f"Gaps are also measured among {plan.words.people} who are alike in "
+        f"{listed(plan.adjust_for, most=20)}. On the sheet Findings, that gap is in the column "
+        "'adjusted'. On the sheet Group contrasts it is in 'estimate', beside 'unadjusted'."
+    )
 
 
 def _descriptions(

@@ -110,7 +110,7 @@ class Section(NamedTuple):
     needs: tuple[Need, ...] = ()  # if one is unmet, the section is left out with the reason
     is_asked: Callable[[Workspace], object] = lambda audit: True  # if not, left out in silence
     backs: tuple[str, ...] = ()  # the kinds of finding that it holds the evidence for
-    brief: Callable[[Workspace], str] = lambda audit: ""  # its line on page one
+    brief: Callable[[Workspace], str] = lambda audit: ""  # on page one, if it has no row there
     problems: Callable[[Workspace], list[Problem]] = lambda audit: []  # its rows on page one
     decision: Callable[[Workspace], Decision | None] = lambda audit: None  # for page one
     sheets: tuple[Sheet, ...] = ()
