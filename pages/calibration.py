@@ -27,7 +27,7 @@ has_both_classes = 0 < cohort.truth.sum() < cohort.n_known  # or else there is n
 if has_both_classes and np.isinf(audit.study.score.logits[cohort.known]).any():
     show.note("warning", "Some risks are exactly 0 or 1, so slope and intercept cannot be fitted.")
     widgets.button(
-        "Clip them by a millionth",
+        "Move those risks in by a millionth",
         lambda: session.adopt(session.plan.with_score(session.plan.score.column, clip=True)),
     )
 show.blocks(evaluation.calibration(audit, feature))

@@ -24,6 +24,7 @@ from auditor.dashboard.controls.rows import (
 from auditor.dashboard.controls.scores import choose_score_scales, choose_stacked_models
 from auditor.dashboard.controls.several_files import add_files
 from auditor.dashboard.controls.upload import choose_data, show_reading, welcome
+from auditor.dashboard.controls.words import ask_words
 from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
 from auditor.evaluation.data_check import data_check
@@ -45,6 +46,7 @@ offer_outcome()
 offer_count_or_weight()
 ask_context()
 ask_use()
+ask_words()
 if not session.confirmed:
     explain_suggestion()
     show.note("info", "These columns are suggested from their names and values. Check them.")
@@ -58,16 +60,16 @@ with st.expander("Counts and sampling weights", expanded=has_counts_or_weights()
     choose_counts_and_weights()
 with st.expander("Several models in one table", expanded=bool(session.plan.stacked_models)):
     choose_stacked_models()
-with st.expander("Bins, rare levels and intersections"):
+with st.expander("Bins, small groups and intersections"):
     choose_grouping()
-with st.expander("Reference levels"):
+with st.expander("Reference groups"):
     choose_references()
 with st.expander("Filter rows"):
     filter_rows()
     widgets.setting(
         st.checkbox,
-        "Leave out rows with a blank score or cluster, and count those with a blank outcome only "
-        "where none is needed",
+        "Leave out rows with a blank score or cluster. Rows with a blank outcome then count in "
+        "the share flagged, but not in error rates",
         "drop_incomplete",
     )
     choose_row_remedies()
@@ -102,5 +104,5 @@ if not audit.lacks(Need.GRADES):
     with st.columns(2)[0]:
         feature = widgets.select_feature(audit.compared_features)
     show.grid(figures.score_histograms(audit, score.column, feature), columns=3)
-    hint = "The more the two colours differ in where they lie, the better the score ranks. "
+    hint = "The less the two colours overlap, the better the score tells the outcomes apart. "
     show.aside((hint if audit.plan.outcome else "") + figures.omitted(audit, feature))

@@ -18,7 +18,7 @@ with models:
         scores = scores[:1]
 widgets.setting(
     span.slider,
-    "Risks at which acting might be worthwhile",
+    "Threshold probabilities: risks at which acting may be worthwhile",
     "decision_range",
     min_value=0.001,
     max_value=0.999,

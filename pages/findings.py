@@ -7,10 +7,11 @@ from auditor.adjustment import section as adjustment
 from auditor.core.question import Need
 from auditor.dashboard import layout, show, widgets
 from auditor.dashboard.controls.columns import ask_use
-from auditor.dashboard.controls.follow_up import choose_adjustment, show_options
+from auditor.dashboard.controls.follow_up import choose_adjustment, offer_decision, show_options
 from auditor.dashboard.state.session import current
 from auditor.findings import section as findings
 from auditor.findings.text import by_rank
+from auditor.monitoring import section as monitoring
 from auditor.view.glossary import TERMS
 
 CARDS_PER_PAGE = 6
@@ -19,10 +20,8 @@ audit = layout.require_audit(Need.GROUPS, *([] if current().plan.outcome else [N
 with show.working("Screening every group"):
     result = audit.findings()
 show.blocks(findings.summary(audit, result))
-if "changes" in (alerts := audit.alerts):
-    show.link("history", "See Over time")
-if "slices" in alerts:
-    show.link("slices", "See Slices")
+if "slices" in (alerts := audit.alerts):
+    show.link("slices", "See the slices")
 if audit.plan.flag_means is None:
     ask_use()
 layout.threshold_line(audit)
@@ -57,8 +56,15 @@ def cards(groups: list[pd.DataFrame], key: str) -> None:
         card(rows)
 
 
-cards(by_rank(result.table, "concern"), "concerns")
+if concerns := by_rank(result.table, "concern"):
+    offer_decision(audit)
+cards(concerns, "concerns")
 show.aside(TERMS["Findings"])
+if "changes" in alerts:  # the headline has needed them already, so they cost no time
+    st.subheader("Changes over time", anchor=False)
+    for change in monitoring.SECTIONS[0].problems(audit)[:CARDS_PER_PAGE]:
+        show.problem(change)
+    show.link("history", "See every change, period by period")
 if len(result.table) or audit.plan.adjust_for:
     with st.expander("Is it case mix?"):
         choose_adjustment(audit)
@@ -90,6 +96,6 @@ with st.expander("Screening settings"):
         "Screen",
         "depth",
         **widgets.labelled_options(
-            {2: "Levels, and intersections of two features", 1: "Levels only"}
+            {2: "Groups, and intersections of two features", 1: "Groups only"}
         ),
     )

@@ -29,10 +29,14 @@ widgets.setting(contrast.selectbox, "Compare by", "contrast", options=["differen
 if not audit.lacks(*Impact.needs):
     st.subheader("Impact ratios", anchor=False)
     if not audit.lacks(Need.THRESHOLD, Need.GRADES):
-        widgets.setting(st.checkbox, "Of scoring above the median, not of flags", "above_median")
+        widgets.setting(
+            st.checkbox,
+            "Compare rates of scoring above the median, not of being flagged",
+            "above_median",
+        )
     show.blocks(evaluation.impact(audit, [feature]), "Measuring impact")
 
-st.subheader("Against the reference level", anchor=False)
+st.subheader("Against the reference group", anchor=False)
 known = [
     *ERROR_RATES,
     *(metric.name for metric in (*audit.chosen_metrics, *built_ins(), *audit.custom)),
@@ -59,7 +63,7 @@ if skipped := [name for name in plan.compared_metrics or () if name not in offer
 choose_adjustment(audit)
 if metrics:
     show.blocks(adjustment.explanation(audit, feature, metrics), "Comparing like with like")
-    show.blocks(evaluation.contrasts(audit, feature, metrics), "Comparing levels")
+    show.blocks(evaluation.contrasts(audit, feature, metrics), "Comparing groups")
 if not audit.lacks(*Fairness.needs, Need.BOTH_SIDES):
     show.blocks(evaluation.fairness(audit, [feature]), "Measuring fairness")
 

@@ -36,9 +36,7 @@ if "expected_cost" in plan.metrics:
     widgets.setting(
         alarm.number_input, "Cost of a false alarm", "false_positive_cost", min_value=0.0
     )
-    widgets.setting(
-        miss.number_input, "Cost of a missed case", "false_negative_cost", min_value=0.0
-    )
+    widgets.setting(miss.number_input, "Cost of a miss", "false_negative_cost", min_value=0.0)
 if plan.outcome:
     with st.expander("Your own metrics"):
         edit_formulas()
@@ -47,15 +45,16 @@ layout.threshold_line(audit)
 metrics = audit.usable(chosen)
 if skipped := [metric.label for metric in chosen if metric not in metrics]:
     show.aside(
-        f"Not shown, for want of an outcome, a threshold or risks: {listed(skipped, most=30)}."
+        f"Not shown: {listed(skipped, most=30)}. Each needs an outcome, a threshold or a "
+        "probability that this audit lacks."
     )
 if not metrics:
     show.note("info", "Choose a metric, or one of the recommended sets.")
     st.stop()
 
-show.blocks(evaluation.by_level(audit, metrics), "Measuring every level")
+show.blocks(evaluation.by_level(audit, metrics), "Measuring every group")
 
-st.subheader("Intervals by level", anchor=False)
+st.subheader("Confidence intervals by group", anchor=False)
 with st.columns(2)[0]:
     name = widgets.select_view(
         "Metric", {metric.name: metric.label for metric in metrics}, key=widgets.METRIC

@@ -70,7 +70,7 @@ widgets.setting(
     "min_cell",
     min_value=0,
     width=260,
-    help="In the report, results and charts below, a level with fewer people, cases or non-cases "
+    help="In the report, results and charts below, a group with fewer people, cases or non-cases "
     "is pooled with others. 0 turns this off. The other pages never pool.",
 )
 try:
@@ -95,7 +95,7 @@ else:
 
     st.subheader("Charts", anchor=False)
     show.aside(
-        "The report's charts, and each level's calibration and decision plots, in a ZIP file."
+        "The report's charts, and each group's calibration and decision plots, in a ZIP file."
     )
     with st.container(horizontal=True):
         for picture in ("svg", "png"):

@@ -53,7 +53,7 @@ with st.expander("Columns", expanded=plan.discover_columns is not None):
         list(plan.discover_columns or ()),
         lambda names: session.change(discover_columns=names or None),
         options=[name for name in audit.frame.columns if name not in made],
-        placeholder="All that are fit to search",
+        placeholder="Every suitable column",
         help="A column that you choose is not skipped for its name, or for looking like an ID.",
     )
     skipped = st.container()

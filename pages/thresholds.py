@@ -15,7 +15,7 @@ from auditor.evaluation import charts, figures
 from auditor.view.charts.style import PALETTE
 from auditor.view.glossary import TERMS
 
-TASKS = {"single": "One threshold", "levels": "By level", "curves": "Curves"}
+TASKS = {"single": "One threshold", "levels": "By group", "curves": "Curves"}
 
 story, bar = st.container(), st.container(horizontal=True, horizontal_alignment="distribute")
 tasks = bar.container(width="content")
@@ -33,7 +33,7 @@ with story:
         )
 if audit.lacks(Need.OUTCOME):
     choose_by_hand(audit)
-    show.aside("Rules and curves weigh errors, so they need an outcome.")
+    show.aside("Rules and curves count misses and false alarms, so they need an outcome.")
     st.stop()
 with tasks:
     current().views.setdefault("task", "single" if score.threshold.feature is None else "levels")
@@ -58,6 +58,6 @@ else:
             [(charts.operating_curve(kind, points, now, rows), TERMS[kind]) for kind in charts.AXES]
         )
         with st.columns(2)[0]:
-            level = widgets.select_view("Level", levels) if feature else levels[0]
+            level = widgets.select_view("Group", levels) if feature else levels[0]
         show.grid([figures.rates_by_threshold(audit, points, feature, level)])
     show.aside(figures.omitted(audit, feature, len(PALETTE)))

@@ -42,9 +42,9 @@ def run(context: click.Context, /, **options: Any) -> None:
     Several files are stacked, and a column `file` names each row's source. Give - to read
     standard input.
 
-    Results go to standard output, and the data check to standard error. The exit status is 0 when
-    done, 1 when a --fail-on gate fails, 2 for bad input or a failed write, 3 for a fault in the
-    program, and 130 when interrupted.
+    The verdict comes first and the data check last, both on standard error. The tables go to
+    standard output. The exit status is 0 when done, 1 when a --fail-on gate fails, 2 for bad input
+    or a failed write, 3 for a fault in the program, and 130 when interrupted.
 
     \b
     auditor run stays.csv --outcome died --score risk --threshold 0.2 --by sex

@@ -88,6 +88,13 @@ SCORE = [
         multiple=True,
     ),
 ]
+WORDS = [
+    option("--people", "WORD", "What sentences call the people, in the plural: patients."),
+    option("--events", "WORD", "What they call positive outcomes, in the plural: readmissions."),
+    option(
+        "--flagged-as", "WORDS", "What being flagged means, after 'they were': offered extra care."
+    ),
+]
 GROUPS = [
     option("--by", "COL", "A column of groups. Repeatable.", multiple=True),
     option(
@@ -114,7 +121,7 @@ GROUPS = [
     option(
         "--reference",
         "COL LEVEL",
-        "The level to compare the others with.",
+        "The group to compare that column's other groups with.",
         type=PAIR,
         multiple=True,
     ),
@@ -126,11 +133,16 @@ TOLERANCES = [
         "The largest gap that does not matter; 0.05, five points, by default.",
         type=float,
     ),
-    option("--ratio-tolerance", "X", "The same for a ratio of error rates; 1.5.", type=float),
+    option(
+        "--ratio-tolerance",
+        "X",
+        "The largest ratio of two error rates that does not matter; 1.5 by default.",
+        type=float,
+    ),
     option(
         "--depth",
         "N",
-        "1 screens levels alone; 2, the default, pairs too.",
+        "1 screens each column's groups; 2, the default, also the intersections of two columns.",
         type=click.IntRange(1, 2),
     ),
     flag("--above-median", "Give impact ratios of scoring above the median."),
@@ -145,11 +157,13 @@ FOLLOW_UPS = [
     flag("--discover", "Search the other columns for slices in which the harm is concentrated."),
     option("--discover-in", "COL", "Search only these columns. Repeatable.", multiple=True),
     click.Option(
-        ["--options", "with_options"], is_flag=True, help="Say what would close each concern."
+        ["--options", "with_options"],
+        is_flag=True,
+        help="Try what would close each concern, and name the best option.",
     ),
 ]
 PERIODS = [
-    option("--period", "COL", "Track changes by a column of dates, or of any ordered values."),
+    option("--period", "COL", "Look for drift, by a column of dates or of any ordered values."),
     option(
         "--every",
         None,
@@ -168,7 +182,7 @@ PERIODS = [
     option(
         "--baseline",
         "PERIOD",
-        "What later periods are held against; by default, the first. Repeatable.",
+        "The period that later ones are compared with; by default, the first. Repeatable.",
         multiple=True,
     ),
 ]
@@ -190,7 +204,9 @@ ROWS = [
         type=PAIR,
         multiple=True,
     ),
-    option("--at-most", "COL X", "Use only rows up to it.", type=PAIR, multiple=True),
+    option(
+        "--at-most", "COL X", "Use only rows up to this number or date.", type=PAIR, multiple=True
+    ),
     flag(
         "--drop-incomplete",
         "Leave out rows with a blank score or cluster, and allow blank outcomes.",
@@ -219,7 +235,12 @@ METRICS = [
         multiple=True,
     ),
     METRICS_FILE,
-    option("--resamples", "N", "1000 by default; 0 for no intervals.", type=click.IntRange(0)),
+    option(
+        "--resamples",
+        "N",
+        "1000 by default; 0 for no confidence intervals.",
+        type=click.IntRange(0),
+    ),
     option("--seed", "N", "0 by default.", type=click.IntRange(0)),
 ]
 READING = [
@@ -262,7 +283,7 @@ RESULTS = [
     option(
         "--min-cell",
         "N",
-        "Files for sharing pool any level with fewer people, cases or non-cases; 11 by default, "
+        "Files for sharing pool any group with fewer people, cases or non-cases; 11 by default, "
         "and 0 pools none.",
         type=click.IntRange(0),
     ),
@@ -310,7 +331,7 @@ SERVER = [
     _server_option(
         "--max-groups",
         type=click.IntRange(1),
-        help="Cap on the levels of an audit's features and of their pairs. By default 2000 with "
+        help="Cap on an audit's groups, intersections included. By default 2000 with "
         "--samples-only, and otherwise none.",
     ),
     _server_option(
@@ -334,6 +355,7 @@ RUN = [
     DATA,
     *OUTCOME,
     *SCORE,
+    *WORDS,
     *GROUPS,
     *TOLERANCES,
     *FOLLOW_UPS,

@@ -15,6 +15,7 @@ from auditor.core.design import Cutoff, Feature, Period, Scorer
 from auditor.core.plan import CATEGORIES, Plan
 from auditor.core.plan_edits import clustered_by, with_outcome, with_stacked_models, without_groups
 from auditor.core.thresholds.policy import checked_number
+from auditor.core.words import MAX_LENGTH
 from auditor.files import ReadOptions
 from auditor.text import listed
 
@@ -35,6 +36,7 @@ SAME_NAMES = (
     "baseline",
     "min_cell",
 )
+WORD_KEYS = {"people": "people", "events": "events", "flagged_as": "flagged"}
 BIAS_AUDIT_KEYS = {"exclude_small": "justification", "data_source": "source"} | {
     name: name for name in (*CATEGORIES, "unknown", "audit_date", "distribution_date")
 }
@@ -54,6 +56,7 @@ def plan_from(saved: Plan | None, options: dict[str, Any]) -> Plan:
     plan = _with_counts_and_weights(plan, given)
     plan = _with_features(plan, given)
     plan = _with_period(plan, given)
+    plan = _with_words(plan, given)
     reading = {name: given[name] for name in ReadOptions.model_fields if name in given}
     sheets = reading.pop("sheet", None)
     before = plan.reading.with_sheets(sheets) if sheets else plan.reading
@@ -242,6 +245,15 @@ def _with_counts_and_weights(plan: Plan, given: dict[str, Any]) -> Plan:
     roles = {role: given[role] for role in ("count", "weight") if role in given}
     lost = {role: None for role in ("count", "weight") if getattr(plan, role) in roles.values()}
     return without_groups(plan, roles.values()).but(**lost | roles)
+
+
+def _with_words(plan: Plan, given: dict[str, Any]) -> Plan:
+    """Each option replaces one of the plan's words. An empty one brings back the default."""
+    typed = {name: given[name] for name in WORD_KEYS if name in given}
+    for name, text in typed.items():
+        if len(text) > MAX_LENGTH:
+            raise ValueError(f"--{name.replace('_', '-')} takes up to {MAX_LENGTH} characters.")
+    return plan.but(words=plan.words.but(**{WORD_KEYS[name]: typed[name] for name in typed}))
 
 
 def _with_bias_audit(plan: Plan, given: dict[str, Any]) -> Plan:

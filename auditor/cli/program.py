@@ -15,6 +15,7 @@ from typing import Any, NoReturn, TextIO
 import click
 
 from auditor import progress
+from auditor.cli import layout
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 3, 130
 
@@ -112,7 +113,10 @@ def _report_error(error: BaseException) -> int:
             status, message = BAD_INPUT, f"Stopped early by a call of sys.exit({error.code!r})."
         case _:
             status, message = INTERNAL_ERROR, f"Subgroup Auditor has a fault: {error!r}"
-    click.echo(f"Error: {printable(message)}", err=True)
+    lines = [f"Error: {printable(message)}"]
+    if sys.stderr.isatty():  # in a log, one error is one line
+        lines = layout.wrapped(lines[0], layout.width_of(sys.stderr))
+    click.echo("\n".join(lines), err=True)
     return status
 
 

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import click
+
 from auditor.api.workspace import Workspace
+from auditor.cli import verdict
 from auditor.cli.files import (
     PLAN,
     REPORT,
@@ -16,16 +19,7 @@ from auditor.cli.files import (
     read_data,
     write,
 )
-from auditor.cli.output import (
-    ExtraTable,
-    changes_follow_up,
-    conclusions,
-    options_follow_up,
-    print_messages,
-    print_results,
-    slices_follow_up,
-    title_of,
-)
+from auditor.cli.output import ExtraTable, print_messages, results, title_of
 from auditor.cli.plan_options import plan_from
 from auditor.cli.program import showing_progress
 from auditor.core.data.columns import no_such_columns
@@ -36,7 +30,7 @@ from auditor.core.plan_edits import absent_columns
 from auditor.core.question import Need, UnmetNeed, needs_of
 from auditor.core.rows import BlankMayMeanNo, IncompleteRows, UnreadableRows
 from auditor.disclosure.shared_audit import TooFewToShare
-from auditor.evaluation.data_check import data_check
+from auditor.evaluation.data_check import Check, data_check
 from auditor.evaluation.fairness import Impact
 from auditor.files.combine import KeysMatchAsNumbers
 from auditor.findings.result import Findings
@@ -45,7 +39,7 @@ from auditor.metrics.catalogue import UnknownMetric, from_file
 from auditor.monitoring.periods import UnclearPeriods
 from auditor.monitoring.result import ChangeSummary
 from auditor.suggest.propose import for_positive_class
-from auditor.text import AuditWarning, group_name, listed
+from auditor.text import AuditWarning, listed
 
 ERROR_REMEDIES: dict[type[Exception], str] = {
     IncompleteRows: "Fill them in, or go on without them with --drop-incomplete.",
@@ -166,19 +160,17 @@ def run_audit(
             audit = audit.with_plan(audit.lasting_plan())
     with showing_progress("Measuring"):
         metrics = audit.metrics()
-        notes = [*map(str, data_check(audit)), audit.threshold_story, *_notes_on_unmeasured(audit)]
+        checks = [*data_check(audit), Check("info", audit.threshold_story)]
+        notes = list(_notes_on_unmeasured(audit))
         extra_tables = list(_extra_tables(audit))
     with showing_progress("Screening for gaps"):
         findings = audit.findings()
     with showing_progress("Following up"):
-        follow_ups = []
-        if with_options:
-            follow_ups.append(options_follow_up(audit))
-        if chosen.discover:
-            follow_ups.append(slices_follow_up(audit))
         history = audit.changes if chosen.period else None
-        if history:
-            follow_ups.append(changes_follow_up(history))
+        searches = [verdict.changes_follow_up(history)] if history else []
+        if chosen.discover:
+            searches.append(verdict.slices_follow_up(audit))
+        remedies = [verdict.options_follow_up(audit)] if with_options else []
     if saved and saved.scores and (name := chosen.score.column) != saved.score.column:
         notes.insert(0, f"The score is '{name}', in place of the plan's '{saved.score.column}'.")
     with showing_progress("Writing"), warnings.catch_warnings(record=True) as caught:
@@ -192,13 +184,22 @@ def run_audit(
     notes += dict.fromkeys(str(warning.message) for warning in caught)
     if bias_audit:
         notes += _bias_audit_omissions(audit)
+    checks += [Check("warning", note) for note in notes]
+    passages = [
+        list(verdict.status(findings, checks)),
+        verdict.listed_findings(findings),
+        *(search.lines for search in searches),
+        list(verdict.scorecard(audit, findings)),
+        *(remedy.lines for remedy in remedies),
+    ]
+    follow_ups = [*remedies, *reversed(searches)]  # in the order of JSON's keys
+    printed = results(output, chosen, metrics, extra_tables, findings, follow_ups)
     for path, content in contents:
         write(path, content)
-    print_messages(notes)
-    print_results(output, metrics, extra_tables, findings, follow_ups)
-    print_messages(conclusions(findings, chosen.flag_means))  # last, to stay on the screen
-    for follow_up in follow_ups:
-        print_messages(["", *follow_up.lines])
+    for passage in filter(None, passages):
+        print_messages([*passage, ""])
+    click.echo(printed, nl=False)
+    print_messages(["", *verdict.checked_data(checks)])
     return gate.exit_status(findings, history)
 
 
@@ -262,7 +263,7 @@ def _extra_tables(audit: Workspace) -> Iterator[ExtraTable]:
             yield ExtraTable("comparison", title_of(comparison), comparison)
         elif has_impact:  # scores alone have nothing else to be compared by
             new = audit.with_plan(plan.but(audited_score=plan.challenger.column, new_score=None))
-            title = f"The same for {plan.challenger.column}"
+            title = f"{title_of(impact)}, for {plan.challenger.column}"
             yield ExtraTable("new_impact", title, new.evaluate_impact())
     if plan.adjust_for and not audit.lacks(Need.THRESHOLD):
         from auditor.evaluation.section import compared_metrics
@@ -270,8 +271,8 @@ def _extra_tables(audit: Workspace) -> Iterator[ExtraTable]:
         metrics = audit.usable(compared_metrics(audit))
         for feature in audit.compared_features if metrics else ():
             if others := [name for name in plan.adjust_for if name != feature]:
-                reference = group_name(feature, audit.reference_level(feature))
-                title = f"Against {reference}, among people alike in {listed(others)}"
+                reference = plan.words.group(feature, audit.reference_level(feature))
+                title = f"Against {reference}, among {plan.words.people} alike in {listed(others)}"
                 yield ExtraTable("adjusted", title, audit.compare_groups(feature, metrics))
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from auditor.cli.files import check_join_options, read_data
-from auditor.cli.program import printable, showing_progress
+from auditor.cli.output import print_messages
+from auditor.cli.program import showing_progress
 from auditor.core.plan import Plan
 from auditor.suggest.propose import propose
 
@@ -28,4 +29,4 @@ def print_proposal(
         "Open questions": proposal.questions,
     }
     for title, lines in sections.items():
-        click.echo("\n".join([f"{title}:", *(f"- {printable(line)}" for line in lines)]), err=True)
+        print_messages([f"{title}:", *(f"- {line}" for line in lines)])

@@ -225,8 +225,8 @@ def _interval_settings() -> None:
 
         bound(widget, label, getattr(config, field), change, **options)
 
-    with st.expander("Intervals"):
-        st.caption("An interval is the range of true values that the data allow.")
+    with st.expander("Confidence intervals"):
+        st.caption("A confidence interval is the range of true values that the data allow.")
         levels = sorted({0.8, 0.9, 0.95, 0.99, config.confidence_level})
         option(
             st.selectbox,

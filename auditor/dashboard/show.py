@@ -13,7 +13,7 @@ from auditor import progress
 from auditor.dashboard.server.hosting import page_file
 from auditor.text import legible
 from auditor.view import html
-from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Table
+from auditor.view.blocks import Aside, Block, Figure, Figures, Heading, Problem, Table
 from auditor.view.charts.spec import Chart, vega_lite
 from auditor.view.charts.style import ON_SCREEN
 
@@ -44,6 +44,14 @@ def note(kind: str, content: str, place: Any = st) -> None:
     """A box of kind info, warning or error."""
     role = "status" if kind == "info" else "alert"
     markup(Markup("<p class='sa-note {}' role='{}'>{}</p>").format(kind, role, content), place)
+
+
+def problem(row: Problem) -> None:
+    """A row of the report's first page, as a card."""
+    with st.container(border=True, gap="xsmall"):
+        text(row.group, strong=True)
+        text(row.harm)
+        aside(f"{row.certainty} {row.action}".strip())
 
 
 def chart(figure: Chart, **options: Any) -> None:

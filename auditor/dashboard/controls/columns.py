@@ -100,7 +100,7 @@ def map_columns() -> None:
 def ask_use() -> None:
     """The plan's `flag_means`."""
     session = current()
-    answers = USES | {UNSTATED: ("Not stated", "Both kinds of error count")}
+    answers = USES | {UNSTATED: ("Not stated", "Misses and false alarms both count")}
     bound(
         st.radio,
         "What does being flagged do to a person?",
@@ -108,8 +108,8 @@ def ask_use() -> None:
         lambda use: session.change(flag_means=None if use == UNSTATED else use),
         captions=[examples for _, examples in answers.values()],
         horizontal=True,
-        help="The same gap harms opposite groups under opposite uses, so every finding follows "
-        "this answer.",
+        help="If a flag brings help, a miss does the harm. If it is a penalty, a false alarm does. "
+        "Every finding follows this answer.",
         **labelled_options({use: answer for use, (answer, _) in answers.items()}),
     )
     plan = session.plan
@@ -200,7 +200,8 @@ def _positive_values(outcome: Outcome, values: pd.Series) -> None:
         choose_positive,
         options,
         placeholder="Which value means that it happened?",
-        help="The outcome that a high score predicts. Rows with it are called cases, or events.",
+        help="The outcome that a high score predicts. Rows with it are called cases, unless you "
+        "give your own word below.",
     )
     if not positive and obvious_mapping(values) is None:
         show.note("warning", "Choose the positive value. It is never guessed.")

@@ -50,7 +50,7 @@ def ask_context() -> None:
     if features:
         bound(
             st.multiselect,
-            "Of these, context and not protected groups",
+            "Which of these are context, not protected groups?",
             [feature.column for feature in features if feature.context],
             lambda names: session.change(
                 features=[
@@ -62,8 +62,8 @@ def ask_context() -> None:
             select_all=False,
             placeholder="None: all are protected groups",
             help="Risk factors and settings, such as prior admissions or the job applied for. The "
-            "model is meant to treat their levels differently, so gaps that only follow their base "
-            "rates are no concern.",
+            "model is meant to treat these groups differently, so a gap that only reflects "
+            "different rates of the outcome is no concern.",
         )
 
 
@@ -72,12 +72,12 @@ def choose_reference(audit: Workspace, feature: str) -> None:
     session, grouping = current(), audit.features[feature]
     is_set = audit.study.reference_levels(grouping) is not None
     optional_select(
-        "Reference level",
+        "Reference group",
         audit.reference_level(feature) if is_set else None,
         lambda level: session.adopt(with_reference(session.plan, feature, grouping, level)),
         grouping.levels,
         "None chosen",
-        help="Findings and impact ratios follow it too. With none, levels are compared here with "
+        help="Findings and impact ratios follow it too. With none, groups are compared here with "
         "the largest, and impact ratios with the most favoured. Choosing one for an intersection "
         "sets those of its features.",
     )
@@ -87,8 +87,8 @@ def choose_references() -> None:
     """Every feature's reference level, on the Data page."""
     session = current()
     show.aside(
-        "Findings, impact ratios and Compare groups hold each level against its feature's "
-        "reference. With none, findings compare it with the rest, or with the best-served levels."
+        "Findings, impact ratios and Compare groups compare each group with its feature's "
+        "reference group. With none, findings compare it with the rest, or with the best served."
     )
     try:
         groupings = session.audit.features
@@ -104,7 +104,7 @@ def choose_references() -> None:
             show.text(feature.column, strong=True)
             levels = groupings[feature.column].levels[:MAX_REFERENCE_LEVELS]
             options = {"key": f"reference of {feature.column}", "label_visibility": "collapsed"}
-            optional_select("Reference level", feature.reference, change, levels, "None", **options)
+            optional_select("Reference group", feature.reference, change, levels, "None", **options)
 
 
 def _edit_feature(feature: Feature) -> None:
@@ -145,13 +145,13 @@ def _edit_feature(feature: Feature) -> None:
         )
         bound(
             pool.number_input,
-            "Pool levels under",
+            "Pool groups under",
             feature.pool_below,
             partial(change, "pool_below"),
             key=f"pool of {column}",
             min_value=0,
             step=10,
-            help="Levels with fewer people than this are joined as (Other).",
+            help="Groups with fewer people than this are joined as (Other).",
         )
         bound(
             merge.checkbox,
@@ -159,5 +159,5 @@ def _edit_feature(feature: Feature) -> None:
             feature.merge_spellings,
             partial(change, "merge_spellings"),
             key=f"merge of {column}",
-            help="Treat Female and female as one level.",
+            help="Treat Female and female as one group.",
         )

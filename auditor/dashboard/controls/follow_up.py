@@ -3,6 +3,7 @@
 from functools import partial
 
 import streamlit as st
+from markupsafe import Markup
 
 from auditor.adjustment import section as adjustment
 from auditor.adjustment.case_mix import stratifier
@@ -14,6 +15,8 @@ from auditor.findings.text import LABELS, Row
 from auditor.mitigation import section
 from auditor.mitigation.result import Options, can_try, with_option
 from auditor.mitigation.text import measured, rows_of
+
+DECISION_LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")
 
 
 def choose_adjustment(audit: Workspace) -> None:
@@ -30,13 +33,29 @@ def choose_adjustment(audit: Workspace) -> None:
     )
 
 
+def offer_decision(audit: Workspace) -> None:
+    """The best option, as page one of the report has it. Nothing is tried until it is opened."""
+    box = st.expander("What should the committee decide?", on_change="rerun", key="decision")
+    if not box.open:
+        return
+    with box:
+        with show.working("Trying each option"):
+            decision = section.SECTIONS[0].decision(audit)
+        if decision is None:
+            show.text("No option could be measured for these findings.")
+        for label, text in zip(DECISION_LABELS, decision or (), strict=False):
+            if text:
+                show.markup(Markup("<p style='margin:0'><b>{}:</b> {}</p>").format(label, text))
+
+
 def show_options(audit: Workspace, rank: int) -> None:
     """What would close the finding with this rank, with a tab for each of its concerns."""
     with show.working("Trying each option"):
         options = audit.options(rank)
     concerns = options.summary.to_dict("records")
     labels = [
-        LABELS[concern["kind"]] + (", in its worst part" if _is_part(concern, options) else "")
+        LABELS[concern["kind"]]
+        + (", in the worst-served subgroup" if _is_part(concern, options) else "")
         for concern in concerns
     ]
     tabs = st.tabs(labels) if len(labels) > 1 else [st.container()]
@@ -84,7 +103,7 @@ def _try_option(measured_under: Plan, option: Row) -> None:
     if session.plan != measured_under:
         raise ValueError("The settings changed with that click, so the options are measured anew.")
     session.adopt(with_option(session.audit, option))
-    message = f"Trying this where {option['group']}: {option['action']}."
+    message = f"Now trying option {option['letter']}: {option['action']}."
     if option["option"] == "recalibration":
         message += (
             " The file's scores stay as they are, so this is the threshold for the group that "

@@ -16,7 +16,7 @@ GUIDE = (
     "(all four), with numbers, + - * / ^, brackets, sqrt, log, abs, min and max."
 )
 FOLLOWS_SIZE = (
-    "This changes with the size of a level, so levels are not ranked by it. To compare them, make "
+    "This changes with the size of a group, so groups are not ranked by it. To compare them, make "
     "it a share, as by dividing by n."
 )
 NAME, EXPRESSION, DIRECTION = (f"new formula's {part}" for part in ("name", "expression", "better"))

@@ -95,8 +95,8 @@ def ask_winning_label(score: Scorer) -> None:
             lambda name: _replace_score(score.but(confidence_in=name, flagged=())),
             key=f"label of {score.column}",
             options=[name for name in frame.columns if name != score.column],
-            help="The column of predicted labels. The score is turned into the risk of a positive. "
-            "If it is a risk already, say so under Score scales.",
+            help="The column of predicted labels. The score is turned into the risk of being a "
+            "case. If it is a risk already, say so under Score scales.",
         )
         try:
             labels = _labels(frame[score.confidence_in])
@@ -277,4 +277,4 @@ def _ask_order(score: Scorer, labels: tuple[str, ...]) -> None:
         placeholder="Pick the lowest first",
         help="To change the order, empty the box and pick the labels from the lowest up.",
     )
-    show.aside(f"In force: {' < '.join(score.order)}")
+    show.aside(f"Order in use: {' < '.join(score.order)}")

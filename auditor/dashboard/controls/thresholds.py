@@ -35,7 +35,7 @@ from auditor.dashboard.widgets import (
 from auditor.evaluation import charts, figures
 from auditor.evaluation import threshold_effects as effects
 from auditor.evaluation.cautions import legal_caution
-from auditor.text import as_text
+from auditor.text import as_text, capitalised
 from auditor.view import html
 from auditor.view.glossary import TERMS
 
@@ -64,19 +64,19 @@ RULES: dict[RuleKind, RuleControl] = {
         "Specificity at least",
         "Specificity at least, %",
         90,
-        "Leave at least this share of non-cases unflagged.",
+        "Raise no false alarm for at least this share of non-cases.",
     ),
     "precision": RuleControl(
         "Precision at least",
         "Precision at least, %",
         50,
-        "At least this share of flags are real cases.",
+        "At least this share of those flagged are cases: the positive predictive value (PPV).",
     ),
     "cost": RuleControl(
         "Lowest cost",
         "Lowest cost: a miss is worth",
         5,
-        "How many false alarms are as bad as one missed case.",
+        "How many false alarms are as bad as one miss.",
     ),
     "capacity": RuleControl(
         "Flag at most", "Flag at most, %", 10, "Flag no more than this share of all rows."
@@ -87,8 +87,8 @@ UNSET = "none"
 CLICKS = "clicks on the curve"
 CURVE_MARKS: dict[RuleKind, str] = {
     "youden": "Best balance",
-    "sensitivity": "Sens. target",
-    "specificity": "Spec. target",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
 }
 MAX_TUNED_LEVELS = 2000
 
@@ -135,7 +135,7 @@ def choose_by_hand(audit: Workspace) -> None:
     value = score.threshold.value if by is None else None
     if by is not None:
         show.note(
-            "warning", f"Each level of '{by}' has its own threshold. One chosen here replaces them."
+            "warning", f"Each group of '{by}' has its own threshold. One chosen here replaces them."
         )
     with row(200, 450, 220, gap="medium") as (box, slider, groups):
         with box:
@@ -183,11 +183,11 @@ def choose_by_level(audit: Workspace) -> None:
         return
     with row(300, 300, 260) as (by, rule, target):
         with by:
-            feature = select_view("A threshold for each level of", columns)
+            feature = select_view("A threshold for each group of", columns)
         with rule:
             order = ["sensitivity", *RULES]
             kind = select_view(
-                "Rule within each level",
+                "Rule within each group",
                 {kind: RULES[kind].name for kind in order},
             )
         with target:
@@ -196,15 +196,15 @@ def choose_by_level(audit: Workspace) -> None:
     levels = audit.study.grouping(feature, "include").levels
     if len(levels) > MAX_TUNED_LEVELS:
         raise ValueError(
-            f"'{feature}' has {len(levels):,} levels. Put it in bins on the Data page first."
+            f"'{feature}' has {len(levels):,} groups. Put it in bins on the Data page first."
         )
     if warning := legal_caution(audit.study, feature):
         show.note("warning", warning)
-    with show.working("Applying the rule in each level"):
+    with show.working("Applying the rule in each group"):
         tuned = audit.tune(_accepted_rule(kind), feature)
     table = effects.rule_table(audit, tuned)
-    table.insert(0, "Events", tuned["n_pos"])
-    table.insert(0, "Level", tuned["level"])
+    table.insert(0, capitalised(audit.plan.words.events), tuned["n_pos"], allow_duplicates=True)
+    table.insert(0, "Group", tuned["level"], allow_duplicates=True)
     show.table(
         table.assign(Note=tuned["note"]) if tuned["note"].any() else table,
         html.plain_table,
@@ -253,7 +253,7 @@ def choose_tuning_rows() -> None:
         max_value=99.0,
         step=1.0,
         format="%g",
-        help="Clusters stay together, and both parts get their share of events.",
+        help="Clusters stay together, and both parts get their share of cases.",
     )
 
 
@@ -376,7 +376,7 @@ def _show_levels_in_use(audit: Workspace, feature: str, levels: tuple[str, ...])
     if threshold.feature not in (None, feature):
         show.note(
             "info",
-            f"Those in force are by '{threshold.feature}'. One typed here replaces them.",
+            f"The thresholds in use are by '{threshold.feature}'. One typed here replaces them.",
         )
     editor, default = st.columns([2, 1], gap="large")
     with editor:
@@ -403,7 +403,7 @@ def _edit_levels(audit: Workspace, feature: str, levels: tuple[str, ...]) -> Non
     by_level = score.threshold.levels if score.threshold.feature == feature else {}
     labels = {float(place): label for place, label in enumerate(score.order, 1)}
     shown = {level: labels.get(value, as_text(value)) for level, value in by_level.items()}
-    table = pd.DataFrame({"Level": levels, "Threshold": [shown.get(level, "") for level in levels]})
+    table = pd.DataFrame({"Group": levels, "Threshold": [shown.get(level, "") for level in levels]})
     key = f"levels {hash((feature, *by_level.items()))} {session.views.get('edits', 0)}"
 
     def read(text: str | None) -> float | None:
@@ -417,12 +417,12 @@ def _edit_levels(audit: Workspace, feature: str, levels: tuple[str, ...]) -> Non
         edits = {levels[int(line)]: read(cells.get("Threshold")) for line, cells in rows}
         session.adopt(threshold_edits.with_level_edits(session.plan, feature, edits))
 
-    show.aside("Double-click a threshold to edit it. A level left blank takes the default.")
+    show.aside("Double-click a threshold to edit it. A group left blank takes the default.")
     st.data_editor(
         table,
         key=key,
         on_change=lambda: attempt("level thresholds", "Threshold", apply_edits),
-        disabled=["Level"],
+        disabled=["Group"],
         hide_index=True,
     )
     show_refusal("level thresholds")

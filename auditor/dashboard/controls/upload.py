@@ -204,11 +204,11 @@ def _match_columns() -> None:
         if not session.step.pending_plan:
             message = (
                 f"This file has no column {listed(absent, most=50)}, so your settings are put "
-                "aside until a file has. If columns were renamed, say so here. If it is the wrong "
-                "file or sheet, press Undo."
+                "aside until you open one that does. If columns were renamed, say so here. If it "
+                "is the wrong file or sheet, press Undo."
             )
             if not session.step.is_user_plan:
-                message += " Save the plan still saves those settings."
+                message += " “Save the plan” still saves those settings."
             show.note("warning", message)
         _ask_names(plan, absent)
         return
@@ -229,7 +229,7 @@ def _show_changed_levels() -> None:
             show.note(check.severity, check.text)
         if session.audit.changed_levels:
             button(
-                "Expect this file's levels from now on", lambda: session.change(expected_levels={})
+                "Expect this file's groups from now on", lambda: session.change(expected_levels={})
             )
 
 
