@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack, cast
 import pandas as pd
 
 from auditor.adjustment.case_mix import checked_columns, comparison
-from auditor.api import conclusion
+from auditor.api import alerts, conclusion
 from auditor.core.data.cohort import Cohort
 from auditor.core.design import Scorer
 from auditor.core.inference.config import InferenceConfig, checked_config, checked_resamples
@@ -92,7 +92,7 @@ class Analyses(ABC):
         Returns
         -------
         Findings
-            With periods, its headline also says if `track` finds a change for the worse.
+            With periods, its headline also tells the first change for the worse that `track` finds.
 
         Examples
         --------
@@ -111,8 +111,8 @@ class Analyses(ABC):
         )
         findings = audit._findings()
         self._warn(findings.cautions)
-        alerts = audit._alerts(findings).values()
-        return replace(findings, headline=" ".join([findings.headline, *alerts]))
+        sentences = audit._alerts(findings).values()
+        return replace(findings, headline=" ".join([findings.headline, *sentences]))
 
     def options(
         self,
@@ -265,7 +265,11 @@ class Analyses(ABC):
             baseline=baseline,
         )
         return history_of(
-            audit._answers, audit._tracked_metrics(), audit._plan.baseline, audit._terms
+            audit._study,
+            audit._answers,
+            audit._tracked_metrics(),
+            audit._plan.baseline,
+            audit._terms,
         )
 
     def evaluate_metrics(
@@ -932,15 +936,15 @@ class Analyses(ABC):
         )
 
     def _changes(self) -> ChangeSummary:
-        return summarise_changes(self._answers.table, self._plan.baseline, self._terms)
+        return summarise_changes(self._study, self._answers.table, self._plan.baseline, self._terms)
 
-    def _alerts(self, findings: Findings) -> conclusion.Alerts:
+    def _alerts(self, findings: Findings) -> alerts.Alerts:
         """Sentences on harms that the status does not cover, for the headline."""
-        alerts = conclusion.of_changes(self._changes)
+        found = alerts.of_changes(self._changes)
         # Beside a concern, a search is not worth the wait.
         if self._plan.discover and findings.status != "concern":
-            alerts |= conclusion.of_slices(self.discover)
-        return alerts
+            found |= alerts.of_slices(self.discover)
+        return found
 
     def _usable(self, metrics: Sequence[AuditorMetric], *also: Need) -> list[AuditorMetric]:
         return usable(self._study, metrics, *also)

@@ -1,9 +1,7 @@
-"""The findings, joined with what other capabilities add: adjusted gaps, drift and slices."""
+"""The findings, joined with what other capabilities add: adjusted gaps."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Literal
 
 from auditor.adjustment.section import ADDED_COLUMNS, with_case_mix
 from auditor.core.cache import cached
@@ -16,8 +14,6 @@ from auditor.findings import text as words
 from auditor.findings.judge import Judgement
 from auditor.findings.result import FINDING_COLUMNS, Conclusion, Findings, headline
 from auditor.findings.text import Wording
-from auditor.monitoring.result import ChangeSummary
-from auditor.slices.result import Slices
 
 
 @cached
@@ -61,23 +57,3 @@ def stamped(
 def findings_of(answers: Answers, question: Judgement, adjust_for: tuple[str, ...]) -> Findings:
     found = conclude(answers.study, question, adjust_for).findings
     return stamped(answers, found, question, adjust_for)
-
-
-# Harms that the status of the findings does not cover, and that their headline must not hide.
-Alerts = dict[Literal["changes", "slices"], str]
-WORSE_OVER_TIME = "Separately, a change for the worse was found over time."
-SLICE_OF_CONCERN = "The search for slices did confirm a concern."
-
-
-def of_changes(changes: Callable[[], ChangeSummary]) -> Alerts:
-    try:
-        return {"changes": WORSE_OVER_TIME} if changes().status == "worse" else {}
-    except ValueError:  # there are no periods, or tracking will say what is wrong with them
-        return {}
-
-
-def of_slices(search: Callable[[], Slices]) -> Alerts:
-    try:
-        return {"slices": SLICE_OF_CONCERN} if "concern" in set(search().table["status"]) else {}
-    except ValueError:  # the search will say what is wrong
-        return {}

@@ -1,6 +1,7 @@
 """The analyst's own changes over time, less what would give a small count away."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from auditor.disclosure.findings import NOTES, Ask
 from auditor.disclosure.pooled_cohort import PooledCohort, homes_of
 from auditor.findings.columns import WITHHELD, Detail
 from auditor.findings.text import Row
-from auditor.monitoring import text as words
+from auditor.monitoring import text
 from auditor.monitoring.periods import cells_of, periods_of, reference_of, timeline_of
 from auditor.monitoring.result import CHANGE_COLUMNS, ChangeSummary, cautions_of, period_list
 from auditor.text import capitalised
@@ -34,10 +35,12 @@ def shared_changes(whole: Workspace, shared: Study, ask_pooled: Ask) -> ChangeSu
     the charts have.
     """
     baseline, summary = whole.plan.baseline, whole.changes
-    check, rows = _ChangeCheck(whole.study, shared, baseline), summary.changes.to_dict("records")
+    wording, rows = summary.wording, summary.changes.to_dict("records")
+    check = _ChangeCheck(whole.study, shared, baseline, wording)
     details = list(map(check.detail, rows))
     is_exact, is_told = np.equal(details, Detail.EXACT), np.greater(details, Detail.NOTHING)
-    changes = summary.changes.assign(sentence=pd.array(list(map(_sentence, rows, details)), "str"))
+    sentences = [_sentence(row, detail, wording) for row, detail in zip(rows, details, strict=True)]
+    changes = summary.changes.assign(sentence=pd.array(sentences, "str"), is_exact=is_exact)
 
     table = changes[CHANGE_COLUMNS].assign(is_withheld=~is_exact)
     figures = table.select_dtypes("float").columns
@@ -62,26 +65,30 @@ def shared_changes(whole: Workspace, shared: Study, ask_pooled: Ask) -> ChangeSu
         check.as_charted(changes[is_told].reset_index(drop=True)),
         table,
         periods,
-        cautions + cautions_of(periods, about, power),
+        cautions + cautions_of(periods, about, power, text.Wording.of(shared, periods)),
         power,
         about.undated,
+        wording,
     )
 
 
-def _sentence(row: Row, detail: Detail) -> str:
+def _sentence(row: Row, detail: Detail, wording: text.Wording) -> str:
     if detail == Detail.EXACT:
         return str(row["sentence"])
     if detail == Detail.NOTHING:
         return NOTES[detail]
-    return f"{capitalised(words.claim(row))}. {NOTES[detail]}"
+    return f"{capitalised(text.claim(row, wording))}. {NOTES[detail]}"
 
 
 class _ChangeCheck:
     """Holds the rows behind each figure of a change against the cells that the file shows."""
 
-    def __init__(self, whole: Study, shared: Study, baseline: Sequence[object]) -> None:
+    def __init__(
+        self, whole: Study, shared: Study, baseline: Sequence[object], wording: text.Wording
+    ) -> None:
         assert isinstance(shared.cohort, PooledCohort)
         self._whole, self._cohort = whole, shared.cohort
+        self._claim = partial(text.claim, wording=wording)
         self._timeline, self._periods = timeline_of(whole, baseline), periods_of(shared).grouping
         self._cells = {cells.feature.name: cells for cells in cells_of(whole, self._timeline)}
         self._shown = {feature.name: feature for feature in shared.groupings}
@@ -101,9 +108,9 @@ class _ChangeCheck:
         if not sizes:
             return Detail.EXACT
         # As for findings: its words must be the same with one person more or fewer in each rate.
-        step, printed = 1 / max(min(sizes), 1), words.claim(row)
+        step, printed = 1 / max(min(sizes), 1), self._claim(row)
         reads_alike = (
-            any(words.claim({**row, name: row[name] + way * step}) == printed for way in (-1, 1))
+            any(self._claim({**row, name: row[name] + way * step}) == printed for way in (-1, 1))
             for name in ("before", "after")
         )
         is_large = min(sizes) >= 2 * cohort.min_cell

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.adjustment.case_mix import checked_columns
-from auditor.api.conclusion import Alerts, stamped
+from auditor.api.alerts import Alerts
+from auditor.api.conclusion import stamped
 from auditor.api.workspace import Workspace
 from auditor.arrays import Array
 from auditor.core.data.columns import blank_ids, column

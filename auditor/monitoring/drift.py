@@ -188,8 +188,18 @@ class Drift:
             "recent": recent.effect.after if recent else np.nan,
             "at_most": self.at_most,
             "is_general": family.kind == "performance" and self.is_general,
+            "is_overall": self.is_overall,
             "cut": self.subject.measure.cut,
+            "n_later": self._n_later,
         }
+
+    @property
+    def _n_later(self) -> float:
+        """The people that the group's later rate of errors, or of favour, is a share of."""
+        people, measure = self.study.cohort.people, self.subject.measure
+        if people.is_weighted or measure.share is None or measure.name not in (*OPPOSITE, IMPACT):
+            return np.nan
+        return people.count(self.subject.rows & self._spans[1] & measure.share.tally.among)
 
     @cached_property
     def _recent(self) -> Self | None:

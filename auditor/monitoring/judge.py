@@ -31,11 +31,14 @@ ORDER = (
     "above_median", "score_shape",
 )  # fmt: skip
 TEXTS = ("period", "feature", "level", "kind", "metric", "until", "course", "reference", "cut")
-NUMBERS = (*EffectSize._fields, "psi", "recent", "at_most", "mix_part", "mix_before", "mix_after")
+NUMBERS = (
+    *EffectSize._fields, "psi", "recent", "at_most", "mix_part", "mix_before", "mix_after",
+    "n_later",
+)  # fmt: skip
 COLUMNS = {
     **dict.fromkeys((*TEXTS, "mix_feature", "mix_level"), "str"),
     **dict.fromkeys(NUMBERS, "float"),
-    **dict.fromkeys(("is_worse", "is_general"), "bool"),
+    **dict.fromkeys(("is_worse", "is_general", "is_overall"), "bool"),
     **dict.fromkeys(("earlier", "later", "latest"), "object"),
     "rank": "int",
 }

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.core.question import Question
+from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.result import Result
 from auditor.findings.text import numbered
 from auditor.findings.verdicts import ScreeningSettings
 from auditor.metrics import AuditorMetric
-from auditor.monitoring import text as words
+from auditor.monitoring import headline, text
 from auditor.monitoring.judge import Changes, Power, status_of
 from auditor.monitoring.trends import (
     AboutPeriods,
@@ -23,6 +24,7 @@ from auditor.monitoring.trends import (
     PeriodList,
     Population,
 )
+from auditor.text import capitalised
 from auditor.view import tables
 from auditor.view.charts.spec import Chart, Spec, as_altair, field, layer
 from auditor.view.charts.style import GREY, chart, series, short_labels, short_names
@@ -43,7 +45,7 @@ MAX_LABELS = 12
 ENDS = ["estimate", "lower", "upper"]
 TOOLTIP = [
     field("period:N", title="Period"),
-    field("level:N", title="Level"),
+    field("level:N", title="Group"),
     field("text:N", title="Estimate"),
     field("n:Q", title="N", format=","),
 ]
@@ -148,35 +150,49 @@ class ChangeSummary:
     cautions: list[str]
     power: Power
     undated: float  # the share of people with no period, where periods were compared
+    wording: text.Wording
 
     @property
     def headline(self) -> str:
-        return self.conclusion + words.undated_note(self.undated)
+        return self.conclusion + headline.undated_note(self.undated, self.wording.words)
+
+    @property
+    def first_worse(self) -> str:
+        """The first change for the worse that may be told, in one short sentence."""
+        for row in self.changes[self.changes["is_worse"]].head(1).to_dict("records"):
+            claim = capitalised(text.claim(row, self.wording, dates_before=False))
+            return f"{claim}, before it moved back." if row["course"] == "over" else f"{claim}."
+        return ""
 
 
 def summarise_changes(
-    ask: Ask, baseline: Sequence[object], settings: ScreeningSettings
+    study: Study, ask: Ask, baseline: Sequence[object], settings: ScreeningSettings
 ) -> ChangeSummary:
     periods, about = period_list(ask, baseline)
     changes = ask(Changes(baseline, replace(settings, depth=1)))
-    power, unit = changes.attrs.pop("power"), words.unit_of(about.column, periods)
-    changes = changes.assign(unit=unit, rest=changes["estimate"] - changes["mix_part"])
-    changes = changes.assign(**words.periods_of_figures(changes, periods, unit))
-    changes["sentence"] = pd.array(list(map(words.sentence, changes.to_dict("records"))), "str")
+    power, wording = changes.attrs.pop("power"), text.Wording.of(study, periods)
+    changes = text.with_names(changes, wording)
+    sentences = [text.sentence(row, wording) for row in changes.to_dict("records")]
+    changes = changes.assign(
+        rest=changes["estimate"] - changes["mix_part"],
+        sentence=pd.array(sentences, "str"),
+        is_exact=True,  # a shared audit may print only the claim of some
+    )
     status = status_of(changes, periods, power)
     if about.is_ordered:
-        conclusion = words.headline(status, changes, periods, power, unit)
+        conclusion = headline.headline(status, changes, periods, power, wording)
     else:
-        conclusion = words.unordered(about.column, periods)
+        conclusion = headline.unordered(about.column, periods)
     return ChangeSummary(
         status,
         conclusion,
         changes,
         changes[CHANGE_COLUMNS],
         periods,
-        cautions_of(periods, about, power),
+        cautions_of(periods, about, power, wording),
         power,
         about.undated if about.is_ordered else 0,
+        wording,
     )
 
 
@@ -185,19 +201,22 @@ def period_list(ask: Ask, baseline: Sequence[object]) -> tuple[pd.DataFrame, Abo
     return periods, periods.attrs.pop("about")
 
 
-def cautions_of(periods: pd.DataFrame, about: AboutPeriods, power: Power) -> list[str]:
+def cautions_of(
+    periods: pd.DataFrame, about: AboutPeriods, power: Power, wording: text.Wording
+) -> list[str]:
     if not about.is_ordered:
         return list(about.cautions)
-    return [*about.cautions, *words.cautions(periods, power, words.unit_of(about.column, periods))]
+    return [*about.cautions, *headline.cautions(periods, power, wording)]
 
 
 def history_of(
+    study: Study,
     answers: Answers,
     metrics: Sequence[AuditorMetric],
     baseline: Sequence[object],
     settings: ScreeningSettings,
 ) -> History:
-    summary = summarise_changes(answers.table, baseline, settings)
+    summary = summarise_changes(study, answers.table, baseline, settings)
     result = answers.result(MetricsOverTime(baseline, metrics))
     return History(
         summary.status,
@@ -220,6 +239,7 @@ def lines(
     baseline: Sequence[str] = (),
     changes: Sequence[tuple[str, str, str]] = (),
     short: Sequence[str] = (),
+    is_share: bool = False,
 ) -> Chart:
     """A line and a band for each level, from one metric's tidy rows.
 
@@ -256,7 +276,7 @@ def lines(
     y = field(
         "estimate:Q",
         scale={"domain": [float(low), float(high)], "nice": True, "zero": False},
-        axis={"title": measure, "tickCount": 6, "format": ",.3~r"},
+        axis={"title": measure, "tickCount": 6, "format": ".3~p" if is_share else ",.3~r"},
     )
     line = {"x": x, "color": series(data["series"].unique())}
     dots = line | {"y": "point:Q", "tooltip": TOOLTIP}
@@ -275,7 +295,7 @@ def lines(
         ". ".join(words for words, applies in keys.items() if len(applies)),
         "Hollow: a short period, or outcomes still to come" if is_open.any() else "",
         "" if spanned.size else "There are no figures to show",
-        f"{len(levels)} of {len(sizes):,} levels: the changed and the largest"
+        f"{len(levels)} of {len(sizes):,} groups: the changed and the largest"
         if len(levels) < len(sizes)
         else "",
     )

@@ -9,11 +9,14 @@ import pandas as pd
 
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
-from auditor.monitoring import text as words
+from auditor.core.words import Words
+from auditor.findings.verdicts import THE_REST
+from auditor.monitoring import headline, text
 from auditor.monitoring.periods import followed_groupings
+from auditor.monitoring.problems import problems_of
 from auditor.monitoring.result import ENDS, ChangeSummary, lines
 from auditor.monitoring.trends import GapsOverTime, MetricsOverTime, Population
-from auditor.text import abridged, capitalised
+from auditor.text import abridged, capitalised, group_name
 from auditor.view import html, tables
 from auditor.view.blocks import Aside, Blocks, Figure, Figures, Heading, Section, Sheet, Table
 
@@ -22,15 +25,16 @@ if TYPE_CHECKING:
 
 MAX_CHARTED = 3
 METHOD = (
-    "A change is listed if chance cannot explain it, after allowing for every group, measure and "
-    "run of periods that was searched, and if it is past the audit's tolerances. Bins and "
-    "thresholds are the same in every period. Bands are intervals for one period at a time."
+    "A change over time (drift) is listed if it is unlikely to be chance, after allowing for every "
+    "group, measure and run of periods that was searched, and if it is past the audit's "
+    "tolerances. Bins and thresholds are the same in every period. Bands are confidence intervals "
+    "for one period at a time."
 )
 
 
 def brief(audit: Workspace) -> str:
-    """For the report's first page."""
-    return abridged(audit.changes.headline)
+    """For the report's first page, where a change for the worse has a row instead."""
+    return "" if audit.changes.status == "worse" else abridged(audit.changes.headline)
 
 
 def blocks(audit: Workspace) -> Blocks:
@@ -38,7 +42,7 @@ def blocks(audit: Workspace) -> Blocks:
     yield summary.headline
     yield from changes(audit, summary)
     if summary.changes.empty and len(summary.periods) > 1:
-        shown = [name for name in measures(audit) if name in words.MEASURES][:2]
+        shown = [name for name in measures(audit) if name in text.MEASURES][:2]
         yield Figures([chart(audit, summary, name) for name in shown])
     yield from limits(audit, summary)
 
@@ -46,15 +50,17 @@ def blocks(audit: Workspace) -> Blocks:
 def changes(audit: Workspace, summary: ChangeSummary) -> Blocks:
     """Each group's first change in full, and its others at that time in brief."""
     events = [rows.to_dict("records") for _, rows in summary.changes.groupby("rank")]
+    wording = summary.wording
     for first, *others in events[:MAX_CHARTED]:
-        yield Heading(_title(first))
+        yield Heading(_title(first, wording.words))
         yield first["sentence"]
         if others:
-            yield Aside(" ".join(f"{capitalised(words.claim(row))}." for row in others))
+            claims = (text.claim(row, wording) for row in others)
+            yield Aside(" ".join(f"{capitalised(claim)}." for claim in claims))
         yield Figures([_change_chart(audit, summary, first)], 1)
     if further := [row for rows in events[MAX_CHARTED:] for row in rows]:
         listing = {
-            "Change": [_title(row) for row in further],
+            "Change": [_title(row, wording.words) for row in further],
             "What happened": [row["sentence"] for row in further],
         }
         yield Heading("Further changes")
@@ -69,9 +75,10 @@ def limits(audit: Workspace, summary: ChangeSummary) -> Blocks:
 def measures(audit: Workspace) -> dict[str, str]:
     """What can be drawn, by name: first those that are searched for changes."""
     followed = set(audit.ask(GapsOverTime(audit.plan.baseline))["metric"])
-    labels = {name: words.LABELS[name] for name in words.MEASURES if name in followed}
+    words = audit.plan.words
+    labels = {name: text.label(name, words) for name in text.MEASURES if name in followed}
     if len(followed_groupings(audit.study)) > 1:
-        labels["share"] = words.LABELS["share"]
+        labels["share"] = text.label("share", words)
     return labels | {
         metric.name: metric.label for metric in audit.measured if metric.name not in labels
     }
@@ -92,7 +99,8 @@ def chart(
     if of_gaps and len(rows):
         label = f"Gap to {rows['reference'].iloc[0]}: {label}"
     title = label + (" over time" if feature == OVERALL else f" by {feature}")
-    return _lines(rows, summary, label, title, marked.to_dict("records"))
+    is_share = metric in text.MEASURES and metric not in text.AS_NUMBERS and not of_gaps
+    return _lines(rows, summary, label, title, marked.to_dict("records"), is_share)
 
 
 def series(audit: Workspace, metric: str, feature: str, of_gaps: bool = False) -> pd.DataFrame:
@@ -113,10 +121,10 @@ def period_table(summary: ChangeSummary) -> Table:
     marks = {"is_baseline": "baseline", "is_short": "short", "is_late": "outcomes still to come"}
     table = {
         "Period": periods["period"],
-        "N": periods["n"],
+        capitalised(summary.wording.words.people): periods["n"],
         "With an outcome": periods["n_outcomes"],
         "Mean score": [f"{mean:.4g}" for mean in periods["mean_score"]],
-        "Stability index of scores": [tables.number(psi, 3) for psi in periods["score_psi"]],
+        "Stability index of scores": [tables.number(psi, 2) for psi in periods["score_psi"]],
         "Note": [
             ", ".join(marks[k] for k in marks if row[k]) for row in periods.to_dict("records")
         ],
@@ -126,7 +134,7 @@ def period_table(summary: ChangeSummary) -> Table:
 
 def _change_chart(audit: Workspace, summary: ChangeSummary, row: Mapping[Any, Any]) -> Figure:
     """The group's own line, beside that of its reference."""
-    metric, group = row["metric"], words.group_of(row)
+    metric, words = row["metric"], summary.wording.words
     if metric == "score_shape":
         means = summary.periods.assign(level="Overall", lower=float("nan"), upper=float("nan"))
         means = means.assign(estimate=means["mean_score"], is_late=False)
@@ -139,15 +147,36 @@ def _change_chart(audit: Workspace, summary: ChangeSummary, row: Mapping[Any, An
     rows = rows[rows["level"] == row["level"]]
     if "reference" in rows and rows["reference_estimate"].notna().any():
         others = rows.assign(
-            level=rows["reference"].map(capitalised), estimate=rows["reference_estimate"]
+            level=rows["reference"].replace(THE_REST, words.others).map(capitalised),
+            estimate=rows["reference_estimate"],
         )
-        rows = pd.concat([others.drop(columns=["lower", "upper", "n"]), rows.assign(level=group)])
-    label = words.LABELS[metric]
-    return _lines(rows, summary, label, f"{label} over time: {group}", [row])
+        own = rows.assign(level=group_name(row["feature"], row["level"]))
+        rows = pd.concat([others.drop(columns=["lower", "upper", "n"]), own])
+    if metric in text.ERRORS:  # as its sentence tells it
+        rows = rows.assign(
+            estimate=1 - rows["estimate"], lower=1 - rows["upper"], upper=1 - rows["lower"]
+        )
+    label = text.told_label(metric, words)
+    title = _result(row, summary.wording)
+    return _lines(rows, summary, label, title, [row], metric not in text.AS_NUMBERS)
+
+
+def _result(row: Mapping[Any, Any], wording: text.Wording) -> str:
+    """A change as its chart's title."""
+    if text.is_difference(row):
+        return capitalised(text.claim(row, wording, dates_before=False))
+    what = text.told_label(row["metric"], wording.words)
+    before, after = (text.figure(row, name) for name in ("before", "after"))
+    return f"{what} went from {before} to {after} for {row['who']}"
 
 
 def _lines(
-    rows: pd.DataFrame, summary: ChangeSummary, label: str, title: str, marked: list[Any]
+    rows: pd.DataFrame,
+    summary: ChangeSummary,
+    label: str,
+    title: str,
+    marked: list[Any],
+    is_share: bool = False,
 ) -> Figure:
     periods = summary.periods
     baseline = periods["period"][periods["is_baseline"]].tolist()
@@ -155,17 +184,26 @@ def _lines(
     spans = [(row["level"], row["period"], row["until"]) for row in marked]
     order = periods["period"].tolist()
     return Figure(
-        lines(rows, order, label, title=title, baseline=baseline, changes=spans, short=short)
+        lines(
+            rows,
+            order,
+            label,
+            title=title,
+            baseline=baseline,
+            changes=spans,
+            short=short,
+            is_share=is_share,
+        )
     )
 
 
-def _title(row: Mapping[Any, Any]) -> str:
-    what = words.KIND_LABELS[row["kind"]]
+def _title(row: Mapping[Any, Any], words: Words) -> str:
+    what = f"A change in {headline.topic(row['kind'], words)}"
     if row["kind"] in ("performance", "gap"):
         what = "Worse" if row["is_worse"] else "Better"
     if row["course"] == "over":
         what += ", now over"
-    return f"{row['rank']}. {what}: {words.group_of(row)}"
+    return f"{row['rank']}. {what}: {row['who']}"
 
 
 def _is_asked(audit: Workspace) -> bool:
@@ -185,22 +223,29 @@ SHEETS = (
     _sheet("Periods", "Each period's size and status.", lambda audit: audit.changes.periods),
     _sheet(
         "Metrics by period",
-        "Each metric in each period and level.",
+        "Each metric in each period and group.",
         lambda audit: audit.ask(MetricsOverTime(audit.plan.baseline, audit.measured)),
     ),
     _sheet(
         "Gaps by period",
-        "Each level's gap from its reference in each period.",
+        "Each group's gap from its reference in each period.",
         lambda audit: audit.ask(GapsOverTime(audit.plan.baseline)),
     ),
     _sheet(
         "Population",
-        "Each level's share of each period's people.",
+        "Each group's share of those scored in each period.",
         lambda audit: audit.ask(Population(audit.plan.baseline)),
     ),
 )
 SECTIONS = (
     Section(
-        "over_time", "Over time", blocks, (Need.PERIODS,), _is_asked, brief=brief, sheets=SHEETS
+        "over_time",
+        "Over time",
+        blocks,
+        (Need.PERIODS,),
+        _is_asked,
+        brief=brief,
+        problems=lambda audit: problems_of(audit.changes),
+        sheets=SHEETS,
     ),
 )

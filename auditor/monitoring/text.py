@@ -1,19 +1,18 @@
-"""Changes over time in plain sentences. Every number and verdict here was decided elsewhere."""
+"""One change over time in plain sentences. Every number and verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
-import numpy as np
 import pandas as pd
 
-from auditor.arrays import Array
-from auditor.constants import ACCOUNTED_SHARE, TOLERANCE
-from auditor.core.data.grouping import OVERALL
-from auditor.findings.text import Row, point_digits, ratio_text, where
-from auditor.monitoring.attribution import OPPOSITE
-from auditor.monitoring.judge import Power, is_mostly_late, is_underpowered
-from auditor.monitoring.measures import AT_EACH_END, CALIBRATION_RATIOS
-from auditor.text import capitalised, counted, group_name, listed, percent
+from auditor.constants import ACCOUNTED_SHARE
+from auditor.core.study import Study
+from auditor.core.words import Words
+from auditor.findings.text import Row, point_digits, ratio_text
+from auditor.findings.verdicts import THE_REST
+from auditor.monitoring.measures import AT_EACH_END, CALIBRATION_RATIOS, IMPACT
+from auditor.monitoring.period_names import PeriodNames
+from auditor.text import capitalised, percent, percent_digits, rough
 
 MEASURES = {
     "sensitivity": "sensitivity",
@@ -28,276 +27,285 @@ MEASURES = {
     "impact_ratio": "the impact ratio",
     "share": "the share of those scored",
 }
-# As headings and on axes. Each of `MEASURES` is as it stands in a sentence.
-LABELS = {name: capitalised(words) for name, words in MEASURES.items()} | {
-    "prevalence": "Outcome rate",
-    "selection_rate": "Share flagged",
-    "above_median": "Share past the baseline's median score",
-    "impact_ratio": "Impact ratio",
-    "share": "Share of those scored",
-}
-AS_NUMBERS = ("auroc", *CALIBRATION_RATIOS, "impact_ratio")  # and not as percentages
-REWEIGHTED = "By reweighting the other periods, the mix of groups"
-KIND_LABELS = {
-    "population": "Who is scored",
-    "scores": "The scores",
-    "outcome_rate": "The outcome rate",
-    "performance": "Performance",
-    "gap": "A gap",
+# These are told by their complements, as the findings tell them.
+ERRORS = {"sensitivity": "miss rate", "specificity": "false alarm rate"}
+AS_NUMBERS = ("auroc", *CALIBRATION_RATIOS, IMPACT)  # and not as percentages
+MOVED_BACK = "The figure then moved back."
+GLOSSES = {
+    "auroc": "AUROC measures discrimination: 0.5 is chance, and 1 is perfect.",
+    IMPACT: "That ratio compares their rates of favourable results: 1 is parity.",
 }
 
 
-def sentence(row: Row) -> str:
-    """The change with its interval, how it went on, and what lies behind it."""
-    index = "" if math.isnan(row["psi"]) else f"; population stability index {row['psi']:.2f}"
-    low, high = _signed(row, "lower"), _signed(row, "upper")
-    change = f"{_signed(row, 'estimate')}{_unit(row)}; {low} to {high}"
-    first = f"{capitalised(claim(row))} ({change}{index})."
-    rest = (part(row) for part in (_at_most, _course, _others, _tradeoff, _mix))
-    return " ".join(filter(None, [first, *rest]))
+class Wording(NamedTuple):
+    """The facts about an audit that the wording of its changes depends on."""
+
+    words: Words
+    confidence: float
+    favoured: str  # what happened to those with the favourable result: "were approved"
+    periods: PeriodNames
+
+    @classmethod
+    def of(cls, study: Study, periods: pd.DataFrame) -> Self:
+        design, words = study.design, study.words
+        assert design.period is not None
+        favoured = f"were {words.not_flagged if design.flag_means == 'penalty' else words.flagged}"
+        if study.model.flagged is None:
+            favoured = "scored on the favourable side of the baseline's median"
+        names = PeriodNames.of(design.period, periods)
+        return cls(words, 1 - 2 * design.inference.tail, favoured, names)
 
 
-def claim(row: Row) -> str:
-    """One clause: when, for whom, and from what to what."""
-    metric, group = row["metric"], group_of(row)
-    before, after = (_level(row, name) for name in ("before", "after"))
-    place = f"{where(group)}, "
-    what, verb = MEASURES.get(metric, ""), "rose" if row["estimate"] > 0 else "fell"
-    if metric == "share":
-        place, what = "", f"{what} with {group}"
-    elif metric == "score_shape":
-        place, what = "", f"the share of scores {row['cut']}"
-    elif metric in AT_EACH_END:
-        what = f"observed over expected among risks {row['cut']}"
-    elif metric == "impact_ratio":
-        what += f" to {row['reference']}"
-    elif row["kind"] == "gap":
-        what, verb = f"the gap in {what} to {row['reference']}", "went"
-    began, later = row["unit"] + row["period"], row["later_text"]
-    when, after = {
-        "gradual": (f"gradually since about {began}", f"{after} over {later}"),
-        "lasting": (f"from {began} on{row['skipped_text']}", after),
-    }.get(row["course"], (f"in {later}", after))
-    return f"{when}, {place}{what} {verb} from {before} {row['earlier_text']} to {after}"
+def label(metric: str, words: Words) -> str:
+    """One of `MEASURES`, as a heading or on an axis."""
+    own = {"prevalence": f"Rate of {words.events}", "selection_rate": f"Share {words.flagged}"}
+    return own.get(metric) or capitalised(MEASURES[metric].removeprefix("the "))
 
 
-def periods_of_figures(
-    changes: pd.DataFrame, periods: pd.DataFrame, unit: str
-) -> dict[str, list[str]]:
-    """Each change's periods in words, so that its figures can be recounted."""
-    baseline = np.flatnonzero(periods["is_baseline"]).tolist()
+def told_label(metric: str, words: Words) -> str:
+    """The `label` of the figure that a change's sentence gives."""
+    if metric == "sensitivity":
+        return f"{capitalised(words.events)} missed"
+    return capitalised(ERRORS[metric]) if metric in ERRORS else label(metric, words)
 
-    def runs(places: Sequence[int]) -> str:
-        return _runs(periods, places, unit)
 
+def with_names(changes: pd.DataFrame, wording: Wording) -> pd.DataFrame:
+    """Each change's group and periods in words, so that its figures can be recounted.
+
+    Sentences use these alone, since a shared audit renames `level` and `period` for its charts.
+    """
+    periods, groups = wording.periods, zip(changes["feature"], changes["level"], strict=True)
     gaps = (
-        sorted(set(range(places[0], len(periods))) - set(places)) for places in changes["later"]
+        sorted(set(range(places[0], len(periods.names))) - set(places))
+        for places in changes["later"]
     )
+    return changes.assign(
+        who=[wording.words.group(feature, level) for feature, level in groups],
+        began_text=list(map(periods.start, changes["period"])),
+        earlier_text=list(map(periods.runs, changes["earlier"])),
+        later_text=list(map(periods.runs, changes["later"])),
+        latest_text=list(map(periods.runs, changes["latest"])),
+        skipped_text=[f", leaving out {periods.runs(places)}" if places else "" for places in gaps],
+    )
+
+
+def sentence(row: Row, wording: Wording) -> str:
+    """The change with its interval and its counts, how it went on, and what lies behind it."""
+    parts = [
+        f"{capitalised(claim(row, wording))}.",
+        f"That is {size(row, wording)}.",
+        counts(row, wording),
+        _stability(row),
+        at_most(row),
+        course(row),
+        others(row, wording),
+        _tradeoff(row, wording),
+        _mix(row, wording),
+        action(row) if row["is_worse"] else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def claim(row: Row, wording: Wording, *, dates_before: bool = True) -> str:
+    """One clause: when, for whom, the figure, and what it was before. It holds no count."""
+    is_lasting = row["course"] == "lasting"
+    when = f"in {row['later_text']}"
+    if is_lasting:
+        when = f"since {row['began_text']}{row['skipped_text']}"
+    way = "up from" if _change(row, "estimate") > 0 else "down from"
+    before = f"{'against' if is_difference(row) else way} {figure(row, 'before')}"
+    if dates_before:
+        before += f" in {row['earlier_text']}"
+    if row["course"] == "gradual":
+        before += f", after a gradual drift from about {row['began_text']}"
+    return f"{when}, {_state(row, wording, is_lasting)}, {before}"
+
+
+def _state(row: Row, wording: Wording, is_present: bool) -> str:
+    """The later figure, and what it is of."""
+    metric, who, words, value = row["metric"], row["who"], wording.words, figure(row, "after")
+    be = "is" if is_present else "was"
+    if is_difference(row):
+        name = ERRORS.get(metric, MEASURES[metric])
+        return f"the {name} among {who} {be} {value} than among {comparator(row, words)}"
+    if metric == "sensitivity":
+        verb = "misses" if is_present else "missed"
+        return f"the model {verb} {value} of {words.events} among {who}"
+    if metric in CALIBRATION_RATIOS:
+        risks = f" with predicted risks {row['cut']}" if metric in AT_EACH_END else ""
+        verb = "are" if is_present else "were"
+        return f"{words.events} among {who}{risks} {verb} {value} times the number predicted"
     return {
-        "earlier_text": [
-            "in the baseline" if places == baseline else f"before ({runs(places)})"
-            for places in changes["earlier"]
-        ],
-        "later_text": list(map(runs, changes["later"])),
-        "latest_text": list(map(runs, changes["latest"])),
-        "skipped_text": [f", leaving out {runs(places)}" if places else "" for places in gaps],
-    }
+        "specificity": f"the false alarm rate among {who} {be} {value}",
+        "auroc": f"the model's AUROC among {who} {be} {value}",
+        "prevalence": f"the rate of {words.events} among {who} {be} {value}",
+        "selection_rate": f"{value} of {who} were {words.flagged}",
+        "above_median": f"{value} of {who} scored past the baseline's median",
+        "share": f"{who} made up {value} of those scored",
+        "score_shape": f"the share of scores {row['cut']} {be} {value}",
+        IMPACT: f"the impact ratio of {who} to {comparator(row, words)} {be} {value}",
+    }[metric]
 
 
-def group_of(row: Row) -> str:
-    return "all rows" if row["feature"] == OVERALL else group_name(row["feature"], row["level"])
+def comparator(row: Row, words: Words) -> str:
+    """Those whom a gap is measured to."""
+    is_rest = row["reference"] == THE_REST
+    return words.others if is_rest else words.group(row["feature"], row["reference"])
 
 
-def unit_of(column: str, periods: pd.DataFrame) -> str:
-    """What goes before a period that is a bare number, as in "batch 42"."""
-    names = periods["period"].str
-    is_bare = names.match(r"-?[\d.]+( |$)").all() and not names.match(r"(19|20)\d\d").all()
-    return f"{column} " if is_bare else ""
+def size(row: Row, wording: Wording) -> str:
+    """Such as "a rise of 33 points (95% confidence interval 25 to 41)"."""
+    change = _change(row, "estimate")
+    low, high = sorted(math.copysign(1, change) * _change(row, end) for end in ("lower", "upper"))
+    ends = f"{_amount(row, low)} to {_amount(row, high)}"
+    way = "rise" if change > 0 else "fall"
+    if is_difference(row):
+        way = "relative " + way
+    interval = f"{100 * wording.confidence:g}% confidence interval {ends}"
+    return f"a {way} of {_amount(row, abs(change))}{_unit(row)} ({interval})"
 
 
-def _runs(periods: pd.DataFrame, places: Sequence[int] | Array, unit: str) -> str:
-    """Such as "batch 29 to 40 and 44 to 55"."""
-    names = periods["period"].to_numpy()
-    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
-    return unit + " and ".join(" to ".join(dict.fromkeys(names[run[[0, -1]]])) for run in runs)
+def counts(row: Row, wording: Wording) -> str:
+    """How many people the later figure is, and how many more than before.
+
+    There are none under weights, nor while outcomes that could change them are still to come.
+    """
+    among, words = row["n_later"], wording.words
+    if math.isnan(among) or not math.isnan(row["at_most"]):
+        return ""
+    count, excess = round(among * own_rate(row)), among * _change(row, "estimate")
+    if row["metric"] == IMPACT:
+        excess *= row["others_after"]
+        fact = f"{count:,} of these {among:,.0f} {words.people} {wording.favoured}"
+        before = "at the earlier ratio"
+    else:
+        fact = f"It missed {count:,} of {among:,.0f} {words.events}"
+        if row["metric"] == "specificity":
+            fact = f"{count:,} of {among:,.0f} {words.non_events} were {words.flagged}"
+        before = "with the earlier gap" if is_difference(row) else "at the earlier rate"
+    if abs(excess) < 1:
+        return f"{fact}."
+    way = "more" if excess > 0 else "fewer"
+    return f"{fact}: about {rough(round(abs(excess)))} {way} than {before}."
 
 
-def _marked(periods: pd.DataFrame, chosen: pd.Series, unit: str) -> str:
-    return _runs(periods, np.flatnonzero(chosen), unit)
+def action(row: Row) -> str:
+    """What to do about a change for the worse."""
+    when = f"around {row['began_text']}"
+    if row["mix_feature"]:
+        mix = f"the mix of {row['mix_feature']} changed {when}"
+        return f"Check why {mix}, and whether the model suits those who were then scored."
+    if row["is_general"] or row["is_overall"]:
+        return f"Check whether the model, its inputs or practice changed {when}."
+    return f"Check whether the data or practice for {row['who']} changed {when}."
 
 
-def headline(
-    status: str, changes: pd.DataFrame, periods: pd.DataFrame, power: Power, unit: str
-) -> str:
-    since = f"since the baseline ({_marked(periods, periods['is_baseline'], unit)})"
-    events, later = changes.drop_duplicates("rank"), periods[periods["is_judged"]]
-    worse = events[events["is_worse"]]
-    if len(periods) == 1:
-        return "No change could be judged: there is only one period."
-    if later.empty:
-        return f"No change could be judged: there is no period {since}. Choose an earlier one."
-    if len(worse):
-        first, over = worse.iloc[0].to_dict(), worse["course"].eq("over")
-        count = f"{counted(len(worse), 'change')} for the worse {since}"
-        if over.all():
-            count += ", now over"
-        elif over.any():
-            count += f", {over.sum()} of them over"
-        cause = first["mix_feature"] and f", mostly as the mix of {first['mix_feature']} changed"
-        rest = _others(first) if first["is_general"] else ""
-        return f"{count}. {capitalised(claim(first))}{cause}. {rest}".strip()
-    kinds = listed(dict.fromkeys(map(_topic, changes.to_dict("records"))), most=7, quote=False)
-    also = f" What did change: {kinds}." if kinds else ""
-    if status == "unjudged":
-        why = "the periods have too few people"
-        if later["is_late"].all():
-            why = "outcomes are still to come for every later period"
-        if not periods["n_outcomes"].any():
-            why = "there are no outcomes, nor impact ratios to follow"
-        return f"Whether anything got worse {since} could not be judged: {why}.{also}"
-    if status == "unsettled" and is_mostly_late(periods):
-        return (
-            f"Whether anything got worse {since} is not settled: outcomes are missing or still to "
-            f"come for {later['is_late'].sum()} of {counted(len(later), 'later period')}.{also}"
-        )
-    if status == "unsettled":
-        return f"There are too few {power.lacks} to tell whether anything got worse {since}.{also}"
-    words = f"No change for the worse was found {since}"
-    if power.metric == "impact_ratio":
-        words += ", but only impact ratios could be judged"
-    elif power.latest != later["period"].iloc[-1]:
-        words += f", but performance could be judged only as far as {unit}{power.latest}"
-    elif is_underpowered(power.in_latest):
-        words += f", but {unit}{power.latest} alone has too few {power.lacks}"
-        words += " to show even a large fall"
-    return f"{words}.{also}"
-
-
-def unordered(column: str, periods: pd.DataFrame) -> str:
-    return (
-        f"No change could be judged: the order in time of '{column}' is not known. It holds "
-        f"{listed(periods['period'])}. Give them all from the earliest, as the period's order "
-        "(--period-order in the command)."
-    )
-
-
-def undated_note(undated: float) -> str:
-    """For the headline, where so many rows have no period that a change could hide among them."""
-    words = f" This leaves out the {percent(undated)} of people whose period is blank."
-    return words if undated > TOLERANCE else ""
-
-
-def cautions(periods: pd.DataFrame, power: Power, unit: str) -> Iterator[str]:
-    """What the list of changes does not cover."""
-    for name in periods["period"][periods["is_short"]]:
-        yield f"The period {unit}{name} is short: it has fewer days or rows than the others."
-    if periods["is_late"].any():
-        late = _marked(periods, periods["is_late"], unit)
-        yield (
-            f"Outcomes are missing or still to come for {late}."
-            " Who is scored and their scores are judged there. A fall in performance is listed"
-            " only if it holds however those outcomes turn out."
-        )
-    if (skipped := ~periods["is_judged"] & ~periods["is_baseline"]).any():
-        yield f"What precedes the baseline is not judged: {_marked(periods, skipped, unit)}."
-    if power.metric:
-        yield (
-            f"In {unit}{power.latest} alone, {_fall(power.metric, power.in_latest)} in "
-            f"{MEASURES[power.metric]} could go unseen. Small groups hide more, and a change that "
-            "lasts is easier to find."
-        )
-    if power.unjudged:
-        groups = listed((group_name(*group) for group in power.unjudged), quote=False)
-        yield f"There are too few people to follow {MEASURES[power.metric]} where {groups}."
-
-
-def _topic(row: Row) -> str:
-    topic = KIND_LABELS[row["kind"]].lower()
-    return f"{topic} (for the better)" if row["kind"] in ("performance", "gap") else topic
-
-
-def _fall(metric: str, size: float) -> str:
-    if not size < 0.5:
-        return "even a very large fall"
-    return "a fall of under " + (
-        f"{size:.2f}" if metric in AS_NUMBERS else counted(max(100 * size, 1), "point")
-    )
-
-
-def _at_most(row: Row) -> str:
+def at_most(row: Row) -> str:
     if math.isnan(row["at_most"]):
         return ""
-    return f"However the missing outcomes turn out, it is at most {_level(row, 'at_most')}."
+    name = ERRORS.get(row["metric"], MEASURES[row["metric"]])
+    bound = f"at {'least' if row['metric'] in ERRORS else 'most'} {figure(row, 'at_most')}"
+    return f"However the missing outcomes turn out, the {name} is {bound}."
 
 
-def _course(row: Row) -> str:
+def course(row: Row) -> str:
     if not math.isnan(row["recent"]):
-        return f"Most recently, in {row['latest_text']}, it was {_level(row, 'recent')}."
+        return f"Most recently, in {row['latest_text']}, the figure was {figure(row, 'recent')}."
     return {
-        "over": "It then moved back.",
-        "unclear": "The periods after that do not show whether it lasted.",
+        "over": MOVED_BACK,
+        "unclear": "Later periods do not show whether this lasted.",
     }.get(row["course"], "")
 
 
-def _level(row: Row, name: str) -> str:
-    is_difference = row["kind"] == "gap" and row["metric"] != "impact_ratio"
-    return _signed(row, name) + _unit(row) if is_difference else _value(row, row[name])
-
-
-def _others(row: Row) -> str:
+def others(row: Row, wording: Wording) -> str:
     if row["kind"] == "gap" or math.isnan(row["others_before"] + row["others_after"]):
         return ""
-    before, after = (_value(row, row[name]) for name in ("others_before", "others_after"))
+    before, after = (figure(row, name) for name in ("others_before", "others_after"))
     moved = f"stayed at {after}" if before == after else f"went from {before} to {after}"
-    return f"In the other groups by {row['feature']}, it {moved}."
+    return f"For {wording.words.others}, the figure {moved}."
 
 
-def _tradeoff(row: Row) -> str:
-    if row["kind"] != "population" or row["metric"] not in OPPOSITE:
+def _stability(row: Row) -> str:
+    if math.isnan(row["psi"]):
         return ""
+    return f"The population stability index, where 0 is no shift, is {row['psi']:.2f}."
+
+
+def _tradeoff(row: Row, wording: Wording) -> str:
+    if row["kind"] != "population" or row["metric"] not in ERRORS:
+        return ""
+    opposite = "False alarms" if row["metric"] == "sensitivity" else "Misses"
     return (
-        f"This trades against {OPPOSITE[row['metric']]}, and the outcome rate moved with the "
-        "scores: it is a change in who is scored."
+        f"{opposite} moved the other way, and the rate of {wording.words.events} moved with the "
+        "scores. So this is a change in who is scored, and no fault of the model."
     )
 
 
-def _mix(row: Row) -> str:
+def _mix(row: Row, wording: Wording) -> str:
     """Whether the people changed, or the model did."""
     share = row["mix_part"] / row["estimate"] if row["estimate"] else math.nan
     if math.isnan(share) or (share < ACCOUNTED_SHARE and row["kind"] == "population"):
         return ""
+    parts = {0.1: "almost none", 0.9: f"about {share:.0%}", 1.1: "nearly all"}
+    part = next((words for limit, words in parts.items() if share < limit), "more than all")
+    accounts = f"A change in the mix of groups accounts for {part} of this"
     if share < ACCOUNTED_SHARE:
-        part = "almost none" if share < 0.1 else f"about {share:.0%}"
-        words = f"{REWEIGHTED} accounts for {part} of it."
-        if row["kind"] == "performance" and row["is_worse"]:
-            words += " Check whether the model, its inputs or practice changed."
-        return words
-    if share < 0.9:
-        part = f"about {share:.0%}"
-    else:
-        part = "nearly all" if share <= 1.1 else "more than all"
-    group = group_name(row["mix_feature"], row["mix_level"])
-    return (
-        f"{REWEIGHTED} accounts for {part} of it, chiefly {group}, which "
-        f"went from {percent(row['mix_before'])} of those scored to {percent(row['mix_after'])}."
-    )
+        return f"{accounts}."
+    group = wording.words.group(row["mix_feature"], row["mix_level"])
+    before, after = percent(row["mix_before"]), percent(row["mix_after"])
+    return f"{accounts}: chiefly, {group} went from {before} of those scored to {after}."
 
 
-def _value(row: Row, value: float) -> str:
-    if row["metric"] == "impact_ratio":
+# Figures, in the direction in which they are told.
+
+
+def is_difference(row: Row) -> bool:
+    return bool(row["kind"] == "gap" and row["metric"] != IMPACT)
+
+
+def told(row: Row, value: float) -> float:
+    """A sensitivity as a miss rate, and a specificity as a false alarm rate."""
+    return 1 - value if row["metric"] in ERRORS else value
+
+
+def own_rate(row: Row) -> float:
+    """The group's own later figure, also where the change is in its gap."""
+    if row["metric"] == IMPACT:
+        return float(row["after"] * row["others_after"])
+    return told(row, row["after"] + (row["others_after"] if is_difference(row) else 0))
+
+
+def figure(row: Row, name: str) -> str:
+    """One of the change's figures, such as `before`."""
+    if not is_difference(row):
+        return printed(row, told(row, row[name]))
+    gap = _change(row, name)
+    return f"{_amount(row, abs(gap))}{_unit(row)} {'lower' if gap < 0 else 'higher'}"
+
+
+def printed(row: Row, value: float) -> str:
+    if row["metric"] == IMPACT:
         return ratio_text(value)
     if row["metric"] in AS_NUMBERS:
         return f"{value:.2f}"
-    return (
-        f"{value:.1%}" if abs(row["estimate"]) < 0.03 and 0.001 < value < 0.999 else percent(value)
-    )
+    return f"{value:.{decimals(row, value) - 2}%}"
 
 
-def _signed(row: Row, name: str) -> str:
+def decimals(row: Row, value: float) -> int:
+    """Those of `value` that are printed. A slight change gets one more, or it would not show."""
     if row["metric"] in AS_NUMBERS:
-        return f"{row[name]:+z.2f}".replace("-", "−")
-    digits = point_digits(abs(row["estimate"]))
-    return f"{100 * row[name]:+z.{digits}f}".replace("-", "−")
+        return 2
+    return 2 + max(percent_digits(value), int(abs(row["estimate"]) < 0.03 and 0 < value < 1))
+
+
+def _change(row: Row, name: str) -> float:
+    return float(-row[name] if row["metric"] in ERRORS else row[name])
+
+
+def _amount(row: Row, difference: float) -> str:
+    if row["metric"] in AS_NUMBERS:
+        return f"{difference:z.2f}".replace("-", "−")
+    return f"{100 * difference:z.{point_digits(abs(row['estimate']))}f}".replace("-", "−")
 
 
 def _unit(row: Row) -> str:

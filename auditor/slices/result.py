@@ -72,6 +72,7 @@ class Slices:
     metadata: dict[str, Any]
     _frame: pd.DataFrame = field(repr=False)
     _judged: pd.DataFrame = field(repr=False)  # the answer to the `Discovery`
+    _wording: Wording = field(repr=False)
 
     def rows(self, rank: int) -> pd.Series:
         """Mark one slice's rows in the data, both those searched and those held out.
@@ -137,6 +138,7 @@ def discover_slices(
         {str(key): value for key, value in metadata.items()},
         cohort.frame if frame is None else frame,
         judged,
+        wording,
     )
 
 
@@ -158,6 +160,12 @@ def filtered(result: Slices, study: Study, keep: Callable[[Slice], bool]) -> Sli
         slices={rank: result.slices[rank] for rank in table["rank"]},
         _judged=kept,
     )
+
+
+def first_concern(slices: Slices) -> str:
+    """The claim of the first slice of concern, if there is one."""
+    rows = shortlist(slices._judged).query("status == 'concern'").to_dict("records")
+    return findings.claim(rows[0], slices._wording) if rows else ""
 
 
 def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:

@@ -1,0 +1,30 @@
+"""Harms that the status of the findings does not cover, and that their headline must not hide."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from auditor.monitoring.result import ChangeSummary
+from auditor.slices.result import Slices, first_concern
+
+Alerts = dict[Literal["changes", "slices"], str]
+# For a shared document that may not say what the analyst's own audit found.
+WITHHELD_ALERTS: Alerts = {
+    "changes": "Results got worse over time; the details are withheld, to protect small groups.",
+    "slices": "A search found a slice of concern, which is withheld to protect small groups.",
+}
+
+
+def of_changes(changes: Callable[[], ChangeSummary]) -> Alerts:
+    try:
+        sentence = changes().first_worse
+    except ValueError:  # there are no periods, or tracking will say what is wrong with them
+        return {}
+    return {"changes": sentence} if sentence else {}
+
+
+def of_slices(search: Callable[[], Slices]) -> Alerts:
+    try:
+        claim = first_concern(search())
+    except ValueError:  # the search will say what is wrong
+        return {}
+    return {"slices": f"A search of other groups found a concern: {claim}."} if claim else {}
