@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.adjustment.case_mix import checked_columns
-from auditor.api.alerts import Alerts
+from auditor.api.alerts import WITHHELD_ALERTS, Alerts
 from auditor.api.conclusion import stamped
 from auditor.api.workspace import Workspace
 from auditor.arrays import Array
@@ -117,7 +117,9 @@ class SharedAudit(Workspace):
         return self._shared_findings
 
     def _alerts(self, findings: Findings) -> Alerts:
-        return self.unpooled.alerts
+        """The analyst's own, each in the words that may be shared."""
+        shared = WITHHELD_ALERTS | super()._alerts(findings)
+        return {subject: shared[subject] for subject in self.unpooled.alerts}
 
     @cached_property
     def judged(self) -> pd.DataFrame:

@@ -11,12 +11,13 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import recall_score, roc_auc_score
 
 from auditor import InferenceConfig, Plan, load_table
-from auditor.api.conclusion import WORSE_OVER_TIME
+from auditor.api.alerts import WITHHELD_ALERTS
 from auditor.api.workspace import Workspace
 from auditor.cli import main
 from auditor.disclosure.shared_audit import shareable
 from auditor.metrics import AUROC, F1Score, Sensitivity
 from auditor.monitoring import section
+from auditor.monitoring.problems import problems_of
 from auditor.monitoring.result import lines
 from auditor.view.charts.spec import vega_lite
 from benchmarks.drift import FEATURES, missing_more, months, tracker, with_a_fall
@@ -333,10 +334,13 @@ def test_a_shared_report_draws_no_small_cell_and_hides_no_harm():
     for least, is_shown in ((3, True), (120, False)):
         protected = shareable(audit.with_plan(audit.plan.but(min_cell=least)))
         found, cells = protected.changes, section.series(protected, "sensitivity", "site")
-        assert found.status == "worse" and ("site = S6," in found.headline) == is_shown
+        assert found.status == "worse" and ("site is S6," in found.headline) == is_shown
         assert (cells[["n_pos", "n_neg"]].to_numpy() >= least).all()
         assert found.headline in list(section.blocks(protected))
-        assert protected.findings().headline.count(WORSE_OVER_TIME) == 1
+        alert, (problem,) = protected.alerts["changes"], problems_of(found)
+        assert protected.findings().headline.endswith(alert)
+        assert (alert == WITHHELD_ALERTS["changes"]) != is_shown
+        assert ("S6" in alert) == ("S6" in str(problem)) == bool(problem.bars) == is_shown
     assert "no figures to show" in str(vega_lite(lines(cells[:0], ["1"], "Sensitivity")))
 
 
@@ -389,19 +393,24 @@ def test_the_headline_of_the_findings_tells_of_a_change_for_the_worse(is_worse, 
     audit = workspace(frame)
     timeless = audit.with_plan(audit.plan.but(period=None)).findings()
     assert (audit.track().status == "worse") == is_worse and timeless.status != "concern"
+    before, after = (1 - sensitivity(frame.query(when)) for when in ("month == 1", "month >= 7"))
+    alert = (
+        f"Since month 7, the model misses {after:.0%} of cases among all people, "
+        f"up from {before:.0%}."
+    )
     for found in (audit.findings(), shareable(audit).findings(), tracker(frame).findings("score")):
-        assert found.headline == timeless.headline + f" {WORSE_OVER_TIME}" * is_worse
-        assert found.status == timeless.status and repr(found).count(WORSE_OVER_TIME) == is_worse
+        assert found.headline == timeless.headline + f" {alert}" * is_worse
+        assert found.status == timeless.status and repr(found).count(alert) == is_worse
     frame.to_csv(tmp_path / "d.csv")
     options = "--outcome y --score score --threshold 0.2 --by group --period month --fail-on-gap"
     run = CliRunner().invoke(main, ["run", str(tmp_path / "d.csv"), *options.split()])
-    assert (run.exit_code, run.stderr.count(WORSE_OVER_TIME)) == (0, is_worse)
+    assert (run.exit_code, run.stderr.count(alert)) == (0, is_worse)
 
 
 def test_a_later_baseline_takes_the_change_out_of_the_headline_and_a_faulty_one_stops_nothing():
     for baseline in (["8"], ["no such month"]):
         headline = workspace(FALLEN, baseline=baseline).findings().headline
-        assert "group = B" in headline and WORSE_OVER_TIME not in headline
+        assert "group is B" in headline and "month" not in headline
 
 
 @pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")

@@ -14,7 +14,7 @@ from scipy.special import logit
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from auditor import Audit, Auditor, InferenceConfig, Plan, load_table
-from auditor.api.conclusion import SLICE_OF_CONCERN
+from auditor.api.alerts import WITHHELD_ALERTS
 from auditor.api.workspace import Workspace
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.conditions import Condition, Slice
@@ -388,7 +388,14 @@ def test_a_headline_with_no_concern_tells_of_a_slice_that_has_one(is_asked):
     audit = audit.with_plan(audit.plan.but(discover=is_asked, features=[{"column": "sex"}]))
     found = audit.findings()
     assert found.status != "concern" and "concern" in set(audit.discover().table.status)
-    assert found.headline.endswith(SLICE_OF_CONCERN) == is_asked
+    first = audit.discover().slices[1]
+    assert all(column in found.headline for column in first.columns) == is_asked
+    if is_asked:
+        inside = audit.frame[first.rows(audit.frame)]
+        protected = shareable(audit.with_plan(audit.plan.but(min_cell=int(inside.y.sum()) + 1)))
+        headline = protected.findings().headline
+        assert headline.endswith(WITHHELD_ALERTS["slices"])
+        assert not any(column in headline for column in first.columns)
 
 
 def test_a_second_lead_that_a_decision_ranks_less_well_is_weighed_against_the_first():
