@@ -51,6 +51,7 @@ class PageOne(NamedTuple):
     briefs: list[Line]
     scorecard: Markup
     cautions: list[str]
+    is_protected: bool  # whether small groups are
 
 
 def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str, str]) -> PageOne:
@@ -74,6 +75,7 @@ def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str
         briefs=[(f"{title}:" if title[-1].isalpha() else title, it) for title, it in briefs if it],
         scorecard=scorecard_table(findings.scorecard),
         cautions=limits.cautions(audit),
+        is_protected=audit.plan.min_cell > 1,
     )
 
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from html import unescape
+from string import ascii_uppercase
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from auditor.evaluation import section as evaluation
 from auditor.metrics.catalogue import built_ins
 from auditor.report import contents, document, page_one
 from auditor.report import methods as tripod
-from auditor.view.blocks import Section
+from auditor.view.blocks import Bar, Decision, Problem, Section
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -53,12 +54,93 @@ def gap():
 
 
 def test_page_one_says_what_was_audited_what_was_found_and_what_to_do(gap):
-    first = first_page(document.render(gap))
-    expected = [*list(COVER.values())[:-1], *COVER["sign_off"], "<b>1. g = b.</b>"]
-    assert not [
-        words for words in [*expected, "'a', 'd' of g", "sa-scorecard"] if words not in first
+    page = document.render(gap)
+    first, banner = first_page(page), re.search('class="status">(.*?)</p>', page)[1]
+    expected = [*list(COVER.values())[:-1], *COVER["sign_off"], "sa-scorecard", "What to do:"]
+    assert not [words for words in expected if words not in first]
+    assert "people whose g is b" in banner and "%" not in banner
+    assert "<h4>People whose g is b</h4>" in first and "600 of 1,000" in first
+    assert re.search(r'class="bar own"><i><i style="width: 60.0%"', first)
+
+
+def test_four_sheets_come_before_an_appendix_whose_links_all_lead_somewhere(gap):
+    page = document.render(gap)
+    assert re.findall(r'class="sheet">\s*<h2 id="(\w+)"', page) == [
+        "findings",
+        "options",
+        "limits",
+        "appendix",
     ]
-    assert first.count("<img") == 1 and "the model misses 60% of cases" in first
+    front, _, appendix = page.partition('id="appendix"')
+    listed = re.findall(r'<li><a href="#(\w+)">', appendix)
+    headings = re.findall(r'<h2 id="(\w+)">([A-Z])\. ', appendix)
+    assert headings == list(zip(listed, ascii_uppercase, strict=False))
+    assert {"screened", "options_in_detail", "methods"} < set(listed)
+    assert set(re.findall(r'href="#(\w+)"', page)) <= set(re.findall(r'id="(\w+)"', page))
+    limits = unescape(front.partition('id="limits"')[2])
+    assert "'a', 'd'" in limits and gap.threshold_story in limits and "0 left out" in limits
+
+
+@pytest.mark.parametrize("unit", [None, "count", "weight"])
+def test_what_the_model_does_for_everybody_agrees_with_a_recount(unit):
+    frame = cohort(900).assign(w=lambda f: 1 + (f.id % 4) * bool(unit))
+    frame["y"] = frame.y.mask(frame.index % 9 == 0)
+    words = {"people": "patients", "events": "falls", "flagged": "called"}
+    said = page_one.for_everybody(audit_of(frame, words=words, **{unit: "w"} if unit else {}))
+    flagged, cases = frame.s >= 0.3, frame.y == 1
+    for part, whole, noun in (
+        (flagged, frame.w > 0, "patients"),
+        (flagged & cases, cases, "known"),
+    ):
+        part, whole = frame.w[part].sum(), frame.w[whole].sum()
+        assert f"{part / whole:.0%} of {noun}" in said
+        assert (f"({part:,} of {whole:,})" in said) == (unit != "weight")
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "changes", "expected"),
+    [
+        (lambda f: f.y.mask(f.s >= 0.3), {}, "known only for those who were not flagged"),
+        (lambda f: f.y.mask(f.s < 0.3), {}, "known only for those who were flagged"),
+        (lambda f: f.y, {"outcome": None}, "No outcomes are known"),
+        (lambda f: f.y, {"scores": [{"column": "s"}]}, "No threshold is set"),
+    ],
+)
+def test_no_share_caught_is_given_where_it_cannot_be_counted(outcomes, changes, expected):
+    said = page_one.for_everybody(audit_of(cohort().assign(y=outcomes), **changes))
+    assert expected in said and "caught" not in said
+
+
+def with_problems(monkeypatch, findings, changes):
+    """Sections that hold only rows, for groups of these names."""
+
+    def section(key, names):
+        harm = "The model missed 500 of 799 cases (63%, against 33% for other people). " * 2
+        bars = Bar("This group", 0.63, "63%"), Bar("Other people", 0.33, "33%")
+        rows = [Problem(name, harm, "It is sure.", "Act.", "Cases missed", bars) for name in names]
+        return Section(key, key, lambda audit: iter(()), problems=lambda audit: rows)
+
+    sections = {"findings": section("findings", findings), "time": section("over_time", changes)}
+    monkeypatch.setattr(contents, "SECTIONS", sections)
+
+
+def test_rows_that_do_not_fit_move_whole_to_sheet_two_but_a_change_over_time_stays(monkeypatch):
+    names = [f"People whose ward is <{n}> {'far away ' * 20}".strip() for n in range(15)]
+    with_problems(monkeypatch, names[:12], names[12:])
+    page = document.render(audit_of(cohort(300), name="many.csv"))
+    shown, every = (
+        re.findall("<h4>(.*?)</h4>", part) for part in (first_page(page), unescape(page))
+    )
+    assert {names[0], names[12]} < set(shown) and sorted(every) == sorted(names)
+    assert f"{15 - len(shown)} more problems are on sheet two" in page and "<0>" not in page
+
+
+def test_a_change_over_time_is_not_shown_under_a_reassuring_banner(monkeypatch):
+    with_problems(monkeypatch, [], ["People whose site is B"])
+    audit = audit_of(from_counts(a=(8000, 2000, 3000, 17000), b=(8000, 2000, 3000, 17000)))
+    first = first_page(document.render(audit))
+    assert audit.findings().status == "clear" and "sa-headline mixed" in first
+    assert "got worse for people whose site is B" in first and "no action" not in first
 
 
 def test_changing_the_cover_draws_nothing_again_and_changing_a_setting_does(gap, monkeypatch):
@@ -87,14 +169,16 @@ def test_evidence_follows_the_findings():
 
 
 def test_the_report_has_the_main_table_of_compare_groups(gap):
-    page = document.render(gap).partition("<h2>Comparing groups")[2].partition("<h2>")[0]
+    page = document.render(gap).partition('<h2 id="groups"')[2].partition("<h2")[0]
     assert "g, against a" in page and re.search(r">b</th>.*?>0\.400 <", page, re.S)
 
 
-def test_with_no_concern_the_chart_has_the_largest_gaps_and_their_status():
+def test_with_no_concern_page_one_says_what_cannot_be_ruled_out_and_what_to_do():
     audit = audit_of(from_counts(a=(80, 20, 30, 170), b=(74, 26, 30, 170)))
-    rows = page_one.chart(audit)["layer"][0]["data"]
-    assert rows.label.iloc[0] == "Unsettled: g = b" and "26%, against 20%" in rows.text.iloc[0]
+    first, gaps = first_page(document.render(audit)), audit.findings().groups.largest_gap
+    assert audit.findings().headline in first and 'class="problem"' not in first
+    assert "<b>People whose g is b:</b>" in first and gaps.iloc[1] and gaps.iloc[1] in first
+    assert "Gather more data" in first
 
 
 def test_the_order_methods_and_checklist_do_not_depend_on_titles(monkeypatch):
@@ -102,7 +186,7 @@ def test_the_order_methods_and_checklist_do_not_depend_on_titles(monkeypatch):
     monkeypatch.setattr(contents, "SECTIONS", retitled)
     monkeypatch.setattr(document, "image", lambda chart, kind: b"")
     page = document.render(audit_of(cohort(300), name="retitled.csv", min_cell=0))
-    assert re.findall("<h2>(.*?)</h2>", page)[0] == "FINDINGS"
+    assert re.findall("<h2.*?>(.*?)</h2>", page)[0] == "FINDINGS"
     assert "Calibration plots use" in page and "LEVELS; CALIBRATION" in page
 
 
@@ -146,31 +230,59 @@ TOO_WIDE = """() => [...document.querySelectorAll('.sa-scroll')]
     .map(box => box.outerHTML.slice(0, 200))"""
 
 
-@pytest.mark.slow
-@needs_chromium
-def test_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
-    typical = document.render(gap)
-    quick = {
-        title: Section(title, title, lambda audit: iter(()), brief=lambda audit: "Wide words " * 50)
-        for title in ("Options", "Over time", "Slices")
-    }
-    quick["levels"] = Section(
-        "levels", "Results by level", lambda audit: evaluation.by_level(audit, audit.measured)
-    )
-    monkeypatch.setattr(contents, "SECTIONS", quick)
-    audit = crowded("Wide Mammoth ward ")
-    wide = dict.fromkeys(COVER, "W語" * 400) | {"sign_off": ["A"] * 9}
-    pages = [typical, *map(document.render, (audit, audit.with_plan(audit.plan.but(cover=wide))))]
+SMALLEST_TYPE = """() => Math.min(...[...document.querySelectorAll('body *')]
+    .filter(part => [...part.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
+    .map(part => parseFloat(getComputedStyle(part).fontSize)))"""
+
+
+def check_in_print(*pages):
     with chromium() as browser:
         tab = browser.new_page(viewport={"width": 688, "height": 900})  # A4, less its margins
         tab.emulate_media(media="print")
         for page in pages:
             tab.set_content(page)
-            assert tab.evaluate(TOO_WIDE) == []
+            assert tab.evaluate(TOO_WIDE) == [] and tab.evaluate(SMALLEST_TYPE) >= 12  # 9 points
             tab.add_style_tag(content=".summary ~ * { display: none }")
             for paper in ("A4", "Letter"):
                 assert len(re.findall(rb"/Type /Page\b", tab.pdf(format=paper))) == 1
-    assert "W語" * 400 in page  # in full, on the next page
+
+
+@pytest.mark.slow
+@needs_chromium
+@pytest.mark.parametrize("name", ["readmission", "lending", "hiring"])
+def test_a_samples_page_one_is_one_sheet_with_every_problem(name):
+    sample = f"sample_data/{name}_synthetic"
+    page = document.render(Workspace(load_table(f"{sample}.csv"), Plan.load(f"{sample}.plan.json")))
+    check_in_print(page)
+    assert 'class="problem"' in first_page(page) and "on sheet two" not in page
+    if name == "readmission":
+        facts = ["99%", "whose site is B", "risk_new", "Medicaid"]
+        assert not [fact for fact in facts if fact not in first_page(page)]
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_a_crowded_page_one_fits_a_sheet_and_no_table_is_wider_than_one(gap, monkeypatch):
+    typical, long = document.render(gap), "Wide words " * 18
+    quick = {
+        "findings": contents.SECTIONS["findings"]._replace(blocks=lambda audit: iter(())),
+        "options": Section(
+            "options",
+            "Options",
+            lambda audit: iter(()),
+            decision=lambda audit: Decision(long, long),
+        ),
+        "slices": Section("slices", "Slices", lambda audit: iter(()), brief=lambda audit: long),
+        "levels": Section(
+            "levels", "Results", lambda audit: evaluation.by_level(audit, audit.measured)
+        ),
+    }
+    monkeypatch.setattr(contents, "SECTIONS", quick)
+    audit = crowded("Wide Mammoth ward ")
+    wide = dict.fromkeys(COVER, "W語" * 400) | {"sign_off": ["A"] * 9}
+    pages = [typical, *map(document.render, (audit, audit.with_plan(audit.plan.but(cover=wide))))]
+    check_in_print(*pages)
+    assert "W語" * 400 in pages[-1]  # in full, under Limits
 
 
 @pytest.mark.slow

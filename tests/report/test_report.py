@@ -31,8 +31,8 @@ def test_the_report_is_complete_self_contained_and_free_of_rows():
     audit = audit_of(frame, inference={"resampling": "cluster", "cluster": "id"})
     page = document.render(audit)
     first_page = page[page.index('class="summary"') : page.index("</section>")]
-    assert "1. g = &lt;b&gt;x&lt;/b&gt;" in first_page and "s &gt;= 0.3" in first_page
-    titles = re.findall("<h2>(.*?)</h2>", page)
+    assert "People whose g is &lt;b&gt;x&lt;/b&gt;" in first_page and "s &gt;= 0.3" in page
+    titles = re.findall(r"<h2.*?>(?:[A-Z]\. )?(.*?)</h2>", page)
     assert {"Findings", "Calibration", "Errors", "Comparing models", "Small groups"} < set(titles)
     assert titles[-3:] == [
         "Methods",
@@ -40,7 +40,7 @@ def test_the_report_is_complete_self_contained_and_free_of_rows():
         "Reproducing this report",
     ]
     assert audit.table.digest in page and "share &#39;id&#39; were resampled together" in page
-    assert not re.search(r'<script|<b>x|<i>|(src|href)="(?!data:)|patient-\d', page)
+    assert not re.search(r'<script|<b>x|<i>|(src|href)="(?!data:|#)|patient-\d', page)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_score_with_no_outcome_and_no_threshold_gets_a_report(use):
     audit = audit_of(frame, None, outcome=None, flag_means=use)
     page = unescape(document.render(audit))
     assert audit.findings().status == "concern" and audit.findings().headline in page
-    assert "<h2>Impact ratios</h2>" in page and "comparing groups" in page
+    assert '<h2 id="impact">' in page and "comparing groups" in page
 
 
 def test_a_part_that_is_refused_is_left_out_with_its_reason():
@@ -73,7 +73,7 @@ def test_a_part_that_is_refused_is_left_out_with_its_reason():
         audit.track()
     page = unescape(document.render(audit))
     assert f"Not in this report: over time. {refusal.value}" in page
-    assert "<h2>Calibration</h2>" in page and "<h2>Over time</h2>" not in page
+    assert '<h2 id="calibration">' in page and 'id="over_time"' not in page
 
 
 def test_excel_holds_text_and_never_formulas_or_links():
