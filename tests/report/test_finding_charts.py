@@ -92,5 +92,5 @@ def test_a_shared_curve_has_no_band_with_a_small_count():
 
 
 def test_a_withheld_finding_has_no_chart():
-    audit = audit_of(from_counts(a=(800, 200, 300, 1700), b=(3, 60, 30, 5)))
+    audit = audit_of(from_counts(a=(800, 200, 300, 1700), b=(3, 60, 3, 2), c=(80, 20, 30, 170)))
     assert chart_of(audit, "missed_more") and not chart_of(shareable(audit), "missed_more")

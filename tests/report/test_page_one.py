@@ -35,7 +35,7 @@ COVER = {
 def audit_of(frame, features="g", name="a.csv", **changes):
     plan = Plan(
         flag_means="help",
-        outcome={"column": "y"},
+        outcome={"column": "y", "allow_blank": True},
         scores=[{"column": "s", "threshold": {"value": 0.3}}],
         features=[{"column": name} for name in features],
         resamples=20,
@@ -127,7 +127,7 @@ def with_problems(monkeypatch, findings, changes):
 def test_rows_that_do_not_fit_move_whole_to_sheet_two_but_a_change_over_time_stays(monkeypatch):
     names = [f"People whose ward is <{n}> {'far away ' * 20}".strip() for n in range(15)]
     with_problems(monkeypatch, names[:12], names[12:])
-    page = document.render(audit_of(cohort(300), name="many.csv"))
+    page = document.render(audit_of(from_counts(a=(80, 20, 30, 170), b=(20, 80, 30, 170))))
     shown, every = (
         re.findall("<h4>(.*?)</h4>", part) for part in (first_page(page), unescape(page))
     )
