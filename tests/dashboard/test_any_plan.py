@@ -129,8 +129,8 @@ def test_clusters_can_be_numbered_within_another_column(entry):
 def test_compare_groups_sets_the_features_own_reference(entry):
     visitor, _ = opened(entry, intersections=[["g", "h"]])
     visitor.visit("groups")
-    visitor.set("selectbox", "Reference level", "b")
+    visitor.set("selectbox", "Reference group", "b")
     assert [feature.reference for feature in visitor.session.plan.features] == ["b", None]
     visitor.set("selectbox", "Group by", "g × h")
-    visitor.set("selectbox", "Reference level", "c × y")
+    visitor.set("selectbox", "Reference group", "c × y")
     assert [feature.reference for feature in visitor.session.plan.features] == ["c", "y"]

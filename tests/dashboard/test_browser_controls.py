@@ -113,7 +113,7 @@ def test_a_button_takes_what_its_box_shows_without_enter(user):
     user.sees_error("Sensitivity at least, %: 150 is not a percentage", target)
     assert "'sensitivity at least 54%'" in user.text
 
-    user.page.get_by_text("By level").click()
+    user.page.get_by_text("By group").click()
     user.settle("Thresholds in use")
     target.fill("85")
     user.press("Use these thresholds")
@@ -161,7 +161,7 @@ def test_changes_of_mind_in_the_mapping(user):
     user.bring()
     user.choose("Positive value", "0")
     user.settle("'outcome' is positive ('0')")
-    user.open("Intervals")
+    user.open("Confidence intervals")
     user.choose("Resampling", "Stratified")
     user.choose(r"Cluster \(optional\)", "site")
     user.settle("resampled together")
@@ -196,7 +196,7 @@ def test_filters_keep_their_places_and_errors_stay_beside_their_boxes(user):
     user.page.keyboard.press("Enter")
     user.sees_error("From: No rows are left", user.box("From"))
 
-    user.open("Bins, rare levels")
+    user.open("Bins, small groups")
     edges = user.page.locator(".st-key-edges-of-income input")
     edges.fill("5,000, 1o,000")
     edges.press("Enter")

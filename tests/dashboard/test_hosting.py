@@ -74,7 +74,7 @@ def test_a_samples_only_server_refuses_too_many_groups_and_sets_no_cookie():
         tab.page.keyboard.press("Escape")
         tab.settle("Too small to judge in 'patient_id'")
         tab.visit("Metrics")
-        assert "this server takes 2,000. 'patient_id' has the most levels" in tab.text
+        assert "this server takes 2,000. 'patient_id' has the most groups" in tab.text
         assert not [cookie for cookie in tab.page.context.cookies() if "auditor" in cookie["name"]]
 
 

@@ -147,9 +147,9 @@ def test_a_wrong_file_a_wrong_separator_and_a_sample_lose_no_setting(tab):
 
 def test_undo_brings_back_the_thresholds_that_another_feature_replaced(tab):
     tab.visit("Thresholds")
-    tab.page.get_by_text("By level", exact=True).first.click()
+    tab.page.get_by_text("By group", exact=True).first.click()
     tab.settle("Use these thresholds")
-    tab.choose("A threshold for each level of", "site")
+    tab.choose("A threshold for each group of", "site")
     tab.settle("c", within=".stMain tbody tr:nth-child(3) > :first-child")
     tab.press("Use these thresholds")
     tab.settle("have replaced those by 'sex'")

@@ -140,7 +140,7 @@ def test_thresholds_are_typed_tuned_and_set_by_level(visitor):
 def test_calibration_explains_and_offers_to_clip(visitor):
     visitor.upload(cohort().assign(s=lambda f: f.s.round(1), r=lambda f: f.r * 900), PLAN)
     assert "exactly 0 or 1" in visitor.visit("calibration")
-    assert "exactly 0 or 1" not in visitor.press("Clip them by a millionth")
+    assert "exactly 0 or 1" not in visitor.press("Move those risks in by a millionth")
     assert "not a probability" in visitor.set("selectbox", "Model under audit", "r")
 
 
@@ -216,7 +216,7 @@ def test_a_box_takes_no_number_that_was_not_meant(visitor):
     visitor.set("text_input", "Tolerance", "10%")
     assert "Resamples: Type a number" in visitor.set("number_input", "Resamples", None)
     visitor.visit("metrics")
-    visitor.set("text_input", "Cost of a missed case", "2,5")
+    visitor.set("text_input", "Cost of a miss", "2,5")
     plan = visitor.session.plan
     assert (plan.tolerance, plan.resamples, plan.false_negative_cost) == (0.1, 20, 2.5)
     visitor.visit("thresholds")
@@ -292,4 +292,4 @@ def test_the_findings_link_to_a_harm_that_only_another_page_shows(analyst):
     analyst.session.change(features=[{"column": "x0"}], discover=False)
     assert links() == []
     analyst.session.change(discover=True)
-    assert links() == ["See Slices"]
+    assert links() == ["See the slices"]

@@ -78,7 +78,7 @@ def test_nothing_starts_on_more_groups_than_the_server_takes(asked, monkeypatch)
     session.change(features=[{"column": "age"}, {"column": "sex"}], intersections=[])
     after_a_page(session).work(prepare)
     assert asked == []
-    with pytest.raises(ValueError, match=r"up to 248 groups.*'age' has the most levels, 82"):
+    with pytest.raises(ValueError, match=r"up to 248 groups.*'age' has the most groups, 82"):
         hosting.check_groups(session.audit)
 
 

@@ -113,8 +113,8 @@ def check_groups(audit: "Workspace") -> None:
         largest = max(levels, key=levels.__getitem__)
         raise ValueError(
             f"These features and their pairs make up to {groups:,} groups, and this server takes "
-            f"{limit:,}. '{largest}' has the most levels, {levels[largest]:,}. Take a feature off, "
-            "put its numbers in bins, or pool its rare levels."
+            f"{limit:,}. '{largest}' has the most groups, {levels[largest]:,}. Take a feature off, "
+            "put its numbers in bins, or pool its small groups."
         )
 
 

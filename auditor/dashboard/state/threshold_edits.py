@@ -18,7 +18,7 @@ def with_rule_by_level(audit: Workspace, rule: Rule, feature: str) -> Plan:
     tuned = audit.tune(rule, feature)
     applied = tuned[tuned["is_tuned"]]
     if len(applied) < len(tuned[tuned["n"] > 0]) and audit.plan.score.threshold.value is None:
-        raise ValueError("Some levels need a default. Choose a single threshold first.")
+        raise ValueError("Some groups need a default. Choose a single threshold first.")
     return audit.plan.with_threshold(
         feature=feature,
         levels=dict(zip(applied["level"], applied["threshold"], strict=True)),
