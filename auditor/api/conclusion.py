@@ -11,7 +11,9 @@ from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import scorecard as summary
 from auditor.findings import text as words
+from auditor.findings.answers import answering_rows, answers_of
 from auditor.findings.judge import Judgement
+from auditor.findings.problems import problems
 from auditor.findings.result import FINDING_COLUMNS, Conclusion, Findings, headline
 from auditor.findings.text import Wording
 
@@ -32,18 +34,21 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
     new_model_lacks_threshold = question.with_new_model and bool(
         unmet(study, [Need.THRESHOLD, Need.TWO_SCORES])
     )
+    answered_by = answering_rows(scorecard, judged, study.context, use)
     found = Findings(
         status,
         headline(table, judged, status, wording, new_model_lacks_threshold),
-        scorecard,
+        scorecard.assign(answer=answers_of(scorecard, answered_by, judged, wording)),
         table[columns],
-        words.with_largest_gaps(summary.group_statuses(judged, use), judged, use),
+        words.with_largest_gaps(summary.group_statuses(judged, use), judged, wording),
         list(cautions(study)),
         {},
+        wording,
+        problems(table, wording),
     )
     is_kept = judged["is_declared"] | judged["feature"].isin(table["feature"])
     is_kept[summary.scorecard_rows(judged, use).index] = True
-    return Conclusion(found, judged[is_kept], wording, new_model_lacks_threshold)
+    return Conclusion(found, judged[is_kept], wording, new_model_lacks_threshold, answered_by)
 
 
 def stamped(

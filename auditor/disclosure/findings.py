@@ -14,11 +14,13 @@ from auditor.core.question import Question
 from auditor.core.study import Study
 from auditor.disclosure.detail import FOUND, widest_gap
 from auditor.findings import text as words
+from auditor.findings.answers import answers_of
 from auditor.findings.columns import FIGURES, WITHHELD, Detail
 from auditor.findings.gap import RANKINGS, gap_of
+from auditor.findings.problems import problems
 from auditor.findings.result import Conclusion, Findings, headline
 from auditor.findings.scorecard import scorecard_rows, shortlist
-from auditor.findings.text import Row
+from auditor.findings.text import Rates, Row, Wording
 from auditor.mitigation.result import KEYS, NO_CURVE, Options
 from auditor.mitigation.threshold_sweep import TradeOffCurve
 from auditor.monitoring.periods import followed_groupings, periods_of
@@ -50,7 +52,7 @@ class SharedFindings:
     def judged(self) -> pd.DataFrame:
         """The rows of the groups that may be named. `gravity` is kept only to order them."""
         rows = self._marked[self._marked["detail"] > Detail.NOTHING]
-        return self._masked(_blanked(rows)).assign(gravity=rows["gravity"])
+        return self._masked(_blanked(rows, self._whole.wording)).assign(gravity=rows["gravity"])
 
     def findings(self, adjust_for: tuple[str, ...], ask: Ask, ask_pooled: Ask) -> Findings:
         whole, wording = self._whole.findings, self._whole.wording
@@ -62,13 +64,19 @@ class SharedFindings:
             table = with_case_mix(
                 table, adjust_for, lambda question: _case_mix(question, is_exact, ask, ask_pooled)
             )
-        for_words = self._masked(_blanked(table, keep=Detail.ROUNDED))
+        for_words = self._masked(_blanked(table, wording, keep=Detail.ROUNDED))
         sentences = [self._sentence(row) for row in for_words.to_dict("records")]
-        table = self._masked(_blanked(table)).assign(sentence=pd.array(sentences, "str"))
+        table = self._masked(_blanked(table, wording)).assign(sentence=pd.array(sentences, "str"))
         table = table[list(whole.table)].assign(is_withheld=~(is_exact & counts_cases))
-        rows = _blanked(self._marked, keep=Detail.ROUNDED)
+        rows = _blanked(self._marked, wording, keep=Detail.ROUNDED)
+        answers = answers_of(whole.scorecard, self._whole.answered_by, rows, wording)
         return replace(
-            whole, headline=self._headline(for_words, rows), table=table, groups=self._groups(rows)
+            whole,
+            headline=self._headline(for_words, rows),
+            scorecard=whole.scorecard.assign(answer=answers),
+            table=table,
+            groups=self._groups(rows),
+            _problems=problems(for_words, wording),
         )
 
     def options(self, whole: Options, ask_pooled: Ask) -> Options:
@@ -104,18 +112,13 @@ class SharedFindings:
             {},
         )
 
-    def _claim(self, row: Row) -> str:
-        if row["detail"] >= Detail.ROUNDED:
-            return words.claim(row, self._whole.wording)
-        what = "a concern" if row["status"] == "concern" else "a gap"
-        return f"{_place(row)}, there is {what}: {words.LABELS[row['kind']].lower()}"
-
     def _sentence(self, row: Row) -> str:
         if row["detail"] < Detail.EXACT:
-            return f"{capitalised(self._claim(row))}. {NOTES[row['detail']]}"
+            return f"{capitalised(words.harm(row, self._whole.wording))}. {NOTES[row['detail']]}"
         if row["counts_cases"]:
             return str(row["sentence"])
-        return f"{row['sentence']} How many were cases is withheld, to protect small groups."
+        events = self._whole.wording.words.events
+        return f"{row['sentence']} The {events} among them are withheld, to protect small groups."
 
     def _headline(self, table: pd.DataFrame, judged: pd.DataFrame) -> str:
         """The analyst's, made again from what may be shown."""
@@ -123,14 +126,8 @@ class SharedFindings:
         rows = scorecard_rows(judged, wording.use)
         if (widest_gap(self._marked, wording.use)["detail"] < Detail.ROUNDED).any():
             rows = rows.assign(lower=np.nan)  # or a narrower gap would pass for the widest
-
-        def claim(row: Row) -> str:
-            has_figures = row["detail"] >= Detail.ROUNDED
-            return self._claim(row) if has_figures else f"{self._claim(row)}, with figures withheld"
-
-        status, new_model_lacks_threshold = whole.findings.status, whole.new_model_lacks_threshold
         return headline(
-            table, rows, status, wording, new_model_lacks_threshold, claim=claim, place=_place
+            table, rows, whole.findings.status, wording, whole.new_model_lacks_threshold
         )
 
     def _groups(self, judged: pd.DataFrame) -> pd.DataFrame:
@@ -139,7 +136,7 @@ class SharedFindings:
         with_counts = judged[judged["is_counted"]].drop_duplicates("group").set_index("group")
         is_exact = groups["group"].map(by_group["detail"].min()) == Detail.EXACT
         is_counted = groups["group"].isin(with_counts.index)
-        groups = words.with_largest_gaps(groups, judged, self._whole.wording.use).assign(
+        groups = words.with_largest_gaps(groups, judged, self._whole.wording).assign(
             **{
                 count: groups["group"].map(with_counts[count]).astype("Int64")
                 for count in COUNTS[:2]
@@ -198,11 +195,7 @@ def _period_codes(study: Study) -> list[Array]:
     return [grouping.codes for grouping in (periods, *cells)]
 
 
-def _place(row: Row) -> str:
-    return words.where(row["group"]) if row["detail"] else f"in {row['group']}"
-
-
-def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
+def _blanked(rows: pd.DataFrame, wording: Wording, keep: Detail = Detail.EXACT) -> pd.DataFrame:
     """A row with less detail loses every number but its group's counts and its rounded rates."""
     numbers = rows.select_dtypes("number").columns.drop(["rank", "detail"], errors="ignore")
     is_kept, blank = rows["detail"] >= keep, rows.copy()
@@ -217,15 +210,17 @@ def _blanked(rows: pd.DataFrame, keep: Detail = Detail.EXACT) -> pd.DataFrame:
     rounded = rows[is_claimed & ~is_kept & ~rows["is_within_clusters"]]
     if len(rounded):
         for rate in RATES:
-            blank.loc[rounded.index, rate] = list(
-                map(_as_printed, rounded[rate], rounded["metric"])
-            )
+            blank.loc[rounded.index, rate] = [
+                _as_printed(row, rate, wording) for row in rounded.to_dict("records")
+            ]
     return blank
 
 
-def _as_printed(rate: float, metric: str) -> float:
-    """A rate with only the digits that its sentence gives."""
-    return round(rate, 2) if metric in RANKINGS else round(rate, percent_digits(rate) + 2)
+def _as_printed(row: Row, name: str, wording: Wording) -> float:
+    """A rate with only the digits that its sentence gives, which may be those of its complement."""
+    rate = float(row[name])
+    told = 1 - rate if Rates.of(row, wording).is_complement else rate
+    return round(rate, 2 if row["metric"] in RANKINGS else percent_digits(told) + 2)
 
 
 def _case_mix(question: Question, is_exact: pd.Series, ask: Ask, ask_pooled: Ask) -> pd.DataFrame:

@@ -38,6 +38,7 @@ COLUMNS = {
     "is_relative": False,  # its own risks are about right, and the others' are further off
     "parents": np.fromiter([()], object),  # the features of an intersection
     "pool": np.fromiter([()], object),  # the levels that it is compared with; none for the rest
+    "is_against_highest": False,  # its benchmark has the highest favourable rate that may be one
     "is_mean": False,  # the reference's figure is a weighted mean of several levels'
     "is_declared": True,  # and not an intersection that was only screened
     "is_context": False,
@@ -104,6 +105,7 @@ def verdict_rows(verdicts: Verdicts, whole: Verdicts, **more: object) -> Block:
         "is_within_clusters": is_within_clusters,
         "parents": np.fromiter([tuple(feature.parents)], object),
         "pool": comparators,
+        "is_against_highest": verdicts.is_against_highest,
         "is_mean": (n_compared > 1) & (harm.name in RANKINGS),
         "is_declared": feature.is_declared,
         "is_context": feature.is_context,

@@ -1,18 +1,21 @@
 """What an audit concludes, as users receive it, and its headline."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from auditor.core.data.grouping import OVERALL
 from auditor.findings import text
-from auditor.findings.kinds import CONCERNS, OF_SCORES
+from auditor.findings.columns import Detail
+from auditor.findings.kinds import CONCERNS, OF_DECISIONS, OF_SCORES
 from auditor.findings.scorecard import scorecard_rows, widest_gaps
-from auditor.findings.text import Row, Wording, largest_gap, numbered, where
-from auditor.text import capitalised, counted
+from auditor.findings.text import Row, Wording, group_of, largest_gap, numbered
+from auditor.text import capitalised, counted, quoted
+from auditor.view.blocks import Problem
+
+MAX_FURTHER = 3  # groups with a concern that the headline names after the first
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +29,8 @@ class Findings:
     headline : str
         A few sentences that name the first finding, and any harm that `status` does not cover.
     scorecard : pandas.DataFrame
-        A row for each feature and question, with its `status`, which may be ``not_applicable``.
+        A row for each feature and question, with its `status`, which may be ``not_applicable``,
+        and its `answer` in a few words.
     table : pandas.DataFrame
         A row for each group and kind of gap, the most important first. Its `status` is
         ``concern`` or ``noted``, and a group's rows share their `rank`.
@@ -51,6 +55,8 @@ class Findings:
     groups: pd.DataFrame
     cautions: list[str]
     metadata: dict[str, Any]
+    _wording: Wording
+    _problems: list[Problem]  # the rows of a report's first page
 
     def __repr__(self) -> str:
         return "\n".join([*self.cautions, self.headline, *numbered(self.table)])
@@ -72,6 +78,7 @@ class Conclusion(NamedTuple):
     judged: pd.DataFrame  # less the cells of intersections that no finding or status rests on
     wording: Wording
     new_model_lacks_threshold: bool  # a new model is judged, but has no threshold
+    answered_by: pd.DataFrame  # for each cell of the scorecard, the row of `judged` that answers it
 
 
 def headline(
@@ -80,72 +87,67 @@ def headline(
     status: str,
     wording: Wording,
     new_model_lacks_threshold: bool = False,
-    *,
-    claim: Callable[[Row], str] | None = None,
-    place: Callable[[Row], str] = lambda row: where(row["group"]),
 ) -> str:
-    """The first finding or the lack of one, and then what else to know.
+    """The first group's harm or the lack of one, and then what else to know.
 
-    The figures and the group of a row of `table` are worded only through two functions, so a
-    caller that must withhold them passes its own, and may leave those figures blank:
-
-    claim   the clause for one finding, with no capital or full stop; by default `text.claim`
-    place   the phrase for its group alone, such as "where Sex is Female"; by default `text.where`
-
-    With no concern, the headline also names the widest unsettled gap in `judged`, with the far
-    end of its interval. To withhold that, blank the column `lower` of `judged`.
+    A row of `table` is told only as far as its `detail` allows, if it has one. With no concern, the
+    headline also names the widest unsettled gap in `judged`, with the far end of its interval. To
+    withhold that, blank the column `lower` of `judged`.
     """
-    claim = claim or partial(text.claim, wording=wording)
     is_concern, is_miscalibrated = table["status"] == "concern", table["kind"] == "miscalibrated"
     if is_concern.any():
-        first, *clauses = _concerns(table[is_concern], claim, place)
+        sentences = list(_concerns(list(table[is_concern].to_dict("records")), wording))
     else:
-        first = _no_concern(judged, status, wording)
         noted = table[~is_miscalibrated].sort_values(
             "kind", key=lambda kinds: ~kinds.isin(CONCERNS[wording.use]), kind="stable"
         )
-        clauses = [f"it is noted that {claim(row)}" for row in noted[:1].to_dict("records")]
-    clauses += map(claim, table[is_miscalibrated].to_dict("records"))
+        sentences = [_no_concern(judged, status, wording)]
+        sentences += [
+            f"one gap is noted: {_told(row, wording)}" for row in noted[:1].to_dict("records")
+        ]
+    sentences += [_told(row, wording) for row in table[is_miscalibrated].to_dict("records")]
     if wording.has_outcomes and not wording.decides:
-        clauses.append("error rates were not judged, for want of a threshold")
+        sentences.append("misses and false alarms were not judged, since no threshold is set")
     elif new_model_lacks_threshold:
-        clauses.append("the new model's error rates were not judged, for want of its threshold")
+        sentences.append("the new model's errors were not judged, since it has no threshold")
     if wording.coverage:
-        clauses.append(f"error rates cover {wording.coverage}")
-    sentences = filter(None, [first, "; ".join(clauses)])
-    return " ".join(f"{capitalised(sentence)}." for sentence in sentences)
+        sentences.append(f"error rates cover {wording.coverage}")
+    return " ".join(f"{capitalised(it).removesuffix('.')}." for it in sentences if it)
 
 
-def _concerns(
-    concerns: pd.DataFrame, claim: Callable[[Row], str], place: Callable[[Row], str]
-) -> list[str]:
-    """Clauses on the first concern, on what it comes of, and on the other groups with one."""
-    rows = concerns.to_dict("records")
-    first, later = rows[0], [row for row in rows if row["rank"] > 1]
-    diagnosis = _fault_or_consequence(concerns[concerns["group"] == first["group"]])
-    clauses = [claim(first), *filter(None, [diagnosis, first.get("headline_clause")])]
-    by_rank = {row["rank"]: row for row in reversed(later) if row["kind"] != "uninformative"}
-    if len(by_rank) > 1:
-        clauses.append(f"{len(by_rank):,} other groups have a concern too")
-    else:
-        clauses += [f"there is also a concern {place(row)}" for row in by_rank.values()]
-    return clauses + [claim(row) for row in later if row["kind"] == "uninformative"]
+def _told(row: Row, wording: Wording) -> str:
+    withheld = ", with figures withheld" if text.detail_of(row) < Detail.ROUNDED else ""
+    return text.harm(row, wording) + withheld
 
 
-def _fault_or_consequence(rows: pd.DataFrame) -> str:
-    """Whether the first of a group's concerns is a fault, or the effect of a right model."""
-    is_fault, why = rows["kind"].isin(OF_SCORES) & (rows["metric"] != "youden"), rows["why"].iloc[0]
-    if is_fault.iloc[0] or why in ("shifted", "ranking"):
-        scores = "the others' scores" if rows["is_relative"].iloc[0] else "the scores"
-        return f"this is a fault in {scores}"
-    clauses = []
-    if why == "thresholds":
-        clauses.append("this comes of different thresholds")
-    elif why == "base_rate":
-        clauses.append("this is a consequence of one threshold on different base rates")
-    if is_fault.any():
-        clauses.append("the scores have a fault for this group too")
-    return ", and ".join(clauses)
+def _concerns(rows: list[Row], wording: Wording) -> Iterator[str]:
+    """Sentences on the first group's harm, on what it comes of, and on the other groups."""
+    first, later = text.leading_row(rows), [row for row in rows if row["rank"] > 1]
+    yield _told(first, wording)
+    is_exact = text.detail_of(first) == Detail.EXACT
+    if first["kind"] == "selected_less" and is_exact:
+        yield text.impact_ratio(first, wording)
+    yield text.cause(first, wording)
+    is_explained = first["kind"] not in OF_DECISIONS or first["why"] in ("shifted", "ranking")
+    faults = (row for row in rows if row["kind"] in OF_SCORES and row["metric"] != "youden")
+    if not is_explained and any(row["group"] == first["group"] for row in faults):
+        yield "the scores have a fault for this group too"
+    yield first.get("headline_clause") or ""
+    yield _further([row for row in later if row["kind"] != "uninformative"], wording)
+    yield from (_told(row, wording) for row in later if row["kind"] == "uninformative")
+    if wording.rows_repeat and is_exact and first["kind"] in OF_DECISIONS:
+        yield f"counts are of rows, and one {quoted(wording.cluster)} can have several"
+
+
+def _further(rows: list[Row], wording: Wording) -> str:
+    """The first few of the other groups with a concern by name, and the rest by number."""
+    groups = {row["rank"]: group_of(row, wording.words) for row in reversed(rows)}
+    names = [groups[rank] for rank in sorted(groups)[:MAX_FURTHER]]
+    if unnamed := len(groups) - len(names):
+        names.append(counted(unnamed, "more group"))
+    if len(names) < 2:
+        return f"there is also a concern for {names[0]}" if names else ""
+    return f"there are also concerns for {', for '.join(names[:-1])}, and for {names[-1]}"
 
 
 def _no_concern(judged: pd.DataFrame, status: str, wording: Wording) -> str:
@@ -153,22 +155,23 @@ def _no_concern(judged: pd.DataFrame, status: str, wording: Wording) -> str:
     groups = rows[rows["kind"].isin(CONCERNS[wording.use]) & (rows["feature"] != OVERALL)]
     if groups[groups["kind"] != "unscored"].empty:
         needs_outcomes = wording.use == "help" and not wording.has_outcomes
-        lack = "outcomes" if needs_outcomes else "a feature with two levels"
-        return f"no groups could be judged, for want of {lack}"
+        lack = "no outcomes are known" if needs_outcomes else "no feature has two groups to compare"
+        return f"no groups could be judged, since {lack}"
     screened = counted(groups["group"].nunique(), "group")
     if status == "clear":
-        asked = "" if wording.has_outcomes else " in who gets the favourable decision"
-        return f"no concern{asked}: for all {screened}, any gap that would be one is surely small"
+        fared = f" in which {wording.words.people} {wording.decision(wording.use != 'penalty')}"
+        asked = "" if wording.has_outcomes else fared
+        return f"no concern{asked}: for all {screened}, the data rule out a large gap"
     unsettled = groups[groups["status"] == "unsettled"]
     if unsettled["is_proxy"].any():
         return "no concern is proven, but groups that come from probabilities can hide one"
     if unsettled.empty and (groups["status"] == "noted").any():
-        return "no concern is proven, but errors differ between levels of context"
+        return "no concern is proven, but errors differ between groups that are marked as context"
     if unsettled.empty:
         return "no concern was found, but the data are too few to show that the model works"
     share = f"{unsettled['group'].nunique():,} of {screened}"
     doubt = f"no concern is proven, but the data cannot rule one out for {share}"
     if (gaps := widest_gaps(unsettled)).empty:
         return f"{doubt}, which are too small to judge" if unsettled["too_few"].all() else doubt
-    row = gaps.iloc[0].to_dict()
-    return f"{doubt}: {where(row['group'])}, they allow {largest_gap(row)}"
+    row, words = gaps.iloc[0].to_dict(), wording.words
+    return f"{doubt}. {capitalised(group_of(row, words))} could have {largest_gap(row, words)}"

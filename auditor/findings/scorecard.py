@@ -1,7 +1,7 @@
 """Summaries of a judgement: the short list, the scorecard, and the status of groups and audit."""
 
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -101,6 +101,12 @@ def scorecard_rows(judged: pd.DataFrame, use: FlagMeaning | None) -> pd.DataFram
     return rows[(rows["is_declared"] | rows["stands_out"]) & (matters | is_finding)]
 
 
+def counts_for(row: Mapping[Any, Any], context: set[str]) -> tuple[str, ...]:
+    """The features on whose lines of the scorecard one of `scorecard_rows` counts."""
+    parents = {*row["parents"]} - (context if row["is_within_context"] else set())
+    return row["feature"], *(parents if row["stands_out"] else ())
+
+
 def scorecard(
     judged: pd.DataFrame, features: Sequence[str], context: set[str], use: FlagMeaning | None
 ) -> pd.DataFrame:
@@ -111,8 +117,7 @@ def scorecard(
     for row in scorecard_rows(judged, use)[keys].drop_duplicates().to_dict("records"):
         kind, status = row["kind"], row["status"]
         place = STATUSES.index(status) if kind in CONCERNS[use] else harmless
-        parents = {*row["parents"]} - (context if row["is_within_context"] else set())
-        for feature in (row["feature"], *(parents if row["stands_out"] else ())):
+        for feature in counts_for(row, context):
             cells.setdefault((feature, KINDS[kind].question), []).append((place, status))
     asked = {question for _, question in cells}
     of_all = [WORKS, *(question for question in (RISKS, NEW_MODEL) if question in asked)]

@@ -10,28 +10,24 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import Need
-from auditor.findings.columns import WITHHELD, Detail
-from auditor.findings.gap import RATIOS
+from auditor.findings import charts
+from auditor.findings.columns import WITHHELD
 from auditor.findings.kinds import KINDS, SELECTION
 from auditor.findings.result import Findings
-from auditor.findings.screening import CASES, HIGH, LOW
-from auditor.findings.text import LABELS, also_accounts_for, by_rank, finding_card
+from auditor.findings.text import also_accounts_for, by_rank, finding_card, group_of
 from auditor.metrics.catalogue import by_name
-from auditor.text import counted, rough
+from auditor.text import capitalised, counted, rough
 from auditor.view import html, tables
 from auditor.view.blocks import MAX_LEVELS, Aside, Blocks, Figure, Heading, Section, Sheet, Table
-from auditor.view.charts import intervals
 from auditor.view.charts.spec import Chart
 from auditor.view.glossary import TERMS, USE_STATEMENTS
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-MAX_CHARTED = 8  # findings, in the report
-MAX_FEATURES = 8  # in the scorecard on the report's first page
+MAX_CHARTED = 4  # groups, in the report
 FIRST_COLUMNS = ("rank", "group", "status", "sentence")  # of a sheet of findings
 STATUSES = {
     "concern": "Concern",
@@ -40,20 +36,10 @@ STATUSES = {
     "clear": "Clear",
     "not_applicable": "—",
 }
-AXES = {
-    "impact_ratio": "Impact ratio",
-    "fnr": "Share of cases missed",
-    "fpr": "Share of non-cases flagged",
-    "outcomes_at_same_score": "Ratio of cases at the same score",
-    "auroc": "AUROC",
-    "youden": "Sensitivity less false positive rate",
-    "unscored_rate": "Share with no score",
-}
-SCORE_RANGES = {LOW: ", low scores", HIGH: ", high scores", CASES: ", cases"}
 TALLY_WORDS = {
     "concern": "with a concern",
     "noted": "with a gap that is only noted",
-    "folded": "accounted for by those",
+    "folded": "whose gap another finding accounts for",
     "unsettled": "unsettled",
     "clear": "clear",
 }
@@ -70,18 +56,24 @@ CLOSER_LOOK_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expec
 def summary(audit: Workspace, findings: Findings) -> Blocks:
     yield from map(html.warning, findings.cautions)
     yield html.headline(findings.status, findings.headline)
-    yield scorecard_table(findings.scorecard)
+    yield scorecard_table(findings.scorecard, with_answers=True)
     yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {_tally(findings)}")
 
 
-def scorecard_table(card: pd.DataFrame, label: Callable[[str], str] = str) -> Markup:
-    """A line for each feature, and a column for each question that applies to any."""
+def scorecard_table(
+    card: pd.DataFrame, label: Callable[[str], str] = str, with_answers: bool = False
+) -> Markup:
+    """A line for each feature, and a column for each question that applies to any.
+
+    Answers name groups and give figures, so they are printed only on request.
+    """
+    card = card if with_answers else card.assign(answer="")
     is_overall = card["feature"] == OVERALL
     rows = card[~is_overall]
     applies = rows["question"][rows["status"] != "not_applicable"]
     questions = [question for question in rows["question"].unique() if question in set(applies)]
     lines = {
-        name: dict(zip(cells["question"], cells["status"], strict=True))
+        name: dict(zip(cells["question"], cells.to_dict("records"), strict=True))
         for name, cells in rows.groupby("feature", sort=False)
     }
     overall = card[is_overall].to_dict("records")
@@ -119,55 +111,18 @@ def card(findings: Findings, rows: pd.DataFrame) -> Markup:
     """One group's findings, with the advice and the groups that it accounts for."""
     first, groups = rows.iloc[0], findings.groups
     is_accounted_for = (groups["status"] == "folded") & (groups["explained_by"] == first["group"])
-    names = groups["group"][is_accounted_for & (groups["level"] != WITHHELD)].tolist()
+    words = findings._wording.words
+    folded = groups[is_accounted_for & (groups["level"] != WITHHELD)]
+    names = [group_of(row, words) for row in folded.to_dict("records")]
     rows = rows.assign(n=np.where(rows["n"].isna(), np.array(_NoCount()), rows["n"].astype(object)))
-    return finding_card(rows, f"{first['advice']} {also_accounts_for(names)}".strip())
+    action = f"What to do: {first['advice']}" if first["advice"] else ""
+    title = capitalised(group_of(first.to_dict(), words))
+    aside = f"{action} {also_accounts_for(names)}".strip()
+    return finding_card(rows, aside, title, findings._wording.labels)
 
 
 def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
-    """The group's first gap, among the other levels of its feature."""
-    first, judged = rows.iloc[0], audit.judged
-    if (
-        first["feature"] == OVERALL
-        or first["kind"] == "new_model_worse"
-        or first.get("is_withheld")
-    ):
-        return None
-    if "detail" in judged:
-        judged = judged[(judged["detail"] == Detail.EXACT) & judged["n_pos"].notna()]
-    gaps = judged[(judged["feature"] == first["feature"]) & (judged["kind"] == first["kind"])]
-    if first["level"] not in set(gaps["level"]):
-        return None
-    is_ratio, label = first["metric"] in RATIOS, AXES[first["metric"]]
-    if is_ratio:
-        is_benchmark = gaps["level"] == first["reference"]
-        gaps = gaps.assign(
-            estimate=gaps["estimate"].mask(is_benchmark, 1.0),
-            **{end: gaps[end].mask(is_benchmark) for end in ("lower", "upper")},
-        )
-    else:
-        gaps = gaps.assign(
-            estimate=gaps["level_estimate"], lower=gaps["level_lower"], upper=gaps["level_upper"]
-        )
-    levels = gaps["level"] + gaps["scores"].map(SCORE_RANGES).fillna("")
-    drawn = gaps.assign(
-        level=levels,
-        metric_label=label,
-        feature_label=first["feature"],
-        is_count=False,
-        no_difference=1 if is_ratio else math.nan,
-        note="",
-    )
-    is_selection = first["kind"] == "selected_less"
-    meaning = "Orange line: four fifths" if is_selection else f"Dashed line: {first['reference']}"
-    return intervals.forest_plot(
-        drawn,
-        first["feature"],
-        highlight=levels[gaps["level"] == first["level"]].iloc[0],
-        limit=FOUR_FIFTHS if is_selection else math.nan,
-        line=(1 if is_ratio else first["reference_estimate"], meaning),
-        most=8,
-    )
+    return charts.chart(audit, rows)
 
 
 def closer_look(audit: Workspace, rows: pd.DataFrame) -> Blocks:
@@ -212,16 +167,19 @@ def groups_without_findings(findings: Findings, status: str, most: int | None = 
     if status == "folded":
         table["Accounted for by"] = groups["explained_by"]
     elif status == "unsettled":
+        labels = findings._wording.labels
         table["Cannot rule out"] = [
-            ", ".join(LABELS[kind].lower() for kind in kinds) for kinds in groups["kinds"]
+            ", ".join(labels[kind].lower() for kind in kinds) for kinds in groups["kinds"]
         ]
+        words = findings._wording.words
+        needed = words.events if findings._wording.has_outcomes else words.people
         table["The data allow"] = groups["largest_gap"].mask(groups["too_few"], "too few to judge")
-        table["More events needed"] = [
+        table[f"More {needed} needed"] = [
             "—" if math.isnan(more) else f"about {rough(more)}" for more in groups["more_needed"]
         ]
     meaning = MEANINGS[status]
     if unlisted := len(with_status) - len(groups):
-        meaning += f" Not listed: {unlisted:,} among intersections and small levels."
+        meaning += f" Not listed: {unlisted:,} among intersections and small groups."
     yield Aside(meaning)
     if len(table):
         yield Table(table, status, html.plain_table)
@@ -230,7 +188,7 @@ def groups_without_findings(findings: Findings, status: str, most: int | None = 
 def _report_section(audit: Workspace) -> Blocks:
     findings = audit.findings()
     concerns, noted = by_rank(findings.table, "concern"), by_rank(findings.table, "noted")
-    yield f"{findings.headline} {_tally(findings)}"
+    yield _tally(findings) if concerns else f"{findings.headline} {_tally(findings)}"
     yield html.glossary({"Concern, clear and unsettled": TERMS["Findings"]})
     for rows in concerns[:MAX_CHARTED]:
         drawn, caption = chart(audit, rows), card(findings, rows)
@@ -239,9 +197,11 @@ def _report_section(audit: Workspace) -> Blocks:
         yield from (Heading("Further concerns"), _sentences(further))
     if noted:
         yield from (Heading("Noted"), Aside(TERMS["Noted"]), _sentences(noted))
-    if len(set(findings.scorecard["feature"]) - {OVERALL}) > MAX_FEATURES:
-        yield Heading("The whole scorecard")
-        yield scorecard_table(findings.scorecard)
+
+
+def _screened_section(audit: Workspace) -> Blocks:
+    findings = audit.findings()
+    yield scorecard_table(findings.scorecard, with_answers=True)
     for status, title in LISTS.items():
         groups = findings.groups[findings.groups["status"] == status]
         if groups["is_declared"].any():
@@ -265,6 +225,7 @@ SECTIONS = (
         "findings",
         "Findings",
         _report_section,
+        problems=lambda audit: audit.findings()._problems,
         sheets=(
             Sheet(
                 "Findings",
@@ -274,10 +235,11 @@ SECTIONS = (
             ),
             Sheet(
                 "Scorecard",
-                "The status of each feature on each question.",
+                "The status of each feature on each question, and the answer in a few words.",
                 lambda audit: audit.findings().scorecard,
             ),
             GROUPS_SHEET,
         ),
     ),
+    Section("screened", "Every group that was screened", _screened_section),
 )

@@ -16,27 +16,28 @@ from auditor.core.question import Need, unmet
 from auditor.core.study import Study
 from auditor.core.thresholds.policy import format_thresholds
 from auditor.core.tolerances import is_below_four_fifths
+from auditor.core.words import Words
 from auditor.evaluation.fairness import median_is_best
-from auditor.findings.columns import ALL_ROWS, FIGURES
+from auditor.findings.columns import ALL_ROWS, FIGURES, WITHHELD, Detail
 from auditor.findings.gap import RANKINGS, RATIOS
-from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS, OF_SCORES, Failure
+from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS
 from auditor.findings.scorecard import widest_gaps
 from auditor.findings.screening import CASES, HIGH, LOW, middle_score
 from auditor.findings.verdicts import THE_REST
-from auditor.text import capitalised, listed, percent, rough
+from auditor.text import CROSS, capitalised, listed, percent, rough
 from auditor.view.html import render
 
 Row = Mapping[Any, Any]  # one row of a table
 
 LABELS = {
-    "selected_less": "Selected less",
+    "selected_less": "Favoured less often",
     "missed_more": "Missed more",
     "false_alarms": "More false alarms",
     "under_scored": "Scored too low",
     "over_scored": "Scored too high",
     "ranked_worse": "Ranked less well",
     "unscored": "Has no score more often",
-    "uninformative": "Uninformative",
+    "uninformative": "Does not work",
     "miscalibrated": "Risks are off for everybody",
     "new_model_worse": "New model worse",
 }
@@ -46,19 +47,14 @@ METRICS = {"fnr": "miss rate", "fpr": "false alarm rate", "auroc": "AUROC"}
 GAPS = {
     "impact_ratio": "Impact ratio",
     "fnr": "Gap in cases missed",
-    "fpr": "Gap in non-cases flagged",
+    "fpr": "Gap in false alarms",
     "outcomes_at_same_score": "Ratio of cases at the same score",
     "auroc": "Gap in AUROC",
-    "youden": "Gap in sensitivity less false positive rate",
+    "youden": "Gap in Youden's index",
 }
-FAILURES: dict[Failure, str] = {
-    "constant": "every row has the same score, so the model tells nobody apart",
-    "nobody": "the model flags nobody, so it tells nobody apart",
-    "everybody": "the model flags everybody, so it tells nobody apart",
-    "reversed": "the score looks reversed: non-cases outscore cases",
-    "chance": "the model is no better than chance at telling cases from non-cases",
-    "weak": "the model is hardly better than chance at telling cases from non-cases",
-}
+RANKING_NAMES = {"auroc": "AUROC", "youden": "Youden's index"}
+GLOSSES = {"auroc": "discrimination", "youden": "sensitivity less the false alarm rate"}
+DEFAULT_WORDS = Words()
 
 
 class Wording(NamedTuple):
@@ -74,6 +70,10 @@ class Wording(NamedTuple):
     halves: Mapping[str, str] = {}  # the LOW and the HIGH scores, in words
     common_errors: tuple[str, ...] = ()  # the kinds of error that are made more often than not
     lower_is_positive: bool = False
+    words: Words = DEFAULT_WORDS
+    confidence_level: float = 0.95
+    context: frozenset[str] = frozenset()  # the features that are context
+    rows_repeat: bool = False  # counts are of rows, of which a cluster can have several
 
     @classmethod
     def of(cls, study: Study, coverage: str) -> "Wording":
@@ -91,23 +91,35 @@ class Wording(NamedTuple):
             halves=_halves(study) if has_outcomes else {},
             common_errors=_common_errors(study) if decides and has_outcomes else (),
             lower_is_positive=study.score.sign < 0,
+            words=study.words,
+            confidence_level=study.design.inference.confidence_level,
+            context=frozenset(study.context),
+            rows_repeat=study.design.inference.cluster is not None and people.counts is None,
         )
 
     def runs_low(self, understates: bool) -> bool:
         """Whether scores that understate risk, or overstate it, are too low in their own units."""
         return understates != self.lower_is_positive
 
-    @property
-    def favour(self) -> str:
-        if self.median_is_best:
-            return "have the best score"
+    def decision(self, is_favourable: bool, were: str = "were") -> str:
+        """What happened to people, such as "were declined"."""
         if self.decides:
-            return "get the favourable decision"
-        return "score on the favourable side of the median"
+            is_flagged = is_favourable != (self.use == "penalty")
+            return f"{were} {self.words.flagged if is_flagged else self.words.not_flagged}".strip()
+        if self.median_is_best:
+            return "had the best score" if is_favourable else "did not have the best score"
+        return f"scored on the {'' if is_favourable else 'un'}favourable side of the median"
 
     @property
-    def disfavour(self) -> str:
-        return "get the unfavourable decision" if self.decides else f"do not {self.favour}"
+    def labels(self) -> dict[str, str]:
+        """`LABELS`, to suit the use and the direction of the score."""
+        labels = dict(LABELS)
+        if self.decides and self.use in ("penalty", "opportunity"):
+            often = "more often" if self.use == "penalty" else "less often"
+            labels["selected_less"] = f"{capitalised(self.words.flagged)} {often}"
+        if self.lower_is_positive:
+            labels |= {"under_scored": LABELS["over_scored"], "over_scored": LABELS["under_scored"]}
+        return labels
 
 
 def _common_errors(study: Study) -> tuple[str, ...]:
@@ -152,21 +164,29 @@ def numbered(table: pd.DataFrame) -> list[str]:
     return list(map("{}. {}{}".format, table["rank"], marks, table["sentence"]))
 
 
-def finding_card(rows: pd.DataFrame, aside: str = "") -> Markup:
+def finding_card(
+    rows: pd.DataFrame, aside: str = "", title: str = "", labels: Mapping[str, str] = LABELS
+) -> Markup:
     """One group's rows of the findings, as a card."""
-    return render("finding.html", rows=rows.to_dict("records"), labels=LABELS, aside=aside)
+    records = rows.to_dict("records")
+    return render("finding.html", rows=records, title=title, labels=labels, aside=aside)
 
 
 # One finding.
 
 
 def sentence(row: Row, wording: Wording) -> str:
-    """The gap with its interval and the people affected, then what lies behind it."""
-    parts = [f"{capitalised(claim(row, wording))}{_size(as_judged(row), wording)}."]
-    parts += [_other_comparison(row, wording), _explanation(row, wording)]
+    """The harm with its counts, the gap with its interval, and then what lies behind it."""
+    parts = [f"{capitalised(harm(row, wording))}.", gap_sentence(row, wording)]
+    parts += [_other_comparison(row, wording), _unscored_cases(row, wording), cause(row, wording)]
     if wording.coverage and row["kind"] not in ("selected_less", "unscored", "uninformative"):
         parts.append(f"This covers {wording.coverage}.")
     return " ".join(filter(None, parts))
+
+
+def detail_of(row: Row) -> Detail:
+    """Only the rows of a shared document have less than all."""
+    return Detail(row.get("detail", Detail.EXACT))
 
 
 def as_judged(row: Row) -> Row:
@@ -178,97 +198,258 @@ def _within_clusters(row: Row) -> Row:
     return {**row, **{name: row[f"within_{name}"] for name in FIGURES}}
 
 
-def claim(row: Row, wording: Wording) -> str:
-    """One clause that names the group, its rate, and its comparator's."""
-    row = as_judged(row)
-    kind, rate, other = row["kind"], row["level_estimate"], row["reference_estimate"]
-    if kind == "uninformative":
-        return FAILURES[row["why"]]
-    if kind == "miscalibrated":
-        return (
-            f"over all rows, risks run too {'low' if rate > other else 'high'}: they average "
-            f"{percent(other)}, and {percent(rate)} are cases"
-        )
-    place = where(row["group"])
-    if row["is_within_clusters"]:
-        place += f", comparing within each {wording.cluster}"
-    if by_complement := _is_told_by_complement(row, wording):
-        rate, other = 1 - rate, 1 - other
-    shown = "{:z.2f}".format if row["metric"] in RANKINGS else percent
-    theirs = f"a weighted mean of {shown(other)}" if row["is_mean"] else shown(other)
-    against = f"against {theirs} {_comparator(row)}"
-    if kind == "selected_less" and by_complement:
-        times = f": {ratio_text(rate / other)} times as often" if other else ""
-        return f"{place}, {percent(rate)} {wording.disfavour}, {against}{times}"
-    if kind == "selected_less":
-        favour, ratio = wording.favour, ratio_text(row["estimate"])
-        return f"{place}, {percent(rate)} {favour}, {against}: an impact ratio of {ratio}"
-    if kind == "new_model_worse":
-        return f"{place}, the {METRICS[row['metric']]} of {row['why']} is {shown(rate)}, {against}"
-    if kind in OF_ERRORS:
-        errs, succeeds, people = VERBS[row["metric"]]
-        verb = succeeds if by_complement else errs
-        return f"{place}, the model {verb} {shown(rate)} of {people}, {against}"
-    if kind == "unscored":
-        who = " of cases" if row["scores"] == CASES else ""
-        return f"{place}, {shown(rate)}{who} have no score, {against}"
-    if kind == "ranked_worse":
-        name = "AUROC" if row["metric"] == "auroc" else "sensitivity less the false positive rate"
-        return f"{place}, cases are ranked less well: {name} is {shown(rate)}, {against}"
-    scores = wording.halves.get(row["scores"], "scores")
-    way = "low" if wording.runs_low(rate > other) else "high"
-    if row["overlap"] < 0.99:
-        place += f", among the {percent(row['overlap'])} whose scores are not rare in others"
-    return (
-        f"{place}, {scores} run too {way}: {shown(rate)} are cases, {against} with the same scores"
-    )
+class Rates(NamedTuple):
+    """A finding's two figures, in the direction in which it is told."""
+
+    own: float
+    other: float
+    is_complement: bool
+    is_share: bool
+
+    @classmethod
+    def of(cls, row: Row, wording: Wording) -> "Rates":
+        row = as_judged(row)
+        own, other = row["level_estimate"], row["reference_estimate"]
+        if is_complement := _is_told_by_complement(row, wording):
+            own, other = 1 - own, 1 - other
+        return cls(own, other, is_complement, row["metric"] not in RANKINGS)
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        shown = percent if self.is_share else "{:z.2f}".format
+        return shown(self.own), shown(self.other)
+
+
+def _is_told_by_complement(row: Row, wording: Wording) -> bool:
+    """A penalty is told by its flag. Other gaps go by the rarer event, or by four fifths."""
+    if row["kind"] != "selected_less":
+        return row["kind"] in wording.common_errors
+    if wording.use == "penalty" and wording.decides:
+        return True
+    return not is_below_four_fifths(row["estimate"]) and bool(row["reference_estimate"] > 0.5)
+
+
+def group_of(row: Row, words: Words) -> str:
+    """Such as "patients whose site is D"."""
+    if row["level"] == WITHHELD:
+        return f"{words.people} in {row['group']}"
+    if "slice" in row:
+        return f"{words.people} {where(row['group'])}"
+    return words.group(row["feature"], row["level"])
 
 
 def where(group: str) -> str:
     return "over all rows" if group == ALL_ROWS else f"where {group}"
 
 
-def _comparator(row: Row) -> str:
-    if row["reference"] != THE_REST:
-        return f"for {row['reference']}"
-    if row["is_within_context"]:
-        return "for others in the same context"
-    return "for others" if row["kind"] in OF_SCORES and row["metric"] in RATIOS else "elsewhere"
+def comparator(row: Row, wording: Wording) -> str:
+    """Those whom the group is compared with."""
+    words, reference, pool = wording.words, row["reference"], row["pool"]
+    if reference != THE_REST:
+        if "slice" in row or not pool:
+            return str(reference)
+        if len(pool) == 1:
+            return words.group(row["feature"], pool[0])
+        return f"{words.people} in the reference groups ({reference})"
+    if not row["is_within_context"]:
+        return words.others
+    names, levels = row["parents"], row["level"].split(CROSS)
+    shared = {n: level for n, level in zip(names, levels, strict=False) if n in wording.context}
+    if not shared or len(names) != len(levels):
+        return f"{words.others} in the same context"
+    return f"other {words.group(CROSS.join(shared), CROSS.join(shared.values()))}"
 
 
-def _is_told_by_complement(row: Row, wording: Wording) -> bool:
-    """A gap is told by the rarer event, unless it is an impact ratio under four fifths."""
-    if row["kind"] == "selected_less":
-        return not is_below_four_fifths(row["estimate"]) and bool(row["reference_estimate"] > 0.5)
-    return row["kind"] in wording.common_errors
+def claim(row: Row, wording: Wording, is_named: bool = True) -> str:
+    """One clause with the group, its rate and its comparator's, and no count.
+
+    Disclosure control holds this against the pools, so it has every figure that may be printed of
+    a row with `Detail.ROUNDED`. Unless `is_named`, the group is "these people".
+    """
+    row = as_judged(row)
+    kind, rates = row["kind"], Rates.of(row, wording)
+    words, (own, other) = wording.words, rates.texts
+    if kind == "uninformative":
+        return failure(row["why"], words)
+    if kind == "miscalibrated":
+        way = "low" if rates.own > rates.other else "high"
+        return (
+            f"predicted risks run too {way} for {words.people} as a whole: they average {other}, "
+            f"against an observed rate of {words.events} of {own}"
+        )
+    who, against = _who(row, wording, is_named), _against(row, wording)
+    if kind == "new_model_worse":
+        return (
+            f"the new model, {row['why']}, is worse for {who}: its {METRICS[row['metric']]} is "
+            f"{own}, against {other} for {row['reference']}"
+        )
+    if kind == "selected_less":
+        happened = wording.decision(not rates.is_complement)
+        if rates.is_complement and rates.other and not is_below_four_fifths(row["estimate"]):
+            ratio = f"{rates.own / rates.other:.2f} times as often"
+        else:
+            ratio = f"an impact ratio of {ratio_text(row['estimate'])}"
+        return f"{own} of {who} {happened}, {against}: {ratio}"
+    if kind == "missed_more":
+        verb = "caught" if rates.is_complement else "missed"
+        return f"the model {verb} {own} of {words.events} among {who}, {against}"
+    if kind == "false_alarms":
+        return f"among {who}, the model {_alarm(rates)} {own} of {words.non_events}, {against}"
+    if kind == "unscored":
+        among = f"{words.events} among " if row["scores"] == CASES else ""
+        return f"{own} of {among}{who} had no score, {against}"
+    if kind == "ranked_worse":
+        name = f"{RANKING_NAMES[row['metric']]} ({GLOSSES[row['metric']]})"
+        return f"the model ranks {who} less well: {name} is {own}, {against}"
+    rate = f"the rate of {words.events} is {own}"
+    return f"{_scores_run(row, wording, who)}: {rate}, {against} with the same scores"
 
 
-def _size(row: Row, wording: Wording) -> str:
-    """What follows a claim: the gap and its interval in brackets, and the people affected."""
-    kind, metric, gap, people = row["kind"], row["metric"], row["estimate"], rough(row["people"])
+def harm(row: Row, wording: Wording, is_named: bool = True) -> str:
+    """The claim, told in people as far as the row's `Detail` allows."""
+    row, words = as_judged(row), wording.words
+    kind, who = row["kind"], _who(row, wording, is_named)
+    if detail_of(row) < Detail.ROUNDED:
+        what = "a concern" if row["status"] == "concern" else "a gap"
+        return f"there is {what} for {who}: {_uncapitalised(wording.labels[kind])}"
+    if detail_of(row) < Detail.EXACT or not (affected := _affected(row, wording)):
+        return claim(row, wording, is_named)
+    rates, against = Rates.of(row, wording), _against(row, wording)
+    own = rates.texts[0]
+    if row["metric"] == "outcomes_at_same_score":
+        rate = f"{own}, {against} with the same scores"
+        return f"{_scores_run(row, wording, who)}: there were {affected} ({rate})"
+    if kind == "new_model_worse" or not (counts := _counts(row, rates, wording)):
+        if kind == "selected_less":  # whose claim ends with a ratio
+            happened = wording.decision(not rates.is_complement)
+            return f"{own} of {who} {happened}, {against}: {affected}"
+        return f"{claim(row, wording, is_named)}: {affected}"
+    part, whole = counts
+    if kind == "missed_more":
+        verb = "caught" if rates.is_complement else "missed"
+        told = f"the model {verb} {part:,} of {whole:,} {words.events} among {who}"
+    elif kind == "false_alarms":
+        told = f"among {who}, the model {_alarm(rates)} {part:,} of {whole:,} {words.non_events}"
+    else:
+        happened = "had no score"
+        if kind == "selected_less":
+            happened = wording.decision(not rates.is_complement, "was" if part == 1 else "were")
+        all_of = f"{whole:,} {who}" if is_named else f"these {whole:,} {words.people}"
+        if row["scores"] == CASES:
+            all_of = f"{whole:,} {words.events} among {who}"
+        told = f"of {all_of}, {part:,} {happened}"
+    return f"{told} ({own}, {against}): {affected}"
+
+
+def failure(why: str, words: Words) -> str:
+    """Why a model does not work."""
+    telling = f"at telling {words.events} from {words.non_events}"
+    return {
+        "constant": f"all {words.people} have the same score, so the model tells nobody apart",
+        "nobody": f"no {words.people} were {words.flagged}, so the model tells nobody apart",
+        "everybody": f"all {words.people} were {words.flagged}, so the model tells nobody apart",
+        "reversed": f"the score looks reversed: it points to {words.non_events}, and away from "
+        f"{words.events}",
+        "chance": f"the model is no better than chance {telling}",
+        "weak": f"the model is hardly better than chance {telling}",
+    }[why]
+
+
+def _uncapitalised(label: str) -> str:
+    return label[:1].lower() + label[1:]
+
+
+def _who(row: Row, wording: Wording, is_named: bool) -> str:
+    return group_of(row, wording.words) if is_named else f"these {wording.words.people}"
+
+
+def _alarm(rates: Rates) -> str:
+    return "avoided a false alarm for" if rates.is_complement else "raised a false alarm for"
+
+
+def _against(row: Row, wording: Wording) -> str:
+    """The comparator and its figure."""
+    rates = Rates.of(row, wording)
+    theirs = f"a weighted mean of {rates.texts[1]}" if row["is_mean"] else rates.texts[1]
+    against = f"against {theirs} for {comparator(row, wording)}"
+    if row["is_within_clusters"]:
+        return f"{against} in the same {wording.cluster}"
+    if row["kind"] == "selected_less" and row["is_against_highest"] and "slice" not in row:
+        extreme = "lowest" if rates.is_complement else "highest"
+        return f"{against}, the {extreme} rate of any sizeable group"
+    return against
+
+
+def _scores_run(row: Row, wording: Wording, who: str) -> str:
+    scores = wording.halves.get(row["scores"], "scores")
+    way = "low" if wording.runs_low(row["level_estimate"] > row["reference_estimate"]) else "high"
+    if row["overlap"] < 0.99:
+        who += f" (the {percent(row['overlap'])} whose scores can be compared)"
+    return f"{scores} run too {way} for {who}"
+
+
+def _counts(row: Row, rates: Rates, wording: Wording) -> tuple[int, int] | None:
+    """The two counts whose ratio is the group's rate, if there are two.
+
+    There are none under weights or within clusters, and a slice's rate is of held-out rows.
+    """
+    if wording.population or row["is_within_clusters"] or "slice" in row:
+        return None
+    whole = row["n_pos" if row["scores"] == CASES else KINDS[row["kind"]].among]
+    if pd.isna(whole) or not whole:
+        return None
+    part = rates.own * whole
+    return (round(part), int(whole)) if abs(part - round(part)) < 1e-3 else None
+
+
+def _affected(row: Row, wording: Wording) -> str:
+    """How many more or fewer that is than at the comparator's rate, or "" if it counts nobody."""
+    if row["metric"] in RANKINGS or row["kind"] in ("uninformative", "miscalibrated"):
+        return ""
+    rates, words = Rates.of(row, wording), wording.words
+    about = f"about {rough(row['people'])} {'more' if rates.own > rates.other else 'fewer'}"
     scale = f", in a population of {wording.population:,}" if wording.population else ""
-    by_complement = _is_told_by_complement(row, wording)
+    if row["metric"] == "outcomes_at_same_score":
+        return f"{about} {words.events} than expected{scale}"
+    if row["kind"] == "new_model_worse":
+        return f"{about} {'misses' if row['metric'] == 'fnr' else 'false alarms'}{scale}"
+    return f"{about} than at their rate{scale}"
+
+
+def gap_sentence(row: Row, wording: Wording) -> str:
+    """The gap with its confidence interval, or "" if it has none."""
+    row, words = as_judged(row), wording.words
+    kind, metric, gap = row["kind"], row["metric"], row["estimate"]
     if kind == "uninformative" and row["why"] not in ("reversed", "chance", "weak"):
         return ""
     if metric == "prevalence":
-        flagged, others = percent(row["level_estimate"]), percent(row["reference_estimate"])
-        rates = f"{flagged} of the flagged are cases, against {others} of the others"
-        return f" ({rates}; a difference of {_interval(row, 100, 1)} points)"
+        own, other = percent(row["level_estimate"]), percent(row["reference_estimate"])
+        return (
+            f"The rate of {words.events} is {own} among those who were {words.flagged}, against "
+            f"{other} among the rest: a gap of {100 * gap:z.1f} points "
+            f"({_interval(row, wording, 100, 1)})."
+        )
     if kind == "uninformative":
-        return f" (AUROC {gap:.2f}; {_interval(row)})"
-    if kind == "selected_less" and by_complement:
-        ratio = f"an impact ratio of {ratio_text(gap)}; {_interval(row)}"
-        return f" ({ratio}). At the lower rate, about {people} fewer people would{scale}"
+        return f"Its AUROC is {gap:.2f} ({_interval(row, wording)}), where chance gives 0.50."
     if kind == "selected_less":
-        return f" ({_interval(row)}). At the higher rate, about {people} more people would{scale}"
+        return f"{impact_ratio(row, wording, f' ({_interval(row, wording)})')}."
     if metric in ("outcomes_at_same_score", "observed_over_expected"):
-        return f" (ratio {ratio_text(gap)}; {_interval(row)})"
+        return f"The ratio of the two is {ratio_text(gap)} ({_interval(row, wording)})."
     if metric in RANKINGS:
-        return f" ({-gap:.2f} lower; {_interval(row, -1)})"
+        return f"The gap is {-gap:.2f} ({_interval(row, wording, -1)})."
     digits = point_digits(gap)
-    affected = {"fnr": "missed cases", "fpr": "false alarms"}.get(metric, "people left out")
-    points = f"{100 * gap:.{digits}f} points {'fewer' if by_complement else 'more'}"
-    return f" ({points}; {_interval(row, 100, digits)}): about {people} more {affected}{scale}"
+    return f"The gap is {100 * gap:.{digits}f} points ({_interval(row, wording, 100, digits)})."
+
+
+def impact_ratio(row: Row, wording: Wording, interval: str = "") -> str:
+    """Where the ratio of a gap in selection stands to four fifths, with no full stop."""
+    row = as_judged(row)
+    side = "below" if is_below_four_fifths(row["estimate"]) else "not below"
+    ratio = f"{ratio_text(row['estimate'])}{interval}, {side} four fifths"
+    if not Rates.of(row, wording).is_complement:
+        return f"The impact ratio is {ratio}"
+    own, other = percent(row["level_estimate"]), percent(row["reference_estimate"])
+    return f"So {own} {wording.decision(True)}, against {other}: an impact ratio of {ratio}"
 
 
 def _other_comparison(row: Row, wording: Wording) -> str:
@@ -281,41 +462,56 @@ def _other_comparison(row: Row, wording: Wording) -> str:
     gap = other["estimate"]
     if row["metric"] in RATIOS:
         name = "impact ratio" if row["kind"] == "selected_less" else "ratio"
-        return f"{how}, the {name} is {ratio_text(gap)} ({_interval(other)})."
+        return f"{how}, the {name} is {ratio_text(gap)} ({_limits(other)})."
     digits = point_digits(abs(gap))
-    return f"{how}, the gap is {100 * gap:z.{digits}f} points ({_interval(other, 100, digits)})."
+    return f"{how}, the gap is {100 * gap:z.{digits}f} points ({_limits(other, 100, digits)})."
 
 
-def _explanation(row: Row, wording: Wording) -> str:
-    """A sentence on the gap's cause, if one is known."""
-    if not math.isnan(cases := row["unscored_cases"]):
-        return (
-            f"Of those with no score, {cases:,.0f} {'was a case' if cases == 1 else 'were cases'}."
-        )
+def _unscored_cases(row: Row, wording: Wording) -> str:
+    if math.isnan(cases := row["unscored_cases"]):
+        return ""
+    return f"Those with no score account for {wording.words.count(cases, wording.words.events)}."
+
+
+def cause(row: Row, wording: Wording) -> str:
+    """A sentence on what lies behind the gap, if that is known."""
+    words = wording.words
     is_flagged_less = KINDS[row["kind"]].lean > 0 or (
         row["kind"] == "selected_less" and wording.use != "penalty"
     )
     if row["is_relative"]:
-        among = "there" if row["scores"] else "on average"
+        among = "at these scores" if row["scores"] else "on average"
         way = "higher" if is_flagged_less else "lower"
-        return f"Its own risks are about right {among}, but the others' run {way}."
+        theirs = f"those of {words.others} run {way}"
+        return f"This group's own risks are about right {among}, but {theirs}."
     match row["why"] if row["kind"] in OF_DECISIONS else "":
         case "ranking":
-            return "The model ranks this group less well."
+            return "This is a fault in the scores: they rank this group less well."
         case "shifted":
-            way = "lower" if wording.runs_low(is_flagged_less) else "higher"
-            return f"Scores run {way} here than outcomes warrant."
+            way = "low" if wording.runs_low(is_flagged_less) else "high"
+            return f"This is a fault in the scores: they run too {way} for this group."
         case "base_rate":
             way = "lower" if is_flagged_less else "higher"
-            rate = percent(np.nan_to_num(row["base_rate"]))
-            return f"This follows a {way} base rate: {rate} of the group are cases."
+            is_told = detail_of(row) == Detail.EXACT
+            rate = f" ({percent(np.nan_to_num(row['base_rate']))})" if is_told else ""
+            return f"This reflects a {way} recorded rate of {words.events} in this group{rate}."
         case "thresholds":
             way = "stricter" if is_flagged_less else "more lenient"
-            return f"Its threshold is {way} than theirs, on average."
+            return f"This comes of different thresholds: this group's is {way}, on average."
     return ""
 
 
 # One group.
+
+
+def leading_row(rows: list[Row]) -> Row:
+    """Of one group's findings, the one that is told first: what happened to people, if any is."""
+    own = [row for row in rows if (row["group"], row["status"]) == _entry(rows[0])]
+    return next((row for row in own if row["kind"] in OF_DECISIONS), own[0])
+
+
+def _entry(row: Row) -> tuple[str, str]:
+    return row["group"], row["status"]
 
 
 def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
@@ -323,72 +519,84 @@ def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
     concerns = rows[rows["status"] == "concern"]
     causes, kinds = set(concerns["why"]), set(concerns["kind"])
     steps = []
+    if "uninformative" in kinds:
+        steps.append(
+            "Check the score's direction, the threshold and the outcome's coding. If they are "
+            "right, do not use this model."
+        )
+    if "new_model_worse" in kinds:
+        steps.append("Hold back the new model until this loss is mended or accepted.")
     if "unscored" in kinds:
         steps.append("Find out why scores are missing, and what happens to those who have none.")
     if concerns["scores"].isin([LOW, HIGH]).any():
-        steps.append(
-            "Its low and high scores err differently, so one shift may not mend them: refit."
-        )
+        steps.append("Refit the model: this group's low and high scores err differently.")
     elif "shifted" in causes or kinds & {"under_scored", "over_scored"}:
         if use == "help" or rows["is_context"].all():
-            steps.append("Recalibrating or refitting the scores could make them mean the same.")
+            steps.append("Recalibrate this group's scores, or refit the model.")
             if "shifted" in causes and "ranked_worse" not in kinds:
-                steps.append("Or a threshold for this group could narrow its gap in errors.")
+                steps.append("Until then, a threshold for this group could narrow the gap.")
         else:
             steps.append(
-                "Recalibrating one protected group's scores may be unlawful. Refit the model, with "
-                "inputs that serve this group."
+                "Refit the model with inputs that serve this group. Adjusting one protected "
+                "group's scores may be unlawful."
             )
     if "ranking" in causes or "ranked_worse" in kinds:
         steps.append(
-            "Only a model that knows more of this group would rank it better. A threshold can only "
-            "trade one kind of error for the other."
+            "Check this group's input data, then retrain or replace the model. A new threshold "
+            "would only trade misses for false alarms."
         )
     if steps or not kinds:
         return " ".join(steps)
     if "thresholds" in causes:
-        return "Review the threshold that this group has."
+        return "Review this group's threshold, and try one threshold for everybody."
     if "selected_less" in kinds:
-        return "Check that what drives the decision is needed, and look for a way with less impact."
+        return (
+            "Check that each criterion behind the decision is needed, and test alternatives with "
+            "less adverse impact."
+        )
     if "base_rate" in causes:
-        return "Whether one threshold should trade errors differently here is a question of policy."
-    return ""
+        return "Decide, as policy, whether this group may bear more errors under one threshold."
+    return "Review a sample of this group's errors, and check its input data."
 
 
 def also_accounts_for(groups: list[str]) -> str:
     """A sentence on the groups whose gaps are listed under this one, if there are any."""
     if not groups:
         return ""
-    return f"This also accounts for the gap where {listed(groups, most=2, quote=False)}."
+    return f"This finding also accounts for the gap for {listed(groups, most=2, quote=False)}."
 
 
-def with_largest_gaps(
-    groups: pd.DataFrame, judged: pd.DataFrame, use: FlagMeaning | None
-) -> pd.DataFrame:
+def with_largest_gaps(groups: pd.DataFrame, judged: pd.DataFrame, wording: Wording) -> pd.DataFrame:
     """Each unsettled group with the `largest_gap` that its data allow, in words."""
-    is_unsettled = (judged["status"] == "unsettled") & judged["kind"].isin(CONCERNS[use])
+    is_unsettled = (judged["status"] == "unsettled") & judged["kind"].isin(CONCERNS[wording.use])
     rows = widest_gaps(judged[is_unsettled]).drop_duplicates("group")
     records = rows[["kind", "metric", "lower", "upper", "scores"]].to_dict("records")
-    gaps = groups["group"].map(dict(zip(rows["group"], map(largest_gap, records), strict=True)))
+    texts = (largest_gap(row, wording.words) for row in records)
+    gaps = groups["group"].map(dict(zip(rows["group"], texts, strict=True)))
     return groups.assign(
         largest_gap=gaps.astype("str").where(groups["status"] == "unsettled").fillna("")
     )
 
 
-def largest_gap(row: Row) -> str:
+def far_end(row: Row) -> float:
+    """The end of a gap's interval that is worse for the group."""
+    return float(row["upper" if KINDS[row["kind"]].sign > 0 or row["metric"] in VERBS else "lower"])
+
+
+def largest_gap(row: Row, words: Words = DEFAULT_WORDS) -> str:
     """Of an unsettled row: the far end of its interval, or "" if it has none."""
-    metric = row["metric"]
-    end = row["upper" if KINDS[row["kind"]].sign > 0 or metric in VERBS else "lower"]
+    metric, end = row["metric"], far_end(row)
     if not math.isfinite(end):
         return ""
     if row["kind"] == "selected_less":
         return f"an impact ratio as low as {ratio_text(end)}"
     if metric in RATIOS:
         among = f", among {row['scores']} scores" if row["scores"] else ""
+        others = f"{words.others} with the same scores"
         extent = "up to" if KINDS[row["kind"]].sign > 0 else "as few as"
-        return f"{extent} {ratio_text(end)} times the cases of others with the same scores{among}"
+        return f"{extent} {end:.2f} times the {words.events} of {others}{among}"
     if metric in RANKINGS:
-        name = "an AUROC" if metric == "auroc" else "sensitivity less the false positive rate"
+        name = "an AUROC" if metric == "auroc" else "a Youden's index"
         return f"{name} up to {abs(end):.2f} lower"
     name = METRICS.get(metric, "share with no score")
     return f"a {name} up to {100 * end:.{point_digits(abs(end))}f} points higher"
@@ -408,7 +616,11 @@ def point_digits(gap: float) -> int:
     return 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
 
 
-def _interval(row: Row, scale: float = 1, digits: int = 2) -> str:
+def _interval(row: Row, wording: Wording, scale: float = 1, digits: int = 2) -> str:
+    return f"{100 * wording.confidence_level:g}% confidence interval {_limits(row, scale, digits)}"
+
+
+def _limits(row: Row, scale: float = 1, digits: int = 2) -> str:
     low, high = sorted((row["lower"] * scale, row["upper"] * scale))
     if math.isinf(high):
         return f"at least {low:z.{digits}f}"
@@ -420,7 +632,7 @@ def figure(metric: str, value: float, beside: float) -> str:
     if metric in RATIOS:
         return ratio_text(value)
     if metric in RANKINGS:
-        return f"{value:z.3f}"
+        return f"{value:z.{3 if abs(beside) < 0.01 else 2}f}"
     return f"{100 * value:z.{2 if abs(beside) < 0.01 else 1}f}"
 
 

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from auditor.arrays import Array, divide
+from auditor.arrays import Array, divide, nan_to_zero
 from auditor.constants import MIN_PEOPLE, OUTCOME_RATIO, RATIO_TOLERANCE, TOLERANCE
 from auditor.core.inference.intervals import Contrast, Evidence, holm
 from auditor.core.thresholds.policy import checked_number
-from auditor.core.tolerances import Bounds, effective_count, too_few
+from auditor.core.tolerances import ROUNDING, Bounds, effective_count, too_few
 from auditor.evaluation.fairness import choose_benchmark, eligible_benchmarks
 from auditor.findings.kinds import OF_ERRORS, kind_of
 from auditor.findings.screening import HIGH, LOW, Measurement, ScreenedFeature
@@ -165,6 +165,15 @@ class Verdicts:
                 tuples[sharing] = np.fromiter([members], object)
                 names[sharing] = listed(members, quote=False) or THE_REST
         return tuples, names
+
+    @property
+    def is_against_highest(self) -> Array:
+        """Whether each level is held against one whose rate no level fit for a benchmark passes."""
+        rates, fit = self.contrast.group.value, self.feature.can_be_benchmark
+        if self.harm.kind != "selected_less" or self.feature.within is not None:
+            return ~self.all_levels
+        highest = nan_to_zero(rates)[fit].max(initial=0)
+        return np.asarray((self._choice > 0) & (self.contrast.other.value >= highest - ROUNDING))
 
     @property
     def miscalibration(self) -> tuple[Array, Array]:
