@@ -12,6 +12,7 @@ from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.design import Design, Scorer
 from auditor.core.study import Study
 from auditor.metrics import AuditorMetric, base
+from auditor.metrics.confusion import Rate
 from auditor.metrics.counts import Count
 
 NO_DIFFERENCE = {"difference": 0.0, "ratio": 1.0}
@@ -40,6 +41,8 @@ class MetricInfo(NamedTuple):
     is_count: bool = False
     no_difference: float = math.nan  # 0 or 1 when the estimate is a contrast
     rests_on: tuple[str, ...] = ("n",)  # the counts that must suffice to judge it
+    is_rate: bool = False  # readers see it as a percentage, and a difference in it as points
+    decimals: int = 2  # that readers see, if it is no rate
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,8 @@ def described(metrics: Sequence[AuditorMetric], contrast: str = "") -> dict[str,
             isinstance(metric, Count) and not base.is_custom(metric) and contrast != "ratio",
             NO_DIFFERENCE.get(contrast, math.nan),
             base.rests_on(metric),
+            isinstance(metric, Rate) and not base.is_custom(metric),
+            3 if base.is_custom(metric) else getattr(metric, "decimals", 2),
         )
         for metric in metrics
     }

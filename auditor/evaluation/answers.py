@@ -62,7 +62,8 @@ class Answers:
                 self.study.design.flag_means or ""
             )
             info["selection_rate"] = info["selection_rate"]._replace(direction=better or "none")
-        return Result(self.table(question), info, labels, self.metadata(question))
+        words = self.study.design.words
+        return Result(self.table(question), info, labels, self.metadata(question), _words=words)
 
     def calibration(self, bins: int, strategy: str) -> Calibration:
         binned = self.table(ReliabilityBins(bins, strategy))

@@ -10,20 +10,23 @@ from auditor.core.data.score import Model
 from auditor.core.inference.draws import Sample
 from auditor.core.study import Study
 from auditor.core.thresholds.curve import curve_of
+from auditor.core.words import Words
 from auditor.metrics import AUROC
 from auditor.suggest.profile import profiled
 from auditor.suggest.row_structure import CountOrWeight, find_counts_and_weights, unassigned
-from auditor.text import group_name, listed, percent, quoted
+from auditor.text import percent, quoted
+
+MAX_GROUPS = 5  # named in one caution
 
 
 def cautions(study: Study) -> Iterator[str]:
     """Duplicated rows, odd clusters, outcomes that are not missing at random, and legal risk."""
-    cohort, design = study.cohort, study.design
+    cohort, design, words = study.cohort, study.design, study.design.words
     if (copies := data_quality.duplication_factor(study)) > 1:
         yield (
             f"Rows are duplicated: each appears {copies:,} times or more, alike in every column, "
-            "as after a faulty join. Findings allow for that, but other intervals are too narrow. "
-            "Remove them, or name an ID as the cluster."
+            "as after a faulty join. Findings allow for that, but the tables' confidence intervals "
+            "are too narrow. Remove the copies, or name an ID as the cluster."
         )
     elif data_quality.has_repeats(study):
         yield (
@@ -47,29 +50,44 @@ def cautions(study: Study) -> Iterator[str]:
         )
     for feature, shares, ends in data_quality.uneven_unknowns(study):
         most, least = (
-            f"{percent(shares[i])} where {group_name(feature.name, feature.levels[i])}"
-            for i in ends
+            f"{percent(shares[i])} of {words.group(feature.name, feature.levels[i])}" for i in ends
         )
         yield (
-            f"The share of unknown outcomes differs between groups: {most}, against {least}. "
-            "What is measured on the known ones may not hold for the others."
+            f"The outcome is unknown for {most}, against {least}. What is measured on "
+            f"{words.people} with a known outcome may not hold for the rest."
         )
-    if data_quality.flag_of_known_outcomes(study) is not None:
+    if (side := data_quality.flag_of_known_outcomes(study)) is not None:
         yield (
-            "Outcomes are known on just one side of the threshold, so sensitivity and specificity "
-            f"say nothing. Other measures of error cover {coverage(study)}."
+            f"The outcome is unknown for all {words.people} who were {decided(words, not side)}, "
+            "so misses and false alarms cannot be counted. Discrimination and calibration are "
+            f"measured on {coverage(study)}."
         )
     elif uneven := [
-        group_name(feature.name, level)
+        words.group(feature.name, level)
         for feature in study.features.values()
         for level in compress(feature.levels, data_quality.has_verification_bias(study, feature))
     ]:
+        more = f"; and {len(uneven) - MAX_GROUPS:,} more groups" if uneven[MAX_GROUPS:] else ""
         yield (
             "Outcomes are known far more often on one side of the threshold than on the other "
-            f"where {listed(uneven, quote=False)}. Errors and ranking are not judged there."
+            f"(verification bias) for {'; '.join(uneven[:MAX_GROUPS])}{more}. Misses, false alarms "
+            "and discrimination are not judged for them."
         )
     if (by := design.score.threshold.feature) is not None and (law := legal_caution(study, by)):
         yield f"Thresholds differ by '{by}'. {law}"
+
+
+def decided(words: Words, is_flagged: bool) -> str:
+    """Completes "they were ..."."""
+    return words.flagged if is_flagged else words.not_flagged
+
+
+def head_count(study: Study, number: float, kind: str = "") -> str:
+    """Such as "12 approved applicants"; but rows, if they have no name or several may be one's."""
+    design = study.design
+    if design.words.people == Words().people or design.inference.cluster is not None:
+        return study.cohort.people.named(number, kind)
+    return design.words.count(number, f"{kind} {design.words.people}".strip())
 
 
 def legal_caution(study: Study, by: str) -> str:
@@ -85,29 +103,30 @@ def coverage(study: Study) -> str:
     cohort, side = study.cohort, data_quality.flag_of_known_outcomes(study)
     if not 0 < cohort.n_known < len(cohort):
         return ""
-    favoured = {"opportunity": True, "penalty": False}.get(study.design.flag_means or "")
+    words, known = study.design.words, cohort.people.count(cohort.known)
     if side is None:
-        adjective = ""
-    elif side == favoured:
-        adjective = "approved"
-    else:
-        adjective = "flagged" if side else "unflagged"
-    who = cohort.people.named(cohort.people.count(cohort.known), adjective)
-    return f"only the {who} with a known outcome"
+        return f"only the {head_count(study, known)} with a known outcome"
+    if words.flagged != Words().flagged:
+        who = f"{head_count(study, known)} with a known outcome"
+        return f"only the {who} that were {decided(words, side)}"
+    favoured = {"opportunity": True, "penalty": False}.get(study.design.flag_means or "")
+    adjective = "approved" if side == favoured else "flagged" if side else "unflagged"
+    return f"only the {head_count(study, known, adjective)} with a known outcome"
 
 
 def sample_size_notes(study: Study) -> Iterator[str]:
     """How many people the counts cover, and the effective sample size under the weights."""
     design, people = study.design, study.cohort.people
     if design.count is not None:
-        yield f"By the counts in '{design.count}', the audit covers {people.named(people.total)}."
+        everybody = head_count(study, people.total)
+        yield f"By the counts in '{design.count}', the audit covers {everybody}."
     if people.weights is not None:
         weightless = people.count(people.weights == 0)
         of_them = f", {weightless:,} of them with a weight of 0" if weightless else ""
         before = "" if design.inference.cluster is None else " before clustering"
         yield (
             f"Estimates are weighted by '{design.weight}'. The effective sample size{before} is "
-            f"{people.effective:,.0f}, from {people.named(people.total)}{of_them}."
+            f"{people.effective:,.0f}, from {head_count(study, people.total)}{of_them}."
         )
 
 

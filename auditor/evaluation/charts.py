@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from auditor.view import tables
+from auditor.core.words import Words
+from auditor.evaluation.decision_curves import benefit_cells
+from auditor.text import distinct
+from auditor.view import numbers
 from auditor.view.charts.spec import Chart, Spec, field, layer
 from auditor.view.charts.style import (
     BLUE,
@@ -12,7 +15,7 @@ from auditor.view.charts.style import (
     EXACT,
     GREY,
     KEY_BELOW,
-    ORANGE,
+    PALETTE,
     chart,
     dashed,
     diagonal,
@@ -26,12 +29,18 @@ CLICK = "point_on_curve"  # the name of the selection that a click makes
 ROC = "ROC curve"
 CURRENT = "Current"  # the mark of the threshold in force
 AXES = {
-    ROC: (("fpr", "False positive rate (1 − specificity)"), ("sensitivity", "Sensitivity")),
-    "Precision-recall curve": (("sensitivity", "Sensitivity (recall)"), ("precision", "Precision")),
+    ROC: (("fpr", "False alarm rate (1 − specificity)"), ("sensitivity", "Sensitivity")),
+    "Precision-recall curve": (
+        ("sensitivity", "Sensitivity (recall)"),
+        ("precision", "Precision (PPV)"),
+    ),
 }
+DEFAULT_WORDS = Words()
+MARK = PALETTE[1]  # beside a blue line or bar
 UNIT = {"domain": [0, 1]}
+PERCENT = {"format": "%", "tickCount": 5}
 THRESHOLD = field("written:N", title="Threshold")
-TOOLTIP = [field(f"{name}:Q", title=label, format=".1%") for name, label in RATES.items()]
+TOOLTIP = [field(f"{name}:Q", title=label, format=".2p") for name, label in RATES.items()]
 FROM_ZERO = {"x2": "bin_upper", "y2": {"datum": 0}}  # the far corner of a histogram's bar
 # On a layered chart, a click needs an invisible layer of nearest points.
 NEAREST = {"type": "point", "fields": ["point"], "nearest": True, "toggle": False}
@@ -47,14 +56,14 @@ def operating_curve(
     labels = short_names(points["series"])
     points, marks = (rows.assign(series=rows["series"].map(labels)) for rows in (points, marks))
     position = {
-        axis: field(f"{column}:Q", title=title, scale=UNIT)
+        axis: field(f"{column}:Q", title=title, scale=UNIT, axis=PERCENT)
         for axis, (column, title) in zip("xy", AXES[kind], strict=True)
     }
     colour = series(labels.values()) | ({} if len(labels) > 1 else {"legend": None})
     data = points[["series", "written", "fpr", *RATES]].assign(point=range(len(points)))
     layers = [layer(data, "line", position | {"color": colour, "order": "point:Q"})]
     if len(marks):
-        shade = {"value": ORANGE} if clickable else colour
+        shade = {"value": MARK} if clickable else colour
         layers.append(_symbols(marks, position | {"color": shade}, with_key=clickable))
     if kind == ROC:
         layers.append(diagonal())
@@ -68,7 +77,7 @@ def operating_curve(
 def _symbols(marks: pd.DataFrame, channels: Spec, *, with_key: bool) -> Spec:
     names = list(dict.fromkeys([CURRENT, *marks["mark"]]))
     shapes = {"domain": names, "range": ["circle", "diamond", "triangle-up", "square"]}
-    key = {"columns": 2, "symbolFillColor": ORANGE, "symbolSize": 90, "symbolStrokeWidth": 0}
+    key = {"columns": 2, "symbolFillColor": MARK, "symbolSize": 90, "symbolStrokeWidth": 0}
     shape = field("mark:N", scale=shapes, legend={**KEY_BELOW, **key} if with_key else None)
     return layer(
         marks[["series", "mark", "fpr", *RATES]],
@@ -88,9 +97,9 @@ def rates_by_threshold(points: pd.DataFrame, threshold: float | None, *notes: st
     )
     channels = {
         "x": field("threshold:Q", title="Threshold", scale=EXACT),
-        "y": field("rate:Q", title=None, scale=UNIT),
+        "y": field("rate:Q", title=None, scale=UNIT, axis=PERCENT),
         "color": series(RATES.values()),
-        "tooltip": [THRESHOLD, field("rate:Q", format=".1%")],
+        "tooltip": [THRESHOLD, field("rate:Q", format=".2p")],
     }
     line = [] if threshold is None else [dashed("x", threshold)]
     return chart([layer(data, "line", channels), *line], 300, "Rates against the threshold", *notes)
@@ -108,9 +117,7 @@ def net_benefit(curves: dict[str, pd.DataFrame], title: str, top: float) -> Char
     data = pd.concat(curve[columns].assign(series=labels[name]) for name, curve in curves.items())
     defaults = first.rename(columns={"act_all": "Act on all", "act_none": "Act on none"})
     defaults = defaults.melt("threshold", ["Act on all", "Act on none"], "policy", "benefit")
-    x = field(
-        "threshold:Q", title="Risk at which acting is worthwhile", axis={"format": "%"}, scale=EXACT
-    )
+    x = field("threshold:Q", title="Threshold probability", axis={"format": "%"}, scale=EXACT)
     scale = {"domain": [-top / 5, top * 1.05], "nice": False}
     y = field("net_benefit:Q", title="Net benefit", scale=scale)
     models = {"x": x, "color": series(labels.values(), columns=1)}
@@ -132,51 +139,55 @@ def _net_benefit_tooltips(curves: dict[str, pd.DataFrame]) -> Spec:
     risks = first["threshold"].to_numpy()
     borders = [*risks[:1], *(risks[:-1] + risks[1:]) / 2, *risks[-1:]]
     figures = [
-        [f"{name}: {cell}" for cell in tables.cells(curve.assign(estimate=curve["net_benefit"]))]
-        for name, curve in curves.items()
+        [f"{name}: {cell}" for cell in benefit_cells(curve)] for name, curve in curves.items()
     ]
     strips = first[["threshold", "act_all"]].assign(
         start=borders[:-1], end=borders[1:], models=list(map("; ".join, zip(*figures, strict=True)))
     )
     tooltip = [
-        field("threshold:Q", title="Risk", format=".3~%"),
+        field("threshold:Q", title="Threshold probability", format=".3~%"),
         field("models:N", title="Net benefit"),
         field("act_all:Q", title="Acting on all", format=".3f"),
     ]
     return layer(strips, "rect", {"x": "start:Q", "x2": "end", "tooltip": tooltip}, opacity=0)
 
 
-def score_histogram(histogram: pd.DataFrame, title: str, top: float) -> Chart:
+def score_histogram(
+    histogram: pd.DataFrame, title: str, top: float, words: Words = DEFAULT_WORDS
+) -> Chart:
     """One level's scores, each outcome as a share of its own rows, on an axis up to `top`."""
     data = histogram.dropna(subset="share").drop(columns=["feature", "level"])
+    data, shares = _shares(data, top, words)
     bars = {"x": field("bin_lower:Q", title="Score", scale=EXACT), **FROM_ZERO}
-    return chart([layer(data, "rect", bars | _shares(data, top), opacity=0.55)], 130, title)
+    return chart([layer(data, "rect", bars | shares, opacity=0.55)], 130, title)
 
 
-def label_shares(shares: pd.DataFrame, title: str, top: float) -> Chart:
+def label_shares(rows: pd.DataFrame, title: str, top: float, words: Words = DEFAULT_WORDS) -> Chart:
     """The same for a score of labels, which are in `label`, in their order."""
-    shares = shares.dropna(subset="share")
-    data = shares[["outcome", "share", "count"]].assign(label=short_labels(shares["label"]))
+    rows = rows.dropna(subset="share")
+    data = rows[["outcome", "share", "count"]].assign(label=short_labels(rows["label"]))
+    data, shares = _shares(data, top, words)
     tilt = -30 if data["label"].drop_duplicates().str.len().sum() > 26 else 0
     x = field("label:N", title=None, sort=None, axis={**EVERY_LABEL, "labelAngle": tilt})
-    bars = {"x": x, "xOffset": "outcome:N"}
-    return chart([layer(data, "bar", bars | _shares(data, top))], 130, title)
+    return chart([layer(data, "bar", {"x": x, "xOffset": "outcome:N"} | shares)], 130, title)
 
 
-def _shares(rows: pd.DataFrame, top: float) -> Spec:
-    shades = {"negative": BLUE, "positive": ORANGE, "unknown": GREY}
+def _shares(rows: pd.DataFrame, top: float, words: Words) -> tuple[pd.DataFrame, Spec]:
+    """The rows with each outcome's `name`, and the channels of their bars."""
+    shades = {"negative": BLUE, "positive": MARK, "unknown": GREY}
+    names = dict(zip(shades, distinct([words.non_events, words.events, "unknown"]), strict=True))
     outcomes = rows["outcome"].unique().tolist()
     has_key = outcomes != ["unknown"]
     colours = {
-        "domain": outcomes,
-        "range": [shades[name] for name in outcomes] if has_key else [BLUE],
+        "domain": [names[outcome] for outcome in outcomes],
+        "range": [shades[outcome] for outcome in outcomes] if has_key else [BLUE],
     }
-    key = {**KEY_BELOW, "offset": 4} if has_key else None
+    key = {**KEY_BELOW, "offset": 4, "columns": 2} if has_key else None
     axis = {"format": "%", "tickCount": 3}
-    return {
+    return rows.assign(name=rows["outcome"].map(names)), {
         "y": field("share:Q", title="Share", axis=axis, scale={"domain": [0, top]}),
-        "color": field("outcome:N", scale=colours, legend=key),
-        "tooltip": [field("outcome:N"), field("count:Q", format=",")],
+        "color": field("name:N", scale=colours, legend=key),
+        "tooltip": [field("name:N", title="Outcome"), field("count:Q", format=",")],
     }
 
 
@@ -197,13 +208,13 @@ def reliability(
     bars = {"x": "bin_lower:Q", "y": "height:Q", **FROM_ZERO}
     points = bins[["mean_score", "observed", "lower", "upper", "n"]]
     tooltip = [
-        field("mean_score:Q", title="Predicted", format=".1%"),
-        field("observed:Q", title="Observed", format=".1%"),
+        field("mean_score:Q", title="Predicted", format=".2p"),
+        field("observed:Q", title="Observed", format=".2p"),
         field("n:Q", title="N", format=","),
     ]
     dots = {"x": x, "y": y, "tooltip": tooltip}
     layers = [
-        layer(curve[["mean_score", "observed"]], "line", {"x": x, "y": y}, color=ORANGE, clip=True),
+        layer(curve[["mean_score", "observed"]], "line", {"x": x, "y": y}, color=MARK, clip=True),
         layer(counts, "rect", bars, color=GREY, opacity=0.3, clip=True),
         diagonal(top),
         layer(points, "rule", {"x": x, "y": "lower:Q", "y2": "upper"}, color=BLUE),
@@ -220,8 +231,10 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> Chart:
     )
     data = cells[["x", "y", "n", "n_pos"]].assign(
         value=cells["estimate"].mask(small),
-        text=tables.cells(cells, reasons=True),
-        label=tables.cells(cells.assign(lower=float("nan")), 2).replace("NaN", "—")
+        text=numbers.cells(cells),
+        label=pd.Series(
+            [numbers.cell(row).value for row in cells.to_dict("records")], cells.index, "str"
+        )
         + small.map({True: "*", False: ""}),
     )
     columns, rows = (list(cells[axis].cat.categories) for axis in "xy")
@@ -233,7 +246,7 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> Chart:
         "tooltip": [
             field("text:N", title="Estimate"),
             field("n:Q", title="N"),
-            field("n_pos:Q", title="Events"),
+            field("n_pos:Q", title="Cases"),
         ],
     }
     blues = {"range": ["#eef5fd", "#4f9be8"], "interpolate": "rgb"}
@@ -243,6 +256,7 @@ def heat_map(cells: pd.DataFrame, across: str, down: str) -> Chart:
         layer(data, "rect", shaded, "isValid(datum.value)", stroke="white"),
         layer(data, "text", cell | {"text": "label:N"}, color="#14181f"),
     ]
-    title = f"{cells['metric_label'].iloc[0]} by {down} and {across}"
-    key = "Grey, with *: too few people to judge" if small.any() else ""
+    first = cells.iloc[0].to_dict()
+    title = f"{numbers.head(first)} by {down} and {across}"
+    key = f"Grey, with *: too few {numbers.words_of(first).people} to judge" if small.any() else ""
     return chart(layers, {"step": 32}, title, key)

@@ -15,7 +15,14 @@ from auditor.core.design import Cutoff, Scorer
 from auditor.core.plan_edits import named_bins, respelt_columns
 from auditor.core.study import Study
 from auditor.core.tolerances import too_few
-from auditor.evaluation.cautions import cautions, looks_reversed, sample_size_notes
+from auditor.core.words import Words
+from auditor.evaluation.cautions import (
+    cautions,
+    decided,
+    head_count,
+    looks_reversed,
+    sample_size_notes,
+)
 from auditor.text import as_text, counted, listed, percent, spelling
 
 if TYPE_CHECKING:
@@ -183,9 +190,9 @@ def _outcome_balance(study: Study) -> str:
     if cohort.outcome is None:
         return "There is no outcome, so only who gets which decision can be audited."
     negatives, positives = cohort.classes(cohort.overall)[0]
-    share = f"{positives / max(positives + negatives, 1):.1%}"
+    share = percent(positives / max(positives + negatives, 1))
     if people.is_weighted and (known := people.sum(cohort.known)):
-        share += f"; weighted, {people.sum(cohort.truth) / known:.1%}"
+        share += f"; weighted, {percent(people.sum(cohort.truth) / known)}"
     positive_values = [value for value in class_of if class_of[value] == 1]
     negative_values = [value for value in class_of if class_of[value] == 0]
     if cohort.outcome.blank_is_negative:
@@ -196,12 +203,30 @@ def _outcome_balance(study: Study) -> str:
 
     text = (
         f"'{cohort.outcome.column}' is positive{in_brackets(positive_values)} in "
-        f"{people.named(positives)} ({share}), and negative{in_brackets(negative_values)} in "
+        f"{head_count(study, positives)} ({share}), and negative{in_brackets(negative_values)} in "
         f"{negatives:,.0f}."
     )
-    if unknown := people.count(~cohort.known):
-        text += f" It is blank in {people.named(unknown)}, which count only where none is needed."
-    return text
+    return text if cohort.known.all() else f"{text} {_unknown_outcomes(study)}"
+
+
+def _unknown_outcomes(study: Study) -> str:
+    """Who has no outcome, and which figures they still count in."""
+    cohort, words = study.cohort, study.design.words
+    unknown = cohort.people.count(~cohort.known)
+    who, count = head_count(study, unknown), "counts" if unknown == 1 else "count"
+    try:
+        flagged = study.model.flagged
+    except ValueError:  # a level has no threshold, which `threshold_checks` reports
+        flagged = None
+    if flagged is None:
+        return f"It is blank for {who}, left out of every figure that needs an outcome."
+    rates = f"in the share {words.flagged}, but not in rates of {words.events} or of errors"
+    for side in (True, False):
+        if unknown > 1 and ((flagged == side) == ~cohort.known).all():
+            return (
+                f"The {who} that were {decided(words, side)} have no outcome. They count {rates}."
+            )
+    return f"It is blank for {who}, which {count} {rates}."
 
 
 def scarcity_checks(audit: Workspace) -> Iterator[Check]:
@@ -209,7 +234,8 @@ def scarcity_checks(audit: Workspace) -> Iterator[Check]:
     cohort = audit.study.cohort
     negatives, positives = cohort.classes(cohort.overall)[0]
     if cohort.outcome and (fewest := min(negatives, positives)) < MIN_PEOPLE:
-        scarce = counted(fewest, "positive" if positives < negatives else "negative")
+        words = audit.plan.words
+        scarce = words.count(fewest, words.events if positives < negatives else words.non_events)
         yield Check(
             "warning", f"With {scarce}, little can be measured. Check the outcome and filters."
         )
@@ -220,7 +246,7 @@ def _cluster_checks(audit: Workspace) -> Iterator[Check]:
         clusters = int(audit.study.cohort.clusters(name).max()) + 1
         text = f"Rows that share '{name}' are resampled together: {counted(clusters, 'cluster')}."
         if clusters < FEW_CLUSTERS:
-            yield Check("warning", f"{text} With so few, intervals are wide.")
+            yield Check("warning", f"{text} With so few, confidence intervals are wide.")
         else:
             yield Check("info", text)
     elif (name := audit.role_checks.repeated_id) is not None:
@@ -245,7 +271,7 @@ def _feature_checks(audit: Workspace) -> Iterator[Check]:
         if not grouping.parents and (blank := grouping.sizes[grouping.is_blank].sum()):
             yield Check(
                 "info",
-                f"'{name}' is blank in {grouping.people.named(blank)}, shown as the level "
+                f"'{name}' is blank in {head_count(audit.study, blank)}, shown as the group "
                 "(Missing).",
             )
         yield from _small_levels(audit, grouping)
@@ -254,15 +280,26 @@ def _feature_checks(audit: Workspace) -> Iterator[Check]:
 def _small_levels(audit: Workspace, grouping: Grouping) -> Iterator[Check]:
     """Levels with too few people; and of the others, those with too few cases or non-cases."""
     counts, people = audit.study.cohort.counts(grouping), grouping.people
+    words = audit.plan.words
     least = f"{MIN_PEOPLE} effective" if people.is_weighted else MIN_PEOPLE
     is_tiny = too_few(counts, ["n"])
-    shortages = [(is_tiny, "Too small to judge", people.noun)]
+    shortages = [
+        (
+            is_tiny,
+            "Too small to judge",
+            people.noun if words.people == Words().people else words.people,
+        )
+    ]
     if audit.plan.outcome:
         lacks_cases = too_few(counts, ["n_pos"]) & ~is_tiny
         lacks_non_cases = too_few(counts, ["n_neg"]) & ~is_tiny
         shortages += [
-            (lacks_cases, "Too few to judge missed cases, ranking or calibration", "cases"),
-            (lacks_non_cases, "Too few to judge false alarms, ranking or calibration", "non-cases"),
+            (lacks_cases, "Too few to judge misses, discrimination or calibration", words.events),
+            (
+                lacks_non_cases,
+                "Too few to judge false alarms, discrimination or calibration",
+                words.non_events,
+            ),
         ]
     for is_short, opening, unit in shortages:
         if is_short.any():
@@ -270,7 +307,7 @@ def _small_levels(audit: Workspace, grouping: Grouping) -> Iterator[Check]:
             yield Check(
                 "warning",
                 f"{opening} in '{grouping.name}', with under {least} {unit}: "
-                f"{counted(is_short.sum(), 'level')} ({levels}).",
+                f"{counted(is_short.sum(), 'group')} ({levels}).",
                 kind="small_levels",
             )
 
@@ -305,12 +342,12 @@ def _score_checks(audit: Workspace, scorer: Scorer) -> Iterator[Check]:
         yield Check(
             "info",
             f"'{name}' is read as the confidence in '{scorer.confidence_in}', and turned into the "
-            "risk of a positive. Its threshold is a risk.",
+            "risk of the outcome. Its threshold is a risk.",
         )
     if scorer.percent:
         yield Check("info", f"'{name}' is read as a percentage. Its largest value is {high:g}.")
     if scorer.lower_is_positive:
-        yield Check("info", f"A lower '{name}' is read as more likely positive.")
+        yield Check("info", f"A lower '{name}' is read as a higher chance of the outcome.")
     if scorer.clip:
         yield Check(
             "info", f"For calibration, risks of '{name}' are kept {CLIP:g} away from 0 and 1."
@@ -349,7 +386,8 @@ def threshold_checks(audit: Workspace, score: Scorer) -> Iterator[Check]:
         low, high = study.score.extent
         yield Check(
             "warning",
-            f"{who} is flagged at this threshold: '{name}' runs from {low:g} to {high:g}.",
+            f"{who} is {audit.plan.words.flagged} at this threshold: '{name}' runs from "
+            f"{low:g} to {high:g}.",
         )
     else:
         yield from _levels_with_all_or_none_flagged(study)
@@ -376,5 +414,6 @@ def _levels_with_all_or_none_flagged(study: Study) -> Iterator[Check]:
                 levels = listed(compress(grouping.levels, is_odd))
                 yield Check(
                     "warning",
-                    f"{who} is flagged by '{scorer.column}' in these levels of '{name}': {levels}.",
+                    f"{who} is {study.design.words.flagged} by '{scorer.column}' where "
+                    f"'{name}' is {levels}.",
                 )

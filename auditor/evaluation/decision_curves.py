@@ -13,7 +13,7 @@ from auditor.core.inference.draws import Sample
 from auditor.core.inference.estimates import from_draws, reason, why_no_interval
 from auditor.core.question import Need, Question
 from auditor.core.study import Block, Study, block
-from auditor.view import tables
+from auditor.view import numbers
 
 MAX_THRESHOLDS = 1000
 ROUND_RISKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, *(n / 10 for n in range(2, 10)))
@@ -110,17 +110,23 @@ def round_risks(*span: float) -> list[float]:
     return inside if len(inside) >= 3 else sorted({*inside, *span})
 
 
+def benefit_cells(curve: pd.DataFrame) -> pd.Series:
+    """Each net benefit with its interval, as text."""
+    return numbers.cells(
+        curve.assign(estimate=curve["net_benefit"], metric="net_benefit", decimals=3)
+    )
+
+
 def net_benefits(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Models' decision curves as one table: a row for each level and risk, a column a policy."""
     first = next(iter(curves.values()))
     columns = [
         first["level"].rename("Group"),
-        first["threshold"].map(lambda risk: f"{100 * risk:g}%").rename("Risk"),
-        *(
-            tables.cells(curve.assign(estimate=curve["net_benefit"])).rename(f"Act on {name}")
-            for name, curve in curves.items()
-        ),
-        first["act_all"].map(lambda benefit: tables.number(benefit, 3)).rename("Act on all"),
+        first["threshold"].map(lambda risk: f"{100 * risk:g}%").rename("Threshold probability"),
+        *(benefit_cells(curve).rename(f"Act on {name}") for name, curve in curves.items()),
+        first["act_all"]
+        .map(lambda benefit: f"{benefit:z.3f}".replace("-", "−"))
+        .rename("Act on all"),
         pd.Series("0", first.index, name="Act on none"),
     ]
     return pd.concat(columns, axis=1)

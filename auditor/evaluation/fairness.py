@@ -53,7 +53,7 @@ class Impact(Question):
 
     def describe(self) -> dict[str, MetricInfo]:
         return {
-            "favourable_rate": MetricInfo("Favourable rate", "higher"),
+            "favourable_rate": MetricInfo("Favourable rate", "higher", is_rate=True),
             "impact_ratio": IMPACT_RATIO,
             "smd": MetricInfo("Standardised mean difference", no_difference=0),
         }
@@ -203,10 +203,10 @@ CRITERIA = {
     "equalised_odds": Criterion(
         "Equalised odds", "The larger of the gaps in sensitivity and in false positive rate."
     ),
-    "predictive_parity": Criterion("Predictive parity", "The gap in precision."),
+    "predictive_parity": Criterion("Predictive parity", "The gap in precision (PPV)."),
     "impact_ratio": Criterion(
         "Impact ratio",
-        "A level's rate of the favourable decision over that of the benchmark: the level with the "
+        "A group's rate of the favourable decision over that of the benchmark: the group with the "
         "highest rate, or the feature's reference. Being flagged counts as favourable unless it is "
         "a penalty.",
     ),
@@ -235,7 +235,9 @@ class Fairness(Question):
         both = ("n_pos", "n_neg")
         counts = {"demographic_parity": ("n",), "equal_opportunity": ("n_pos",)}
         return {
-            name: MetricInfo(criterion.label, no_difference=0, rests_on=counts.get(name, both))
+            name: MetricInfo(
+                criterion.label, no_difference=0, rests_on=counts.get(name, both), is_rate=True
+            )
             for name, criterion in CRITERIA.items()
         } | {"impact_ratio": IMPACT_RATIO}
 

@@ -13,6 +13,7 @@ from auditor.core.data.cohort import reported_name
 from auditor.core.data.grouping import OVERALL
 from auditor.core.design import Scorer
 from auditor.core.tolerances import too_few
+from auditor.core.words import Words
 from auditor.evaluation import charts
 from auditor.evaluation import text as sentences
 from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints, ScoreDistribution
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 CURVE_POINTS = 400
 MAX_HEAT_LEVELS = 15
-MAX_TITLE = 36  # letters, above a third of a page
+MAX_TITLE = 36  # letters in a line, above a third of a page
 
 
 def drawn_levels(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> list[str]:
@@ -46,7 +47,7 @@ def omitted(audit: Workspace, feature: str | None, most: int = MAX_PANELS) -> st
     drawn, levels = len(drawn_levels(audit, feature, most)), len(audit.study.grouping(feature))
     if drawn == levels:
         return ""
-    return f"{drawn} of {levels:,} levels are drawn: up to {most} of those large enough to judge."
+    return f"{drawn} of {levels:,} groups are drawn: up to {most} of those large enough to judge."
 
 
 def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[Chart]:
@@ -63,8 +64,10 @@ def score_histograms(audit: Workspace, score: str, feature: str | None) -> list[
         parts = histogram.groupby(["level", "label", "outcome"], observed=True, as_index=False)
         histogram = parts[["count", "share"]].sum(min_count=1).astype({"label": "str"})
     draw = charts.label_shares if order else charts.score_histogram
-    titles = _titles(feature, levels)
-    return [draw(_of_level(histogram, level), titles[level], top) for level in levels]
+    titles = _titles(feature, levels, audit.plan.words)
+    return [
+        draw(_of_level(histogram, level), titles[level], top, audit.plan.words) for level in levels
+    ]
 
 
 def reliability_plots(audit: Workspace, *features: str | None) -> list[Figure]:
@@ -89,19 +92,18 @@ def _reliability_plots(audit: Workspace, feature: str | None, top: float) -> lis
         for table in (calibration.summary.labelled, calibration.bins, calibration.curve)
     )
     histogram = audit.ask(ScoreDistribution(feature, levels, bins=50, as_risk=True))
-    return [
-        Figure(
-            charts.reliability(
-                _of_level(bins, level),
-                _of_level(curve, level),
-                _of_level(histogram, level),
-                title,
-                top,
-            ),
-            sentences.calibration(_of_level(summary, level), _of_level(bins, level)),
+
+    def plot(level: str, title: str) -> Figure:
+        measures, dots, line, bars = (
+            _of_level(table, level) for table in (summary, bins, curve, histogram)
         )
-        for level, title in _titles(feature, levels).items()
-    ]
+        if result := sentences.calibration_in_brief(measures, dots):
+            title = f"{title}: {result}"
+        return Figure(
+            charts.reliability(dots, line, bars, title, top), sentences.calibration(measures, dots)
+        )
+
+    return [plot(*titled) for titled in _titles(feature, levels, audit.plan.words).items()]
 
 
 def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str]) -> list[Figure]:
@@ -111,7 +113,7 @@ def decision_plots(audit: Workspace, feature: str | None, scores: Sequence[str])
     for table in tables.values():
         table.attrs = {}  # pandas would copy the metadata at every step
     top = charts.net_benefit_top(tables.values())
-    for level, title in _titles(feature, levels).items():
+    for level, title in _titles(feature, levels, audit.plan.words).items():
         by_score = {score: _of_level(table, level) for score, table in tables.items()}
         words = " ".join(sentences.utility(score, curve) for score, curve in by_score.items())
         plots.append(Figure(charts.net_benefit(by_score, title, top), words))
@@ -141,7 +143,7 @@ def rates_by_threshold(
     audit: Workspace, points: pd.DataFrame, feature: str | None, level: str
 ) -> Chart:
     """One level's rates, with a line at the threshold if all of its rows have the same one."""
-    cutoff, title = audit.plan.score.threshold, _titles(feature, [level])[level]
+    cutoff, title = audit.plan.score.threshold, _titles(feature, [level], audit.plan.words)[level]
     if cutoff.feature not in (None, feature):
         why = f"No line: thresholds differ by {cutoff.feature}"
         return charts.rates_by_threshold(_of_level(points, level), None, title, why)
@@ -158,7 +160,7 @@ def model_curves(audit: Workspace, feature: str | None = None, level: str | None
         points.append(curve.assign(series=score.column))
         marks.append(now.assign(series=score.column))
     scope = (
-        f"Only where {group_name(feature, level)}"
+        f"Only {audit.plan.words.group(feature, level)}"
         if feature and level
         else f"On {audit.rows.named()}"
     )
@@ -186,11 +188,10 @@ def _reported(feature: str | None) -> str:
     return OVERALL if feature is None else reported_name(feature)
 
 
-def _titles(feature: str | None, levels: Sequence[str]) -> dict[str, str]:
-    """A chart's title for each level, short enough for a third of a page."""
-    if feature is None:
-        return dict.fromkeys(levels, "All rows")
-    if all(len(group_name(feature, level)) <= MAX_TITLE for level in levels):
-        return {level: group_name(feature, level) for level in levels}
+def _titles(feature: str | None, levels: Sequence[str], words: Words) -> dict[str, str]:
+    """A chart's title for each level: the group's whole name, unless two lines cannot hold it."""
+    titles = {level: words.title(feature or OVERALL, level) for level in levels}
+    if feature is None or all(len(title) <= 2 * MAX_TITLE for title in titles.values()):
+        return titles
     labels = short_names(levels, MAX_TITLE - 14)
     return {level: group_name(shortened(feature, 11), label) for level, label in labels.items()}

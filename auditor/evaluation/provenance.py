@@ -11,7 +11,7 @@ from auditor.core.rows import Rows
 from auditor.core.study import Study
 from auditor.core.thresholds.curve import curve_of
 from auditor.core.thresholds.tuning import Rule
-from auditor.text import as_text, listed, quoted
+from auditor.text import as_text, capitalised, listed, quoted
 
 MAX_LISTED = 12
 CHANGED = "The file or the choice of rows has changed since, and any overlap is not known."
@@ -26,25 +26,30 @@ class Overlap(Enum):
     NONE = "None of those rows is audited."
 
 
-def threshold_rule(study: Study, rows: Rows, subject: str = "A row") -> str:
-    """One sentence on which rows are flagged."""
+def threshold_rule(study: Study, rows: Rows, subject: str = "") -> str:
+    """One sentence on who is flagged. `subject` is a singular, such as "An applicant"."""
     score, policy = study.design.score, study.policy_of(study.design.score)
-    threshold, sign = score.threshold, "<=" if score.lower_is_positive else ">="
+    threshold, words = score.threshold, study.design.words
     if policy is None:
         return f"{score.column} has no threshold yet."
-    flagged = f"{subject} is flagged when {score.column} {sign}"
+    who = f"{subject} is" if subject else f"{capitalised(words.people)} are"
+    flagged = f"{who} {words.flagged} when {score.column} is"
     if isinstance(policy, float):
         ranks = study.score.sign * np.arange(1, len(score.order) + 1)
         values = list(compress(score.order, ranks >= study.score.cut(policy)))
         if score.decision and 0 < policy <= 1:
             values = list(score.flagged or ["yes"])
-        which = f"{subject} is flagged when {score.column} is {' or '.join(map(quoted, values))}"
-        return f"{which}." if values else f"{flagged} {as_text(policy)}."
+        if values:
+            return f"{flagged} {' or '.join(map(quoted, values))}."
+        return f"{flagged} {as_text(policy)} or {'less' if score.lower_is_positive else 'more'}."
     shown = rows.written(islice(threshold.levels.values(), MAX_LISTED), score)
     levels = [f"{level}: {text}" for level, text in zip_longest(threshold.levels, shown)]
     default = "" if threshold.value is None else f"; otherwise {as_text(threshold.value)}"
     by_level = listed(levels, most=MAX_LISTED, quote=False) or "none listed"
-    return f"{flagged} the threshold for its {threshold.feature} ({by_level}{default})."
+    side = "below" if score.lower_is_positive else "above"
+    return (
+        f"{flagged} at or {side} the threshold for their {threshold.feature} ({by_level}{default})."
+    )
 
 
 def threshold_story(study: Study, rows: Rows) -> str:
@@ -52,9 +57,9 @@ def threshold_story(study: Study, rows: Rows) -> str:
     threshold = study.design.score.threshold
     parts: list[tuple[str, Origin | None, str | None]] = []
     if threshold.feature is not None:
-        parts.append(("The levels' thresholds were", threshold.levels_origin, threshold.feature))
+        parts.append(("The groups' thresholds were", threshold.levels_origin, threshold.feature))
     if threshold.value is not None:
-        subject = "It was" if threshold.feature is None else "The default was"
+        subject = "That threshold was" if threshold.feature is None else "The default was"
         parts.append((subject, threshold.origin, None))
     story = [threshold_rule(study, rows)]
     overlaps = [_overlap(origin, rows) if origin else None for _, origin, _ in parts]

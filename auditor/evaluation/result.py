@@ -1,7 +1,7 @@
 """A result is one tidy table, with views over it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 from auditor.core.data.grouping import OVERALL
 from auditor.core.question import MetricInfo
 from auditor.core.tolerances import with_info
+from auditor.core.words import Words
 from auditor.text import listed
 from auditor.view import tables
 from auditor.view.charts import intervals
@@ -64,12 +65,15 @@ class Result:
     _metrics: Mapping[str, MetricInfo]
     _feature_labels: Mapping[str, str]
     metadata: dict[str, Any]
+    _words: Words = field(default_factory=Words, kw_only=True)
 
     @classmethod
     def from_result(cls, result: "Result", rows: pd.DataFrame | None = None) -> Self:
         """`result` as this class, with `rows` in place of its tidy table if they are given."""
         table = result._table if rows is None else rows
-        return cls(table, result._metrics, result._feature_labels, result.metadata)
+        return cls(
+            table, result._metrics, result._feature_labels, result.metadata, _words=result._words
+        )
 
     def to_numeric_dataframe(self) -> pd.DataFrame:
         """A row for each feature, level and metric. `note` says why a number is absent.
@@ -182,7 +186,12 @@ class Result:
         labels = table["feature"].map(
             {name: self._feature_labels.get(name, name) for name in table["feature"].unique()}
         )
-        rows = with_info(table, self._metrics).assign(feature_label=labels)
+        rows = with_info(table, self._metrics).assign(
+            feature_label=labels,
+            people_label=self._words.people,
+            events_label=self._words.events,
+            confidence_level=self.metadata.get("inference", {}).get("confidence_level"),
+        )
         return rows.assign(too_few=rows["too_few"] | self._reference_has_too_few(rows))
 
     def _reference_has_too_few(self, rows: pd.DataFrame) -> pd.Series:

@@ -11,8 +11,10 @@ from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.data.grouping import OVERALL
+from auditor.core.inference.estimates import LACKING
 from auditor.core.question import Need
 from auditor.core.tolerances import too_few
+from auditor.core.words import Words
 from auditor.evaluation import figures, sheets
 from auditor.evaluation import text as sentences
 from auditor.evaluation.calibration import SUMMARY, ReliabilityBins
@@ -39,20 +41,26 @@ from auditor.view.blocks import (
     Table,
 )
 from auditor.view.charts import intervals
-from auditor.view.glossary import TERMS
+from auditor.view.glossary import terms
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-CONFUSION_GROUPS = {
-    "fn": "Missed cases (FN)",
-    "fp": "False alarms (FP)",
-    "tp": "Caught cases (TP)",
-    "tn": "Cleared non-cases (TN)",
-}
-LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest levels that can be judged"
+LARGEST = f"for all rows, and for each feature's {MAX_LEVELS} largest groups that can be judged"
 AGAINST = ("feature", "level", "reference")  # the first columns of a sheet of contrasts
 OF_ERRORS = ("missed_more", "false_alarms")  # kinds of finding
+
+
+def confusion_groups(words: Words) -> dict[str, str]:
+    return {
+        "fn": f"Missed {words.events} (FN)",
+        "fp": "False alarms (FP)",
+        "tp": f"Caught {words.events} (TP)",
+        "tn": f"Cleared {words.non_events} (TN)",
+    }
+
+
+CONFUSION_GROUPS = confusion_groups(Words())
 
 
 # Blocks that the pages and the report share
@@ -64,7 +72,7 @@ def by_level(audit: Workspace, metrics: Sequence[AuditorMetric]) -> Blocks:
         html.with_evidence(audit.metrics(metrics).labelled, _sides(audit, metrics)), "levels"
     )
     yield Aside(html.LEGEND)
-    yield html.explained(metrics)
+    yield html.explained(metrics, audit.plan.words)
 
 
 def _sides(audit: Workspace, metrics: Sequence[AuditorMetric]) -> pd.DataFrame | None:
@@ -107,7 +115,8 @@ def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
     """Each feature's impact ratios, against the four-fifths rule."""
     result = audit.evaluate_impact()
     median = sentences.by_median(result.metadata)
-    yield Aside(f"{capitalised(median)}. {TERMS['Impact']}" if median else TERMS["Impact"])
+    meaning = terms(audit.plan.words)["Impact"]
+    yield Aside(f"{capitalised(median)}. {meaning}" if median else meaning)
     for feature in features:
         name = audit.features[feature].name
         table = result.features[name].labelled
@@ -116,12 +125,16 @@ def impact(audit: Workspace, features: Sequence[str]) -> Blocks:
             yield Heading(feature)
         yield Table(table, f"impact {feature}")
         if audit.study.is_context(audit.features[feature]):
-            yield Aside(f"'{feature}' is context, so the four-fifths rule is not applied to it.")
-        else:
-            words = (
-                f"{sentences.impact(ratios, _proven(audit, name))} The orange line is four fifths."
+            yield Aside(
+                f"'{feature}' is context, and no protected characteristic, so the four-fifths rule "
+                "is not applied to it."
             )
-            yield Figure(intervals.forest_plot(ratios, name, limit=FOUR_FIFTHS), words)
+        else:
+            proven = _proven(audit, name)
+            chart = intervals.forest_plot(ratios, name, concerns=proven or (), limit=FOUR_FIFTHS)
+            yield Figure(
+                chart, f"{sentences.impact(ratios, proven)} The solid line is four fifths."
+            )
 
 
 def _proven(audit: Workspace, feature: str) -> list[str] | None:
@@ -133,19 +146,22 @@ def _proven(audit: Workspace, feature: str) -> list[str] | None:
 
 
 def calibration(audit: Workspace, feature: str | None = None) -> Blocks:
-    yield Aside(TERMS["Calibration"])
+    yield Aside(terms(audit.plan.words)["Calibration"])
     plots = figures.reliability_plots(audit, *dict.fromkeys([None, feature]))
     yield Figures(plots, 3) if feature else plots[0]
     yield Aside(figures.omitted(audit, feature))
     yield Table(audit.calibration().summary.labelled, "calibration")
-    yield html.explained(SUMMARY)
+    yield html.explained(SUMMARY, audit.plan.words)
 
 
 def decisions(audit: Workspace, scores: Sequence[str], feature: str | None = None) -> Blocks:
     """Decision curves and net benefits, for all rows and then by `feature`."""
-    yield Aside(TERMS["Net benefit"])
+    yield Aside(terms(audit.plan.words)["Net benefit"])
     yield figures.decision_plots(audit, None, scores)[0]
-    yield from (Heading("Net benefit at round risks"), _net_benefits(audit, scores, None))
+    yield from (
+        Heading("Net benefit at chosen threshold probabilities"),
+        _net_benefits(audit, scores, None),
+    )
     if feature:
         yield Heading(f"By {feature}")
         yield Figures(figures.decision_plots(audit, feature, scores))
@@ -166,11 +182,11 @@ def _net_benefits(audit: Workspace, scores: Sequence[str], feature: str | None) 
 def errors(audit: Workspace, groups: Sequence[str], charted: Sequence[str] = ()) -> Blocks:
     """A table for each of the confusion `groups`, with charts of the features in `charted`."""
     table = audit.errors().labelled
-    yield Aside(TERMS["Odds ratio"])
+    yield Aside(terms(audit.plan.words)["Odds ratio"])
     for group in groups:
         rows = table[table["confusion_group"] == group]
         if len(groups) > 1:
-            yield Heading(CONFUSION_GROUPS[group])
+            yield Heading(confusion_groups(audit.plan.words)[group])
         yield Table(rows, group, _errors_table)
         if charted:
             yield interval_charts(audit, rows, charted)
@@ -179,27 +195,35 @@ def errors(audit: Workspace, groups: Sequence[str], charted: Sequence[str] = ())
 def _errors_table(rows: pd.DataFrame) -> Markup:
     """One confusion group's labelled rows: how many, the odds ratio, and the error rate."""
     group, rate = rows["confusion_group"].iloc[0], rows["error_rate_name"].iloc[0]
-    among, lack = ("n_pos", "no positives") if rate == "fnr" else ("n_neg", "no negatives")
+    among, lack = ("n_pos", "positives") if rate == "fnr" else ("n_neg", "negatives")
+    count = {"fn": "Missed", "fp": "False alarms", "tp": "Caught", "tn": "Cleared"}[group]
+    # Unlike the odds ratio, whose rows they are made from.
+    as_rate = {"is_rate": True, "no_difference": np.nan}
     columns = [
         rows.assign(
-            metric="count", metric_label=group.upper(), estimate=rows["count"], is_count=True
+            metric="count",
+            metric_label=f"{count} ({group.upper()})",
+            estimate=rows["count"],
+            is_count=True,
         ),
         rows.assign(
             metric="share",
-            metric_label="Share of level",
+            metric_label="Share of group",
             estimate=rows["share"],
             lower=np.nan,
             note="",
+            **as_rate,
         ),
         rows.assign(metric_label="Odds ratio"),
         rows.assign(
-            metric="rate",
+            metric=rate,
             metric_label=rate.upper(),
             too_few=too_few(rows, [among]),
             estimate=rows["error_rate"],
             lower=rows["error_rate_lower"],
             upper=rows["error_rate_upper"],
-            note=np.where(rows["error_rate"].isna(), lack, ""),
+            note=np.where(rows["error_rate"].isna(), LACKING[lack], ""),
+            **as_rate,
         ),
     ]
     return html.metric_table(pd.concat(columns, ignore_index=True))
@@ -218,10 +242,10 @@ def contrasts(
     """Each level of `feature` against its reference level."""
     table = audit.compare_groups(feature, metrics).labelled
     yield Aside(
-        sentences.contrast(audit.plan.contrast, "the level", audit.reference_level(feature))
+        sentences.contrast(audit.plan.contrast, "the group", audit.reference_level(feature))
     )
     yield Table(table, "contrasts")
-    yield html.explained(metrics)
+    yield html.explained(metrics, audit.plan.words)
     if charted:
         are_rates = all(isinstance(metric, Rate) for metric in metrics)
         yield interval_charts(audit, table, [feature], one_axis=are_rates)
@@ -242,11 +266,13 @@ def models(audit: Workspace) -> Blocks:
     table = audit.compare_scores().labelled
     new, current = audit.plan.challenger.column, audit.plan.score.column
     yield Heading(f"Is {new} worse than {current} for anyone?")
-    yield from sentences.worse_for_anyone(table, new, audit.plan.inference.confidence_level)
-    yield Aside(f"{TERMS['Paired']} {audit.threshold_story} {audit.rival_story}")
+    yield from sentences.worse_for_anyone(
+        table, new, audit.plan.inference.confidence_level, audit.plan.words
+    )
+    yield Aside(f"{terms(audit.plan.words)['Paired']} {audit.threshold_story} {audit.rival_story}")
     yield Aside(sentences.contrast(audit.plan.contrast, new, current))
     yield Table(table, "models")
-    yield html.explained(audit.comparable(Need.TWO_SCORES))
+    yield html.explained(audit.comparable(Need.TWO_SCORES), audit.plan.words)
 
 
 # The report's sections
@@ -299,7 +325,7 @@ def groups_section(
 
 def _errors_section(audit: Workspace) -> Blocks:
     if audit.study.cohort.n_known == len(audit.study.cohort):
-        yield sentences.confusion(audit.ask(ConfusionMatrix()))
+        yield sentences.confusion(audit.ask(ConfusionMatrix()), audit.plan.words)
     yield from errors(audit, ["fn", "fp"])
 
 
@@ -315,7 +341,7 @@ def _more_decision_charts(audit: Workspace) -> Iterator[Figure]:
 
 def _models_section(audit: Workspace) -> Blocks:
     yield from models(audit)
-    yield Figure(figures.model_curves(audit), TERMS["ROC curve"])
+    yield Figure(figures.model_curves(audit), terms(audit.plan.words)["ROC curve"])
 
 
 def _rows_section(audit: Workspace) -> Blocks:
@@ -334,7 +360,7 @@ SECTIONS = (
         sheets=(
             Sheet(
                 "Impact",
-                "Each level's rate of the favourable decision, its ratio to the benchmark's and, "
+                "Each group's rate of the favourable decision, its ratio to the benchmark's and, "
                 "for a score, the standardised mean difference (smd).",
                 sheets.impact,
                 needs=Impact.needs,
@@ -344,14 +370,14 @@ SECTIONS = (
     ),
     Section(
         "levels",
-        "Results by level",
+        "Results by group",
         _levels_section,
         backs=("ranked_worse", "uninformative", *OF_ERRORS),
         more_charts=_more_level_charts,
         sheets=(
             Sheet(
                 "Metrics",
-                "Each metric in each level.",
+                "Each metric in each group.",
                 lambda audit: sheets.tidy(audit.metrics(audit.measured)),
             ),
             Sheet(
@@ -373,14 +399,14 @@ SECTIONS = (
         sheets=(
             Sheet(
                 "Group contrasts",
-                "Each level against its feature's reference level.",
+                "Each group against its feature's reference group.",
                 lambda audit: sheets.contrasts(audit, compared_metrics(audit)),
                 needs=(Need.GROUPS,),
                 first_columns=(*AGAINST, "metric", "contrast"),
             ),
             Sheet(
                 "Fairness gaps",
-                "The gap from the reference level on each of the usual criteria.",
+                "The gap from the reference group on each of the usual criteria.",
                 sheets.fairness,
                 needs=(*Fairness.needs, Need.BOTH_SIDES, Need.GROUPS),
                 first_columns=AGAINST,
@@ -396,8 +422,8 @@ SECTIONS = (
         sheets=(
             Sheet(
                 "Errors",
-                "Each level's true and false positives and negatives. The estimate is the odds "
-                "ratio of being one, against all other rows.",
+                "Each group's misses (fn), false alarms (fp) and right calls (tp, tn). The "
+                "estimate is the odds ratio of each, against all other rows.",
                 lambda audit: sheets.tidy(audit.errors()),
                 needs=Errors.needs,
                 first_columns=("feature", "level", "confusion_group"),
@@ -421,7 +447,7 @@ SECTIONS = (
             ),
             Sheet(
                 "Calibration bins",
-                "The mean risk and the observed rate in each bin of each level.",
+                "The mean risk and the observed rate in each bin of each group.",
                 lambda audit: audit.calibration().bins,
                 needs=ReliabilityBins.needs,
             ),

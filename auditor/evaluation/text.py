@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.core.data.grouping import OVERALL
+from auditor.core.words import Words
 from auditor.evaluation.calibration import judge_calibration
 from auditor.evaluation.decision_curves import (
     Run,
@@ -15,8 +15,10 @@ from auditor.evaluation.decision_curves import (
 )
 from auditor.evaluation.fairness import judge_impact_ratios
 from auditor.evaluation.performance import judge_model_changes
-from auditor.text import counted, group_name, listed, quoted
+from auditor.text import counted, listed, quoted
+from auditor.view import numbers
 
+DEFAULT_WORDS = Words()
 MAX_LOSSES = 6
 FRACTIONS = {
     1 / 10: "a tenth",
@@ -28,20 +30,39 @@ FRACTIONS = {
 }
 
 
-def confusion(cells: pd.DataFrame) -> str:
+def confusion(cells: pd.DataFrame, words: Words = DEFAULT_WORDS) -> str:
     """A confusion matrix, per 1,000 people."""
     counts = cells[["tp", "fp", "fn", "tn"]].sum()
     tp, fp, fn, _ = 1000 * counts / counts.sum()
 
-    def people(count: float) -> str:
+    def number(count: float) -> str:
         return f"{count:.1g}" if 0 < count < 1 else f"{count:,.0f}"
 
-    if not tp + fp:
-        return f"Nobody is flagged. Of 1,000 people, {people(fn)} are cases, and all are missed."
-    return (
-        f"Of 1,000 people, {people(tp + fp)} are flagged and {people(fn)} cases are missed. "
-        f"Among those flagged, {people(tp)} are real cases and {people(fp)} are false alarms."
+    def are(count: float) -> str:
+        return f"{number(count)} {'is' if number(count) == '1' else 'are'}"
+
+    events = (
+        words.count(tp + fn, words.events) if tp + fn >= 1 else f"{number(tp + fn)} {words.events}"
     )
+    if not tp + fp:
+        return (
+            f"Nobody is {words.flagged}. In every 1,000 {words.people}, the model misses {events}."
+        )
+    alarms = "1 is a false alarm" if number(fp) == "1" else f"{number(fp)} are false alarms"
+    return (
+        f"Of 1,000 {words.people}, {are(tp + fp)} {words.flagged}, and of those {alarms}. "
+        f"Of {events} in that 1,000, {are(tp)} caught and {are(fn)} missed."
+    )
+
+
+def calibration_in_brief(summary: pd.DataFrame, bins: pd.DataFrame) -> str:
+    """A clause for a chart's title, or "" if the data do not tell."""
+    _, average, spread, _ = judge_calibration(summary, bins)
+    if average in ("low", "high"):
+        return f"risks are too {average} on average"
+    if spread:
+        return f"risks are spread too {spread}ly"
+    return "risks are about right on average" if average == "right" else ""
 
 
 def calibration(summary: pd.DataFrame, bins: pd.DataFrame) -> str:
@@ -82,21 +103,25 @@ def utility(model: str, curve: pd.DataFrame) -> str:
     """At which thresholds the model is worth acting on, from one level's decision curve."""
     wins, sure_wins = winning_runs(curve, "net_benefit"), winning_runs(curve, "lower")
     if not wins and not beats_nobody(curve):
-        return f"At none of these thresholds does {model} beat acting on nobody."
+        return f"At no threshold probability shown does {model} beat acting on nobody."
     if not wins:
         return (
-            f"At none of these thresholds does {model} beat both acting on everybody and acting on "
-            "nobody. Where it beats acting on nobody, acting on everybody does at least as well."
+            f"At no threshold probability shown does {model} beat both acting on everybody and "
+            "acting on nobody. Where it beats acting on nobody, acting on everybody does at least "
+            "as well."
         )
     if curve["lower"].isna().all():
         band = ""
     elif sure_wins == wins:
-        band = ", and its whole band does so too"
+        band = ", even at the lower end of its confidence interval"
     elif sure_wins:
-        band = f", and its whole band does so {_ranges(sure_wins, curve)}"
+        band = f". Its whole confidence interval does so {_ranges(sure_wins, curve)}"
     else:
-        band = ", but its band never wholly does"
-    return f"{model} beats acting on everybody and on nobody {_ranges(wins, curve)}{band}."
+        band = ", but chance could explain that"
+    return (
+        f"{model} beats acting on everybody and on nobody for threshold probabilities "
+        f"{_ranges(wins, curve)}{band}."
+    )
 
 
 def _ranges(runs: list[Run], curve: pd.DataFrame) -> str:
@@ -111,16 +136,18 @@ def _ranges(runs: list[Run], curve: pd.DataFrame) -> str:
     )
 
 
-def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[str]:
+def worse_for_anyone(
+    rows: pd.DataFrame, model: str, confidence: float, words: Words = DEFAULT_WORDS
+) -> list[str]:
     """For whom `model` does worse, from a labelled comparison of two models."""
     rows = judge_model_changes(rows, confidence)
     if rows.empty:
         return [
-            "There is no answer: no metric here has a direction, an interval and enough people."
+            "The data cannot tell. That needs a metric on which higher or lower is better, its "
+            f"confidence interval, and enough {words.people}."
         ]
     reference, verdicts = rows["reference"].iloc[0], rows["verdict"]
-    groups = pd.Series(list(map(group_name, rows["feature"], rows["level"])), rows.index)
-    groups = groups.mask(rows["feature"] == OVERALL, "all rows together")
+    groups = pd.Series(list(map(words.group, rows["feature"], rows["level"])), rows.index)
     lost = rows.assign(group=groups)[verdicts == "loss"]
     losses = lost.sort_values("loss", ascending=False).groupby("group", sort=False)
     lines = [f"Yes. {model} does worse than {reference} for {counted(len(losses), 'group')}."]
@@ -135,9 +162,10 @@ def worse_for_anyone(rows: pd.DataFrame, model: str, confidence: float) -> list[
     if len(losses) > MAX_LOSSES:
         lines.append("These are the largest losses. The table has the rest.")
     if len(hints := groups[(verdicts == "hint") & ~groups.isin(lost["group"])].unique()):
+        more = f"; and {len(hints) - MAX_LOSSES:,} more" if len(hints) > MAX_LOSSES else ""
         lines.append(
             f"There are hints of a loss, which chance could explain among {len(rows):,} "
-            f"comparisons, for {listed(hints, quote=False)}."
+            f"comparisons, for {'; '.join(hints[:MAX_LOSSES])}{more}."
         )
     return lines
 
@@ -146,19 +174,28 @@ def _losses_and_gains(group: str, losses: pd.DataFrame, gains: pd.DataFrame) -> 
     """A loss alone would mislead where it buys a gain, as specificity does sensitivity."""
 
     def values(rows: pd.DataFrame) -> str:
-        named_pairs = rows[["metric_label", "level_estimate", "reference_estimate"]].to_numpy()
-        return "; ".join(f"{name} {new:.3f} against {old:.3f}" for name, new, old in named_pairs)
+        return "; ".join(map(_both_values, rows.to_dict("records")))
 
-    also = f" It does better there on {values(gains)}." if len(gains) else ""
+    also = f" It does better for them on {values(gains)}." if len(gains) else ""
     return f"For {group}: {values(losses)}.{also}"
+
+
+def _both_values(row: numbers.Row) -> str:
+    """Such as "Sensitivity 55% against 66%", with more digits if the two would read alike."""
+    new, old = row["level_estimate"], row["reference_estimate"]
+    plain = {**row, "no_difference": None, "estimate": new, "lower": old, "upper": old}
+    texts = [numbers.value(plain, number) for number in (new, old)]
+    if texts[0] == texts[1]:
+        texts = [f"{number:.1%}" if row["is_rate"] else f"{number:.3f}" for number in (new, old)]
+    return f"{numbers.head(row)} {texts[0]} against {texts[1]}"
 
 
 def contrast(kind: str, subject: str, reference: str) -> str:
     """How to read a table of differences or of ratios."""
     operation, same = ("minus", 0) if kind == "difference" else ("divided by", 1)
     return (
-        f"Each figure is {subject} {operation} {reference}, with its interval. One that includes "
-        f"{same} may be chance."
+        f"Each figure is {subject} {operation} {reference}. If its confidence interval includes "
+        f"{same}, the gap may be chance."
     )
 
 
@@ -186,5 +223,7 @@ def impact(ratios: pd.DataFrame, proven: Collection[str] | None = None) -> str:
         if (verdicts == verdict).any()
     ]
     if not verdicts.isin(["below", "perhaps"]).any() and (verdicts == "above").sum() > 1:
-        sentences.insert(0, "No level that can be judged is below four fifths of it.")
+        sentences.insert(
+            0, "No group that is large enough to judge is below four fifths of its rate."
+        )
     return " ".join([f"The benchmark is {quoted(ratios['reference'].iloc[0])}.", *sentences])

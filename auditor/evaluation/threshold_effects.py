@@ -11,12 +11,15 @@ from markupsafe import Markup
 from auditor.constants import MIN_PEOPLE
 from auditor.core.data.grouping import OVERALL
 from auditor.core.data_quality import flag_of_known_outcomes
+from auditor.core.words import Words
 from auditor.evaluation import text as sentences
+from auditor.evaluation.cautions import decided
 from auditor.evaluation.fairness import Impact
 from auditor.evaluation.thresholds import ConfusionMatrix
 from auditor.metrics import FNR, FPR, Precision, SelectionRate
 from auditor.metrics.base import needs_outcome
-from auditor.view import html, tables
+from auditor.text import capitalised, percent
+from auditor.view import html, numbers, tables
 from auditor.view.blocks import MAX_LEVELS, Aside, Blocks
 from auditor.view.tables import RATES
 
@@ -24,48 +27,53 @@ if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
 
-HEADS = {
-    "selection_rate": "Flagged",
-    "favourable_rate": "Favourable decision",
-    "impact_ratio": "Impact ratio",
-    "fnr": "Cases missed",
-    "fpr": "Non-cases flagged",
-    "precision": "Flags that are right",
-}
+def _heads(words: Words) -> dict[str, str]:
+    return {
+        "selection_rate": capitalised(words.flagged),
+        "favourable_rate": "Favourable decision",
+        "impact_ratio": "Impact ratio",
+        "fnr": f"{capitalised(words.events)} missed",
+        "fpr": "False alarm rate",
+        "precision": "Flags that are right (PPV)",
+    }
 
 
 def at_threshold(audit: Workspace, feature: str | None) -> Blocks:
     """The rates at the threshold in force, for all rows and in each level of `feature`."""
-    side = flag_of_known_outcomes(audit.study)
+    side, words = flag_of_known_outcomes(audit.study), audit.plan.words
     rows = _rates(audit, feature, with_errors=side is None)
     shown, measured = tables.largest_levels(rows, MAX_LEVELS), set(rows["metric"])
-    yield _rates_table(shown, {name: HEADS[name] for name in HEADS if name in measured})
+    yield _rates_table(
+        shown, {name: head for name, head in _heads(words).items() if name in measured}, words
+    )
 
     all_rows, with_outcome = audit.rows.named(known=False), audit.rows.named()
     lacks_outcomes = 0 < audit.study.cohort.n_known < len(audit.study.cohort)
     if side is not None:
-        unknown = "unflagged" if side else "flagged"
         notes = [
             f"Counted on {all_rows}.",
-            f"Errors cannot be counted: no {unknown} row has an outcome.",
+            f"Errors cannot be counted: {words.people} who were {decided(words, not side)} have no "
+            "outcome.",
         ]
     elif lacks_outcomes:
         notes = [f"Counted on {all_rows}, and errors on {with_outcome}."]
     else:
         notes = [f"Counted on {all_rows}."]
     if len(shown) < len(rows):
-        notes.append(f"The {MAX_LEVELS} largest levels are shown.")
+        notes.append(f"The {MAX_LEVELS} largest groups are shown.")
     if "impact_ratio" in measured:
         favoured = "not being" if audit.plan.flag_means == "penalty" else "being"
         benchmark = rows["reference"][rows["metric"] == "impact_ratio"].iloc[0]
-        notes.append(f"Favourable is {favoured} flagged, and ratios are to '{benchmark}'.")
+        notes.append(f"Favourable is {favoured} {words.flagged}, and ratios are to '{benchmark}'.")
     yield Aside(" ".join(notes))
 
     if audit.plan.outcome and side is None:
         counts = audit.ask(ConfusionMatrix())
-        yield html.plain_table(_confusion_matrix(counts))
-        summary = sentences.confusion(counts)
-        yield f"Of rows with an outcome only. {summary}" if lacks_outcomes else summary
+        yield html.plain_table(_confusion_matrix(counts, words))
+        summary = sentences.confusion(counts, words)
+        yield (
+            f"{summary} That counts only those with a known outcome." if lacks_outcomes else summary
+        )
 
 
 def _rates(audit: Workspace, feature: str | None, *, with_errors: bool) -> pd.DataFrame:
@@ -80,34 +88,34 @@ def _rates(audit: Workspace, feature: str | None, *, with_errors: bool) -> pd.Da
         results.append(plain.metrics(usable))
     names = [OVERALL, audit.features[feature].name] if feature else [OVERALL]
     rows = pd.concat([result.labelled for result in results], ignore_index=True)
-    return rows[rows["feature"].isin(names) & rows["metric"].isin(HEADS)]
+    return rows[rows["feature"].isin(names) & rows["metric"].isin(_heads(audit.plan.words))]
 
 
-def _rates_table(rows: pd.DataFrame, heads: dict[str, str]) -> Markup:
+def _rates_table(rows: pd.DataFrame, heads: dict[str, str], words: Words) -> Markup:
     """A line for each level, with a bar behind each rate."""
     lines: dict[tuple[str, str], dict[str, Any]] = {}
     for row in rows.to_dict("records"):
-        level = "All rows" if row["feature"] == OVERALL else row["level"]
+        level = f"All {words.people}" if row["feature"] == OVERALL else row["level"]
         line = lines.setdefault(
             (row["feature"], level), {"level": level, "n": row["n"], "cells": {}}
         )
-        value, is_ratio = row["estimate"], row["no_difference"] == 1
+        value = row["estimate"]
         line["cells"][row["metric"]] = {
-            "text": f"{value:.3f}" if is_ratio and math.isfinite(value) else _percent(value),
+            "text": numbers.cell(row).value,
             "bar": 0 if math.isnan(value) else round(100 * min(value, 1)),
             "too_few": row["too_few"],
         }
     least = MIN_PEOPLE if rows["too_few"].any() else None
-    return html.render("effects.html", heads=heads, lines=lines.values(), least=least)
+    return html.render("effects.html", heads=heads, lines=lines.values(), least=least, words=words)
 
 
-def _confusion_matrix(counts: pd.DataFrame) -> pd.DataFrame:
+def _confusion_matrix(counts: pd.DataFrame, words: Words) -> pd.DataFrame:
     tp, fp, fn, tn = counts[["tp", "fp", "fn", "tn"]].sum()
     return pd.DataFrame(
         {
-            "": ["Cases", "Non-cases"],
-            "Flagged": [f"{tp:,.0f} caught", f"{fp:,.0f} false alarms"],
-            "Not flagged": [f"{fn:,.0f} missed", f"{tn:,.0f} cleared"],
+            "": [capitalised(words.events), capitalised(words.non_events)],
+            capitalised(words.flagged): [f"{tp:,.0f} caught", f"{fp:,.0f} false alarms"],
+            capitalised(words.not_flagged): [f"{fn:,.0f} missed", f"{tn:,.0f} cleared"],
         }
     )
 
@@ -142,7 +150,7 @@ def rule_table(audit: Workspace, tuned: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def changes_table(compared: pd.DataFrame) -> pd.DataFrame:
+def changes_table(compared: pd.DataFrame, words: Words = sentences.DEFAULT_WORDS) -> pd.DataFrame:
     """Each level's rates and counts as "before → after", from `*_before` and `*_after` columns."""
 
     def rate(name: str) -> pd.Series:
@@ -154,9 +162,13 @@ def changes_table(compared: pd.DataFrame) -> pd.DataFrame:
         return [f"{before:,} → {after:,} ({after - before:+,})" for before, after in pairs]
 
     rates = {RATES[name]: rate(name) for name in ("sensitivity", "specificity")}
-    counts = {"Flagged": count("flagged"), "Missed cases": count("fn"), "False alarms": count("fp")}
-    return pd.DataFrame({"Level": compared["level"], **rates, **counts})
+    counts = {
+        capitalised(words.flagged): count("flagged"),
+        f"Missed {words.events}": count("fn"),
+        "False alarms": count("fp"),
+    }
+    return pd.DataFrame({"Group": compared["level"], **rates, **counts})
 
 
 def _percent(share: float) -> str:
-    return "—" if math.isnan(share) else f"{share:.1%}"
+    return "—" if math.isnan(share) else percent(share)

@@ -65,6 +65,7 @@ class BuiltIn:
     ideal: float | None = None  # the best value, for a metric that is best in mid-range
     needs: tuple[str, ...] = ()  # the counts without which it is undefined
     needs_probabilities = False
+    decimals = 2  # that readers see, unless it is a rate
     note = ""  # what every estimate of it should say
     undefined = "not defined here"  # why it is NaN, where no count that it needs is 0
 

@@ -82,7 +82,7 @@ def explanation(metric: AuditorMetric) -> str:
             sentences.append(f"{metric.direction.capitalize()} is better.")
         if metric.depends_on_size:
             sentences.append(
-                "It changes with the size of the level, so levels are not ranked by it."
+                "It changes with the size of the group, so groups are not ranked by it."
             )
         return " ".join(sentences)
     return inspect.cleandoc(type(metric).__doc__ or "A custom metric.").partition("\n")[0]

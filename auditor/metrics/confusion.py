@@ -176,7 +176,7 @@ class FNR(Rate):
 
 
 class Precision(Rate):
-    """Of those flagged, the share that are real cases.
+    """Positive predictive value (PPV): of those flagged, the share that are real cases.
 
     ``TP / (TP + FP)``
 
@@ -191,7 +191,7 @@ class Precision(Rate):
 
 
 class NegativePredictiveValue(Rate):
-    """Of those left unflagged, the share that really are non-cases.
+    """Negative predictive value: of those left unflagged, the share that are non-cases.
 
     ``TN / (TN + FN)``
 

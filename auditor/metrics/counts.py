@@ -83,7 +83,7 @@ class nFN(Count):
 
 
 class nPositive(Count):
-    """The number of real cases (events).
+    """The number of real cases.
 
     Examples
     --------

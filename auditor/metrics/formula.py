@@ -70,6 +70,7 @@ class Formula(ConfusionMetric):
         if not (isinstance(name, str) and name.strip() and len(name) <= MAX_NAME):
             raise ValueError(f"A formula needs a name of 1 to {MAX_NAME} characters.")
         self.name = self.label = name
+        self.decimals = 3  # its scale is not known
         self.expression, self.inputs = expression, list(CELLS)
         try:
             self._analyse(direction)
@@ -101,7 +102,7 @@ class Formula(ConfusionMetric):
         noise = 1e-3 * np.nanmax(np.abs(small))
         self.depends_on_size = not np.allclose(small, large, 1e-2, noise, equal_nan=True)
         self.direction = "none" if self.depends_on_size else direction
-        self.note = "changes with the size of the level" if self.depends_on_size else ""
+        self.note = "changes with the size of the group" if self.depends_on_size else ""
         self.undefined = "division by zero"
         if symbols & {"sqrt", "log", "^"}:
             self.undefined = "division by zero, or no real value"

@@ -70,7 +70,7 @@ class BrierScore(SumMetric):
     """
 
     name, label, inputs, direction = "brier_score", "Brier score", ["_truth", "_pred"], "lower"
-    unshared = 0.3
+    unshared, decimals = 0.3, 3
 
     def row_values(self, truth: Array, risk: Array) -> Array:
         return np.asarray((risk - truth) ** 2)
@@ -91,7 +91,7 @@ class LogLoss(SumMetric):
     """
 
     name, label, inputs, direction = "log_loss", "Log loss", ["_truth", "_pred"], "lower"
-    bounds, unshared = (0.0, math.inf), 0.25
+    bounds, unshared, decimals = (0.0, math.inf), 0.25, 3
 
     def row_values(self, truth: Array, risk: Array) -> Array:
         epsilon = np.finfo(float).eps

@@ -51,7 +51,7 @@ class RankingMetric(BuiltIn):
 
 
 class AUROC(RankingMetric):
-    """The chance that a random case outscores a random non-case: 0.5 is a coin toss.
+    """Discrimination: the chance that a case outscores a non-case, where 0.5 is a coin toss.
 
     ``P(case > non-case) + P(case == non-case) / 2``
 

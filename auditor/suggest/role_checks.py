@@ -189,7 +189,7 @@ def _outcome_warnings(outcome: ColumnProfile, output: ModelOutput) -> Iterator[s
         yield f"'{outcome.name}' is both the outcome and the predicted label of '{score}'."
     elif cut := output.cut(outcome):
         is_prediction = may_be_prediction(outcome)
-        verdict = "is probably the model's own call" if is_prediction else "may have leaked"
+        verdict = "is probably the model's own prediction" if is_prediction else "may have leaked"
         yield (
             f"The outcome '{outcome.name}' equals '{score}' cut at {cut.threshold():g}, so it "
             f"{verdict}. The model will look perfect."

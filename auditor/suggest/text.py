@@ -76,11 +76,11 @@ def reasons_for(plan: Plan, roles: ColumnRoles) -> Iterator[str]:
         yield f"'{column.name}' is not a group: its values follow from {joined(sources)}."
     for column in roles.columns:
         if column.names_folds:
-            yield f"'{column.name}' names folds, so it is neither a group nor a cluster."
+            yield f"'{column.name}' holds cross-validation folds, so it is no group or cluster."
     if protected := [feature.column for feature in plan.features if not feature.context]:
         yield f"Taken as protected groups: {listed(protected, most=10)}."
     if context := [feature.column for feature in plan.features if feature.context]:
-        yield f"Named as risk factors or settings, so context: {listed(context, most=10)}."
+        yield f"Taken as context (risk factors or settings): {listed(context, most=10)}."
 
 
 def joined(names: Sequence[str]) -> str:
@@ -128,7 +128,7 @@ def _score_reasons(output: ModelOutput, score: Scorer, roles: ColumnRoles) -> It
     whole = 100 if score.percent else 1
     if output.label:
         yield (
-            f"'{name}' is the confidence in '{output.label.name}', and no risk: it is never below "
+            f"'{name}' is the confidence in '{output.label.name}', not a risk: it is never below "
             f"{first.finite[0]:.3g}, whichever class is predicted. Where the negative class is, "
             f"the risk is {whole} minus it."
         )
@@ -147,9 +147,7 @@ def _score_reasons(output: ModelOutput, score: Scorer, roles: ColumnRoles) -> It
         yield f"'{name}' is the negative class's probability, so a lower one is a higher risk."
     for label, model in roles.predictions.items():
         if model is output:
-            yield (
-                f"'{label.name}' is the model's own call, so it is neither the outcome nor a group."
-            )
+            yield (f"'{label.name}' is the model's prediction, and not the outcome or a group.")
     threshold = score.threshold.value
     if threshold is not None and (prediction := prediction_of(output, list(roles.predictions))):
         yield (
@@ -209,13 +207,13 @@ def _outcome_questions(plan: Plan, roles: ColumnRoles) -> Iterator[str]:
     if runners_up:
         yield f"Is '{name}' the outcome, and not {listed(runners_up)}?"
     elif not best.is_named:
-        yield f"Is '{name}' what really happened, and no input of the model? Its name does not say."
+        yield f"Is '{name}' what really happened, rather than an input? Its name does not say."
     elif best.points < WELL_FOUNDED and roles.outputs and not roles.is_score_a_guess:
         yield f"Is '{name}' what the model predicts? Only its name suggests so."
     for output in roles.outputs:
         label, score = output.label, output.columns[-1]
         if output.cut(column):
-            yield f"Is '{name}' the model's own call? It equals '{score.name}' cut in two."
+            yield f"Is '{name}' the model's prediction? It equals '{score.name}' at a threshold."
         if label and not (label.named(keywords.PREDICTION) or column.named(keywords.TRUTH)):
             yield f"Is '{label.name}' predicted and '{name}' what happened, or the other way round?"
     if column.is_yes_or_blank:

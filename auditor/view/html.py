@@ -11,10 +11,12 @@ from markupsafe import Markup, escape
 
 from auditor.constants import MIN_PEOPLE
 from auditor.core.data.grouping import OVERALL
+from auditor.core.words import Words
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import needs_outcome
 from auditor.metrics.catalogue import explanation
-from auditor.view import tables
+from auditor.text import capitalised
+from auditor.view import numbers, tables
 
 TEMPLATES = Environment(
     # Each folder of the package may have templates of its own.
@@ -28,10 +30,11 @@ TEMPLATES = Environment(
 INTERVAL = re.compile(r"\([-−+\d.,%]+(,| to) [-−+\d.,%]+\)")
 MARKS = {"worse": "▼", "better": "▲"}
 LEGEND = (
-    "Each cell is an estimate with its interval. Shades rank a feature's levels in thirds: blue "
-    "best, yellow middle, orange worst. Full colour and ▲ (better) or ▼ (worse) mark gaps "
-    "that are real and large enough to matter. With a pale shade, a gap is small or may be chance."
+    "Shades rank a feature's groups in thirds: green for the best, and purple for the worst. Full "
+    "colour with ▲ (better) or ▼ (worse) marks a gap that is real and large enough to matter. A "
+    "pale shade is only a rank: that gap is small, or may be chance."
 )
+DEFAULT_WORDS = Words()
 
 
 class Cell(NamedTuple):
@@ -65,12 +68,14 @@ def glossary(terms: dict[str, str]) -> Markup:
     return shown
 
 
-def explained(metrics: Sequence[AuditorMetric]) -> Markup:
+def explained(metrics: Sequence[AuditorMetric], words: Words = DEFAULT_WORDS) -> Markup:
     """A line on what each metric means."""
     terms = {
         metric.label: explanation(metric) for metric in metrics if metric.name not in tables.SIZES
     }
-    events = {"Events": "Rows with a positive outcome, also called cases."}
+    events = {"Cases": f"The {words.people} who had the outcome that the model predicts."}
+    if words.events != DEFAULT_WORDS.events:
+        events = {"Cases": f"Here, {words.events}. Non-cases are {words.non_events}."}
     return glossary((events if any(map(needs_outcome, metrics)) else {}) | terms)
 
 
@@ -90,31 +95,39 @@ def _unbroken(cell: object) -> Markup:
 def with_evidence(rows: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataFrame:
     """Labelled tidy rows with their rank, and the side of each real and large gap."""
     keys = ["feature", "level", "metric"]
+    # A level that is too small to judge takes no rank, and pushes no other out of its own.
+    ranked = rows.assign(
+        tier=tables.tiers(rows.assign(estimate=rows["estimate"].mask(rows["too_few"])))
+    )
     if verdicts is None:
-        return rows.assign(tier=tables.tiers(rows))
-    verdict = verdicts.drop_duplicates(keys).set_index(keys)["side"]
-    return rows.assign(tier=tables.tiers(rows)).join(verdict, on=keys)
+        return ranked
+    return ranked.join(verdicts.drop_duplicates(keys).set_index(keys)["side"], on=keys)
 
 
-def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
+def metric_table(rows: pd.DataFrame) -> Markup:
     """Labelled tidy rows as a line for each level, with N and events beside the metrics."""
     rows = tables.without_sizes(rows)
     # A reference level lacks some columns, so the fullest line sets their order.
     line_length = rows.groupby(["feature", "level"])["metric"].transform("size")
     fullest_first = rows.loc[line_length.sort_values(ascending=False, kind="stable").index]
-    heads = fullest_first.drop_duplicates("metric").set_index("metric")["metric_label"]
+    firsts = fullest_first.drop_duplicates("metric").to_dict("records")
+    first = firsts[0] if firsts else {}
+    words, confidence = numbers.words_of(first), first.get("confidence_level")
     # A line on which every estimate rests on too few is greyed whole, and not cell by cell.
     by_line = [rows["feature"], rows["level"]]
     all_few = (rows["too_few"] | rows["is_count"]).groupby(by_line).transform("all")
     rows = rows.assign(small=all_few & rows["too_few"].groupby(by_line).transform("any"))
-    texts = tables.cell_texts(rows, decimals, reasons=True)
     lines: dict[tuple[str, str], dict[Any, Any]] = {}
-    for row, text in zip(rows.to_dict("records"), texts, strict=True):
+    for row in rows.to_dict("records"):
         line = lines.setdefault((row["feature"], row["level"]), {**row, "cells": {}})
-        line["cells"][row["metric"]] = _cell(row, text)
+        line["cells"][row["metric"]] = _cell(row)
     return render(
         "metric_table.html",
-        heads=dict(heads.items()),
+        heads={row["metric"]: numbers.head(row) for row in firsts},
+        interval=f"{100 * confidence:g}% CI" if confidence else "CI",
+        with_intervals=set(rows["metric"][rows["lower"].notna() & ~rows["is_count"]]),
+        words=words,
+        events=capitalised(words.events),
         lines=lines.values(),
         overall=OVERALL,
         several=rows["feature"].nunique() > 1,
@@ -124,19 +137,20 @@ def metric_table(rows: pd.DataFrame, decimals: int = 3) -> Markup:
     )
 
 
-def _cell(row: dict[Any, Any], text: tables.CellText) -> Cell:
-    cell = Cell(*text, title=row["note"])
+def _cell(row: dict[Any, Any]) -> Cell:
+    cell = Cell(*numbers.cell(row), title=numbers.note(row))
     tier, side = row.get("tier", ""), row.get("side")
     if row["too_few"] and not row["is_count"]:
-        return cell._replace(title=row["note"] or "too few to judge", is_small=not row["small"])
+        return cell._replace(title=cell.title or "too few to judge", is_small=not row["small"])
     if side in MARKS:
         return cell._replace(
-            value=f"{MARKS[side]} {text.value}",
-            style=tables.shade(tier or ("bottom" if side == "worse" else "top")),
+            value=f"{MARKS[side]} {cell.value}",
+            style=tables.shade("bottom" if side == "worse" else "top"),
             title=f"really {side}, by a gap that matters",
         )
     if tier:
-        return cell._replace(style=tables.shade(tier, tables.PALE), title=f"{tier} third by rank")
+        style = "" if tier == "middle" else tables.shade(tier, tables.PALE)
+        return cell._replace(style=style, title=f"{tier} third by rank")
     return cell
 
 

@@ -17,14 +17,15 @@ from auditor.metrics.ranking import RankingMetric
 from auditor.text import listed
 
 # Translucent, so that the theme's own text colour stays readable on light and dark pages.
-# Blue and orange stay apart for colour-blind readers.
+# Green and purple stay apart for colour-blind readers, and no status has either: a rank is no
+# verdict.
 TINTS = {
-    "top": "37, 130, 220",
-    "middle": "225, 190, 60",
-    "bottom": "232, 100, 30",
+    "top": "20, 160, 110",
+    "middle": "150, 160, 185",
+    "bottom": "145, 75, 200",
     "neutral": "128, 128, 128",
 }
-STRONG, PALE = 0.42, 0.11  # opacities
+STRONG, PALE = 0.42, 0.13  # opacities
 SIZES = ("n", "n_pos")
 RANKING_METRICS = [metric.name for metric in built_ins() if isinstance(metric, RankingMetric)]
 RATES = {metric.name: metric.label for metric in JUDGED}  # those that a threshold is judged by

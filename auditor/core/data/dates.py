@@ -170,4 +170,4 @@ def _parsed(text: pd.Series, formats: Sequence[str]) -> Array:
 
 
 def _no_date(name: object, cell: object) -> ValueError:
-    return ValueError(f"'{name}' holds {quoted(cell)}, which is no date.")
+    return ValueError(f"'{name}' holds {quoted(cell)}, which is not a date.")

@@ -286,7 +286,7 @@ def by_value(
         notes.append(_note(f"In '{values.name}', spellings were merged: {names}.", len(merged)))
     if marks := list(filter(is_null_mark, texts)):
         names = listed(marks, most=MAX_LISTED)
-        text = f"In '{values.name}', a database's mark is read as blank: {names}."
+        text = f"In '{values.name}', a database's sign for no value is read as blank: {names}."
         notes.append(_note(text, len(marks)))
     levels = [texts[group[0]] for group in groups]
     return _with_blanks(values, people, levels, level_of.take(codes), tuple(notes))

@@ -28,7 +28,7 @@ class StackedModels(FrozenModel):
         if len(set(map(spelling, self.models))) < len(self.models):
             raise ValueError("a stacked model is listed twice")
         if self.column in (*self.ids, *self.outputs):
-            raise ValueError(f"'{self.column}' names the models, so it is no ID and no score")
+            raise ValueError(f"'{self.column}' names the models, so it cannot be an ID or a score")
         return self
 
     @property

@@ -54,11 +54,13 @@ class Scale(FrozenModel):
         if self.decision and (self.order or self.lower_is_positive):
             raise ValueError(f"{name} is a decision, so it has no order. Name its flagged values.")
         if self.is_labelled and (self.percent or self.clip):
-            raise ValueError(f"{name} holds labels, so it is no risk to scale or to clip.")
+            raise ValueError(f"{name} holds labels, so it cannot be scaled or clipped.")
         if self.confidence_in and (self.is_labelled or self.lower_is_positive):
             raise ValueError(f"{name} is a confidence, so the predicted label gives its direction.")
         if self.confidence_in == self.column:
-            raise ValueError(f"{name} is no confidence in itself. Name the predicted label.")
+            raise ValueError(
+                f"{name} cannot be the confidence in itself. Name the predicted label."
+            )
         if len(self.order) == 1 or len(set(map(spelling, self.order))) < len(self.order):
             raise ValueError(f"{name} needs an order of two or more labels, each given once.")
 
@@ -229,7 +231,8 @@ def as_risks(
         hint = "" if scale.percent else " If it is a percentage, declare it as 0-100."
         raise ValueError(
             f"Score '{scale.column}' runs from {np.nanmin(confidence):g} to "
-            f"{np.nanmax(confidence):g}, so it is no confidence in '{scale.confidence_in}'.{hint}"
+            f"{np.nanmax(confidence):g}, so it is not "
+            f"the confidence in '{scale.confidence_in}'.{hint}"
         )
     labels = column(frame, scale.confidence_in)
     is_positive, _ = recoded(labels, lambda values: _predicted_classes(values, scale, classes))

@@ -69,7 +69,7 @@ class Rule:
     def __str__(self) -> str:
         share = f"{(self.target or 0) * 100:g}%"
         return {
-            "youden": "best balance (Youden)",
+            "youden": "best balance (Youden's index)",
             "cost": f"lowest cost, a miss costing {self.target or 0:g} false alarms",
             "capacity": f"flag at most {share}",
         }.get(self.kind, f"{self.kind} at least {share}")

@@ -1,12 +1,14 @@
 """Forest plots: an estimate with its interval, on a line for each level."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from auditor.core.data.grouping import OVERALL
-from auditor.view import tables
+from auditor.core.words import Words
+from auditor.view import numbers, tables
 from auditor.view.charts.spec import Chart, Spec, field, layer
 from auditor.view.charts.style import (
     BLUE,
@@ -17,16 +19,11 @@ from auditor.view.charts.style import (
     chart,
     dashed,
     short_labels,
+    short_names,
 )
 
 MAX_LEVELS = 40
 ENDS = ["estimate", "lower", "upper"]
-TOOLTIP = [
-    field("level:N", title="Level"),
-    field("text:N", title="Estimate"),
-    field("n:Q", title="N", format=","),
-    field("n_pos:Q", title="Events", format=","),
-]
 
 
 def forest_plot(
@@ -34,21 +31,29 @@ def forest_plot(
     feature: str,
     *,
     highlight: str | None = None,
+    concerns: Collection[str] = (),
     limit: float = math.nan,
     line: tuple[float, str] | None = None,
     most: int = MAX_LEVELS,
     beside: pd.DataFrame | None = None,
+    words: Words | None = None,
 ) -> Chart:
     """One metric's labelled rows. The line is the overall value or, for a contrast, no difference.
 
-    `highlight` is a level to draw in orange, and `limit` the place of a second line. `line` puts
-    the first elsewhere, with its meaning. `beside` are the rows of all charts that share this axis.
+    `highlight` is a level that is always drawn. It and the levels in `concerns` are orange. `limit`
+    is the place of a solid line. `line` moves the dashed one, and gives its meaning. `beside` are
+    the rows of all charts that share this axis. `words` are by default those that the rows carry.
     """
     of_feature = rows[rows["feature"] == feature]
     shown, first = tables.largest_levels(of_feature, most, highlight), of_feature.iloc[0]
-    colours = np.select([shown["level"] == highlight, shown["too_few"]], [ORANGE, GREY], BLUE)
+    words = words or numbers.words_of(first.to_dict())
+    is_concern = shown["level"].isin([highlight, *concerns])
+    colours = np.select([is_concern, shown["too_few"]], [ORANGE, GREY], BLUE)
     data = shown[["level", *ENDS, "n", "n_pos", "note"]].assign(
-        text=tables.cells(shown, reasons=True), colour=colours, label=short_labels(shown["level"])
+        text=numbers.cells(shown),
+        note=list(map(numbers.note, shown.to_dict("records"))),
+        colour=colours,
+        label=short_labels(shown["level"]),
     )
     at, meaning = line or _reference_line(rows, first)
     drawn = shown if beside is None else beside
@@ -62,20 +67,35 @@ def forest_plot(
     estimate = np.minimum(data["estimate"].to_numpy(), high)
     data["estimate"] = np.where(is_ratio & (estimate <= 0), np.nan, estimate)
 
-    layers = _marks(data, _axis(first["metric_label"], low, high, is_ratio=is_ratio))
-    for place, colour in ((at, GREY), (limit, ORANGE)):
-        if not math.isnan(place):
-            layers.append(dashed("x", place, color=colour, size=1.5))
+    layers = _marks(data, _axis(first.to_dict(), low, high), words)
+    if not math.isnan(at):
+        layers.append(dashed("x", at, size=1.5))
+    if not math.isnan(limit):
+        layers.append(dashed("x", limit, size=1.5, strokeDash=[1, 0]))
 
     subtitles = [meaning]
     if GREY in colours:
         is_cut = ((shown["lower"] < low) | (shown["upper"] > high))[shown["too_few"]].any()
-        key = "Grey: too few people to judge"
+        key = f"Grey: too few {words.people} to judge"
         subtitles.append(f"{key}; bars run off the axis" if is_cut else key)
     if len(shown) < len(of_feature):
-        subtitles.append(f"{len(shown)} of {len(of_feature):,} levels, by size")
-    title = f"{first['metric_label']} by {first['feature_label']}"
-    return chart(layers, {"step": 24}, title, *subtitles)
+        subtitles.append(f"{len(shown)} of {len(of_feature):,} groups, by size")
+    return chart(layers, {"step": 24}, _title(of_feature), *subtitles)
+
+
+def _title(rows: pd.DataFrame) -> str:
+    """What is drawn and, if two groups are large enough to judge, how far they range."""
+    first = rows.iloc[0].to_dict()
+    subject = f"{numbers.head(first)} by {first['feature_label']}"
+    judged = rows[~rows["too_few"] & np.isfinite(rows["estimate"])].sort_values("estimate")
+    if len(judged) < 2:
+        return subject
+    ends = judged.iloc[[0, -1]]
+    least, most = (numbers.value(row, row["estimate"]) for row in ends.to_dict("records"))
+    if least == most:
+        return subject
+    lowest, highest = ends["level"].map(short_names(rows["level"]))
+    return f"{subject}: from {least} ({lowest}) to {most} ({highest})"
 
 
 def _axis_range(
@@ -92,7 +112,14 @@ def _axis_range(
     return (spanned.min(), spanned.max()) if spanned.size else (0, 1)
 
 
-def _axis(measure: str, low: float, high: float, *, is_ratio: bool) -> Spec:
+def _axis(row: numbers.Row, low: float, high: float) -> Spec:
+    measure, unit, is_ratio = numbers.head(row), numbers.unit_of(row), row["no_difference"] == 1
+    ticks = {"format": ".3~p" if unit == "percent" else ",.3~r"}
+    if unit == "points":
+        measure, ticks = (
+            f"{measure}, in points",
+            {"labelExpr": "format(100 * datum.value, ',.3~r')"},
+        )
     kind = "log" if is_ratio else "linear"
     return field(
         "estimate:Q",
@@ -101,18 +128,26 @@ def _axis(measure: str, low: float, high: float, *, is_ratio: bool) -> Spec:
             # Vega-Lite would paste the channel's own title, unescaped, into an expression.
             "title": f"{measure} (log scale)" if is_ratio else measure,
             "tickCount": 6,
-            "format": ",.3~r",
+            **ticks,
             "labelOverlap": "greedy",
             "labelSeparation": 6,
         },
     )
 
 
-def _marks(data: pd.DataFrame, x: Spec) -> list[Spec]:
+def _marks(data: pd.DataFrame, x: Spec, words: Words) -> list[Spec]:
     """A dot and a bar for each level, or else why it has none."""
     scale, axis = {"domain": data["label"].tolist()}, {**EVERY_LABEL, "labelFlush": False}
     y = field("label:N", title=None, scale=scale, axis=axis)
-    line = {"y": y, "color": ROW_COLOUR, "tooltip": TOOLTIP}
+    tooltip = [
+        field("level:N", title="Group"),
+        field("text:N", title="Estimate"),
+        field("n:Q", title="N", format=","),
+        # A tooltip's title is pasted into an expression, so users' text goes in the data.
+        field("events:N", title="Of them"),
+    ]
+    data = data.assign(events=[words.count(count, words.events) for count in data["n_pos"]])
+    line = {"y": y, "color": ROW_COLOUR, "tooltip": tooltip}
     why = line | {"x": {"value": 0}, "text": "note:N"}
     return [
         layer(data, "point", line | {"x": x}, filled=True, size=70, opacity=1),
@@ -127,4 +162,6 @@ def _reference_line(rows: pd.DataFrame, first: pd.Series) -> tuple[float, str]:
         contrast, reference = "Ratio to" if line else "Difference from", first.get("reference")
         return line, f"{contrast} {reference or 'the rest'}. Dashed line: no difference"
     overall = rows["estimate"][(rows["feature"] == OVERALL) & ~rows["is_count"]].mean()
-    return overall, "" if math.isnan(overall) else f"Dashed line: overall, {overall:.3f}"
+    if math.isnan(overall):
+        return overall, ""
+    return overall, f"Dashed line: overall, {numbers.value(first.to_dict(), overall)}"

@@ -13,8 +13,9 @@ from auditor.view.charts.spec import Chart, Spec, field, layer
 
 BLUE, ORANGE, GREY = "#2f80d8", "#e8641e", "#8a8f98"
 YELLOW, INK = "#c99700", "#1c2128"
-# Okabe and Ito's palette, which colour-blind readers can tell apart, less black and yellow.
-PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e6b000", "#56b4e9", "#8c6bd1", GREY]
+# After Okabe and Ito's palette, which colour-blind readers can tell apart. It has no orange, which
+# is for a concern.
+PALETTE = [BLUE, "#cc79a7", "#009e73", "#d4b800", "#56b4e9", "#8c6bd1", "#7a6652", GREY]
 WIDTH = 420
 MAX_PANELS = 12
 LABEL_LENGTH = 26
@@ -32,6 +33,8 @@ ON_SCREEN = {
         "title": {"limit": {"expr": "max(width + 60, 260)"}},
     },
 }
+# The report prints a chart 250 points wide, so that this many pixels come to 9 points.
+PRINTED_TEXT = 13.5
 IN_PRINT = {
     # With its labels, as wide as a phone or half a sheet, so that neither shrinks the text much.
     "width": 370,
@@ -43,11 +46,13 @@ IN_PRINT = {
         "axis": {
             "gridColor": "#ececec",
             "titleFontWeight": "normal",
-            "labelFontSize": 12,
-            "titleFontSize": 12,
+            "labelFontSize": PRINTED_TEXT,
+            "titleFontSize": PRINTED_TEXT,
             "labelLimit": 0,
         },
-        "legend": {"labelLimit": 0},
+        "legend": {"labelLimit": 0, "labelFontSize": PRINTED_TEXT, "titleFontSize": PRINTED_TEXT},
+        "text": {"fontSize": PRINTED_TEXT},
+        "title": {"subtitleFontSize": PRINTED_TEXT},
     },
 }
 
@@ -81,7 +86,7 @@ def short_labels(names: pd.Series) -> pd.Series:
 
 def series(names: Iterable[str], columns: int | None = None) -> Spec:
     """Colour by the field `series`, in the order of the data."""
-    columns = columns or (4 if max(map(len, names), default=0) <= 11 else 2)
+    columns = columns or (4 if max(map(len, names), default=0) <= 7 else 2)
     legend = {**KEY_BELOW, "columns": columns, "symbolOpacity": 1}
     return field("series:N", sort=None, scale={"range": PALETTE}, legend=legend)
 
@@ -91,7 +96,7 @@ def chart(layers: list[Spec], height: int | Spec, title: str, *subtitles: str) -
     lines = _lines(title, 42)
     heading = {
         "text": lines if lines[1:] else title,
-        "subtitle": [part for line in subtitles if line for part in _lines(line, 56)],
+        "subtitle": [part for line in subtitles if line for part in _lines(line, 52)],
         "anchor": "start",
         "frame": "bounds",
         "fontSize": 14,
@@ -108,7 +113,7 @@ def title_of(figure: Chart) -> str:
 def _lines(text: str, letters: int) -> list[str]:
     if any(east_asian_width(letter) == "W" for letter in text):
         letters = letters * 4 // 7
-    return wrap(shortened(text, 2 * letters - 8), letters)
+    return wrap(shortened(text, 4 * letters - 8), letters)
 
 
 def diagonal(top: float = 1) -> Spec:
