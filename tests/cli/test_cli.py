@@ -85,7 +85,7 @@ def test_text_is_converted_as_float_converts_it(run):
 
 def test_without_a_threshold_only_ranking_is_measured(run):
     result = run("--outcome y --score s")
-    assert "auroc" in result.stdout and "sensitivity" not in result.stdout
+    assert "AUROC" in result.stdout and "Sensitivity" not in result.stdout
     assert "no threshold" in result.stderr
 
 
@@ -265,8 +265,8 @@ def test_a_narrow_console_gets_an_even_table_and_csv_in_utf_8(encoding):
         .stdout_bytes
         for kind in ("table", "csv")
     )
-    lines = table.decode("ascii").splitlines()
-    assert len(set(map(len, lines))) == 1
+    for block in table.decode("ascii").partition("\n")[2].split("\n\n"):
+        assert len(set(map(len, block.splitlines()))) == 1
     assert b">= 45" in table and b"\\u6771" in table
     assert {"≥ 45", "東"} <= set(pd.read_csv(io.BytesIO(csv)).level)
 
@@ -327,7 +327,7 @@ def test_an_adjustment_is_printed_when_there_is_no_finding(run):
     [row] = printed["adjusted"]
     assert not printed["findings"]
     assert (row["unadjusted"], row["estimate"]) == pytest.approx((0, -0.2))
-    assert "Against g = a, among people alike in 'job'" in run(options, frame).stdout
+    assert "Against people whose g is a, among people alike in 'job'" in run(options, frame).stdout
 
 
 def test_a_remedy_names_an_option_and_no_python(run):

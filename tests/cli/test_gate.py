@@ -2,6 +2,7 @@
 
 import html
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -55,7 +56,11 @@ def test_every_output_shows_the_samples_planted_faults(name, groups, tmp_path):
     assert ("impact" in printed) == (name != "readmission")
     assert "Nobody is flagged" not in page
     for words in (findings.headline, *findings.table.sentence, *findings.cautions):
-        assert words in result.stderr and words in page
+        assert words in unwrapped(result.stderr) and words in page
+
+
+def unwrapped(text):
+    return " ".join(text.split())
 
 
 SIX_POINTS = from_counts(a=(7400, 2600, 0, 99), b=(8000, 2000, 0, 99))
@@ -112,9 +117,9 @@ def test_options_become_a_plan_that_gives_the_same(run):
     assert ("g", "b") in impact and "g × h" in dict(impact)
 
 
-def test_the_data_check_speaks_before_any_finding(run):
+def test_a_caution_about_the_data_comes_before_any_finding(run):
     stderr = run(BASIC, cohort().loc[np.repeat(range(600), 4)]).stderr
-    assert stderr.index("appears 4 times") < stderr.index("Status: ")
+    assert "appears 4 times" in unwrapped(stderr.partition("\nFindings\n")[0])
 
 
 @pytest.mark.parametrize(
@@ -188,7 +193,7 @@ def test_options_that_do_not_go_together_are_refused(run, options, message):
 def test_with_no_groups_to_judge_no_question_is_asked_that_could_not_be_answered(run, options):
     lines = run(f"--score s {options}", cohort()).stderr.splitlines()
     assert any(line.startswith("Status: unsettled. No groups could be judged") for line in lines)
-    assert [line for line in lines if line.endswith("? unsettled")] == [f"  {ALIKE} unsettled"]
+    assert [above for above, line in pairwise(lines) if "[unsettled]" in line] == [f"  {ALIKE}"]
 
 
 def test_a_line_break_in_a_levels_name_breaks_no_line_of_the_terminal(run):

@@ -88,7 +88,7 @@ def test_lost_results_give_status_2(line):
 )
 def test_a_lost_standard_error_changes_neither_status_nor_results(line, status):
     process = shell(f"auditor {line}")
-    assert (process.returncode, b"auroc" in process.stdout) == (status, status < 2)
+    assert (process.returncode, b"AUROC" in process.stdout) == (status, status < 2)
 
 
 @pytest.mark.slow
@@ -152,7 +152,7 @@ def test_a_metrics_file_may_wrap_standard_output_anew():
     Path("mine.py").write_text(
         "import io, sys\nMETRICS = []\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8')"
     )
-    assert b"auroc" in shell(f"auditor {AUDIT} --metrics-file mine.py").stdout
+    assert b"AUROC" in shell(f"auditor {AUDIT} --metrics-file mine.py").stdout
 
 
 @pytest.mark.slow
