@@ -12,6 +12,7 @@ layout.threshold_line(audit)
 harmful_first = sorted(
     evaluation.CONFUSION_GROUPS, key=lambda g: (g, audit.plan.flag_means) != ("fp", "penalty")
 )
+# With the default words, since these options are read as Markdown.
 results = {group: evaluation.CONFUSION_GROUPS[group] for group in harmful_first}
 group = widgets.select_view("Result", results, st.segmented_control, required=True)
 show.blocks(evaluation.errors(audit, [group], audit.compared_features), "Counting errors")

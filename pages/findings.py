@@ -12,7 +12,7 @@ from auditor.dashboard.state.session import current
 from auditor.findings import section as findings
 from auditor.findings.text import by_rank
 from auditor.monitoring import section as monitoring
-from auditor.view.glossary import TERMS
+from auditor.view.glossary import terms
 
 CARDS_PER_PAGE = 6
 
@@ -59,7 +59,7 @@ def cards(groups: list[pd.DataFrame], key: str) -> None:
 if concerns := by_rank(result.table, "concern"):
     offer_decision(audit)
 cards(concerns, "concerns")
-show.aside(TERMS["Findings"])
+show.aside(terms(audit.plan.words)["Findings"])
 if "changes" in alerts:  # the headline has needed them already, so they cost no time
     st.subheader("Changes over time", anchor=False)
     for change in monitoring.SECTIONS[0].problems(audit)[:CARDS_PER_PAGE]:
@@ -72,7 +72,7 @@ if len(result.table) or audit.plan.adjust_for:
             show.blocks(adjustment.blocks(audit))
 if noted := by_rank(result.table, "noted"):
     st.subheader("Noted", anchor=False)
-    show.aside(TERMS["Noted"])
+    show.aside(terms(audit.plan.words)["Noted"])
     cards(noted, "noted")
 for status, title in findings.LISTS.items():
     if count := (result.groups["status"] == status).sum():

@@ -13,7 +13,7 @@ from auditor.evaluation import section as evaluation
 from auditor.evaluation.data_check import threshold_checks
 from auditor.evaluation.performance import ScoreComparison
 from auditor.view.charts import intervals
-from auditor.view.glossary import TERMS
+from auditor.view.glossary import terms
 
 session, audit = current(), layout.require_audit(*ScoreComparison.needs, Need.OUTCOME)
 plan = audit.plan
@@ -75,12 +75,15 @@ with measure:
 with within:
     levels = audit.features[feature].levels if feature else ()
     level = widgets.select_view(
-        "ROC curves in", {"": "All rows"} | {level: level for level in levels}
+        "ROC curves in", {"": f"All {plan.words.people}"} | {level: level for level in levels}
     )
 drawn = audit.features[feature].name if feature else OVERALL
 show.grid(
     [
         intervals.forest_plot(rows[rows["metric"] == metric], drawn),
-        (figures.model_curves(audit, feature if level else None, level), TERMS["ROC curve"]),
+        (
+            figures.model_curves(audit, feature if level else None, level),
+            terms(plan.words)["ROC curve"],
+        ),
     ]
 )

@@ -13,7 +13,7 @@ from auditor.dashboard.controls.thresholds import (
 from auditor.dashboard.state.session import current
 from auditor.evaluation import charts, figures
 from auditor.view.charts.style import PALETTE
-from auditor.view.glossary import TERMS
+from auditor.view.glossary import terms
 
 TASKS = {"single": "One threshold", "levels": "By group", "curves": "Curves"}
 
@@ -53,9 +53,12 @@ else:
     if levels := figures.drawn_levels(audit, feature, len(PALETTE)):
         with show.working("Tracing the curves"):
             points, now = figures.operating_curves(audit, score, feature, levels)
-        rows = f"On {audit.rows.named()}"
+        rows, meanings = f"On {audit.rows.named()}", terms(audit.plan.words)
         show.grid(
-            [(charts.operating_curve(kind, points, now, rows), TERMS[kind]) for kind in charts.AXES]
+            [
+                (charts.operating_curve(kind, points, now, rows), meanings[kind])
+                for kind in charts.AXES
+            ]
         )
         with st.columns(2)[0]:
             level = widgets.select_view("Group", levels) if feature else levels[0]

@@ -17,8 +17,8 @@ from auditor.evaluation import text as sentences
 from auditor.evaluation.result import Result
 from auditor.findings.result import Findings
 from auditor.report import exports
-from auditor.text import capitalised, group_name
-from auditor.view import tables
+from auditor.text import capitalised, distinct, group_name
+from auditor.view import numbers, tables
 
 
 class ExtraTable(NamedTuple):
@@ -86,10 +86,10 @@ def _sizes(groups: pd.DataFrame, words: Words, has_outcome: bool) -> list[layout
 
 
 def _figures(rows: pd.DataFrame) -> list[layout.Column]:
-    wide = tables.spread(rows, tables.cells(rows, reasons=True), metric_labels=False)
-    labels = rows.drop_duplicates("metric").set_index("metric")["metric_label"]
-    heads = labels.index if labels.duplicated().any() else labels
-    return [_column(head, wide[name]) for name, head in zip(labels.index, heads, strict=True)]
+    wide = tables.spread(rows, numbers.cells(rows), metric_labels=False)
+    firsts = rows.drop_duplicates("metric").to_dict("records")
+    heads = distinct(map(numbers.head, firsts))
+    return [_column(head, wide[name]) for name, head in zip(wide, heads, strict=True)]
 
 
 def _column(head: str, cells: Iterable[str]) -> layout.Column:

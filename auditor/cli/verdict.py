@@ -18,7 +18,7 @@ from auditor.mitigation.text import in_lines
 from auditor.monitoring.result import CHANGE_COLUMNS, ChangeSummary
 from auditor.report import exports
 from auditor.text import capitalised, counted
-from auditor.view.glossary import USE_STATEMENTS
+from auditor.view.glossary import use_statement
 
 DECISION_LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")
 
@@ -44,7 +44,7 @@ def listed_findings(findings: Findings) -> list[str]:
 
 def scorecard(audit: Workspace, findings: Findings) -> Iterator[str]:
     """Each question, with the answer for each feature, the worst first."""
-    yield from ("Scorecard", USE_STATEMENTS[audit.plan.flag_means])
+    yield from ("Scorecard", use_statement(audit.plan.flag_means, audit.plan.words))
     card = findings.scorecard[findings.scorecard["status"] != "not_applicable"]
     for question, rows in card.groupby("question", sort=False):
         yield f"  {question}"
@@ -53,7 +53,7 @@ def scorecard(audit: Workspace, findings: Findings) -> Iterator[str]:
             name = (
                 capitalised(audit.plan.words.group(OVERALL, "")) if feature == OVERALL else feature
             )
-            yield f"    - {name} [{row['status']}] {row.get('answer', '')}".rstrip()
+            yield f"    - {name} [{row['status']}] {row['answer']}".rstrip()
 
 
 def checked_data(checks: Sequence[Check]) -> Iterator[str]:

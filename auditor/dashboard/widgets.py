@@ -190,7 +190,7 @@ def download(label: str, make: Callable[[], Any], name: str, **options: Any) -> 
 
 def select_feature(features: Sequence[str], *, or_all: bool = False) -> str | None:
     """A feature to break results down by, or None for all rows together."""
-    everyone = {"": "All rows together"} if or_all or not features else {}
+    everyone = {"": f"All {current().plan.words.people} together"} if or_all or not features else {}
     options = everyone | {name: name for name in features}
     return select_view("Group by", options, key=GROUP_BY) or None
 

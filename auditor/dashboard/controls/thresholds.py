@@ -37,7 +37,7 @@ from auditor.evaluation import threshold_effects as effects
 from auditor.evaluation.cautions import legal_caution
 from auditor.text import as_text, capitalised
 from auditor.view import html
-from auditor.view.glossary import TERMS
+from auditor.view.glossary import terms
 
 
 class RuleControl(NamedTuple):
@@ -155,7 +155,8 @@ def choose_by_hand(audit: Workspace) -> None:
 
 
 def choose_by_rule(audit: Workspace) -> None:
-    show.aside(f"Rules are tried on {audit.rows.named(tuning=True)}. {TERMS['Held out']}")
+    held_out = terms(audit.plan.words)["Held out"]
+    show.aside(f"Rules are tried on {audit.rows.named(tuning=True)}. {held_out}")
     with show.working("Trying each rule"):
         tuned = {kind: audit.tune(_accepted_rule(kind)) for kind in RULES}
     for kind, result in tuned.items():
@@ -210,10 +211,9 @@ def choose_by_level(audit: Workspace) -> None:
         html.plain_table,
         "tuned",
     )
-    show.aside(
-        f"These are proposals, counted on {audit.rows.named(tuning=True)}. {TERMS['Held out']}"
-    )
-    show.markup(html.explained(JUDGED))
+    held_out = terms(audit.plan.words)["Held out"]
+    show.aside(f"These are proposals, counted on {audit.rows.named(tuning=True)}. {held_out}")
+    show.markup(html.explained(JUDGED, audit.plan.words))
     with st.container(horizontal=True):
         button(
             "Use these thresholds",
@@ -367,7 +367,7 @@ def _clickable_curve(audit: Workspace) -> None:
         clickable=True,
     )
     show.chart(figure, key=key, on_select=showing_errors(adopt_click))
-    show.aside(f"Click the curve to choose a point. {TERMS['ROC curve']}")
+    show.aside(f"Click the curve to choose a point. {terms(audit.plan.words)['ROC curve']}")
 
 
 def _show_levels_in_use(audit: Workspace, feature: str, levels: tuple[str, ...]) -> None:
@@ -391,7 +391,7 @@ def _show_levels_in_use(audit: Workspace, feature: str, levels: tuple[str, ...])
     if threshold.feature is not None and threshold.value is not None:
         st.subheader("What changes against the single threshold", anchor=False)
         show.table(
-            effects.changes_table(threshold_edits.before_and_after(audit)),
+            effects.changes_table(threshold_edits.before_and_after(audit), audit.plan.words),
             html.plain_table,
             "changes",
         )
