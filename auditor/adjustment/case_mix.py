@@ -140,7 +140,8 @@ class CaseMix(GapQuestion):
             lambda finding: _adjusted_gap(study, *finding, columns), self.findings
         )
         numbers = dict.fromkeys([*ADJUSTED, "matched"], float)
-        return pd.DataFrame(rows, columns=COLUMNS).astype(numbers | {"case_mix": "str"})
+        table = pd.DataFrame(rows, columns=COLUMNS).astype(numbers | {"case_mix": "str"})
+        return table.assign(confidence=study.design.inference.confidence_level)
 
 
 def _adjusted_gap(
@@ -202,7 +203,7 @@ class AdjustedComparison(GroupComparison):
     def answer(self, study: Study) -> pd.DataFrame:
         if self.feature in self.adjust_for:
             raise ValueError(
-                f"Levels of '{self.feature}' cannot be compared within '{self.feature}'. "
+                f"Groups by '{self.feature}' cannot be compared within '{self.feature}'. "
                 "Adjust for other columns."
             )
         strata = strata_of(study.cohort, [stratifier(study, name) for name in self.adjust_for])
@@ -258,7 +259,7 @@ class AdjustedComparison(GroupComparison):
             contrast.group.divided_by(contrast.other) if self.contrast == "ratio" else contrast.gap
         )
         undefined = first_reason(
-            reason(~overlap.is_enough, "too few could be compared within strata"),
+            reason(~overlap.is_enough, "too few had somebody alike to be compared with"),
             reason(~np.isfinite(gap.value), "the reference is 0"),
         )
         gap = Interval(*np.where(undefined == "", gap, np.nan))
@@ -271,7 +272,7 @@ class AdjustedComparison(GroupComparison):
             "reference_estimate": np.where(overlap.is_enough, contrast.other.value, np.nan),
             "matched": np.where(is_shared & (overlap.matched < 1), np.nan, overlap.matched),
             "note": first_reason(
-                undefined, reason(overlap.is_thin, "strata too thin: most had no counterpart")
+                undefined, reason(overlap.is_thin, "most had nobody alike to be compared with")
             ),
         }
         return pd.DataFrame(columns, list(grouping.levels))

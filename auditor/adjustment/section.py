@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditor.adjustment.case_mix import ADJUSTED, CaseMix, label_of, stratifier
 from auditor.core.question import Need, Question
+from auditor.core.words import Words
 from auditor.findings.gap import RATIOS, gap_of
 from auditor.findings.kinds import KINDS
 from auditor.findings.text import GAPS, Row, as_judged, with_interval
@@ -21,13 +22,13 @@ from auditor.view.blocks import Aside, Blocks, Section, Table
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-MEANING = (
-    "An adjusted gap compares people only with others who are alike in the chosen columns, and "
-    "averages those comparisons. It can explain a concern but never removes one: the columns may "
-    "themselves carry the bias."
+DEFAULT_WORDS = Words()
+CAVEAT = (
+    "Adjusting can explain a concern but never removes one, since what is adjusted for may itself "
+    "carry the bias."
 )
+MEANING = f"An adjusted gap compares only those who are alike in the chosen columns. {CAVEAT}"
 ADDED_COLUMNS = [*ADJUSTED, "matched", "case_mix"]  # to the findings
-COUNTED = {"fnr": "the group's cases", "fpr": "the group's non-cases"}
 # By the value of the column `case_mix`.
 READINGS = {
     "remains": "a gap remains",
@@ -37,60 +38,69 @@ READINGS = {
     "unsure": "it is not clear how much of the gap remains",
 }
 NO_READING = {
-    "thin": "the strata are too thin to say",
+    "thin": "too few could be compared to say",
     "same": "not adjusted: the column defines the group",
-    "no_rate": "not adjusted: it is no simple rate",
+    "no_rate": "not adjusted: it is not a rate",
 }
 
 
 def with_case_mix(
-    table: pd.DataFrame, adjust_for: tuple[str, ...], ask: Callable[[Question], pd.DataFrame]
+    table: pd.DataFrame,
+    adjust_for: tuple[str, ...],
+    ask: Callable[[Question], pd.DataFrame],
+    words: Words = DEFAULT_WORDS,
 ) -> pd.DataFrame:
     """Worded findings, with each gap adjusted and a sentence on it. No status or rank changes."""
     findings = tuple((gap_of(row), as_judged(row)["estimate"]) for row in table.to_dict("records"))
     table = table.join(ask(CaseMix(findings, adjust_for)))
     rows = table.to_dict("records")
-    sentences = [" ".join(filter(None, [row["sentence"], _sentence(row)])) for row in rows]
+    sentences = [" ".join(filter(None, [row["sentence"], _sentence(row, words)])) for row in rows]
     return table.assign(
-        sentence=pd.array(sentences, "str"), headline_clause=list(map(_clause, rows))
+        sentence=pd.array(sentences, "str"), headline_clause=[_clause(row, words) for row in rows]
     )
 
 
-def _sentence(row: Row) -> str:
+def _sentence(row: Row, words: Words) -> str:
     """What follows a finding's own sentence."""
     verdict, columns = row["case_mix"], _joined(row["adjusted_for"])
     if verdict == "no_rate":
-        words = f"Ranking is no simple rate, so it is not adjusted for {columns}."
-        return words if row["kind"] == "ranked_worse" else ""
+        reason = f"Ranking is not a rate, so it cannot be adjusted for {columns}."
+        return reason if row["kind"] == "ranked_worse" else ""
     if verdict == "same":
         return f"This is not adjusted for {columns}, by which the group is defined."
-    who = COUNTED.get(row["metric"], "the group")
+    counted_among = {"fnr": words.events, "fpr": words.non_events}.get(row["metric"])
+    who = f"the group's {counted_among}" if counted_among else "the group"
     if math.isnan(row["matched"]):  # withheld from a shared report
         part = "some" if verdict == "thin" else "most"
     else:
         part = _share(row["matched"])
-    matched = f"{part} of {who} had someone to be compared with"
+    matched = f"{part} of {who} could be compared"
     if verdict == "thin":
         among = "too few to measure" if math.isnan(row["adjusted"]) else f"for those, {_size(row)}"
-        doubt = f"Strata of {columns} are too thin to say whether this is case mix"
-        return f"{doubt}: {matched}; {among}."
-    words = f"{capitalised(_clause(row))}: {_size(row)}, and {matched}."
+        doubt = (
+            f"Too few {words.people} are alike in {columns} to say whether that explains the gap"
+        )
+        return f"{doubt}. Only {matched}; {among}."
+    result = f"{capitalised(_clause(row, words))}: {_size(row)}. In all, {matched}."
     if row["status"] == "concern" and verdict in ("partly", "mostly", "reverses"):
-        words += f" The concern stands, since {columns} may carry the bias."
-    return words
+        result += f" The concern stands, since {columns} may carry the bias."
+    return result
 
 
-def _clause(row: Row) -> str:
+def _clause(row: Row, words: Words) -> str:
     """Short enough for a headline. It is empty if the adjustment says nothing."""
     if row.get("case_mix") not in READINGS:
         return ""
     columns = _joined(row["adjusted_for"])
-    return f"among people alike in {columns}, {READINGS[row['case_mix']]}"
+    return f"among {words.people} alike in {columns}, {READINGS[row['case_mix']]}"
 
 
 def _size(row: Row) -> str:
+    """Such as "the adjusted ratio is 0.91 (95% confidence interval 0.80 to 1.04)"."""
     name = "ratio" if row["metric"] in RATIOS else "difference"
-    return f"the {name} is {with_interval(row['metric'], *(row[end] for end in ADJUSTED))}"
+    figures = with_interval(row["metric"], *(row[end] for end in ADJUSTED))
+    interval = f"({100 * row['confidence']:g}% confidence interval "
+    return f"the adjusted {name} is {figures.replace('(', interval)}"
 
 
 def _joined(names: Sequence[str]) -> str:
@@ -105,8 +115,8 @@ def _share(matched: float) -> str:
 
 def blocks(audit: Workspace) -> Blocks:
     """Each finding's gap, raw and adjusted."""
-    yield Aside(f"{MEANING} {_strata(audit, audit.plan.adjust_for)}")
-    table = _beside_raw(audit.findings().table)
+    yield Aside(_meaning(audit, audit.plan.adjust_for))
+    table = _beside_raw(audit.findings().table, audit.plan.inference.confidence_level)
     yield (
         Table(table, "case mix", html.plain_table) if len(table) else "No gap was found to adjust."
     )
@@ -118,36 +128,40 @@ def explanation(audit: Workspace, feature: str, metrics: Sequence[AuditorMetric]
         return
     result = audit.compare_groups(feature, metrics)
     if "adjust_for" not in result.metadata:
-        yield Aside(
-            f"Levels of '{feature}' cannot be compared within themselves: none is adjusted."
-        )
+        yield Aside(f"Groups by '{feature}' cannot be adjusted for '{feature}' itself.")
         return
     columns, table = result.metadata["adjust_for"], result.to_numeric_dataframe()
-    yield Aside(f"{MEANING} {_strata(audit, columns)} {_least_matched(table)}")
+    yield Aside(f"{_meaning(audit, columns)} {_least_matched(table)}")
 
 
-def _beside_raw(findings: pd.DataFrame) -> pd.DataFrame:
+def _beside_raw(findings: pd.DataFrame, confidence: float) -> pd.DataFrame:
     """A line for each finding that is a gap between groups."""
     gaps = findings[(findings["case_mix"] != "no_rate") | (findings["kind"] == "ranked_worse")]
+    interval = f"({100 * confidence:g}% CI)"
     return pd.DataFrame(
         {
             "Finding": f"{row['rank']}. {row['group']}",
             "Measure": GAPS[row["metric"]],
-            "Raw": with_interval(row["metric"], row["estimate"], row["lower"], row["upper"]),
-            "Adjusted": with_interval(row["metric"], *(row[end] for end in ADJUSTED)),
-            "Had a counterpart": "—" if math.isnan(row["matched"]) else _share(row["matched"]),
+            f"Unadjusted {interval}": with_interval(
+                row["metric"], row["estimate"], row["lower"], row["upper"]
+            ),
+            f"Adjusted {interval}": with_interval(row["metric"], *(row[end] for end in ADJUSTED)),
+            "Could be compared": "—" if math.isnan(row["matched"]) else _share(row["matched"]),
             "Reading": capitalised((READINGS | NO_READING)[row["case_mix"]]),
         }
         for row in gaps.to_dict("records")
     )
 
 
-def _strata(audit: Workspace, columns: Sequence[str]) -> str:
-    """Who counts as alike: each column, with its number of levels."""
+def _meaning(audit: Workspace, columns: Sequence[str]) -> str:
+    """What "adjusted" means here, and who counts as alike."""
     study = audit.study
     sizes = {label_of(study, column): len(stratifier(study, column)) for column in columns}
-    names = [f"{name}, with {counted(size, 'level')}" for name, size in sizes.items()]
-    return f"People are alike if they agree in {'; and '.join(names)}."
+    names = [f"{name}, with {counted(size, 'group')}" for name, size in sizes.items()]
+    return (
+        f"A gap that is adjusted for case mix compares only {audit.plan.words.people} who are "
+        f"alike in {'; and '.join(names)}. {CAVEAT}"
+    )
 
 
 def _least_matched(table: pd.DataFrame) -> str:
@@ -156,9 +170,9 @@ def _least_matched(table: pd.DataFrame) -> str:
         return ""
     least = table.nsmallest(1, "matched").iloc[0]
     if least["matched"] == 1:
-        return "Everybody had someone to be compared with."
+        return "Everybody could be compared with somebody alike."
     return (
-        f"The share who had someone to be compared with is lowest for {quoted(least['level'])}, "
+        f"The share who could be compared is lowest for {quoted(least['level'])}, "
         f"at {_share(least['matched'])}."
     )
 

@@ -1,6 +1,6 @@
 """What is said of a history as a whole: its headline, and what it does not cover."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -103,6 +103,17 @@ def cautions(periods: pd.DataFrame, power: Power, wording: Wording) -> Iterator[
     if power.unjudged:
         groups = listed((words.group(*group) for group in power.unjudged), quote=False)
         yield f"These groups are too small to follow {measure} in: {groups}."
+
+
+def lagging(groups: Sequence[tuple[str, str]], words: Words) -> Iterator[str]:
+    """The caution on any groups that alone await outcomes."""
+    if groups:
+        names = listed((words.group(*group) for group in groups), quote=False)
+        yield (
+            f"In some periods, outcomes are unusually few for {names}. A change for the worse "
+            "there is listed only if it holds however the missing outcomes turn out, and those "
+            "rows are left out when other groups are compared with them."
+        )
 
 
 def topic(kind: str, words: Words) -> str:

@@ -204,9 +204,10 @@ def period_list(ask: Ask, baseline: Sequence[object]) -> tuple[pd.DataFrame, Abo
 def cautions_of(
     periods: pd.DataFrame, about: AboutPeriods, power: Power, wording: text.Wording
 ) -> list[str]:
+    cautions = [*about.cautions, *headline.lagging(about.lagging, wording.words)]
     if not about.is_ordered:
-        return list(about.cautions)
-    return [*about.cautions, *headline.cautions(periods, power, wording)]
+        return cautions
+    return [*cautions, *headline.cautions(periods, power, wording)]
 
 
 def history_of(

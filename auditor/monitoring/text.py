@@ -53,7 +53,7 @@ class Wording(NamedTuple):
         if study.model.flagged is None:
             favoured = "scored on the favourable side of the baseline's median"
         names = PeriodNames.of(design.period, periods)
-        return cls(words, 1 - 2 * design.inference.tail, favoured, names)
+        return cls(words, design.inference.confidence_level, favoured, names)
 
 
 def label(metric: str, words: Words) -> str:

@@ -26,7 +26,6 @@ from auditor.monitoring.periods import (
     reference_of,
     timeline_of,
 )
-from auditor.text import group_name, listed
 
 LATE = "outcomes are still to come"
 
@@ -56,6 +55,7 @@ class AboutPeriods(NamedTuple):
     is_ordered: bool
     undated: float  # the share of people whose period is blank
     cautions: tuple[str, ...]
+    lagging: tuple[tuple[str, str], ...]  # each feature and level that alone awaits outcomes
 
 
 class PeriodList(OverTime):
@@ -84,7 +84,9 @@ class PeriodList(OverTime):
         )
         undated = 1 - periods.sizes.sum() / study.cohort.people.total
         cautions = (*periods.notes, *_cautions(study, cells))
-        table.attrs["about"] = AboutPeriods(periods.name, timeline.is_ordered, undated, cautions)
+        table.attrs["about"] = AboutPeriods(
+            periods.name, timeline.is_ordered, undated, cautions, tuple(_lagging(cells))
+        )
         return table
 
 
@@ -210,20 +212,15 @@ def _cautions(study: Study, all_cells: list[Cells]) -> Iterator[str]:
     for whole, cells in zip(followed_groupings(study), all_cells, strict=True):
         if len(cells.feature) < len(whole):
             yield (
-                f"'{whole.name}' has {len(whole):,} levels. Over time, all but the largest "
+                f"'{whole.name}' has {len(whole):,} groups. Over time, all but the largest "
                 f"{len(cells.feature) - 1:,} are followed as {POOLED}."
             )
-    behind = [
-        group_name(cells.feature.name, cells.feature.levels[level])
-        for cells in all_cells
-        for level in np.flatnonzero(_lags(cells, all_cells[0]).any(axis=1))
-    ]
-    if behind:
-        yield (
-            f"In some periods, outcomes are unusually few where {listed(behind, quote=False)}. "
-            "A fall there is listed only if it holds however the missing outcomes turn out, and "
-            "those rows are left out where other groups are set against theirs."
-        )
+
+
+def _lagging(all_cells: list[Cells]) -> Iterator[tuple[str, str]]:
+    for cells in all_cells:
+        for level in np.flatnonzero(_lags(cells, all_cells[0]).any(axis=1)):
+            yield cells.feature.name, cells.feature.levels[level]
 
 
 def _lags(cells: Cells, overall: Cells) -> Array:

@@ -173,7 +173,7 @@ class _ColumnChecker:
         if splits.codes.min() == splits.codes.max():
             raise ValueError("It has one value only.")
         if not (is_chosen or profile.is_demographic) and self._leaks(splits.codes[self.rows]):
-            raise ValueError("It all but gives the outcome away, so it may be recorded after it.")
+            raise ValueError("It almost gives the outcome away, so it may be recorded after it.")
         return splits
 
     def _derived(self, profile: ColumnProfile, is_chosen: bool) -> str:

@@ -116,7 +116,7 @@ def test_intervals_hold_the_truth(design):
         (BERKELEY, "mostly", "most or all of the gap goes"),
         ({"A": (180, 20, 1400, 600), "B": (500, 1500, 20, 180)}, "reverses", "other way round"),
         ({"A": (4, 8, 900, 900), "B": (3, 8, 0, 0), "C": (0, 0, 900, 0)}, "unsure", "not clear"),
-        ({"A": (20, 20, 300, 300), "B": (10, 300, 0, 0)}, "thin", "for those, the ratio"),
+        ({"A": (20, 20, 300, 300), "B": (10, 300, 0, 0)}, "thin", "for those, the adjusted ratio"),
         ({"A": (2, 2, 300, 300), "B": (10, 300, 0, 0)}, "thin", "too few to measure"),
     ],
 )
@@ -127,10 +127,11 @@ def test_the_sentence_is_true(tables, reading, words):
     assert words in row["sentence"]
     women = [(a + b, c + d > 0) for a, b, c, d in tables.values()]
     matched = sum(n * shared for n, shared in women) / sum(n for n, _ in women)
-    stated = re.search(r"([\d.]+)% of the group had", row["sentence"])[1]
+    stated = re.search(r"([\d.]+)% of the group could", row["sentence"])[1]
     assert (row["matched"], float(stated) / 100) == pytest.approx((matched, matched), abs=0.005)
     if words != "too few to measure":
-        stated = re.search(r"ratio is ([\d.]+) \(([\d.]+) to ([\d.]+)\)", row["sentence"]).groups()
+        figures = r"adjusted ratio is ([\d.]+) \(95% confidence interval ([\d.]+) to ([\d.]+)\)"
+        stated = re.search(figures, row["sentence"]).groups()
         assert list(map(float, stated)) == pytest.approx(list(row[ADJUSTED]), abs=0.005)
 
 
@@ -155,7 +156,7 @@ def test_one_stratum_gives_back_each_raw_gap(use):
         rates[["estimate", "lower", "upper"]].to_numpy()
     )
     assert len(ranks) and ranks[ADJUSTED].isna().all(axis=None)
-    assert ranks["sentence"].str.endswith("not adjusted for same.").all()
+    assert ranks["sentence"].str.endswith("cannot be adjusted for same.").all()
 
 
 def test_a_group_is_not_adjusted_for_its_own_column():

@@ -8,6 +8,8 @@ from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
 from auditor.disclosure.shared_audit import TooFewToShare, shareable
 from auditor.monitoring import section
+from auditor.monitoring.problems import problems_of
+from auditor.monitoring.text import ERRORS
 from auditor.view.blocks import Figures
 from auditor.view.charts.spec import vega_lite
 
@@ -84,12 +86,16 @@ def test_any_history_holds_together(seed):
         assert 0 < order.index(row.period) <= order.index(row.until)
         assert row.lower <= row.estimate <= row.upper
         assert row.estimate == pytest.approx(row.after - row.before)
-        assert " rose " not in row.sentence or row.estimate > 0
+        assert ("rise of" in row.sentence) == ((row.estimate > 0) != (row.metric in ERRORS))
     try:
         blocks = [*section.blocks(audit), *section.blocks(shareable(audit))]
     except TooFewToShare:
         blocks = list(section.blocks(audit))
     words = " ".join([repr(history), *(block for block in blocks if isinstance(block, str))])
+    problems = problems_of(audit.changes)
+    assert bool(problems) == (history.status == "worse")
+    assert all(0 <= bar.value <= 1 for problem in problems for bar in problem.bars)
+    words += " ".join(problem.harm + problem.certainty for problem in problems)
     assert "nan" not in words and "inf" not in words
     drawn = (figure for block in blocks if isinstance(block, Figures) for figure in block.figures)
     assert all(vega_lite(figure.chart)["layer"] for figure in drawn)

@@ -56,7 +56,7 @@ def test_calibration_at_each_end_can_be_recounted_and_drawn():
     rows = frame[IS_LATER & (frame["score"] < cut)]
     assert low["after"] == pytest.approx(rows["y"].sum() / rows["score"].sum())
     blocks = section.blocks(workspace(frame))
-    assert low["sentence"].split(" (")[0] in " ".join(map(str, blocks))
+    assert low["sentence"].split(". ")[0] in " ".join(map(str, blocks))
 
 
 @pytest.mark.parametrize("pile", [0, 0.5, 1])
@@ -82,7 +82,7 @@ def test_a_sentence_names_the_periods_that_its_figure_leaves_out():
     share = np.select([frame["month"].between(7, 8), frame["month"] > 3], [0.9, 0.02], 0.2)
     frame["sex"] = np.where(np.random.default_rng(1).random(len(frame)) < share, "F", "M")
     row = track(frame).changes.query("course == 'lasting'").iloc[0]
-    assert row["sentence"].startswith("From month 4 on, leaving out month 7 to 8, ")
+    assert row["sentence"].startswith("Since month 4, leaving out month 7 to 8, ")
     rows = frame[(frame["month"] >= 4) & ~frame["month"].between(7, 8)]
     assert row["after"] == pytest.approx((rows["sex"] == row["level"]).mean())
 

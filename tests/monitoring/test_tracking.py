@@ -69,7 +69,10 @@ def test_a_lasting_fall_is_one_entry_whose_sentence_is_true():
     before, after = sensitivity(rows.query("month == 1")), sensitivity(rows.query("month >= 7"))
     assert (row["period"], row["until"], row["level"], row["course"]) == ("7", "12", "B", "lasting")
     assert row["lower"] < row["estimate"] == pytest.approx(after - before)
-    words = f"group = B, sensitivity fell from {before:.0%} in the baseline to {after:.0%}"
+    words = (
+        f"Since month 7, the model misses {1 - after:.0%} of cases among people whose group is B, "
+        f"up from {1 - before:.0%} in month 1"
+    )
     assert words in row["sentence"] and words in history.headline
     assert (history.status, set(history.changes["rank"])) == ("worse", {1})
     late = rows.query("month >= 7")
@@ -106,7 +109,10 @@ def test_a_drift_is_dated_to_its_start_and_a_second_fall_is_not_averaged_away():
     assert drift["course"] == "gradual" and abs(int(drift["period"]) - 4) <= 1
     twice = missing_more(STEADY, 0.2 * (MONTH >= 3) + 0.15 * (MONTH == 12))
     last = sensitivity(twice.query("month == 12"))
-    assert f"in month 12, it was {last:.0%}" in only(track(twice), "sensitivity")["sentence"]
+    assert (
+        f"in month 12, the figure was {1 - last:.0%}"
+        in only(track(twice), "sensitivity")["sentence"]
+    )
 
 
 def test_a_real_change_inside_the_tolerance_is_not_listed():
@@ -126,7 +132,7 @@ def test_a_fall_that_comes_of_who_is_scored_is_put_down_to_the_mix():
     frame = frame[IN_B | (MONTH < 7) | (frame.index % 5 == 0)]
     history = track(frame)
     fall, people = only(history, "sensitivity"), only(history, "share")
-    assert fall["feature"] == "overall" and "chiefly group = B" in fall["sentence"]
+    assert fall["feature"] == "overall" and "chiefly, people whose group is B" in fall["sentence"]
     assert fall["mix_part"] == pytest.approx(fall["estimate"], abs=0.04)
     assert fall["mix_part"] + fall["rest"] == pytest.approx(fall["estimate"])
     first, then = (
@@ -157,7 +163,7 @@ def test_a_change_of_mix_hides_no_fall_and_makes_no_gap(baseline):
     fall = only(history, "sensitivity")
     assert (history.status, fall["feature"], fall["kind"]) == ("worse", "sex", "performance")
     assert "gap" not in set(history.changes["kind"])
-    assert len(baseline) > 1 or "by sex, it went" in history.headline
+    assert len(baseline) > 1 or "For other people, the figure went" in history.headline
 
 
 def test_a_downward_shift_in_one_of_two_groups_is_one_change_for_the_worse():
@@ -195,7 +201,9 @@ def test_the_few_outcomes_that_are_in_raise_no_alarm():
     )
     one_site = STEADY["y"].mask((MONTH >= 9) & (STEADY["site"] == "S6") & (STEADY["y"] == 0))
     history = track(STEADY.assign(y=one_site))
-    assert history.changes.empty and "unusually few where site = S6" in history.cautions[0]
+    assert (
+        history.changes.empty and "unusually few for people whose site is S6" in history.cautions[0]
+    )
 
 
 def test_a_few_late_outcomes_matter_where_cases_are_rare():
@@ -214,7 +222,7 @@ def test_a_fall_that_holds_however_the_blanks_turn_out_is_listed():
     assert (row["course"], row["feature"]) == ("lasting", "overall")
     assert row["after"] == pytest.approx(sensitivity(frame[run & ~is_blank]))
     best = frame.assign(y=frame["y"].mask(is_blank, (frame["score"] >= 0.2) * 1))[run]
-    assert f"it is at most {sensitivity(best):.0%}." in row["sentence"]
+    assert f"the miss rate is at least {1 - sensitivity(best):.0%}." in row["sentence"]
     bound = float(only(history, "auroc")["sentence"].split("at most ")[1][:4])
     assert roc_auc_score(best["y"], best["score"]) < bound < only(history, "auroc")["before"]
 
@@ -404,7 +412,7 @@ def test_the_headline_of_the_findings_tells_of_a_change_for_the_worse(is_worse, 
     frame.to_csv(tmp_path / "d.csv")
     options = "--outcome y --score score --threshold 0.2 --by group --period month --fail-on-gap"
     run = CliRunner().invoke(main, ["run", str(tmp_path / "d.csv"), *options.split()])
-    assert (run.exit_code, run.stderr.count(alert)) == (0, is_worse)
+    assert (run.exit_code, alert in " ".join(run.output.split())) == (0, is_worse)
 
 
 def test_a_later_baseline_takes_the_change_out_of_the_headline_and_a_faulty_one_stops_nothing():
