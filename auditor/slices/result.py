@@ -25,12 +25,12 @@ from auditor.slices.judge import Discovery
 from auditor.text import capitalised, counted, quoted
 
 OF_INPUTS = (
-    "A model is meant to treat people differently by such columns, so this is only noted. "
+    "This is only noted, since a model is meant to decide by columns such as these. "
     "Check that they are needed, and that they do not stand in for a protected group."
 )
 OF_BASE_RATES = (
-    "With one threshold, a right score does this too where risks are lower or higher, as they "
-    "are along the model's own inputs. So this is only noted."
+    "This is only noted: with one threshold, even an accurate model errs differently in groups "
+    "whose risks are lower or higher."
 )
 OF_PROTECTED = (
     "This counts as a protected group. If its columns are a fair basis for the decision, map them "
@@ -72,7 +72,9 @@ class Slices:
     metadata: dict[str, Any]
     _frame: pd.DataFrame = field(repr=False)
     _judged: pd.DataFrame = field(repr=False)  # the answer to the `Discovery`
+    _worded: pd.DataFrame = field(repr=False)  # `table`, with all that sentences need
     _wording: Wording = field(repr=False)
+    _n_concerns: int = field(repr=False)  # with any that a shared audit withholds
 
     def rows(self, rank: int) -> pd.Series:
         """Mark one slice's rows in the data, both those searched and those held out.
@@ -138,7 +140,9 @@ def discover_slices(
         {str(key): value for key, value in metadata.items()},
         cohort.frame if frame is None else frame,
         judged,
+        table,
         wording,
+        table["rank"][table["status"] == "concern"].nunique(),
     )
 
 
@@ -151,7 +155,7 @@ def filtered(result: Slices, study: Study, keep: Callable[[Slice], bool]) -> Sli
     firsts = judged.drop_duplicates("group")
     groups = firsts["group"][np.array([keep(conditions) for conditions in firsts["slice"]], bool)]
     kept = judged[judged["group"].isin(groups)]
-    worded = findings.worded(shortlist(kept), wording, advice)
+    worded = result._worded[result._worded["group"].isin(groups)]
     table = result.table[result.table["group"].isin(groups)].reset_index(drop=True)
     return replace(
         result,
@@ -159,13 +163,18 @@ def filtered(result: Slices, study: Study, keep: Callable[[Slice], bool]) -> Sli
         headline=headline(judged, worded, len(result.searched), wording),
         slices={rank: result.slices[rank] for rank in table["rank"]},
         _judged=kept,
+        _worded=worded,
     )
 
 
 def first_concern(slices: Slices) -> str:
     """The claim of the first slice of concern, if there is one."""
-    rows = shortlist(slices._judged).query("status == 'concern'").to_dict("records")
-    return findings.claim(rows[0], slices._wording) if rows else ""
+    return _first_claim(slices._worded, slices._wording)
+
+
+def _first_claim(table: pd.DataFrame, wording: Wording) -> str:
+    rows = table[table["status"] == "concern"].to_dict("records")
+    return findings.claim(findings.leading_row(list(rows)), wording) if rows else ""
 
 
 def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
@@ -187,14 +196,13 @@ def headline(judged: pd.DataFrame, table: pd.DataFrame, columns: int, wording: W
     search = f"A search of {counted(columns, 'column')} confirmed"
     statuses = judged.drop_duplicates(["group", "status"])["status"]
     if statuses.empty:
-        return f"{search} no slice. A small slice or a slight gap can go unseen."
+        return f"{search} no slice that fares worse. A small slice or a slight gap can go unseen."
     if not (concerns := int((statuses == "concern").sum())):
         noted = counted(len(statuses), "slice")
         return f"{search} no slice of concern, and {noted} that may only follow the model's inputs."
     count = f"{search} {counted(concerns, 'slice')} of concern."
-    if not (table["status"] == "concern").any():
-        return count
-    return f"{count} {capitalised(findings.claim(table.to_dict('records')[0], wording))}."
+    claim = _first_claim(table, wording)
+    return f"{count} {capitalised(claim)}." if claim else count
 
 
 def _cluster_cautions(study: Study, ids: Sequence[str]) -> Iterator[str]:

@@ -8,35 +8,49 @@ import pandas as pd
 from markupsafe import Markup
 
 from auditor.findings.section import FIRST_COLUMNS
-from auditor.findings.text import by_rank, finding_card
+from auditor.findings.text import by_rank, finding_card, where
+from auditor.slices.problems import problems_of
 from auditor.slices.result import Slices
-from auditor.text import abridged, listed
+from auditor.text import abridged, capitalised, counted, listed
 from auditor.view import html
-from auditor.view.blocks import Aside, Blocks, Heading, Section, Sheet, Table
+from auditor.view.blocks import Aside, Blocks, Heading, Problem, Section, Sheet, Table
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
 METHOD = (
-    "A slice is the people who meet up to three conditions, on any columns. One part of the rows "
-    "was searched, and what it suggested was tested on the other. Rates and intervals come from "
-    "that held-out part alone. Sizes, and people affected, are for all rows."
+    "A slice is a group that meets up to three conditions, on any columns. One part of the rows "
+    "was searched, and what it suggested was tested on the other. Rates and confidence intervals "
+    "come from that held-out part alone. Sizes, and the numbers affected, are for all rows."
 )
-NOTED = "Real and large gaps that a model working as meant can have too."
+NOTED = "These gaps are real and large, but a model that works as intended can have them too."
 
 
 def blocks(audit: Workspace) -> Blocks:
     slices = audit.discover()
     yield from summary(slices)
-    yield from map(card, by_rank(slices.table, "concern"))
+    yield from (card(rows, slices) for rows in by_rank(slices.table, "concern"))
     if noted := by_rank(slices.table, "noted"):
         yield from (Heading("Noted slices"), Aside(NOTED))
-        yield from map(card, noted)
+        yield from (card(rows, slices) for rows in noted)
     yield from columns(slices)
 
 
+def problems(audit: Workspace) -> list[Problem]:
+    return problems_of(audit.discover(), audit.findings().table, audit.study)
+
+
 def brief(audit: Workspace) -> str:
-    return abridged(audit.discover().headline)
+    """For the report's first page, where a slice of concern has a row unless a finding has."""
+    slices = audit.discover()
+    if not (shown := len(by_rank(slices.table, "concern"))):
+        return abridged(slices.headline)
+    if problems(audit):
+        return ""
+    found = f"A search confirmed {counted(slices._n_concerns, 'slice')} of concern"
+    if shown == slices._n_concerns:
+        return f"{found}, which the findings already cover."
+    return f"{found}. The findings cover {shown}; the rest are withheld, to protect small groups."
 
 
 def summary(slices: Slices) -> Blocks:
@@ -45,8 +59,13 @@ def summary(slices: Slices) -> Blocks:
     yield Aside(METHOD)
 
 
-def card(rows: pd.DataFrame) -> Markup:
-    return finding_card(rows, rows["advice"].iloc[0])
+def card(rows: pd.DataFrame, slices: Slices | None = None) -> Markup:
+    """With the `slices` that the rows are from, it is headed in the analyst's words."""
+    first = rows.iloc[0]
+    if slices is None:
+        return finding_card(rows, first["advice"])
+    title = capitalised(f"{slices._wording.words.people} {where(first['group'])}")
+    return finding_card(rows, first["advice"], title, slices._wording.labels)
 
 
 def columns(slices: Slices) -> Blocks:
@@ -74,5 +93,13 @@ SLICES_SHEET = Sheet(
     first_columns=FIRST_COLUMNS,
 )
 SECTIONS = (
-    Section("slices", "Slices", blocks, is_asked=_is_asked, brief=brief, sheets=(SLICES_SHEET,)),
+    Section(
+        "slices",
+        "Slices",
+        blocks,
+        is_asked=_is_asked,
+        brief=brief,
+        problems=problems,
+        sheets=(SLICES_SHEET,),
+    ),
 )

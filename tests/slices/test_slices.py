@@ -79,7 +79,8 @@ def test_the_numbers_are_of_the_held_out_rows_and_the_sentence_is_true(parts):
     assert (row.lower, row.upper) == pytest.approx(interval)
     assert row.people == pytest.approx(row.estimate * row.n_pos, abs=0.5)
     words = (
-        f"Where x12 = a and x13 = b, the model misses {k1 / n1:.0%} of cases, against {k0 / n0:.0%}"
+        f"The model missed {k1 / n1:.0%} of cases among people where x12 = a and x13 = b, "
+        f"against {k0 / n0:.0%}"
     )
     assert row.sentence.startswith(words) and words in found.headline
     auditor = auditor_of(frame)
@@ -396,6 +397,19 @@ def test_a_headline_with_no_concern_tells_of_a_slice_that_has_one(is_asked):
         headline = protected.findings().headline
         assert headline.endswith(WITHHELD_ALERTS["slices"])
         assert not any(column in headline for column in first.columns)
+
+
+@pytest.mark.parametrize("features", [["sex"], ["x12", "x13"]])
+def test_a_slice_has_a_row_on_page_one_unless_a_finding_covers_it(features):
+    audit = workspace(planted()[0])
+    audit = audit.with_plan(audit.plan.but(features=[{"column": name} for name in features]))
+    problems, first = section.problems(shareable(audit)), audit.discover().table.iloc[0]
+    if features == ["sex"]:
+        (problem,) = problems
+        assert problem.group == "People where x12 = a and x13 = b" and not problem.number
+        assert problem.bars[0].value == first.level_estimate and not section.brief(audit)
+    else:
+        assert not problems and "which the findings already cover" in section.brief(audit)
 
 
 def test_a_second_lead_that_a_decision_ranks_less_well_is_weighed_against_the_first():
