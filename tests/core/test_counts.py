@@ -228,7 +228,7 @@ def test_the_data_check_counts_people_and_sees_no_copies(monkeypatch):
     assert (
         f"{zeros} left out because 'k' is 0" in sentence and f"covers {people:,} people" in sentence
     )
-    assert f"in {cases:,} people ({cases / people:.1%})" in sentence
+    assert f"in {cases:,} people ({cases / people:.0%})" in sentence
     assert not any("duplicated" in check.text for check in data_check(audit))
 
 

@@ -11,13 +11,13 @@ from auditor.evaluation.performance import judge_model_changes
 
 def test_less_than_one_in_a_thousand_is_not_nobody():
     cells = pd.DataFrame({"tp": [500], "fp": [500], "fn": [3], "tn": [8997]})
-    assert "0.3 cases are missed" in sentences.confusion(cells)
+    assert "0.3 are missed" in sentences.confusion(cells)
 
 
 def test_a_contrast_names_its_operation_and_its_neutral_value():
     for kind, operation, neutral in (("difference", "minus", 0), ("ratio", "divided by", 1)):
         words = sentences.contrast(kind, "A", "B")
-        assert f"A {operation} B" in words and f"includes {neutral} " in words
+        assert f"A {operation} B" in words and f"includes {neutral}," in words
 
 
 def calibration(ratio=(1, 0.9, 1.1), slope=(1, 0.9, 1.1), bins=((0.1, 0.3), (0.4, 0.6))):
@@ -83,7 +83,7 @@ def changes(*rows, **columns):
     table = pd.DataFrame(rows, columns=["level", "metric_label", "estimate", "lower", "upper"])
     usual = {"feature": "g", "reference": "old", "direction": "higher", "too_few": False}
     values = {"reference_estimate": 0.5, "level_estimate": 0.5 + table.estimate}
-    return table.assign(no_difference=0, **usual | values | columns)
+    return table.assign(no_difference=0, metric=table.metric_label, is_rate=True, **usual | values | columns)
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("higher", 1), ("lower", -1)])
@@ -107,7 +107,7 @@ def test_a_lopsided_interval_is_judged_by_its_end_nearer_to_no_change(
 @pytest.mark.parametrize("fault", [{"too_few": True}, {"direction": "none"}, {"lower": np.nan}])
 def test_a_change_that_cannot_be_judged_gives_no_answer(fault):
     rows = changes(("a", "M", -0.3, -0.31, -0.29), **fault)
-    assert sentences.worse_for_anyone(rows, "new", 0.95)[0].startswith("There is no answer")
+    assert sentences.worse_for_anyone(rows, "new", 0.95)[0].startswith("The data cannot tell")
 
 
 def test_a_loss_comes_with_that_groups_own_gains_and_hints_are_of_others():
@@ -120,9 +120,10 @@ def test_a_loss_comes_with_that_groups_own_gains_and_hints_are_of_others():
     )
     assert sentences.worse_for_anyone(rows, "new", 0.95) == [
         "Yes. new does worse than old for 1 group.",
-        "For g = a: Recall 0.300 against 0.500. It does better there on Specificity 0.600 against "
-        "0.500.",
-        "There are hints of a loss, which chance could explain among 5 comparisons, for g = c.",
+        "For people whose g is a: Recall 30% against 50%. It does better for them on Specificity "
+        "60% against 50%.",
+        "There are hints of a loss, which chance could explain among 5 comparisons, for people "
+        "whose g is c.",
     ]
 
 

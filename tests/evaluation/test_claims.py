@@ -28,10 +28,11 @@ def test_the_summary_of_a_threshold(cells):
         ",", ""
     )
     phrases = {
-        "are flagged": tp + fp,
-        "cases are missed": fn,
-        "are real cases": tp,
-        "are false alarms": fp,
+        "(is|are) flagged": tp + fp,
+        "cases? in that": tp + fn,
+        "(is|are) missed": fn,
+        "(is|are) caught": tp,
+        "(is a|are) false alarm": fp,
     }
     for phrase, count in phrases.items():
         assert float(re.search(rf"([\d.]+) {phrase}", caption)[1]) == pytest.approx(count, abs=0.51)
@@ -94,7 +95,7 @@ def test_the_decision_curve_caption(points, step):
     curve = pd.DataFrame(
         {"threshold": risks, "net_benefit": benefit, "lower": benefit - width, "act_all": act_all}
     )
-    claim, _, band = sentences.utility("m", curve).partition(", ")
+    claim, _, band = sentences.utility("m", curve).partition(". Its whole")
 
     def covered(words):
         runs = re.findall(r"(?:from|at) ([\d.]+)%(?: to ([\d.]+)%)?", words)
@@ -105,8 +106,8 @@ def test_the_decision_curve_caption(points, step):
     wins = [
         (values > np.maximum(act_all, 0) + 1e-9).tolist() for values in (benefit, benefit - width)
     ]
-    assert covered(claim) == wins[0] and claim.startswith("At none") == (not any(wins[0]))
-    assert covered(claim if band.endswith("too.") else band) == wins[1]
+    assert covered(claim) == wins[0] and claim.startswith("At no threshold") == (not any(wins[0]))
+    assert covered(claim if "even at the lower end" in claim else band) == wins[1]
     assert claim.endswith("m beat acting on nobody.") == (benefit <= 0).all()
 
 

@@ -110,8 +110,8 @@ def test_a_level_with_all_or_none_flagged_is_named_unless_it_is_small():
     frame = cohort().assign(g=lambda f: f.g.mask(f.index < 5, "tiny"))
     plan = PLAN.with_threshold(feature="g", levels={"a": 30, "b": 0, "tiny": 30})
     warnings = warnings_of(opened(frame, plan.with_score("r", threshold={"value": 30})))
-    assert "Nobody is flagged by 's' in these levels of 'g': 'a'." in warnings
-    assert "Everybody is flagged by 's' in these levels of 'g': 'b'." in warnings
+    assert "Nobody is flagged by 's' where 'g' is 'a'." in warnings
+    assert "Everybody is flagged by 's' where 'g' is 'b'." in warnings
     assert "Nobody is flagged at this threshold: 'r'" in warnings
     assert "is flagged" not in warnings_of(opened(frame))
 
@@ -151,7 +151,7 @@ def test_a_range_of_numbers_includes_its_ends_and_no_blank():
     ("rule", "cells", "words"),
     [
         ({"at_least": "2024-01-01"}, ["03/04/2024"], "day or the month first"),
-        ({"at_least": "2024-01-01"}, ["2024-01-01", "soon"], "'soon', which is no date"),
+        ({"at_least": "2024-01-01"}, ["2024-01-01", "soon"], "'soon', which is not a date"),
         ({"at_least": 1}, ["high"], "cannot be read as a number"),
         ({"at_least": 2, "at_most": 1}, [1], "after its end"),
         ({"at_least": 2, "at_most": "2024-01-01"}, [1], "mixes a number and a date"),

@@ -8,9 +8,10 @@ from auditor.evaluation import figures
 from auditor.evaluation import section as evaluation
 from auditor.evaluation import threshold_effects as effects
 from auditor.report.images import image
+from auditor.text import percent
 from auditor.view.blocks import Table
 from auditor.view.charts.spec import vega_lite
-from auditor.view.charts.style import short_names
+from auditor.view.charts.style import short_names, title_of
 from tests.evaluation.test_in_force import PLAN, opened
 
 
@@ -23,7 +24,7 @@ def test_shortened_labels_show_where_they_differ():
         audit, audit.metrics().labelled.query("metric == 'auroc'"), ["g"]
     ).figures
     assert all(word in image(figure.chart, "svg").decode() for word in ("East wing", "West wing"))
-    titles = [chart["title"]["text"] for chart in figures.score_histograms(audit, "s", "g")]
+    titles = [title_of(chart) for chart in figures.score_histograms(audit, "s", "g")]
     assert "East" in titles[0] and "West" in titles[1]
 
 
@@ -65,7 +66,7 @@ def test_net_benefit_is_tabled_at_round_risks():
     )
     flagged = frame[frame.s >= 0.2]
     benefit = (flagged.y.sum() - (1 - flagged.y).sum() / 4) / len(frame)
-    assert table.rows.set_index("Risk").loc["20%", "Act on s"] == f"{benefit:.3f}"
+    assert table.rows.set_index("Threshold probability").loc["20%", "Act on s"] == f"{benefit:.3f}"
 
 
 def test_the_rates_chart_draws_only_a_threshold_that_is_in_force():
@@ -83,7 +84,7 @@ def test_the_rates_chart_draws_only_a_threshold_that_is_in_force():
 def test_errors_are_not_counted_where_only_the_approved_have_outcomes():
     frame = cohort().assign(y=lambda f: f.y.mask(f.s >= 0.3))
     table, words = effects.at_threshold(opened(frame, drop_incomplete=True), "g")
-    assert "Cases missed" not in table and "no flagged row has an outcome" in words.text
+    assert "Cases missed" not in table and "were flagged have no outcome" in words.text
 
 
 @pytest.mark.parametrize("use", ["opportunity", "penalty"])
@@ -91,4 +92,4 @@ def test_a_thresholds_effect_needs_no_outcome(use):
     frame = cohort()
     table, _ = effects.at_threshold(opened(frame, outcome=None, flag_means=use), "g")
     rates = pd.Series((frame.s >= 0.3) == (use == "opportunity")).groupby(frame.g).mean()
-    assert all(f">{r:.1%}<" in table and f">{r / rates.max():.3f}<" in table for r in rates)
+    assert all(f">{percent(r)}<" in table and f">{r / rates.max():.2f}<" in table for r in rates)

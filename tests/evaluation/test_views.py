@@ -73,9 +73,9 @@ def test_only_supported_gaps_get_a_mark():
         auditor.evaluate_metrics("s").labelled, auditor.find_gaps("s").to_numeric_dataframe()
     )
     table = html.metric_table(rows)
-    assert "▼ 0.300" in table and table.count("▼") == 1
+    assert "▼ 30%" in table and table.count("▼") == 1
     assert "▲" not in table  # a and b are better than the rest only because c is in it
-    assert table.count("sa-small") == 1 and "no positives" in table
+    assert table.count("sa-small") == 1 and "no cases" in table
 
 
 @pytest.mark.parametrize("column", ["a.b", "a[0]", "a:b"])
@@ -110,14 +110,14 @@ def test_worse_for_anyone():
             audit(data, "auroc").compare_scores("s", "r").labelled, "s", 0.95
         )
         assert lines[0].startswith(first_line)
-    assert lines[1].startswith("For g = a: AUROC")
+    assert lines[1].startswith("For people whose g is a: AUROC")
 
 
 def test_a_loss_is_shown_with_the_gain_that_it_buys():
     frame = cohort(3000).assign(r=lambda f: f.s.mask(f.g == "a", f.s**0.5))
     rows = audit(frame, "sensitivity", "specificity", by="g").compare_scores("r", "s").labelled
-    (line,) = [line for line in sentences.worse_for_anyone(rows, "r", 0.95) if "g = a" in line]
-    assert line.startswith("For g = a: Specificity") and "better there on Sensitivity" in line
+    (line,) = [line for line in sentences.worse_for_anyone(rows, "r", 0.95) if "g is a" in line]
+    assert line.startswith("For people whose g is a: Specificity") and "better for them on Sensitivity" in line
 
 
 def test_a_plain_table_keeps_intervals_whole_and_text_as_text():

@@ -81,9 +81,9 @@ def test_a_total_is_measured_but_never_calls_a_level_worse_for_its_size():
             measured.loc[(level, name), NUMBERS].astype(float) for name in ("total", "rate")
         )
         np.testing.assert_allclose(count, size * share)
-    assert "size of the level" in measured.note["a", "total"] and not measured.note["a", "rate"]
+    assert "size of the group" in measured.note["a", "total"] and not measured.note["a", "rate"]
     assert (total.direction, rate.direction) == ("none", "lower")
-    assert "size of the level" in explanation(total) and "size" not in explanation(rate)
+    assert "size of the group" in explanation(total) and "size" not in explanation(rate)
     with pytest.raises(ValueError, match="cannot show that a level is worse"):
         auditor.find_gaps("s", metrics=[total])
 

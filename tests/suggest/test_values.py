@@ -339,7 +339,7 @@ def test_a_confidence_that_gives_no_risk_is_refused(columns, message, command):
 @pytest.mark.parametrize(
     ("tool", "outcome", "scores", "more", "words"),
     [
-        ("pycaret 1", "Label", ["Score"], {}, "model's own call"),
+        ("pycaret 1", "Label", ["Score"], {}, "model's own prediction"),
         ("pycaret 3", "left", ["prediction_score"], {}, "confidence in that label"),
         ("h2o", "CAPSULE", ["p0"], {}, "the score is 'p1'"),
         ("h2o", "CAPSULE", ["p1", "p0"], {}, "not several models"),
