@@ -107,8 +107,7 @@ def coverage(study: Study) -> str:
     if side is None:
         return f"only the {head_count(study, known)} with a known outcome"
     if words.flagged != Words().flagged:
-        who = f"{head_count(study, known)} with a known outcome"
-        return f"only the {who} that were {decided(words, side)}"
+        return f"only the {head_count(study, known)} {decided(words, side)} whose outcome is known"
     favoured = {"opportunity": True, "penalty": False}.get(study.design.flag_means or "")
     adjective = "approved" if side == favoured else "flagged" if side else "unflagged"
     return f"only the {head_count(study, known, adjective)} with a known outcome"

@@ -223,9 +223,7 @@ def _unknown_outcomes(study: Study) -> str:
     rates = f"in the share {words.flagged}, but not in rates of {words.events} or of errors"
     for side in (True, False):
         if unknown > 1 and ((flagged == side) == ~cohort.known).all():
-            return (
-                f"The {who} that were {decided(words, side)} have no outcome. They count {rates}."
-            )
+            return f"The {who} {decided(words, side)} have no outcome. They count {rates}."
     return f"It is blank for {who}, which {count} {rates}."
 
 

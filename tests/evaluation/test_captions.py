@@ -83,7 +83,9 @@ def changes(*rows, **columns):
     table = pd.DataFrame(rows, columns=["level", "metric_label", "estimate", "lower", "upper"])
     usual = {"feature": "g", "reference": "old", "direction": "higher", "too_few": False}
     values = {"reference_estimate": 0.5, "level_estimate": 0.5 + table.estimate}
-    return table.assign(no_difference=0, metric=table.metric_label, is_rate=True, **usual | values | columns)
+    return table.assign(
+        no_difference=0, metric=table.metric_label, is_rate=True, **usual | values | columns
+    )
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("higher", 1), ("lower", -1)])

@@ -31,7 +31,11 @@ def impact(use="opportunity", feature=None, **selected):
     ("levels", "ratios", "words"),
     [
         ({"a": (26, 29), "b": (20, 60)}, [1, 20 / 60 * 29 / 26], "Below four fifths: 'b'."),
-        ({"a": (35, 100), "b": (28, 100)}, [1, 0.8], "No group that is large enough to judge is below"),
+        (
+            {"a": (35, 100), "b": (28, 100)},
+            [1, 0.8],
+            "No group that is large enough to judge is below",
+        ),
         ({"a": (350, 1000), "b": (279, 1000)}, [1, 279 / 350], "Below four fifths: 'b'."),
         ({"a": (500, 1000), "b": (19, 19)}, [1, 2], "benchmark is 'a'. No group"),
         ({"a": (490, 980), "b": (20, 20)}, [0.5, 1], "Below four fifths: 'a'."),

@@ -117,7 +117,10 @@ def test_a_loss_is_shown_with_the_gain_that_it_buys():
     frame = cohort(3000).assign(r=lambda f: f.s.mask(f.g == "a", f.s**0.5))
     rows = audit(frame, "sensitivity", "specificity", by="g").compare_scores("r", "s").labelled
     (line,) = [line for line in sentences.worse_for_anyone(rows, "r", 0.95) if "g is a" in line]
-    assert line.startswith("For people whose g is a: Specificity") and "better for them on Sensitivity" in line
+    assert (
+        line.startswith("For people whose g is a: Specificity")
+        and "better for them on Sensitivity" in line
+    )
 
 
 def test_a_plain_table_keeps_intervals_whole_and_text_as_text():

@@ -33,11 +33,10 @@ ON_SCREEN = {
         "title": {"limit": {"expr": "max(width + 60, 260)"}},
     },
 }
-# The report prints a chart 250 points wide, so that this many pixels come to 9 points.
-PRINTED_TEXT = 13.5
+PRINTED_TEXT = 12  # pixels, which print as 9 points
 IN_PRINT = {
-    # With its labels, as wide as a phone or half a sheet, so that neither shrinks the text much.
-    "width": 370,
+    # With its labels, as wide as a phone or half a sheet, so that neither shrinks the text.
+    "width": 334,
     "autosize": {"type": "fit-x", "contains": "padding"},
     "config": {
         # The converter carries this font, so PNG files have text on a server that has none.
