@@ -42,18 +42,19 @@ class Wording(NamedTuple):
 
     words: Words
     confidence: float
-    favoured: str  # what happened to those with the favourable result: "were approved"
+    decision: str  # what an impact ratio counts: "were approved", or "were declined"
+    is_adverse: bool  # whether that decision is the unfavourable one
     periods: PeriodNames
 
     @classmethod
     def of(cls, study: Study, periods: pd.DataFrame) -> Self:
         design, words = study.design, study.words
         assert design.period is not None
-        favoured = f"were {words.not_flagged if design.flag_means == 'penalty' else words.flagged}"
+        decision, is_adverse = f"were {words.flagged}", design.flag_means == "penalty"
         if study.model.flagged is None:
-            favoured = "scored on the favourable side of the baseline's median"
+            decision, is_adverse = "scored on the favourable side of the baseline's median", False
         names = PeriodNames.of(design.period, periods)
-        return cls(words, design.inference.confidence_level, favoured, names)
+        return cls(words, design.inference.confidence_level, decision, is_adverse, names)
 
 
 def label(metric: str, words: Words) -> str:
@@ -116,6 +117,8 @@ def claim(row: Row, wording: Wording, *, dates_before: bool = True) -> str:
     before = f"{'against' if is_difference(row) else way} {figure(row, 'before')}"
     if dates_before:
         before += f" in {row['earlier_text']}"
+    elif is_difference(row):
+        before += " before"
     if row["course"] == "gradual":
         before += f", after a gradual drift from about {row['began_text']}"
     return f"{when}, {_state(row, wording, is_lasting)}, {before}"
@@ -159,10 +162,9 @@ def size(row: Row, wording: Wording) -> str:
     low, high = sorted(math.copysign(1, change) * _change(row, end) for end in ("lower", "upper"))
     ends = f"{_amount(row, low)} to {_amount(row, high)}"
     way = "rise" if change > 0 else "fall"
-    if is_difference(row):
-        way = "relative " + way
+    beside = f" against {comparator(row, wording.words)}" if is_difference(row) else ""
     interval = f"{100 * wording.confidence:g}% confidence interval {ends}"
-    return f"a {way} of {_amount(row, abs(change))}{_unit(row)} ({interval})"
+    return f"a {way} of {_amount(row, abs(change))}{_unit(row)}{beside} ({interval})"
 
 
 def counts(row: Row, wording: Wording) -> str:
@@ -176,10 +178,12 @@ def counts(row: Row, wording: Wording) -> str:
     count, excess = round(among * own_rate(row)), among * _change(row, "estimate")
     if row["metric"] == IMPACT:
         excess *= row["others_after"]
-        fact = f"{count:,} of these {among:,.0f} {words.people} {wording.favoured}"
+        if wording.is_adverse:
+            count, excess = round(among) - count, -excess
+        fact = f"{count:,} of these {among:,.0f} {words.people} {wording.decision}"
         before = "at the earlier ratio"
     else:
-        fact = f"It missed {count:,} of {among:,.0f} {words.events}"
+        fact = f"The model missed {count:,} of {among:,.0f} {words.events}"
         if row["metric"] == "specificity":
             fact = f"{count:,} of {among:,.0f} {words.non_events} were {words.flagged}"
         before = "with the earlier gap" if is_difference(row) else "at the earlier rate"

@@ -73,7 +73,7 @@ def test_the_misses_of_a_row_on_page_one_can_be_recounted(count):
 def test_weights_give_no_counts():
     frame = FALLEN.assign(w=1 + FALLEN.index % 2)
     (problem,) = problems_of(audit_of(frame, weight="w").changes)
-    assert "misses" in problem.harm and "It missed" not in problem.harm
+    assert "misses" in problem.harm and "model missed" not in problem.harm
 
 
 def test_false_alarms_can_be_recounted():
@@ -105,7 +105,7 @@ def test_the_favoured_behind_an_impact_ratio_can_be_recounted(use, shift):
     )
     expected = first[0].mean() / first[1].mean() * others[0].mean() * len(own[0])
     (problem,) = problems_of(audit_of(frame, outcome=None, flag_means=use).changes)
-    were = "not visited" if use == "penalty" else "visited"
-    fewer = rough(round(expected - own[0].sum()))
-    words = f"{own[0].sum():,} of these {len(own[0]):,} patients were {were}: about {fewer} fewer"
+    flagged, way = (~own[0], "more") if use == "penalty" else (own[0], "fewer")
+    lost = rough(round(expected - own[0].sum()))
+    words = f"{flagged.sum():,} of these {len(flagged):,} patients were visited: about {lost} {way}"
     assert words in problem.harm
