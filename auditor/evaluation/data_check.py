@@ -52,7 +52,7 @@ def data_check(audit: Workspace) -> list[Check]:
         *_count_and_weight_checks(audit),
         *column_checks(audit),
         *level_checks(audit),
-        Check("info", _outcome_balance(audit.study)),
+        Check("info", _outcome_balance(audit)),
         *scarcity_checks(audit),
         *_cluster_checks(audit),
         *_feature_checks(audit),
@@ -67,7 +67,7 @@ def data_check(audit: Workspace) -> list[Check]:
 def rows_sentence(audit: Workspace) -> str:
     """The rows used and left out, and the outcome's balance."""
     rows = f"{_row_counts(audit)}{audit.rows.why_left_out}."
-    return " ".join([rows, *sample_size_notes(audit.study), _outcome_balance(audit.study)])
+    return " ".join([rows, *sample_size_notes(audit.study), _outcome_balance(audit)])
 
 
 def _without_incomplete_threshold(study: Study) -> Study:
@@ -183,8 +183,9 @@ def level_checks(audit: Workspace) -> Iterator[Check]:
         )
 
 
-def _outcome_balance(study: Study) -> str:
+def _outcome_balance(audit: Workspace) -> str:
     """How many people are positive, negative and unknown, and which values mean which."""
+    study = audit.study
     cohort, people = study.cohort, study.cohort.people
     class_of = cohort.outcomes[1]
     if cohort.outcome is None:
@@ -206,11 +207,12 @@ def _outcome_balance(study: Study) -> str:
         f"{head_count(study, positives)} ({share}), and negative{in_brackets(negative_values)} in "
         f"{negatives:,.0f}."
     )
-    return text if cohort.known.all() else f"{text} {_unknown_outcomes(study)}"
+    return text if cohort.known.all() else f"{text} {_unknown_outcomes(audit)}"
 
 
-def _unknown_outcomes(study: Study) -> str:
+def _unknown_outcomes(audit: Workspace) -> str:
     """Who has no outcome, and which figures they still count in."""
+    study = audit.study
     cohort, words = study.cohort, study.design.words
     unknown = cohort.people.count(~cohort.known)
     who, count = head_count(study, unknown), "counts" if unknown == 1 else "count"
@@ -221,9 +223,13 @@ def _unknown_outcomes(study: Study) -> str:
     if flagged is None:
         return f"It is blank for {who}, left out of every figure that needs an outcome."
     rates = f"in the share {words.flagged}, but not in rates of {words.events} or of errors"
+    # Saying who they are gives the number flagged, which a shared document withholds if small.
+    may_be_named = unknown >= max(2, audit.plan.min_cell)
     for side in (True, False):
-        if unknown > 1 and ((flagged == side) == ~cohort.known).all():
-            return f"The {who} {decided(words, side)} have no outcome. They count {rates}."
+        if may_be_named and ((flagged == side) == ~cohort.known).all():
+            return (
+                f"It is blank for the {who} that were {decided(words, side)}. They count {rates}."
+            )
     return f"It is blank for {who}, which {count} {rates}."
 
 

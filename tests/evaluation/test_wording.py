@@ -93,7 +93,7 @@ def test_those_without_an_outcome_are_called_declined_only_if_they_are_the_decli
     frame = cohort()
     declined = frame.s >= 0.3
     sentence = rows_sentence(opened(frame.assign(y=frame.y.mask(declined))))
-    assert f"The {declined.sum()} applicants declined have no outcome." in sentence
+    assert f"It is blank for the {declined.sum()} applicants that were declined." in sentence
     for blank in (declined & (frame.g == "a"), declined | (frame.g == "a")):
         sentence = rows_sentence(opened(frame.assign(y=frame.y.mask(blank))))
         assert f"It is blank for {blank.sum()} applicants," in sentence
