@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 from unicodedata import category, east_asian_width
 
 MIN_WIDTH, MAX_WIDTH = 40, 100
-MAX_CELL, MAX_HEAD = 28, 14  # a longer reason, or a head that is longer than its cells, wraps
+MAX_CELL, MAX_HEAD = 28, 16  # a longer reason, or a head that is longer than its cells, wraps
 GAP = "  "
 # What stays on one line, with the spaces before it: a word, "25 to 33", "500 of 799" or "≥ 80".
 PIECE = re.compile(r" *(?:(?:[<>]=?|[≥≤]) )?[^ ]+(?:(?<=[\d%]) (?:to|of) [-−+]?\d[^ ]*)*")
@@ -67,7 +67,7 @@ def table(names: Column, columns: Sequence[Column], width: int) -> str:
 
     A name that is too long for its column has lines of its own, above its figures.
     """
-    fitting = (n for n in map(length, [names.head, *names.cells]) if n <= width * 0.35)
+    fitting = (n for n in map(length, [names.head, *names.cells]) if n <= width * 0.4)
     indent = max(fitting, default=0)
     blocks: list[list[tuple[Column, int]]] = [[]]
     for column in columns:
