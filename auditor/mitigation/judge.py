@@ -38,6 +38,7 @@ OptionVerdict = Literal[
 # The column `why`, for an option that is measured. `text.ENDINGS` says what they mean.
 Shortfall = Literal["past_bound", "overshoots", "little", "worse_overall", "levels_down", "trades"]
 HELPFUL: dict[OptionVerdict, int] = {"narrows": 1, "may_close": 2, "closes": 3}  # higher is better
+APART = ("recalibration", "level_threshold")  # the options that treat one group apart
 
 TEXT_COLUMNS = ["option", "verdict", "why", "model", "benchmark"]
 FIGURES = [
@@ -62,9 +63,17 @@ class MeasuredGap:
     """One model's gap, measured as the findings measure it, and how the model does over all.
 
     Under a model that `is_new`, another level may become the benchmark of an impact ratio.
+    `overall` is the model's `performance`, if that is at hand.
     """
 
-    def __init__(self, study: Study, gap: Gap, model: Model, is_new: bool = False) -> None:
+    def __init__(
+        self,
+        study: Study,
+        gap: Gap,
+        model: Model,
+        is_new: bool = False,
+        overall: dict[str, float] | None = None,
+    ) -> None:
         self.study, self.gap, self.model, self.tail = study, gap, model, study.design.inference.tail
         self.sides, self.benchmark = GapSides.of(study, gap), ""
         evidence = self.sides.evidence(study, gap, model)
@@ -76,7 +85,8 @@ class MeasuredGap:
             **dict(zip(("estimate", "lower", "upper"), np.ravel(gap.size(contrast)), strict=True)),
             "level_estimate": contrast.group.value[0],
             "reference_estimate": contrast.other.value[0],
-            **self._performance(),
+            **(performance(study, model) if overall is None else overall),
+            **({} if model.flagged is None else self.flags(model)),
         }
 
     def contrast(self, tail: float) -> Contrast:
@@ -101,8 +111,12 @@ class MeasuredGap:
         """How many `model` flags, over all and in the group."""
         return {
             "flagged": float(np.round(self.study.cohort.people.sum(_flags_of(model)))),
-            "flagged_share": self._share_flagged(model, np.ones(len(self.study.cohort), bool)),
-            "level_flagged_share": self._share_flagged(model, self.sides.row_sides == 0),
+            "flagged_share": _share_flagged(
+                self.study.cohort, model, np.ones(len(self.study.cohort), bool)
+            ),
+            "level_flagged_share": _share_flagged(
+                self.study.cohort, model, self.sides.row_sides == 0
+            ),
         }
 
     def _update_benchmark(self, evidence: Evidence) -> None:
@@ -117,21 +131,21 @@ class MeasuredGap:
             self.comparator = evidence.pooled(best)
             self.benchmark = grouping.levels[best.argmax()]
 
-    def _performance(self) -> dict[str, float]:
-        cohort, model, figures = self.study.cohort, self.model, {}
-        if cohort.n_known and not (model.score.is_decision or self.study.score.is_decision):
-            ranks = Summariser(cohort, model.score, cohort.overall, None).of_ranks()
-            figures["auroc"] = float(ranks.value[0, 0])
-        if model.flagged is None:
-            return figures
-        if flag_of_known_outcomes(self.study) is None:
-            figures["sensitivity"] = self._share_flagged(model, denominator_rows(cohort, "fnr"))
-            figures["specificity"] = 1 - self._share_flagged(model, denominator_rows(cohort, "fpr"))
-        return figures | self.flags(model)
 
-    def _share_flagged(self, model: Model, among: Array) -> float:
-        people = self.study.cohort.people
-        return float(divide(people.sum(among & _flags_of(model)), people.sum(among)))
+def performance(study: Study, model: Model) -> dict[str, float]:
+    """Over all rows: AUROC, sensitivity and specificity, where each can be measured."""
+    cohort, figures = study.cohort, {}
+    if cohort.n_known and not (model.score.is_decision or study.score.is_decision):
+        ranks = Summariser(cohort, model.score, cohort.overall, None).of_ranks()
+        figures["auroc"] = float(ranks.value[0, 0])
+    if model.flagged is not None and flag_of_known_outcomes(study) is None:
+        figures["sensitivity"] = _share_flagged(cohort, model, denominator_rows(cohort, "fnr"))
+        figures["specificity"] = 1 - _share_flagged(cohort, model, denominator_rows(cohort, "fpr"))
+    return figures
+
+
+def _share_flagged(cohort: Cohort, model: Model, among: Array) -> float:
+    return float(divide(cohort.people.sum(among & _flags_of(model)), cohort.people.sum(among)))
 
 
 def _flags_of(model: Model) -> Array:
@@ -168,7 +182,7 @@ class OptionComparison(GapQuestion):
     def _row(self, candidate: Candidate, now: MeasuredGap, tail: float) -> dict[str, Any]:
         def judged(model: Model) -> dict[str, Any]:
             new = MeasuredGap(now.study, self.gap, model, is_new=True)
-            assessment = self._assess(now, new, tail)
+            assessment = self.assess(now, new, tail)
             return {**new.figures, "benchmark": new.benchmark, **assessment._asdict()}
 
         if candidate.held_out is None:
@@ -185,7 +199,7 @@ class OptionComparison(GapQuestion):
             row |= now.flags(candidate.offered)
         return candidate._asdict() | row
 
-    def _assess(self, now: MeasuredGap, new: MeasuredGap, tail: float) -> Assessment:
+    def assess(self, now: MeasuredGap, new: MeasuredGap, tail: float) -> Assessment:
         bounds, contrast = self.harm.bounds, new.contrast(new.tail)
         before, after = self._signed_gap(now.contrast(tail)), self._signed_gap(new.contrast(tail))
         if np.isnan(after).any():

@@ -13,12 +13,13 @@ from auditor.core.data.cohort import Cohort
 from auditor.core.design import Cutoff, Origin, Scorer
 from auditor.core.plan import Plan
 from auditor.core.question import Question
+from auditor.core.words import Words
 from auditor.evaluation.answers import Answers
 from auditor.findings.gap import OF_FLAGS, gap_of
 from auditor.findings.judge import Judgement
 from auditor.findings.scorecard import shortlist
 from auditor.findings.text import Row
-from auditor.mitigation import text as words
+from auditor.mitigation import text
 from auditor.mitigation.judge import COLUMNS, OptionComparison
 from auditor.mitigation.threshold_sweep import CURVE_COLUMNS, TradeOffCurve
 from auditor.progress import map_with_progress
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 # The columns that say which concern a row is about.
 KEYS = ["rank", "group", "feature", "level", "kind", "metric"]
-NO_OPTIONS = pd.DataFrame(columns=[*KEYS, *COLUMNS, "action", "sentence"])
+NO_OPTIONS = pd.DataFrame(columns=[*KEYS, *COLUMNS, "action", "sentence", "confidence_level"])
 NO_CURVE = pd.DataFrame(columns=[*KEYS, *CURVE_COLUMNS])
 
 
@@ -48,6 +49,8 @@ class Options:
         The gap, the share flagged and balanced accuracy at each threshold.
     metadata : dict
         The settings that it was made with.
+    words : Words
+        The analyst's nouns, which its sentences use.
 
     Examples
     --------
@@ -60,9 +63,10 @@ class Options:
     table: pd.DataFrame
     curves: pd.DataFrame
     metadata: dict[str, Any]
+    words: Words = text.DEFAULT_WORDS
 
     def __repr__(self) -> str:
-        return "\n".join(words.in_lines(self.summary, self.table))
+        return "\n".join(text.in_lines(self.summary, self.table, self.words))
 
 
 def options_of(
@@ -87,8 +91,13 @@ def options_of(
         for score in scores
         if score.column != audited.column
     ]
-    orders = {str(score.column): score.order for score in others} | {"": audited.order}
-    tables, curves = [], []
+    scorers = {str(score.column): score for score in others} | {"": audited}
+    tables, curves, words = [], [], study.words
+
+    def threshold_text(row: Row) -> str:
+        if math.isnan(row["threshold"]):
+            return ""
+        return text.threshold_text(row["threshold"], study.score_of(scorers[row["model"]]))
 
     def follow_up(concern: Row) -> str:
         def ask(question: Question) -> pd.DataFrame:
@@ -96,15 +105,17 @@ def options_of(
             return pd.DataFrame({key: concern[key] for key in KEYS}, table.index).join(table)
 
         if (gap := gap_of(concern)) is None:
-            return words.without_gap(concern)
+            return text.without_gap(concern)
         table = ask(OptionComparison(gap, harms[concern["kind"]], others, tuning))
         rows, is_risk = table.to_dict("records"), study.score.is_probability
-        table["action"] = [words.action(row, orders[row["model"]], is_risk) for row in rows]
-        table["sentence"] = [words.sentence(row, rows[0]) for row in rows]
+        with_cuts = [(row, threshold_text(row)) for row in rows]
+        table["action"] = [text.action(row, cut, is_risk, words) for row, cut in with_cuts]
+        table["sentence"] = [text.sentence(row, rows[0], cut, words) for row, cut in with_cuts]
+        table["confidence_level"] = study.design.inference.confidence_level
         tables.append(table)
         if gap.metric in OF_FLAGS and not study.score.is_decision:
             curves.append(ask(TradeOffCurve(gap)))
-        return words.summary(table)
+        return text.summary(table, words)
 
     sentences = pd.array(map_with_progress(follow_up, concerns.to_dict("records")), "str")
     return Options(
@@ -112,6 +123,7 @@ def options_of(
         pd.concat(tables or [NO_OPTIONS], ignore_index=True),
         pd.concat(curves or [NO_CURVE], ignore_index=True),
         answers.metadata(judgement),
+        words,
     )
 
 

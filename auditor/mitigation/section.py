@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -9,53 +10,80 @@ from markupsafe import Markup
 
 from auditor.constants import FOUR_FIFTHS
 from auditor.core.question import Need
+from auditor.core.words import Words
 from auditor.findings.gap import RATIOS
-from auditor.findings.text import GAPS, Row
-from auditor.mitigation import text as words
+from auditor.findings.text import Row
+from auditor.mitigation import choice_text, text
+from auditor.mitigation.choice import choose, searched_ranks
 from auditor.mitigation.result import Options
+from auditor.text import capitalised
 from auditor.view import html
-from auditor.view.blocks import Aside, Blocks, Figure, Heading, Section, Sheet
+from auditor.view.blocks import Aside, Blocks, Decision, Figure, Heading, Section, Sheet
 from auditor.view.charts.spec import Chart, field, layer
-from auditor.view.charts.style import BLUE, GREY, ORANGE, PALETTE, chart, dashed, series
+from auditor.view.charts.style import BLUE, GREY, PALETTE, chart, dashed, series
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-AXES = {"balanced_accuracy": "Balanced accuracy", "flagged_share": "Share flagged"}
-BRANCHES = {True: "More flagged", False: "Fewer flagged"}
-GREEN = PALETTE[2]
-MAX_GROUPS, MAX_CHARTS = 4, 3  # in the report
+LABELS = ("Best option", "Its cost", "Who loses", "Still open")  # of the parts of a `Decision`
+GREEN, PURPLE = PALETTE[2], PALETTE[6]
+MAX_CHARTS = 3  # in the report
+CHART_TITLES = {  # by the verdict on one new threshold for everybody
+    "closes": "Moving the threshold closes the gap",
+    "may_close": "Moving the threshold may close the gap",
+    "narrows": "Moving the threshold narrows the gap",
+    "costly": "Moving the threshold costs too much",
+    **dict.fromkeys(
+        ("unsure", "no_help", "not_offered"), "Moving the threshold is not shown to help"
+    ),
+}
+
+
+def decision(audit: Workspace) -> Decision | None:
+    """The best option over all the concerns."""
+    choice = choose(audit)
+    if choice.concerns:
+        return choice_text.decision(choice, audit.study, "changes" in audit.alerts)
+    if (rival := audit.plan.challenger) and has_concerns(audit):  # all are about the new model
+        return Decision(f"Keep {audit.plan.score.column} for now, and not {rival.column}.")
+    return None
+
+
+def has_concerns(audit: Workspace) -> bool:
+    return bool((audit.findings().table["status"] == "concern").any())
 
 
 def blocks(audit: Workspace) -> Blocks:
-    """The report's section: the first groups with a concern."""
-    table = audit.findings().table
-    ranks = table["rank"][table["status"] == "concern"].unique().tolist()
-    if not ranks:
-        yield words.NO_CONCERN
+    """The report's sheet: the decision, and the best options against each concern."""
+    if (made := decision(audit)) is None:
+        yield text.NO_CONCERN
         return
+    line = Markup("<p><strong>{}.</strong> {}</p>")
+    yield from (line.format(*part) for part in zip(LABELS, made, strict=True) if part[1])
+    choice = choose(audit)
+    if choice.options:
+        yield html.plain_table(choice_text.table(choice, audit.study))
+        yield Aside(choice_text.KEY)
+    else:
+        yield from choice_text.attempts(choice, audit.plan.words)
+    yield Aside(f"{text.SIDE_EFFECTS} The appendix has every option that was tried.")
+
+
+def in_detail(audit: Workspace) -> Blocks:
+    """For the appendix: every option for each concern of the first groups."""
+    table, words, charts = audit.findings().table, audit.plan.words, 0
+    ranks, n_groups = searched_ranks(audit), table["rank"][table["status"] == "concern"].nunique()
     yield Aside(method(audit))
-    charts = 0
-    for options in map(audit.options, ranks[:MAX_GROUPS]):
+    for options in (replace(audit.options(rank), words=words) for rank in ranks):
         for concern in options.summary.to_dict("records"):
-            yield Heading(words.title(concern))
+            yield Heading(text.title(concern, words))
             yield from options_table(options, concern)
             yield from notes(options, concern)
             if charts < MAX_CHARTS and (drawn := figure(options, concern)):
                 charts += 1
                 yield drawn
-    if len(ranks) > MAX_GROUPS:
-        yield Aside(f"These are the first {MAX_GROUPS} of {len(ranks):,} groups with a concern.")
-
-
-def brief(audit: Workspace) -> str:
-    """For page one: whether anything is shown to help with the first finding."""
-    table = audit.findings().table
-    if not (table["status"][:1] == "concern").any():
-        return ""
-    options = audit.options(1)
-    rows = words.rows_of(options.summary.iloc[0].to_dict(), options.table)
-    return words.in_brief(rows) if len(rows) else ""
+    if n_groups > len(ranks):
+        yield Aside(f"These are the first {len(ranks)} of {n_groups:,} groups with a concern.")
 
 
 def method(audit: Workspace) -> str:
@@ -64,59 +92,66 @@ def method(audit: Workspace) -> str:
     if audit.plan.tune_on is not None:
         how = "chosen on the rows set aside for tuning, and measured on the audited rows"
     return (
-        f"Each threshold or recalibration is {how}. Another model flags as nearly the same number "
-        "as its scores allow. All figures but the gap are for everybody. " + words.SIDE_EFFECTS
+        f"Each threshold or recalibration is {how}. A different model is set to flag as many as "
+        f"now, as nearly as its scores allow. All figures but the gap are for all "
+        f"{audit.plan.words.people}. {text.SIDE_EFFECTS}"
     )
 
 
 def options_table(options: Options, concern: Row) -> Blocks:
     """The verdict on one concern, and a line for each option that was measured."""
     yield Markup("<p style='margin:0'><strong>{}</strong></p>").format(concern["sentence"])
-    if len(words.measured(rows := words.rows_of(concern, options.table))) > 1:
-        yield html.plain_table(words.short_table(rows))
+    if len(text.measured(rows := text.rows_of(concern, options.table))) > 1:
+        yield html.plain_table(text.short_table(rows, options.words))
 
 
 def notes(options: Options, concern: Row) -> Blocks:
     """Each option in words. The first measured row is the present state, and is skipped."""
-    rows = words.rows_of(concern, options.table)
-    for row in words.measured(rows).to_dict("records")[1:]:
+    rows = text.rows_of(concern, options.table)
+    for row in text.measured(rows).to_dict("records")[1:]:
         yield f"{row['letter']}. {row['sentence']}"
-    yield from map(Aside, words.asides(rows))
+    yield from map(Aside, text.asides(rows))
 
 
 def figure(options: Options, concern: Row) -> Figure | None:
     """The gap against performance over all thresholds, if there are enough to draw."""
-    curve, rows = words.rows_of(concern, options.curves), words.rows_of(concern, options.table)
+    curve, rows = text.rows_of(concern, options.curves), text.rows_of(concern, options.table)
     if len(curve) < 3:
         return None
     dashed_line = "four fifths" if concern["metric"] == "impact_ratio" else "no gap"
+    words, marks = options.words, text.measured(rows).query("option in ('now', 'threshold')")
+    moved = rows["verdict"][rows["option"] == "threshold"].iloc[0]
     return Figure(
-        _trade_off_chart(curve, words.measured(rows).query("option in ('now', 'threshold')")),
-        "On all audited rows. Coloured thresholds at most halve or double the number flagged, "
-        f"and the number not flagged. The dashed line is {dashed_line}.",
+        _trade_off_chart(curve, marks, CHART_TITLES[moved], words),
+        "Each point of the line is one threshold for everybody. The coloured ones at most halve or "
+        f"double the number {words.flagged}, and the number {words.not_flagged}. The dashed line "
+        f"is {dashed_line}.",
     )
 
 
-def _trade_off_chart(curve: pd.DataFrame, marks: pd.DataFrame) -> Chart:
+def _trade_off_chart(curve: pd.DataFrame, marks: pd.DataFrame, title: str, words: Words) -> Chart:
     """One concern's rows of the curves, and the rows of its short table to mark on them.
 
     With no measure of performance, the share flagged takes its place.
     """
-    metric, group = curve["metric"].iloc[0], curve["group"].iloc[0]
+    metric, group = curve["metric"].iloc[0], text.group(curve.iloc[0].to_dict(), words)
+    measure = capitalised(text.measure(metric, words))
+    axes = {"balanced_accuracy": "Balanced accuracy", "flagged_share": f"Share {words.flagged}"}
+    branches = {True: f"More {words.flagged}", False: f"Fewer {words.flagged}"}
     across = "balanced_accuracy" if curve["balanced_accuracy"].notna().any() else "flagged_share"
-    axis_format, tooltip_format = (".2f", ".2f") if metric in RATIOS else (".0%", ".1%")
-    data = curve[["threshold", "estimate", *AXES]].assign(point=range(len(curve)))
+    axis_format, tooltip_format = (".2f", ".2f") if metric in RATIOS else (".0%", ".0%")
+    data = curve[["threshold", "estimate", *axes]].assign(point=range(len(curve)))
     position = {
         "x": field(
-            f"{across}:Q", title=AXES[across], scale={"zero": False}, axis={"format": ".0%"}
+            f"{across}:Q", title=axes[across], scale={"zero": False}, axis={"format": ".0%"}
         ),
-        "y": field("estimate:Q", title=GAPS[metric], axis={"format": axis_format}),
+        "y": field("estimate:Q", title=measure, axis={"format": axis_format}),
     }
     tooltip = [
         field("threshold:Q", title="Threshold"),
-        field("estimate:Q", title=GAPS[metric], format=tooltip_format),
+        field("estimate:Q", title=measure, format=tooltip_format),
         *(
-            field(f"{name}:Q", title=AXES[name], format=".1%")
+            field(f"{name}:Q", title=axes[name], format=".0%")
             for name in dict.fromkeys([across, "flagged_share"])
         ),
     ]
@@ -124,22 +159,22 @@ def _trade_off_chart(curve: pd.DataFrame, marks: pd.DataFrame) -> Chart:
     marked = marks.assign(
         name=marks["letter"].replace("", "Now"),
         balanced_accuracy=(marks["sensitivity"] + marks["specificity"]) / 2,
-    )[["name", "estimate", *AXES]]
+    )[["name", "estimate", *axes]]
     is_more = curve["flagged_share"] > curve["flagged_share"][is_now].max()
     others = data[~is_now]
-    near = data.assign(series=is_more.map(BRANCHES))[~is_now & curve["is_in_range"]]
-    scale = {"domain": list(BRANCHES.values()), "range": [BLUE, GREEN]}
-    colour = series(BRANCHES.values(), 2) | {"scale": scale}
+    near = data.assign(series=is_more.map(branches))[~is_now & curve["is_in_range"]]
+    scale = {"domain": list(branches.values()), "range": [PURPLE, GREEN]}
+    colour = series(branches.values(), 2) | {"scale": scale}
     names = position | {"text": "name:N"}
     layers = [
         layer(others, "line", line, color=GREY, strokeWidth=1),
         layer(near, "line", line | {"color": colour}, strokeWidth=3),
         dashed("y", FOUR_FIFTHS if metric in RATIOS else 0),
-        layer(marked, "point", position, filled=True, size=110, opacity=1, color=ORANGE),
-        layer(marked, "text", names, dy=-14, color=ORANGE, fontWeight="bold"),
+        layer(marked, "point", position, filled=True, size=110, opacity=1, color=BLUE),
+        layer(marked, "text", names, dy=-14, color=BLUE, fontWeight="bold"),
         layer(others, "point", position | {"tooltip": tooltip}, opacity=0, size=120),
     ]
-    return chart(layers, 220, f"{GAPS[metric]} at each threshold", group)
+    return chart(layers, 220, title, capitalised(group))
 
 
 OPTIONS_SHEET = Sheet(
@@ -152,11 +187,18 @@ OPTIONS_SHEET = Sheet(
 SECTIONS = (
     Section(
         "options",
-        "What would close it?",
+        "What would close the gaps?",
         blocks,
         needs=(Need.GROUPS,),
-        is_asked=lambda audit: (audit.findings().table["status"] == "concern").any(),
-        brief=brief,
+        is_asked=has_concerns,
+        decision=decision,
         sheets=(OPTIONS_SHEET,),
+    ),
+    Section(
+        "options_in_detail",
+        "Mitigation: every option that was tried",
+        in_detail,
+        needs=(Need.GROUPS,),
+        is_asked=has_concerns,
     ),
 )

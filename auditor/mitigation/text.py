@@ -1,17 +1,24 @@
 """Options in plain sentences, and as a short table. Every verdict here was decided elsewhere."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from string import ascii_uppercase
 
+import numpy as np
 import pandas as pd
 
-from auditor.findings.gap import RATIOS
-from auditor.findings.text import GAPS, LABELS, VERBS, Row, figure, unit, with_interval
+from auditor.core.data.score import Score
+from auditor.core.words import Words
+from auditor.findings.columns import WITHHELD
+from auditor.findings.gap import RANKINGS, RATIOS
+from auditor.findings.text import LABELS, Row
 from auditor.mitigation.candidates import Obstacle
+from auditor.mitigation.judge import APART as TREAT_APART
 from auditor.mitigation.judge import HELPFUL
 from auditor.text import as_text, capitalised, percent, rough
 
+DEFAULT_WORDS = Words()
+NEAR = 0.01  # of those on the smaller side of a threshold: how many its rounding may move
 VERDICTS = {
     "": "",
     "closes": "Closes it",
@@ -21,95 +28,159 @@ VERDICTS = {
     "unsure": "Could be chance",
     "no_help": "No help",
 }
-PROMISES = {"closes": "would close", "may_close": "may close", "narrows": "would narrow"}
 SUBJECTS = {
     "threshold": "moving the threshold",
-    "model": "another model",
+    "model": "a different model",
     "recalibration": "recalibrating this group",
     "level_threshold": "a threshold for this group",
 }
 OBSTACLES: dict[Obstacle, str] = {
-    "decision": "a yes/no decision has no score to cut or to correct",
-    "ranking": "the order of people inside a group would stay the same",
+    "decision": "a yes/no decision has no threshold to move and no score to correct",
+    "ranking": "the ranking inside the group would stay the same",
     "meaning": "a threshold does not change what a score means",
     "none_in_range": "no reasonable threshold both serves the group better and narrows the gap",
-    "alone": "no other is mapped",
-    "unreadable": "its scores cannot be read in every row",
-    "other_decision": "it is a yes/no decision, and this gap is one of scores",
-    "other_number": "it cannot flag anything like the same number",
-    "absent": "the rows set aside for tuning lack the group, or those it is held against",
-    "labels": "the scores are labels",
-    "no_shift": "no shift of its scores makes them match the others' outcomes",
+    "alone": "the audit has only one score",
+    "unreadable": "some of its scores are blank or cannot be read",
+    "other_decision": "it is a yes/no decision, and this gap is in the scores",
+    "other_number": "no threshold on it flags anything like as many as now",
+    "absent": "the rows set aside for tuning lack the group, or those that it is compared with",
+    "labels": "the scores are labels, and only numbers can be recalibrated",
+    "no_shift": "no one shift makes the group's scores mean what they mean for others",
     "unmeasured": "its gap cannot be measured on these rows",
-    "has_levels": "levels have their own thresholds already",
-    "other_levels": "thresholds go by one feature at a time, and already go by another",
-    "use_unknown": "whether it is lawful depends on what a flag does, which is not stated",
+    "has_levels": "groups have their own thresholds already",
+    "other_levels": "thresholds already differ by one feature, and cannot differ by two",
+    "use_unknown": "whether it is lawful depends on what being flagged does, which is not stated",
     "unlawful": "in the US, scores and cutoffs may not differ by protected group in hiring (42 "
     "U.S.C. 2000e-2(l)) or lending (12 CFR 1002.6(b)), and other uses need counsel",
 }
 ENDINGS = {  # of the sentence on a measured option, by its `why` or else its verdict
-    "closes": "which rules out this concern",
-    "may_close": "which is no concern, but its interval still allows one",
+    "closes": "which ends this concern",
+    "may_close": "which would be no concern, though the confidence interval still allows one",
     "past_bound": "which is not enough to end the concern",
-    "worse_overall": "but the model does much worse over all",
+    "worse_overall": "but the model is then much less accurate over all",
     "levels_down": "but by serving others worse: the group is no better off",
-    "overshoots": "which tips it the other way",
+    "overshoots": "which opens a gap the other way",
     "little": "which is little or no better",
 }
 NO_GAP = {
-    "nobody": "Choose a threshold that flags some people and not others.",
-    "everybody": "Choose a threshold that flags some people and not others.",
+    "nobody": "Choose a threshold that flags some and not others.",
+    "everybody": "Choose a threshold that flags some and not others.",
     "reversed": "Check which outcome is positive, and whether a lower score means positive.",
 }
 NO_CONCERN = "There is no concern to close."
 BLIND = "Without outcomes on both sides of the threshold, the cost in accuracy is not known."
-SIDE_EFFECTS = "An option that helps one group may harm another, so audit it before adopting it."
-APART = "It treats one group apart, so have it checked for lawfulness first."
+SIDE_EFFECTS = "An option that helps one group may harm others, so audit it before adopting it."
+APART = "It treats one group apart, so ask counsel first whether that is lawful."
 
 
-def action(row: Row, order: Sequence[str], is_risk: bool) -> str:
-    """What the option is. `order` has the labels of its score, if that has any."""
-    option, value, shift = row["option"], row["threshold"], row["shift"]
-    cut = order[int(value) - 1] if value in range(1, len(order) + 1) else as_text(value)
+def group(row: Row, words: Words) -> str:
+    """A row's group in prose. A shared audit has put its own words for one that it withholds."""
+    if row["level"] == WITHHELD:
+        return str(row["group"])
+    return words.group(row["feature"], row["level"])
+
+
+def measure(metric: str, words: Words) -> str:
+    """What a gap is measured in."""
+    return {
+        "impact_ratio": "impact ratio",
+        "fnr": f"gap in {words.events} missed",
+        "fpr": "gap in false alarms",
+        "outcomes_at_same_score": f"ratio of {words.events} at the same score",
+        "auroc": "gap in AUROC",
+        "youden": "gap in Youden's index",
+    }[metric]
+
+
+def gap(metric: str, value: float) -> str:
+    """Such as "0.56" or "29 points"."""
+    return _number(metric, value) + _unit(metric)
+
+
+def change(metric: str, before: float, after: float) -> str:
+    return f"from {_number(metric, before)} to {gap(metric, after)}"
+
+
+def _number(metric: str, value: float) -> str:
+    if metric in (*RATIOS, *RANKINGS):
+        return f"{value:z.2f}".replace("-", "−").replace("inf", "∞")
+    digits = 2 if 0 < round(abs(value), 6) < 0.001 else 1 if abs(value) < 0.0995 else 0
+    return f"{100 * value:z.{digits}f}".replace("-", "−")
+
+
+def _unit(metric: str) -> str:
+    return "" if metric in (*RATIOS, *RANKINGS) else " points"
+
+
+def _with_interval(metric: str, value: float, low: float, high: float) -> str:
+    if math.isnan(low) or math.isnan(high):
+        return gap(metric, value)
+    return f"{gap(metric, value)} ({_number(metric, low)} to {_number(metric, high)})"
+
+
+def threshold_text(value: float, score: Score) -> str:
+    """With the digits that it needs. If a few rows would then change sides, it says "about"."""
+    if value in range(1, len(score.scale.order) + 1):
+        return score.scale.order[int(value) - 1]
+
+    def flagged(threshold: float) -> int:
+        return int(np.count_nonzero(score.values >= score.cut(threshold)))
+
+    exact = flagged(value)
+    for digits in range(2, 17):
+        rounded = float(f"{value:.{digits}g}")
+        moved = abs(flagged(rounded) - exact)
+        if moved <= NEAR * min(exact, len(score.values) - exact):
+            return f"{'about ' if moved else ''}{as_text(rounded)}"
+    return as_text(value)
+
+
+def action(row: Row, cut: str, is_risk: bool, words: Words) -> str:
+    """What the option is. `cut` is its threshold in words, if it has one."""
+    option, shift = row["option"], row["shift"]
     if row["model"]:
-        return f"Use {row['model']}" if math.isnan(value) else f"Use {row['model']}, cut at {cut}"
+        return f"Use {row['model']} at a threshold of {cut}" if cut else f"Use {row['model']}"
     if not math.isnan(shift):
-        change = f"odds × {math.exp(shift):.3g}" if is_risk else f"{shift:+.3g} points"
-        return f"Recalibrate this group: {change}"
-    if not math.isnan(value):
-        return f"Cut at {cut} for {'everybody' if option == 'threshold' else 'this group'}"
+        by = f"odds × {math.exp(shift):.2f}" if is_risk else f"{shift:+.3g} points"
+        return f"Recalibrate the scores of {group(row, words)} ({by})"
+    if cut:
+        who = f"all {words.people}" if option == "threshold" else group(row, words)
+        return f"Set the threshold to {cut} for {who}"
     return capitalised((SUBJECTS | {"now": "as it is now", "more_data": "more data"})[option])
 
 
-def sentence(row: Row, now: Row) -> str:
+def sentence(row: Row, now: Row, cut: str, words: Words) -> str:
     """What an option would do, or why it is not offered."""
     if row["option"] == "now":
         return ""
     if row["option"] == "more_data":
-        return _more_data(row)
+        return _more_data(row, words)
     if row["why"] in OBSTACLES:
         return f"{capitalised(OBSTACLES[row['why']])}."
-    is_apart = row["option"] in ("recalibration", "level_threshold")
-    parts = [_effect(row, now)]
+    is_apart = row["option"] in TREAT_APART
+    parts = [_effect(row, now, words)]
     if row["verdict"] in HELPFUL:
         if is_apart and not math.isnan(share := row["level_flagged_share"]):
             before = percent(now["level_flagged_share"])
-            parts.append(f"It flags {percent(share)} of the group, against {before} now.")
-        if row["option"] == "recalibration" and not math.isnan(cut := row["threshold"]):
-            parts.append(f"A cut at {as_text(cut)} for the group would flag the same people.")
+            parts.append(
+                f"{percent(share)} of the group would be {words.flagged}, against {before} now."
+            )
+        if row["option"] == "recalibration" and cut:
+            parts.append(f"A threshold of {cut} for the group would make the same decisions.")
         if is_apart:
             parts.append(APART)
     return " ".join(parts)
 
 
-def summary(rows: pd.DataFrame) -> str:
+def summary(rows: pd.DataFrame, words: Words) -> str:
     """One concern's options in a sentence or two."""
     records = rows.to_dict("records")
 
     def named(verdict: str) -> str:
         chosen = (row for row in records if row["verdict"] == verdict)
         return ", or ".join(
-            f"using {row['model']}" if row["model"] else _way(row, records[0]) for row in chosen
+            f"using {row['model']}" if row["model"] else _way(row, records[0], words)
+            for row in chosen
         )
 
     is_blind = records[0]["metric"] == "impact_ratio" and rows["sensitivity"].isna().all()
@@ -123,19 +194,9 @@ def summary(rows: pd.DataFrame) -> str:
     if records[1]["why"] == "decision" and rows["estimate"].count() == 1:
         return (
             "No option can be measured, since a yes/no decision shows nothing of how it was "
-            "reached. Review its criteria, or map the score behind it or another way of deciding."
+            "reached. Review its criteria, or add the score behind it to the audit."
         )
     return "No option is shown to help. Closing this gap may take a new model, or new inputs."
-
-
-def in_brief(rows: pd.DataFrame) -> str:
-    """The best verdict among one concern's options. It names no model, so it is always short."""
-    records = rows.to_dict("records")
-    for verdict, verb in PROMISES.items():
-        if by_option := {row["option"]: row for row in records if row["verdict"] == verdict}:
-            ways = " or ".join(_way(row, records[0]) for row in by_option.values())
-            return f"{capitalised(ways)} {verb} the first finding's gap."
-    return "No option that could be tried is shown to narrow the first finding's gap."
 
 
 def without_gap(concern: Row) -> str:
@@ -143,9 +204,9 @@ def without_gap(concern: Row) -> str:
     if concern["kind"] == "new_model_worse":
         return f"Keeping {concern['reference']} for now avoids this loss."
     if concern["kind"] == "unscored":
-        return "No threshold reaches those who have no score. It takes the inputs that they lack."
+        return "No threshold reaches those who have no score. Collect the inputs that they lack."
     return NO_GAP.get(
-        concern["why"], "No threshold or recalibration mends this. It takes another model."
+        concern["why"], "No threshold or recalibration mends this. It takes a different model."
     )
 
 
@@ -156,10 +217,13 @@ def measured(rows: pd.DataFrame) -> pd.DataFrame:
     return shown.assign(letter=["", *letters][: len(shown)])
 
 
-def short_table(rows: pd.DataFrame) -> pd.DataFrame:
+def short_table(rows: pd.DataFrame, words: Words) -> pd.DataFrame:
     """One concern's measured options. A column that none has is left out."""
     shown = measured(rows)
-    figures, verdicts = _figures(shown, rows["metric"].iloc[0]), shown["verdict"].map(VERDICTS)
+    figures, verdicts = (
+        _figures(shown, rows["metric"].iloc[0], words),
+        shown["verdict"].map(VERDICTS),
+    )
     return pd.DataFrame({"Option": _lettered(shown), **figures, "Verdict": verdicts})
 
 
@@ -168,23 +232,24 @@ def _lettered(shown: pd.DataFrame) -> pd.Series:
     return lettered.where(shown["letter"] != "", shown["action"])
 
 
-def _figures(shown: pd.DataFrame, metric: str) -> dict[str, Iterable[str]]:
+def _figures(shown: pd.DataFrame, metric: str, words: Words) -> dict[str, Iterable[str]]:
     """The short table's formatted columns, by their heading."""
+    ends = shown[["estimate", "lower", "upper"]].to_numpy()
+    level = f"{100 * shown['confidence_level'].iloc[0]:g}%"
     table: dict[str, Iterable[str]] = {
-        GAPS[metric]: [
-            with_interval(metric, *ends)
-            for ends in shown[["estimate", "lower", "upper"]].to_numpy()
-        ],
+        f"{capitalised(measure(metric, words))} ({level} CI)": [
+            _with_interval(metric, *it) for it in ends
+        ]
     }
-    columns = {
-        "Flagged": (shown["flagged"], "{:,.0f}"),
-        "Cases caught": (shown["sensitivity"], "{:.1%}"),
-        "Non-cases flagged": (1 - shown["specificity"], "{:.1%}"),
-        "AUROC": (shown["auroc"], "{:.3f}"),
+    columns: dict[str, tuple[pd.Series, Callable[[float], str]]] = {
+        capitalised(words.flagged): (shown["flagged"], "{:,.0f}".format),
+        f"{capitalised(words.events)} caught": (shown["sensitivity"], percent),
+        "False alarm rate": (1 - shown["specificity"], percent),
+        "AUROC": (shown["auroc"], "{:.2f}".format),
     }
     for head, (values, form) in columns.items():
         if values.notna().any():
-            table[head] = values.map(form.format, "ignore").fillna("—")
+            table[head] = values.map(form, "ignore").fillna("—")
     return table
 
 
@@ -194,89 +259,91 @@ def rows_of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
     return table[matches]
 
 
-def title(concern: Row) -> str:
-    return f"{concern['rank']}. {concern['group']}: {LABELS[concern['kind']].lower()}"
+def title(concern: Row, words: Words) -> str:
+    label = LABELS[concern["kind"]]
+    return f"{concern['rank']}. {capitalised(group(concern, words))}: {label[0].lower()}{label[1:]}"
 
 
-def in_lines(concerns: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+def in_lines(
+    concerns: pd.DataFrame, table: pd.DataFrame, words: Words = DEFAULT_WORDS
+) -> Iterator[str]:
     """Each concern and its options as plain text."""
     if concerns.empty:
         yield NO_CONCERN
     for concern in concerns.to_dict("records"):
-        yield f"{title(concern)}. {concern['sentence']}"
+        yield f"{title(concern, words)}. {concern['sentence']}"
         if len(rows := rows_of(concern, table)):
-            yield from (f"   {line}" for line in (*_measured_lines(rows), *asides(rows)))
+            yield from (f"   {line}" for line in (*_measured_lines(rows, words), *asides(rows)))
     if table["verdict"].isin(HELPFUL).any():
         yield SIDE_EFFECTS
 
 
-def _measured_lines(rows: pd.DataFrame) -> Iterator[str]:
+def _measured_lines(rows: pd.DataFrame, words: Words) -> Iterator[str]:
     shown = measured(rows)
-    figures = _figures(shown, rows["metric"].iloc[0])
+    figures = _figures(shown, rows["metric"].iloc[0], words)
     lines = zip(shown.to_dict("records"), _lettered(shown), *figures.values(), strict=True)
     for row, option, *cells in lines:
-        yield f"{option}: {'; '.join(map('{} {}'.format, figures, cells))}."
+        yield f"{option}. {'; '.join(map('{}: {}'.format, figures, cells))}."
         if row["verdict"]:
             yield f"   {VERDICTS[row['verdict']]}. {row['sentence']}"
 
 
 def asides(rows: pd.DataFrame) -> list[str]:
     """Sentences on the options that are not in the short table."""
-    return [*_not_offered(rows), *rows["sentence"][rows["option"] == "more_data"]]
+    return [*not_offered(rows), *rows["sentence"][rows["option"] == "more_data"]]
 
 
-def _not_offered(rows: pd.DataFrame) -> Iterator[str]:
+def not_offered(rows: pd.DataFrame) -> Iterator[str]:
     """Options with the same obstacle share a line."""
     for _, blocked in rows[rows["why"].isin(OBSTACLES)].groupby("why", sort=False):
         options = ", or ".join(map(_subject, blocked.to_dict("records")))
         yield f"Not offered: {options}. {blocked['sentence'].iloc[0]}"
 
 
-def _way(row: Row, now: Row) -> str:
+def _way(row: Row, now: Row, words: Words) -> str:
     """A new threshold's price is in its name, for those who read no further."""
     if row["option"] != "threshold":
         return SUBJECTS[row["option"]]
-    change = row["flagged_share"] / now["flagged_share"] - 1
-    return (
-        f"moving the threshold to flag {abs(change):.0%} {'more' if change > 0 else 'fewer'} people"
-    )
+    growth = row["flagged_share"] / now["flagged_share"] - 1
+    more = f"{percent(abs(growth))} {'more' if growth > 0 else 'fewer'}"
+    return f"moving the threshold so that {more} {words.people} are {words.flagged}"
 
 
 def _subject(row: Row) -> str:
     return str(row["model"] or SUBJECTS[row["option"]])
 
 
-def _effect(row: Row, now: Row) -> str:
+def _effect(row: Row, now: Row, words: Words) -> str:
     subject = "the ratio" if row["metric"] in RATIOS else "the gap"
-    before, after = (figure(row["metric"], at["estimate"], now["estimate"]) for at in (now, row))
-    change = f"It takes {subject} from {before} to {after}{unit(row['metric'])}"
+    effect = f"It takes {subject} {change(row['metric'], now['estimate'], row['estimate'])}"
     if row["benchmark"]:
-        change += f" (against {row['benchmark']}, who would then be favoured most)"
+        best = words.group(row["feature"], row["benchmark"])
+        effect += f" (against {best}, who would then be favoured most)"
     if row["why"] == "trades":
         rate, other = percent(row["level_other_errors"]), percent(row["reference_other_errors"])
-        verb, _, people = VERBS["fpr" if row["metric"] == "fnr" else "fnr"]
+        errors = "false alarm rate" if row["metric"] == "fnr" else "miss rate"
         return (
-            f"{change}, but only by trading errors: the model then {verb} {rate} of the group's "
-            f"{people}, against {other} of the others'."
+            f"{effect}, but only by trading errors: the group's {errors} is then {rate}, against "
+            f"{other} for the {words.people} that it is compared with."
         )
     if row["verdict"] == "unsure":
-        doubt = f"{change}, but chance could explain that."
+        doubt = f"{effect}, but chance could explain that."
         if not math.isfinite(row["needed"]):
             return doubt
-        return f"{doubt} If it is real, it would show in a sample with {_needed(row)}."
-    return f"{change}, {ENDINGS[row['why'] or row['verdict']]}."
+        return f"{doubt} If it is real, it would show in a sample with {_needed(row, words)}."
+    return f"{effect}, {ENDINGS[row['why'] or row['verdict']]}."
 
 
-def _more_data(row: Row) -> str:
+def _more_data(row: Row, words: Words) -> str:
     real = "More data would not close the gap, which is real."
     if math.isnan(row["needed"]):
         return real
     if row["needed"] == row["at_hand"]:
         return f"{real} A new sample as large as this one is enough to confirm a remedy."
-    return f"{real} To confirm a remedy four times in five, a new sample needs {_needed(row)}."
+    return f"{real} To confirm a remedy with 80% power, a new sample needs {_needed(row, words)}."
 
 
-def _needed(row: Row) -> str:
-    who = "people" if row["metric"] == "impact_ratio" else "cases"
-    has = f"where this one has {row['at_hand']:,.0f}"
+def _needed(row: Row, words: Words) -> str:
+    who = words.people if row["metric"] == "impact_ratio" else words.events
+    has = f"where this audit has {row['at_hand']:,.0f}"
     return f"about {rough(row['needed'])} {who} in this group, {has}"
