@@ -20,6 +20,7 @@ from auditor.core.study import Study
 from auditor.core.words import Words
 from auditor.findings.columns import Detail
 from auditor.findings.gap import RATIOS, Gap, GapSides, gap_of
+from auditor.findings.kinds import OF_ERRORS, OF_SCORES
 from auditor.findings.screening import CASES, HIGH, LOW
 from auditor.findings.verdicts import THE_REST
 from auditor.text import capitalised
@@ -81,8 +82,8 @@ class ScoreBands(Question):
 
 
 def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
-    """The chart of a group's first finding, or None if it has none or its figures are withheld."""
-    first, judged = rows.iloc[0], audit.judged
+    """The chart of a group's findings, or None if they have none or their figures are withheld."""
+    first, judged = _charted(rows), audit.judged
     is_of_a_group = first["feature"] != OVERALL and first["kind"] != "new_model_worse"
     if not is_of_a_group or first.get("is_withheld"):
         return None
@@ -97,6 +98,16 @@ def chart(audit: Workspace, rows: pd.DataFrame) -> Chart | None:
     # Wrapped here, since the shared style would shorten a long name.
     title = wrap(capitalised(_result(row, audit)), TITLE_LETTERS)
     return drawn | {"title": drawn["title"] | {"text": title}}
+
+
+def _charted(rows: pd.DataFrame) -> pd.Series:
+    """The first finding or, if that is of errors, a fault in the group's scores that shows why."""
+    first = rows.iloc[0]
+    is_alike = (rows["group"] == first["group"]) & (rows["status"] == first["status"])
+    faults = rows[is_alike & rows["kind"].isin(OF_SCORES)]
+    if "is_withheld" in faults:
+        faults = faults[~faults["is_withheld"]]
+    return faults.iloc[0] if first["kind"] in OF_ERRORS and len(faults) else first
 
 
 def _result(row: pd.Series, audit: Workspace) -> str:
@@ -157,7 +168,7 @@ def _calibration_curves(bands: pd.DataFrame, row: pd.Series, words: Words) -> Ch
         x=bands["expected"] / bands["mass"], y=bands["cases"] / bands["mass"]
     )
     top = float(min(1, 1.15 * points[["x", "y"]].max().max()))
-    position = _position("Predicted risk", f"Observed rate of {words.events}", top)
+    position = _position("Predicted risk", "Observed rate", top)
     upper = GROUP if row["kind"] == "under_scored" else COMPARATOR
     layers = [
         style.diagonal(top),

@@ -33,7 +33,7 @@ from auditor.view.blocks import MAX_LEVELS, Aside, Block, Figure, Figures, Headi
 from auditor.view.charts.style import title_of
 
 Placed = tuple[str, Any]  # how the template sets a block, and what it sets
-MAX_COLUMNS = 6  # of metrics, in one table
+MAX_COLUMNS = 5  # of metrics, in one table
 # The titles of the parts that every report has, besides the capabilities' sections.
 FIXED_PARTS = {
     "page_one": "Page one",

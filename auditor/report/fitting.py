@@ -133,15 +133,18 @@ def _signing_height(signers: list[str]) -> float:
 
 
 def _table_height(table: Markup) -> float:
-    """Of the scorecard, with its heading and key. On page one, its columns are equally wide."""
+    """Of the scorecard, with its heading and key. Its questions share the width equally."""
     rows = [re.findall(r"<t[dh]\b.*?</t[dh]>", row, re.S) for row in str(table).split("<tr")[1:]]
-    width = (WIDTH / max(map(len, rows), default=1) - 10) / BOLD
+    questions = max([2, *map(len, rows)]) - 1
 
     def cell_height(cell: str) -> float:
-        lines = re.split(r"(?=<(?:br|small|span|div|p)\b)|(?<=</b>)", cell)
-        return sum(_height(Markup(line).striptags(), width, SMALL) for line in lines)
+        width = (
+            0.15 if 'scope="row"' in cell and "colspan" not in cell else 0.85 / questions
+        ) * WIDTH
+        lines = (Markup(line).striptags() for line in cell.split("<br>"))
+        return sum(_height(line, (width - 9) / 1.03, SMALL) for line in lines)
 
-    lines = sum(max(map(cell_height, row), default=0) + 6 for row in rows)
+    lines = sum(max(map(cell_height, row), default=0) + 5 for row in rows)
     return GAP + HEADING + lines + 3 * SMALL * LEADING
 
 

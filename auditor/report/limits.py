@@ -8,10 +8,11 @@ from auditor.api.workspace import Workspace
 from auditor.disclosure import section as disclosure
 from auditor.evaluation.data_check import data_check, rows_sentence
 from auditor.findings.columns import WITHHELD
-from auditor.text import counted
+from auditor.findings.text import LABELS
+from auditor.text import capitalised, counted
 from auditor.view import html
 from auditor.view.blocks import Aside, Blocks, Heading, Table
-from auditor.view.glossary import USE_STATEMENTS
+from auditor.view.glossary import use_statement
 
 MAX_UNSETTLED = 10  # groups that are listed
 
@@ -30,7 +31,7 @@ def blocks(audit: Workspace, left_out: Mapping[str, str]) -> Blocks:
     yield Heading("Who is in the audit, and who was left out")
     yield rows_sentence(audit)
     yield Heading("The threshold, and what a flag does")
-    yield f"{audit.threshold_story} {USE_STATEMENTS[audit.plan.flag_means]}"
+    yield f"{audit.threshold_story} {use_statement(audit.plan.flag_means, audit.plan.words)}"
     yield Heading("Small groups")
     yield disclosure.in_brief(audit)
 
@@ -46,15 +47,18 @@ def cautions(audit: Workspace) -> list[str]:
 
 
 def unsettled(audit: Workspace) -> list[tuple[str, str]]:
-    """Each unsettled group that may be named, the largest first, with what its data allow."""
+    """Each unsettled group that may be named, with the largest gap that its data allow.
+
+    Those with such a figure come first, and of them the largest groups.
+    """
     groups = _unsettled_groups(audit)
     named = groups[groups["is_declared"] & (groups["level"] != WITHHELD)]
     lines = []
-    for row in named.sort_values("n", ascending=False, kind="stable").to_dict("records"):
-        gap = f"the data allow {row['largest_gap']}" if row["largest_gap"] else ""
-        doubt = "; ".join(filter(None, ["too few to judge" if row["too_few"] else "", gap]))
-        name = audit.plan.words.title(row["feature"], row["level"])
-        lines.append((name, doubt or "the data cannot settle it"))
+    named = named.assign(has_gap=named["largest_gap"] != "")
+    for row in named.sort_values(["has_gap", "n"], ascending=False).to_dict("records"):
+        gap = row["largest_gap"] or ", ".join(LABELS[kind].lower() for kind in row["kinds"])
+        doubt = "; ".join(filter(None, [gap, "too few to judge" if row["too_few"] else ""]))
+        lines.append((audit.plan.words.title(row["feature"], row["level"]), doubt or "any gap"))
     return lines
 
 
@@ -64,20 +68,24 @@ def _unsettled_groups(audit: Workspace) -> pd.DataFrame:
 
 
 def _unjudged(audit: Workspace) -> Blocks:
-    total, listed = len(_unsettled_groups(audit)), unsettled(audit)[:MAX_UNSETTLED]
-    if not total:
+    groups, listed = _unsettled_groups(audit), unsettled(audit)[:MAX_UNSETTLED]
+    if groups.empty:
         if len(audit.findings().groups):
             yield "No group was left unsettled."
         return
+    declared = int(groups["is_declared"].sum())
+    counts = [
+        counted(declared, "group") if declared else "",
+        f"{counted(len(groups) - declared, 'combination')} of two features"
+        * (len(groups) > declared),
+    ]
     yield (
-        f"For {counted(total, 'group')}, no concern is proven, but one cannot be ruled out. "
-        "That is called unsettled, and it is not a pass."
+        f"For {' and '.join(filter(None, counts))}, no concern is proven, but one cannot be ruled "
+        "out. That is called unsettled, and it is not a pass."
     )
     if listed:
-        table = pd.DataFrame(listed, columns=["Group", "What cannot be ruled out"])
+        lines = [(name, capitalised(doubt)) for name, doubt in listed]
+        table = pd.DataFrame(lines, columns=["Group", "What cannot be ruled out"])
         yield Table(table, "limits", html.plain_table)
-    if listed and total > len(listed):
-        yield Aside(
-            f"Not listed: {total - len(listed):,} among the smaller groups, the pooled groups and "
-            "the combinations of two features."
-        )
+    if listed and declared > len(listed):
+        yield Aside(f"Not listed: {counted(declared - len(listed), 'more group')}.")

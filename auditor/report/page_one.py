@@ -12,10 +12,10 @@ from auditor.core.question import Need
 from auditor.core.words import Words
 from auditor.disclosure import section as disclosure
 from auditor.disclosure.shared_audit import unpooled
-from auditor.findings.columns import WITHHELD
 from auditor.findings.result import Findings
 from auditor.findings.scorecard import leading_ranks
 from auditor.findings.section import scorecard_table
+from auditor.findings.text import group_of
 from auditor.report import limits
 from auditor.text import capitalised, counted, percent, quoted, shortened
 from auditor.view.blocks import Problem, Section
@@ -24,6 +24,7 @@ FINDINGS, OVER_TIME = "findings", "over_time"  # the keys of sections
 LEADING = 3  # groups with a concern that take their rows before a smaller but graver one
 MAX_NAMED, MAX_LETTERS = 3, 220  # of the groups in one sentence of the summary
 MAX_DOUBTS = 4
+OPENINGS = {FINDINGS: "It notes a real gap", OVER_TIME: "Over time, results got worse"}
 Line = tuple[str, str]  # a few words in bold, and the rest
 
 
@@ -73,7 +74,7 @@ def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str
         doubts=[] if findings.status == "concern" else _doubts(audit),
         steps=list(_steps(audit, findings, bool(entries))),
         briefs=[(f"{title}:" if title[-1].isalpha() else title, it) for title, it in briefs if it],
-        scorecard=scorecard_table(findings.scorecard),
+        scorecard=scorecard_table(findings.scorecard, with_answers=True),
         cautions=limits.cautions(audit),
         is_protected=audit.plan.min_cell > 1,
     )
@@ -101,19 +102,14 @@ def _summary(audit: Workspace, findings: Findings, entries: list[Entry]) -> str:
     concerns = findings.table[findings.table["status"] == "concern"].drop_duplicates("rank")
     if not entries:
         return findings.headline
-    sentences = list(_concerns(audit, concerns)) or [
-        "Over all the data, no concern is proven for the groups that were chosen."
-    ]
-    later = [entry for entry in entries if entry.section != FINDINGS]
-    openings = {True: "Over time, results got worse", False: "A search found a concern"}
-    for is_change, opening in openings.items():
-        names = [
-            _in_a_sentence(entry.problem.group, words)
-            for entry in later
-            if (entry.section == OVER_TIME) == is_change
-        ]
-        if names:
-            sentences.append(f"{opening} {_groups(names, 'for')}.")
+    verdict = "finds" if findings.status == "clear" else "proves"
+    sentences = list(_concerns(audit, concerns)) or [f"The main audit {verdict} no concern."]
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        if entry.section != FINDINGS or concerns.empty:
+            opening = OPENINGS.get(entry.section, "A search of the other columns found a gap")
+            names.setdefault(opening, []).append(_in_a_sentence(entry.problem.group, words))
+    sentences += [f"{opening} {_groups(groups, 'for')}." for opening, groups in names.items()]
     return " ".join(sentences)
 
 
@@ -129,10 +125,8 @@ def _concerns(audit: Workspace, concerns: pd.DataFrame) -> Iterator[str]:
     }
     names: dict[tuple[str, str], list[str]] = {}
     for row in concerns.to_dict("records"):
-        is_named = row["level"] != WITHHELD
-        name = words.group(row["feature"], row["level"]) if is_named else row["group"]
         opening = openings.get(row["kind"], ("The model works worse", "for"))
-        names.setdefault(opening, []).append(name)
+        names.setdefault(opening, []).append(group_of(row, words))
     for (subject, link), groups in names.items():
         yield f"{subject} {_groups(groups, link)}."
 
@@ -194,7 +188,7 @@ def _unit(audit: Workspace) -> str:
     if plan.weight is not None:
         return f" Shares are weighted by {quoted(plan.weight)}."
     if plan.inference.cluster is not None and plan.count is None:
-        return f" Counts are of rows, and one {quoted(plan.inference.cluster)} can have several."
+        return f" Counts are of rows, which can share a value of {quoted(plan.inference.cluster)}."
     return ""
 
 

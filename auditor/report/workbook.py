@@ -22,7 +22,7 @@ from auditor.slices import section as slices
 from auditor.text import listed
 from auditor.version import __version__
 from auditor.view.blocks import Sheet
-from auditor.view.glossary import USE_STATEMENTS
+from auditor.view.glossary import use_statement
 
 # The sheets for which pooling small levels is not enough, and what disclosure control replaces.
 PROTECTED: dict[Sheet, dict[str, Any]] = {
@@ -62,7 +62,7 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "For everybody", for_everybody(audit)
     yield from (("Caution", caution) for caution in verdict.cautions)
     yield "Analyst's notes", plan.cover.notes
-    yield "What a flag does", USE_STATEMENTS[plan.flag_means]
+    yield "What a flag does", use_statement(plan.flag_means, plan.words)
     yield "Threshold", audit.threshold_story
     yield "The new model's threshold", audit.rival_story
     yield "Data", f"{audit.table.name}. {rows_sentence(audit)}"
