@@ -36,7 +36,7 @@ GROUP, COMPARATOR = 0, 1  # the sides of a gap
 MAX_DOTS = 8  # groups in a dot plot
 MAX_BANDS, MIN_BANDS, ROC_STEPS = 8, 3, 40  # of scores, in one curve
 MAX_LABEL = 28  # letters beside a line
-TITLE_LETTERS = 42
+TITLE_LETTERS, HEIGHT = 42, 165
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def _calibration_curves(bands: pd.DataFrame, row: pd.Series, words: Words) -> Ch
         layer(points, "point", position | {"color": ROW_COLOUR}, filled=True, size=45, opacity=1),
         *_labels(points, _names(row, words), upper, top),
     ]
-    return style.chart(layers, 190, "", "On the dashed line, predicted risks are right")
+    return style.chart(layers, HEIGHT, "", "On the dashed line, predicted risks are right")
 
 
 def _roc_curves(bands: pd.DataFrame, row: pd.Series, words: Words) -> Chart:
@@ -192,7 +192,7 @@ def _roc_curves(bands: pd.DataFrame, row: pd.Series, words: Words) -> Chart:
         *_lines(points, position),
         *_labels(points, names, COMPARATOR, 1),
     ]
-    return style.chart(layers, 190, "", "ROC curves, each with its AUROC. Dashed line: chance")
+    return style.chart(layers, HEIGHT, "", "ROC curves, each with its AUROC. Dashed line: chance")
 
 
 def _position(across: str, up: str, top: float) -> Spec:
@@ -215,7 +215,7 @@ def _labels(points: pd.DataFrame, names: dict[int, str], upper: int, top: float)
     """Above and left of the upper line, and below and right of the lower, where neither runs."""
     for side, name in names.items():
         line, is_upper = points[points["side"] == side].sort_values("x"), side == upper
-        room = top * (len(name) / 46 + 0.03)  # of the axis, that the label takes
+        room = top * (len(name) / 42 + 0.03)  # of the axis, that the label takes
         x = max(room, line["x"].min()) if is_upper else min(top - room, top / 2, line["x"].max())
         y = min(float(np.interp(x, line["x"], line["y"])), 0.97 * top)
         if not is_upper and y - x < 0.15 * top:  # the dashed line would cross it
@@ -258,15 +258,22 @@ def _dot_plot(gaps: pd.DataFrame, row: pd.Series, audit: Workspace) -> Chart:
         note="",
     )
     if row["kind"] == "selected_less":
-        line = FOUR_FIFTHS, "Dashed line: four fifths"
+        limit, line = FOUR_FIFTHS, (1, "Solid line: four fifths. Dashed line: no gap")
     else:
         place = 1 if is_ratio else row["reference_estimate"]
+        limit = math.nan
         line = place, f"Dashed line: {_comparator(row, words)}"
     if row["status"] != "concern":  # orange is for a concern
         drawn = tables.largest_levels(drawn, MAX_DOTS, level)
     highlight = level if row["status"] == "concern" else None
     return intervals.forest_plot(
-        drawn, row["feature"], highlight=highlight, line=line, most=MAX_DOTS
+        drawn,
+        row["feature"],
+        highlight=highlight,
+        limit=limit,
+        line=line,
+        most=MAX_DOTS,
+        words=words,
     )
 
 

@@ -117,7 +117,7 @@ def _entry_height(entry: Entry) -> float:
     problem = entry.problem
     width = WIDTH - 20 - (PICTURE + 12 if problem.bars else 0)
     words = (
-        _height(problem.group, width / BOLD, 10.5)
+        _height(f"{problem.group} {entry.source}", width / BOLD, 10.5)
         + _height(problem.harm, width)
         + _height(problem.certainty, width, SMALL)
     )
@@ -139,13 +139,12 @@ def _table_height(table: Markup) -> float:
 
     def cell_height(cell: str) -> float:
         width = (
-            0.15 if 'scope="row"' in cell and "colspan" not in cell else 0.85 / questions
+            0.12 if 'scope="row"' in cell and "colspan" not in cell else 0.88 / questions
         ) * WIDTH
-        lines = (Markup(line).striptags() for line in cell.split("<br>"))
-        return sum(_height(line, (width - 9) / 1.03, SMALL) for line in lines)
+        return _height(Markup(cell.replace("<br>", ". ")).striptags(), (width - 9) / 1.03, SMALL)
 
     lines = sum(max(map(cell_height, row), default=0) + 5 for row in rows)
-    return GAP + HEADING + lines + 3 * SMALL * LEADING
+    return GAP + HEADING + lines + 2 * SMALL * LEADING
 
 
 def _list_height(texts: Iterable[str], width: float) -> float:

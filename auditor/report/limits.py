@@ -56,7 +56,8 @@ def unsettled(audit: Workspace) -> list[tuple[str, str]]:
     lines = []
     named = named.assign(has_gap=named["largest_gap"] != "")
     for row in named.sort_values(["has_gap", "n"], ascending=False).to_dict("records"):
-        gap = row["largest_gap"] or ", ".join(LABELS[kind].lower() for kind in row["kinds"])
+        kinds = (f"possibly {LABELS[kind].lower()}" for kind in row["kinds"])
+        gap = row["largest_gap"] or ", ".join(kinds)
         doubt = "; ".join(filter(None, [gap, "too few to judge" if row["too_few"] else ""]))
         lines.append((audit.plan.words.title(row["feature"], row["level"]), doubt or "any gap"))
     return lines

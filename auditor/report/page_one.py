@@ -33,6 +33,8 @@ class Entry(NamedTuple):
 
     problem: Problem
     section: str  # its key
+    number: str  # a finding's rank, or for the worst-hit part of its group, as in "1a"
+    source: str  # the title of its section, unless that is the findings
     evidence: str  # where that section is, if in the appendix
     is_essential: bool  # the first finding, or the first change over time
     priority: tuple[int, int]  # the lowest gets its row first
@@ -87,13 +89,15 @@ def _entries(
     leading = set(map(str, leading_ranks(unpooled(audit).findings().table, LEADING)))
     for section in sections:
         evidence = f"Appendix {letters[section.key]}" if section.key in letters else ""
-        is_leading = False
+        is_finding, rank = section.key == FINDINGS, ""
         for place, problem in enumerate(section.problems(audit)):
-            if problem.number:  # a row with no number is a part of the group above it
-                is_leading = section.key == FINDINGS and problem.number in leading
+            rank = problem.number or rank  # a finding with none is a part of the group above it
+            number = problem.number or (f"{rank}a" if rank and is_finding else "")
+            is_leading = is_finding and rank in leading
+            source = "" if is_finding else section.title
             is_essential = place == 0 and section.key in (FINDINGS, OVER_TIME)
             tier = 0 if is_essential else 1 if place == 0 else 2 if is_leading else 3
-            yield Entry(problem, section.key, evidence, is_essential, (tier, place))
+            yield Entry(problem, section.key, number, source, evidence, is_essential, (tier, place))
 
 
 def _summary(audit: Workspace, findings: Findings, entries: list[Entry]) -> str:
