@@ -227,12 +227,12 @@ def test_a_year_of_two_digits_may_come_first():
     [
         (["13/01/2024", "01/14/2024"], {}, "one way"),
         (["13/01/2024"], {"day_first": False}, "cannot have the month first"),
-        (["2024-01-01", "today"], {}, "'today', which is no date"),
-        (["2024-01-01", "2024-02-30"], {}, "'2024-02-30', which is no date"),
-        (["3 March"], {}, "no date"),
-        ([1, 2], {}, "no date"),
-        ([23390, 23421], {}, "no date"),  # Stata's days, which would be 1964 as Excel's
-        ([2024.9, 2024.1], {}, "no date"),
+        (["2024-01-01", "today"], {}, "'today', which is not a date"),
+        (["2024-01-01", "2024-02-30"], {}, "'2024-02-30', which is not a date"),
+        (["3 March"], {}, "not a date"),
+        ([1, 2], {}, "not a date"),
+        ([23390, 23421], {}, "not a date"),  # Stata's days, which would be 1964 as Excel's
+        ([2024.9, 2024.1], {}, "not a date"),
         (["2024-Q1", "2024-Q2"], {}, "only the quarter"),
         ([2023, 2024], {}, "only the year"),
         ([None, None], {}, "blank in every row"),
