@@ -11,7 +11,7 @@ from auditor.dashboard.controls.follow_up import choose_adjustment, offer_decisi
 from auditor.dashboard.state.session import current
 from auditor.findings import section as findings
 from auditor.findings.text import by_rank
-from auditor.monitoring import section as monitoring
+from auditor.monitoring.problems import problems_of
 from auditor.view.glossary import terms
 
 CARDS_PER_PAGE = 6
@@ -62,7 +62,7 @@ cards(concerns, "concerns")
 show.aside(terms(audit.plan.words)["Findings"])
 if "changes" in alerts:  # the headline has needed them already, so they cost no time
     st.subheader("Changes over time", anchor=False)
-    for change in monitoring.SECTIONS[0].problems(audit)[:CARDS_PER_PAGE]:
+    for change in problems_of(audit.changes)[:CARDS_PER_PAGE]:
         show.problem(change)
     show.link("history", "See every change, period by period")
 if len(result.table) or audit.plan.adjust_for:

@@ -32,7 +32,7 @@ def make_feature(rule: Slice, rows: pd.DataFrame) -> None:
 
 def card(rule: Slice, rows: pd.DataFrame) -> None:
     with st.container(border=True):
-        show.markup(slices.card(rows))
+        show.markup(slices.card(rows, result))
         first, *others = rule.conditions
         is_level = not (others or first.negated) and len(first.levels) == 1
         if rule.name in plan.every_feature or (is_level and first.column in plan.every_feature):

@@ -65,14 +65,15 @@ def checked_data(checks: Sequence[Check]) -> Iterator[str]:
 
 def options_follow_up(audit: Workspace) -> FollowUp:
     result = audit.options()
-    parts = zip(DECISION_LABELS, mitigation.SECTIONS[0].decision(audit) or (), strict=False)
+    parts = zip(DECISION_LABELS, mitigation.decision(audit) or (), strict=False)
     decision = [f"- {label}: {text}" for label, text in parts if text]
     lines = ["For the committee to decide", *decision, ""] if decision else []
     data = {
         "options": exports.records(result.table),
         "options_summary": exports.records(result.summary),
     }
-    return FollowUp([*lines, "What would close it?", *in_lines(result.summary, result.table)], data)
+    lines += ["What would close it?", *in_lines(result.summary, result.table, audit.plan.words)]
+    return FollowUp(lines, data)
 
 
 def slices_follow_up(audit: Workspace) -> FollowUp:

@@ -143,7 +143,10 @@ def test_fail_on_gap(run):
     failed = run(
         f"{BASIC} --fail-on-gap", frame.assign(s=frame.s.mask(frame.g == "a", frame.s / 3))
     )
-    assert failed.exit_code == 1 and "1. [concern] Where g = a, " in failed.stderr
+    assert failed.exit_code == 1 and "1. [concern] " in failed.stderr
+    assert "people whose g is a" in " ".join(
+        failed.stderr.partition("1. [concern] ")[2].split()[:20]
+    )
 
 
 def test_custom_metrics_come_from_a_file(run):

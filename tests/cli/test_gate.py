@@ -55,7 +55,8 @@ def test_every_output_shows_the_samples_planted_faults(name, groups, tmp_path):
     assert printed["scorecard"] == findings.scorecard.to_dict("records")
     assert ("impact" in printed) == (name != "readmission")
     assert "Nobody is flagged" not in page
-    for words in (findings.headline, *findings.table.sentence, *findings.cautions):
+    assert findings.headline in unwrapped(result.stderr)  # page one has a row for each problem
+    for words in (*findings.table.sentence, *findings.cautions):
         assert words in unwrapped(result.stderr) and words in page
 
 
@@ -111,7 +112,8 @@ def test_options_become_a_plan_that_gives_the_same(run):
     options = "--score s --order Low,Medium,High --threshold Medium --flag-means opportunity"
     groups = "--intersect g h --context h --reference g b --above-median"
     first = run(f"{options} {groups} --save-plan p.json --format json", frame)
-    assert "when s is 'Medium' or 'High'" in first.stderr and "Where g = a, " in first.stderr
+    assert "when s is 'Medium' or 'High'" in unwrapped(first.stderr)
+    assert "people whose g is a" in first.stderr.splitlines()[0]
     assert run("--plan p.json --format json", frame).stdout == first.stdout
     impact = {(row["feature"], row["reference"]) for row in json.loads(first.stdout)["impact"]}
     assert ("g", "b") in impact and "g × h" in dict(impact)
@@ -199,7 +201,10 @@ def test_with_no_groups_to_judge_no_question_is_asked_that_could_not_be_answered
 def test_a_line_break_in_a_levels_name_breaks_no_line_of_the_terminal(run):
     frame = SIX_POINTS.replace({"g": {"a": "north\nwing"}})
     stderr = run(f"{BASIC} --options", frame).stderr
-    assert "\n1. g = north\\nwing: missed more." in stderr and "north\nwing" not in stderr
+    assert (
+        "\n1. People whose g is north\\nwing: missed more." in stderr
+        and "north\nwing" not in stderr
+    )
 
 
 @pytest.mark.parametrize("thresholds", [(0.3, None), (None, 0.3), (None, None), (0.3, 0.3)])
@@ -219,6 +224,4 @@ def test_a_new_model_is_judged_on_what_the_thresholds_allow(thresholds):
     assert len(losses) == 1 and (all(thresholds) or losses.metric.item() == "auroc")
     assert len(findings.scorecard.merge(alone.scorecard)) == len(alone.scorecard)
     is_partial = thresholds == (0.3, None)
-    assert (
-        "the new model's error rates were not judged" in findings.headline.lower()
-    ) == is_partial
+    assert ("the new model's errors were not judged" in findings.headline.lower()) == is_partial

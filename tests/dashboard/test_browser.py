@@ -46,7 +46,7 @@ def test_from_upload_to_chart_with_nothing_leaving_the_server_or_reaching_its_di
     tab.type("Threshold", "0.3")
     tab.settle("risk >= 0.3")
     tab.visit("Metrics")
-    assert f"{roc_auc_score(frame.y, frame.s):.3f}" in tab.text
+    assert f"{roc_auc_score(frame.y, frame.s):.2f}" in tab.text
     chart = tab.page.get_by_test_id("stVegaLiteChart").first
     chart.get_by_text("<b>x</b>").wait_for()
     assert all(level in chart.text_content() for level in AWKWARD)

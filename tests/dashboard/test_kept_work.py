@@ -66,7 +66,7 @@ def in_force(tab):
 def test_a_reload_and_back_then_forward_keep_the_file_and_its_settings(tab):
     tab.visit("Metrics")
     tab.page.reload()
-    tab.settle(f"{roc_auc_score(JANUARY.outcome, JANUARY.risk):.3f}")
+    tab.settle(f"{roc_auc_score(JANUARY.outcome, JANUARY.risk):.2f}")
     tab.page.go_back()
     tab.arrive("Data")
     tab.page.go_back()
@@ -189,7 +189,7 @@ def test_next_months_workbook_is_read_at_the_chosen_sheet(tab, new_tab):
     for each_tab in (tab, later):
         each_tab.upload("february.xlsx", content)
         each_tab.visit("Metrics")
-        assert f"{roc_auc_score(test.outcome, test.risk):.3f}" in each_tab.text
+        assert f"{roc_auc_score(test.outcome, test.risk):.2f}" in each_tab.text
 
 
 def test_renamed_columns_and_changed_levels_reach_the_report(tab):

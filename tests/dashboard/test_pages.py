@@ -82,7 +82,9 @@ def test_settings_survive_every_page_and_match_the_command_line(visitor, tmp_pat
     assert [
         row["lower"] for row in rows if row["lower"] is not None
     ] == shown.lower.dropna().tolist()
-    assert f"({rows[0]['lower']:.3f}, {rows[0]['upper']:.3f})" in visitor.visit("metrics")
+    assert f"({100 * rows[0]['lower']:.0f} to {100 * rows[0]['upper']:.0f})" in visitor.visit(
+        "metrics"
+    )
 
 
 @pytest.mark.slow
@@ -237,7 +239,7 @@ def analyst(visitor):
 
 
 def test_a_slice_becomes_a_feature_and_the_columns_can_be_chosen(analyst):
-    assert "Where x12 = a and x13 = b, the model misses" in analyst.visit("slices")
+    assert "among people where x12 = a and x13 = b" in analyst.visit("slices")
     assert "is among the features" in analyst.press("Make it a feature")
     assert list(analyst.session.audit.features) == ["(x12 = a and x13 = b)"]
     analyst.press("Undo")
@@ -266,9 +268,11 @@ def test_over_time_asks_for_the_order_of_dates_and_keeps_no_stale_baseline(visit
     visitor.upload(data.assign(day=[f"0{1 + n % 2}/0{1 + n % 7}/2024" for n in data.index]), PLAN)
     assert "choose the column" in visitor.visit("history")
     assert "Which comes first?" in visitor.set("selectbox", "When each row was scored", "day")
-    assert "baseline (2024-01)" in visitor.set("radio", "How the dates are written", "day")
-    assert "baseline (2024-03)" in visitor.set("multiselect", "Baseline", ["2024-03"])
-    assert "baseline (2024-Q1)" in visitor.set("selectbox", "One period is a", "quarter")
+    assert "baseline (January 2024)" in visitor.set("radio", "How the dates are written", "day")
+    assert "baseline (March 2024)" in visitor.set("multiselect", "Baseline", ["2024-03"])
+    assert "baseline (January to March 2024)" in visitor.set(
+        "selectbox", "One period is a", "quarter"
+    )
     assert "only one period" in visitor.set("radio", "How the dates are written", "month")
     assert visitor.session.plan.baseline == ()
 

@@ -40,7 +40,7 @@ def offer_decision(audit: Workspace) -> None:
         return
     with box:
         with show.working("Trying each option"):
-            decision = section.SECTIONS[0].decision(audit)
+            decision = section.decision(audit)
         if decision is None:
             show.text("No option could be measured for these findings.")
         for label, text in zip(DECISION_LABELS, decision or (), strict=False):
