@@ -36,7 +36,7 @@ GROUP, COMPARATOR = 0, 1  # the sides of a gap
 MAX_DOTS = 8  # groups in a dot plot
 MAX_BANDS, MIN_BANDS, ROC_STEPS = 8, 3, 40  # of scores, in one curve
 MAX_LABEL = 28  # letters beside a line
-TITLE_LETTERS, HEIGHT = 42, 165
+TITLE_LETTERS, HEIGHT = 42, 150
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from auditor.report.page_one import Entry, PageOne
 from auditor.text import legible
 
 # A4 is the narrower paper and Letter the shorter. Some height is kept in hand.
-WIDTH, HEIGHT = 515, 706
+WIDTH, HEIGHT = 515, 712
 TYPE, SMALL, LEADING, GAP, HEADING = 9.5, 9, 1.3, 8, 17
 PICTURE, LABEL = 138, 72  # the widths of a problem's picture, and of a term before its text
 BOLD = 1.08  # how much wider bold type runs
@@ -76,6 +76,8 @@ def layout(page: PageOne, cover: dict[str, Any]) -> Layout:
     cautions = [_height(text, WIDTH - 16, SMALL) + GAP for text in page.cautions]
     n_cautions = int(bool(cautions) and take(cautions[0], cautions[0] < HEIGHT / 10))
     shown = set()
+    if sum(map(_entry_height, page.entries)) > room:
+        room -= HEADING  # for the line that says how many more there are
     for entry in sorted(page.entries, key=lambda entry: entry.priority):
         if not take(_entry_height(entry), anyway=entry.is_essential):
             break
@@ -98,10 +100,10 @@ def _fixed_height(page: PageOne, cover: dict[str, Any]) -> float:
         _height(cover["title"], WIDTH / BOLD, 17)
         + _height(f"Model: {cover['model']} · {page.data} · 2000-01-01", size=SMALL)
         + _height(cover["intended_use"] and f"Intended use: {cover['intended_use']}", size=SMALL),
-        _height(f"UNSETTLED WW {page.summary}", (WIDTH - 26) / BOLD, 11.5) + 14,
+        _height(f"{page.status.upper()} -- {page.summary}", (WIDTH - 26) / BOLD, 11.5) + 14,
         _height(f"For everybody. {page.everybody}", WIDTH / 1.02),
-        HEADING + 2 * TYPE if page.entries else 0,  # with the line on further problems
-        2 * SMALL * LEADING,  # the pointer to later sheets
+        HEADING if page.entries else 0,
+        2 * SMALL * LEADING,  # the pointers to later sheets
     ]
     if page.decision:
         parts.append(HEADING + 12 + _list_height(page.decision.values(), WIDTH - LABEL - 20))
@@ -122,9 +124,9 @@ def _entry_height(entry: Entry) -> float:
         + _height(problem.certainty, width, SMALL)
     )
     labels = [problem.measure, *(bar.label for bar in problem.bars)] if problem.bars else []
-    picture = sum(_height(label, PICTURE / BOLD, SMALL) for label in labels)
-    action = _height(f"What to do: {problem.action} {entry.evidence}", (WIDTH - 20) / 1.02)
-    return max(words, picture + 12 * len(problem.bars)) + action + 14
+    picture = sum(_height(label, PICTURE, SMALL) for label in labels)
+    action = _height(f"What to do: {problem.action} {entry.evidence}", WIDTH - 24)
+    return max(words, picture + 10.5 * len(problem.bars)) + action + 14
 
 
 def _signing_height(signers: list[str]) -> float:

@@ -62,7 +62,7 @@ def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str
     findings = audit.findings()
     entries = list(_entries(audit, sections, letters))
     decisions = {section.key: made for section in sections if (made := section.decision(audit))}
-    labels = ("Best option", "Its cost", "Who loses", "Otherwise")
+    labels = ("Best option", "Its cost", "Who loses", "Still open")
     decision = zip(labels, next(iter(decisions.values()), ()), strict=False)
     is_told = {*decisions, *(entry.section for entry in entries)}
     briefs = [(part.title, part.brief(audit)) for part in sections if part.key not in is_told]
@@ -162,6 +162,9 @@ def for_everybody(audit: Workspace) -> str:
         return f"{rows}, so it cannot say how many would be {words.flagged}.{_unit(audit)}"
 
     flagged, cases = study.flagged, cohort.truth
+    for among, were in ((flagged, words.flagged), (~flagged, words.not_flagged)):
+        if 0 < people.count(among) < audit.plan.min_cell:  # even a share would give the count
+            return f"Fewer than {words.count(audit.plan.min_cell)} were {were}."
     counts = f" ({people.count(flagged):,} of {people.total:,})" * (not people.is_weighted)
     first = f"{percent(people.mean(flagged))} of {words.people} were {words.flagged}{counts}."
     side = flag_of_known_outcomes(study)

@@ -111,6 +111,12 @@ def test_no_share_caught_is_given_where_it_cannot_be_counted(outcomes, changes, 
     assert expected in said and "caught" not in said
 
 
+def test_a_small_number_flagged_is_not_given():
+    audit = audit_of(from_counts(a=(3, 97, 2, 198)))
+    assert page_one.for_everybody(audit) == "Fewer than 11 people were flagged."
+    assert "(5 of 300)" in page_one.for_everybody(audit.with_plan(audit.plan.but(min_cell=0)))
+
+
 def with_problems(monkeypatch, findings, changes):
     """Sections that hold only rows, for groups of these names."""
 
