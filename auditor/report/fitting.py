@@ -112,7 +112,7 @@ def _fixed_height(page: PageOne, cover: dict[str, Any]) -> float:
         for lines in (page.doubts, page.steps, page.briefs)
         if lines
     ]
-    return sum(part + GAP for part in parts if part)
+    return sum(part + GAP for part in parts if part) - GAP
 
 
 def _entry_height(entry: Entry) -> float:
@@ -140,9 +140,8 @@ def _table_height(table: Markup) -> float:
     questions = max([2, *map(len, rows)]) - 1
 
     def cell_height(cell: str) -> float:
-        width = (
-            0.12 if 'scope="row"' in cell and "colspan" not in cell else 0.88 / questions
-        ) * WIDTH
+        is_narrow = 'scope="row"' in cell and (questions == 1 or "colspan" not in cell)
+        width = WIDTH * (0.12 if is_narrow else 0.88 / questions)
         return _height(Markup(cell.replace("<br>", ". ")).striptags(), (width - 9) / 1.03, SMALL)
 
     lines = sum(max(map(cell_height, row), default=0) + 5 for row in rows)
