@@ -26,10 +26,12 @@ from auditor.findings.judge import Judgement
 from auditor.findings.section import scorecard_table
 from auditor.metrics import FNR
 from auditor.monitoring.judge import Changes
-from auditor.report import document, page_one
+from auditor.report import document
+from auditor.report.contents import SECTIONS
 from auditor.report.workbook import workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
+CELL = ["feature", "question", "status"]
 ENTRY = ["rank", "feature", "kind", "status"]
 
 
@@ -132,7 +134,9 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
 
     sheets = sheets_of(book.read_bytes())
     about, listed = dict(sheets["About"].to_numpy()), sheets["Findings"]
-    assert about["Status"] == found.status and sheets["Scorecard"].to_numpy().tolist() == card
+    assert about["Status"] == found.status and sheets["Scorecard"][CELL].equals(
+        found.scorecard[CELL]
+    )
     assert listed[ENTRY].to_numpy().tolist() == entries
     is_whole = ~listed.get("is_withheld", pd.Series(False, listed.index)).astype(bool)
     assert listed.estimate[is_whole].tolist() == pytest.approx(
@@ -145,10 +149,11 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
 
     page = report.read_text("utf-8")
     assert f'<span class="status">{found.status}</span>' in page
-    assert scorecard_table(found.scorecard) in page
+    shown = sheets["Scorecard"].fillna({"answer": ""})
+    assert scorecard_table(shown, with_answers=True) in page
+    assert (shown.answer.eq(found.scorecard.answer) | shown.answer.str.contains("withheld")).all()
     assert not re.search(r"Not in this report: [^.]*\. (?!It needs)|\bnan\b|&lt;NA", page)
-    page = unescape(page[page.index("<h2>Findings") :])
-    assert about["Headline"] in page
+    page = unescape(page[page.index('<h2 id="findings">') :])
     page = re.sub("<span class='sa-interval'>|</span>", "", page)
     for sentence in listed.sentence:  # each after the one before
         page = page[page.index(sentence) :]
@@ -219,7 +224,9 @@ def test_who_has_no_score_does_not_count_a_few_who_are_left_out_otherwise(blank,
     scores = [{"column": name, "threshold": {"value": 0.3}} for name in "sr"]
     audit = audit_of(frame, "a", drop_incomplete=True, scores=scores)
     first = shareable(audit).findings().table.iloc[0]
-    assert first.kind == "unscored" and "23% have no score" in first.sentence
+    assert first.kind == "unscored" and re.search(
+        r"23% of .* no score|no score \(23%", first.sentence
+    )
     assert pd.notna(first.n) == pd.notna(first.estimate) == is_given
 
 
@@ -247,13 +254,18 @@ def test_two_small_races_are_pooled_and_the_headline_is_the_screens(spare):
     frame["age"] = np.where(frame.index % np.where(frame.s > 0.5, 4, 3) == 0, "young", "old")
     audit = audit_of(frame, ["g", "age"], outcome=None, flag_means="opportunity")
     found, shared = audit.findings(), shareable(audit)
-    assert "g = Black" in found.headline and "an impact ratio of 0.52" in found.headline
-    assert shared.findings().headline == found.headline
-    assert found.headline in unescape(document.render(audit))
+    for headline in (found.headline, shared.findings().headline):
+        assert re.search("whose g is Black.* 79% for people whose g is White.* 0.52", headline)
+    assert (shared.findings().headline == found.headline) == bool(spare)
+    assert ("1,520" in shared.findings().headline) == bool(spare)
+    assert shared.findings().table.sentence[0] in unescape(document.render(audit))
     first = shared.findings().table.iloc[0]
     assert (first.n, first.is_withheld) == (3700, not spare)
     assert (shared.pools[0].members[-1] == "White") == (not spare)
-    assert page_one.chart(shared)["layer"][0]["data"].label[0] == "1. g = Black"
+    problem = SECTIONS["findings"].problems(shared)[0]
+    assert problem.group == "People whose g is Black"
+    assert [bar.text for bar in problem.bars] == ["41%", "79%"]
+    assert ("about" in problem.harm) == ("interval" in problem.certainty) == bool(spare)
 
 
 @pytest.mark.parametrize(("white", "is_told"), [((1975, 525), True), ((71, 19), False)])
@@ -277,6 +289,13 @@ def test_rounded_rates_are_given_only_where_they_hide_who_shares_the_pool(white,
     assert (first.reference_estimate == 0.79) == is_told
 
 
+def test_a_rounded_rate_has_no_more_digits_than_the_complement_that_is_told():
+    frame = hired(White=(500, 2000), Black=(3540, 160), Asian=(2, 1))
+    first = shareable(audit_of(frame, outcome=None, flag_means="penalty")).findings().table.iloc[0]
+    assert first.sentence.startswith("96% of people whose g is Black were flagged")
+    assert first.level_estimate == 0.04
+
+
 def test_a_large_level_keeps_its_finding_and_its_mark_where_it_must_be_pooled():
     audit = audit_of(from_counts(F=BAD, M=GOOD, Unknown=TINY))
     found, shared = audit.findings().table, shareable(audit)
@@ -297,12 +316,17 @@ def test_a_concern_in_a_small_group_keeps_its_place_and_loses_its_name():
     exact, shared = audit.findings(), shareable(audit)
     found = shared.findings()
     assert set(exact.table.level) == {"rare"} and set(found.table.level) == {WITHHELD}
-    assert found.table[ENTRY].equals(exact.table[ENTRY]) and found.scorecard.equals(exact.scorecard)
+    assert found.table[ENTRY].equals(exact.table[ENTRY])
+    assert found.scorecard[CELL].equals(exact.scorecard[CELL])
+    assert "rare: " in exact.scorecard.to_csv() and "rare" not in found.scorecard.to_csv()
+    (problem,) = SECTIONS["findings"].problems(shared)
+    assert not re.search(r"rare|\d", " ".join(problem[:5])) and not problem.bars
     assert found.table.select_dtypes("number").drop(columns="rank").isna().all(axis=None)
-    assert found.headline.startswith("In a withheld group of g, there is a concern")
+    assert found.headline.startswith("There is a concern for people in a withheld group of g")
     assert shared.options().table.empty and len(shared.options().summary) == len(exact.table)
     page = unescape(document.render(audit))
-    assert found.headline in page and "g = rare" not in page and "no concern to close" not in page
+    assert found.table.sentence[0] in page and "no concern to close" not in page
+    assert not re.search("g = rare|g is rare|rare: ", page)
     assert "Pooled figures may not show the concern in g" in page
     assert "figures are withheld for finding 1" in page[: page.index("</section>")]
 
@@ -319,7 +343,7 @@ def test_hidden_cells_change_no_status(missed, status):
     found, shared = audit.findings(), shareable(audit)
     assert shared.hidden_cells and not shared.pools
     assert shared.findings().status == found.status == status
-    assert shared.findings().scorecard.equals(found.scorecard)
+    assert shared.findings().scorecard[CELL].equals(found.scorecard[CELL])
     assert f'<span class="status">{status}</span>' in document.render(audit)
 
 
@@ -350,7 +374,7 @@ def test_changes_over_time_are_the_analysts_own():
     listed, keys = sheets_of(workbook(audit))["Changes"], ["rank", "feature", "kind", "is_worse"]
     assert listed[keys].to_numpy().tolist() == exact.changes[keys].to_numpy().tolist()
     assert listed.is_withheld.any() and listed.estimate[listed.is_withheld].isna().all()
-    assert "<h2>Over time</h2>" in document.render(audit)
+    assert '<h2 id="over_time">' in document.render(audit)
 
 
 def test_a_report_with_no_figures_still_has_the_scorecard_and_the_findings():
@@ -359,4 +383,6 @@ def test_a_report_with_no_figures_still_has_the_scorecard_and_the_findings():
     audit = audit_of(frame, flag_means="opportunity")
     page = document.render(audit)
     assert scorecard_table(audit.findings().scorecard) in page
-    assert "Selected less" in page and "g = b" not in page
+    assert "less often</td>" in page and not re.search(
+        "g = b|g is b|b: |25%", page.split("<body>")[1]
+    )

@@ -56,7 +56,8 @@ TRADE = from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))
 def test_the_use_decides_who_is_harmed(use, concerns, noted):
     result = findings(TRADE, use)
     assert (listed(result), listed(result, "noted"), result.status) == (concerns, noted, "concern")
-    assert result.table.group[0] in result.headline and result.table.status.is_monotonic_increasing
+    assert f"whose g is {result.table.level[0]} " in result.headline
+    assert result.table.status.is_monotonic_increasing
     selection = "concern" if use in ("opportunity", "penalty") else "not_applicable"
     of_scores = {MEANING: "not_applicable", RANKING: "clear"}
     assert card(result) == {SELECTION: selection, ERRORS: "concern", **of_scores}
@@ -65,7 +66,8 @@ def test_the_use_decides_who_is_harmed(use, concerns, noted):
 def test_a_noted_gap_is_no_reason_to_fail():
     result = findings(from_counts(a=(8000, 2000, 1600, 8400), b=(8000, 2000, 1000, 9000)), "help")
     assert result.status == "clear" and listed(result, "noted") == {("a", "false_alarms")}
-    assert "noted that where g = a" in result.headline and "No concern" in result.headline
+    assert re.search("is noted: .*whose g is a", result.headline)
+    assert "No concern" in result.headline
     assert card(result)[ERRORS] == "noted"
 
 
@@ -108,7 +110,7 @@ def test_four_fifths_needs_no_outcome(selected, best, n, status):
     )
     result = findings(frame, "opportunity")
     assert result.status == status and card(result, "overall") == {WORKS: "not_applicable"}
-    assert ("allow an impact ratio as low as 0.41" in result.headline) == (selected == 14)
+    assert ("could have an impact ratio as low as 0.41" in result.headline) == (selected == 14)
     assert findings(frame.assign(s=1 - frame.s), "penalty").status == status
 
 
@@ -117,7 +119,7 @@ def test_with_no_outcome_the_use_is_asked_for_and_help_settles_nothing():
     with pytest.raises(ValueError, match="flag_means"):
         findings(frame)
     result = findings(frame, "help")
-    assert result.status == "unsettled" and "for want of outcomes" in result.headline
+    assert result.status == "unsettled" and "no outcomes are known" in result.headline
 
 
 def test_a_lucky_small_benchmark_hides_no_gap():
@@ -174,7 +176,7 @@ def test_the_well_calibrated_side_is_not_called_faulty(use):
     frame = cohort(20_000, levels="aaab")
     result = findings(shifted(frame, frame.g == "b", -0.9), use)
     assert set(result.table.level) == {"b"}
-    assert "Scores run lower here" in " ".join(result.table.sentence)
+    assert "they run too low for this group" in " ".join(result.table.sentence)
     assert result.groups.set_index("level").explained_by["a"] in ("g = b", "")
 
 
@@ -184,7 +186,7 @@ def test_under_a_penalty_it_is_still_harmed_and_told_why():
     row = table.set_index(["level", "kind"]).loc["a", "false_alarms"]
     assert (
         row.status == "concern"
-        and "about right on average, but the others' run lower" in row.sentence
+        and "about right on average, but those of other people run lower" in row.sentence
     )
 
 
@@ -209,7 +211,7 @@ def test_why_a_group_is_missed_more():
 def test_a_threshold_by_protected_group_is_never_advised_and_is_warned_of(use):
     frame = cohort(9000)
     result = findings(shifted(frame, frame.g == "a", 1 if use == "penalty" else -1), use)
-    assert "Recalibrating" in result.table.advice[0] and "threshold" not in result.table.advice[0]
+    assert "Recalibrate" in result.table.advice[0] and "threshold" not in result.table.advice[0]
     by_level = ConditionalThreshold("g", {"a": 0.1, "b": 0.3, "c": 0.3})
     set_by_hand = findings(frame, use, by_level)
     assert "generally unlawful" in set_by_hand.cautions[0] and set_by_hand.status == "concern"
@@ -229,7 +231,7 @@ def test_a_level_stands_and_a_part_of_it_that_is_far_worse_is_named_beneath_it()
     assert result.table[["rank", "level"]].to_numpy().tolist() == [[1, "b"], [1, "b × m"]]
     assert (
         result.table.estimate.tolist() == pytest.approx([0.5, 0.3])
-        and "other" not in result.headline
+        and "also" not in result.headline
     )
     alike = findings(selections(rates | {"bf": 0.18}), "opportunity", by=by)
     assert alike.table.level.tolist() == ["b"] and card(alike, "h")[SELECTION] != "concern"
@@ -243,7 +245,7 @@ def test_two_causes_that_meet_are_no_third_entry():
     }
     result = findings(selections(rates), "opportunity", by={"g": {}, "h": {}})
     assert sorted(result.table.drop_duplicates("rank").level) == ["b", "z"]
-    assert "also a concern where h = z" in result.headline
+    assert "also a concern for people whose h is z" in result.headline
 
 
 def test_context_is_compared_within_and_never_judged_on_selection():
@@ -259,8 +261,8 @@ def test_context_is_compared_within_and_never_judged_on_selection():
         (lambda s: s * 0 + 0.4, 0.3, "the same score"),
         (lambda s: 1 - s, 0.7, "reversed"),
         (lambda s: s.to_numpy()[::-1], 0.3, "no better than chance"),
-        (lambda s: s, 2, "flags nobody"),
-        (lambda s: s, 0, "flags everybody"),
+        (lambda s: s, 2, "No people were flagged"),
+        (lambda s: s, 0, "All people were flagged"),
     ],
 )
 def test_a_model_that_does_not_work_comes_first(change, threshold, words):
@@ -347,7 +349,13 @@ def test_every_sentence_is_true_and_the_parts_agree(groups, use):
         )
         assert row.people == pytest.approx(abs(gap) * len(group), abs=0.51) and len(group) >= 10
         printed = [float(share) / 100 for share in re.findall(r"([\d.]+)%", row.sentence)[:2]]
-        if re.search("catches|spares|unfavourable", row.sentence):
+        whole, part = (int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*", row.sentence)[:2])
+        whole, part = (whole, part) if row.kind == "selected_less" else (part, whole)
+        is_complement = bool(re.search("caught|avoided", row.sentence))
+        if row.kind == "selected_less":
+            is_complement = ("not flagged (" in row.sentence) != (use == "penalty")
+        assert (whole, whole - part if is_complement else part) == (len(group), group.sum())
+        if is_complement:
             printed = [1 - share for share in printed]
         assert printed == pytest.approx([group.mean(), other.mean()], abs=0.0051)
         ends = [float(end) for end in re.search(r"(-?[\d.]+) to ([\d.]+)\)", row.sentence).groups()]
@@ -365,7 +373,7 @@ def test_every_sentence_is_true_and_the_parts_agree(groups, use):
         (result.status == "concern") == has_concern == (result.scorecard.status == "concern").any()
     )
     assert (
-        has_concern != result.headline.startswith("No ")
+        has_concern != result.headline.startswith(("No concern", "No groups"))
         and result.table["rank"].is_monotonic_increasing
     )
     assert result.groups.group.is_unique and set(result.groups.level) == set(groups)
@@ -411,7 +419,7 @@ def test_where_a_lower_score_is_positive_scores_that_were_raised_run_too_high():
     auditor.add_feature("g")
     sentences = " ".join(auditor.findings("s").table.query("level == 'a'").sentence)
     assert (
-        "scores run too high" in sentences
-        and "Scores run higher" in sentences
+        "Scores run too high" in sentences
+        and "they run too high" in sentences
         and " low" not in sentences
     )

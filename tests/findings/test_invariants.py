@@ -170,7 +170,7 @@ def test_every_figure_can_be_recounted(case):
         assert [row.level_estimate, row.reference_estimate] == pytest.approx(list(expected))
         if row.why == "base_rate":
             rate, others = (np.average(rows.y, weights=rows.n) for rows in sides)
-            assert not sentence or ("lower base rate" in sentence) == (rate < others)
+            assert not sentence or ("lower recorded rate" in sentence) == (rate < others)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from scipy.special import expit, ndtri
 
 from auditor import Audit, Plan, load_table
 from auditor.evaluation import text as sentences
+from auditor.text import rough
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
 
@@ -63,44 +64,48 @@ SENTENCES = [
         from_counts(a=(600, 400, 20, 980), b=(1600, 400, 20, 1980)),
         None,
         [
-            "Where g = a, the model misses 40% of cases, against 20% elsewhere (20 points more; 17 "
-            "to 24): about 200 more missed cases.",
-            "Where g = a, cases are ranked less well: sensitivity less the false positive rate is "
-            "0.58, against 0.79 elsewhere (0.21 lower; 0.16 to 0.26).",
+            "The model missed 400 of 1,000 cases among people whose g is a (40%, against 20% for "
+            "other people): about 200 more than at their rate. The gap is 20 points (95% "
+            "confidence interval 17 to 24).",
+            "The model ranks people whose g is a less well: Youden's index (sensitivity less the "
+            "false alarm rate) is 0.58, against 0.79 for other people. The gap is 0.21 (95% "
+            "confidence interval 0.16 to 0.26).",
         ],
     ),
     (
         from_counts(a=(80, 20, 400, 9600), b=(80, 20, 100, 9900)),
         "help",
         [
-            "Where g = a, the model flags 4.0% of non-cases, against 1.0% elsewhere (3.0 points "
-            "more; 2.6 to 3.4): about 300 more false alarms."
+            "Among people whose g is a, the model raised a false alarm for 400 of 10,000 non-cases "
+            "(4.0%, against 1.0% for other people): about 300 more than at their rate. The gap is "
+            "3.0 points (95% confidence interval 2.6 to 3.4)."
         ],
     ),
     (
         from_counts(a=(76, 924, 0, 0), b=(172, 828, 0, 0)).drop(columns="y"),
         "opportunity",
         [
-            "Where g = a, 7.6% get the favourable decision, against 17% for b: an impact ratio of "
-            "0.44 (0.34 to 0.57). At the higher rate, about 96 more people would."
+            "Of 1,000 people whose g is a, 76 were flagged (7.6%, against 17% for people whose g "
+            "is b, the highest rate of any sizeable group): about 96 fewer than at their rate. The "
+            "impact ratio is 0.44 (95% confidence interval 0.34 to 0.57), below four fifths."
         ],
     ),
     (
         from_counts(a=(500, 500, 500, 500), b=(500, 500, 500, 500)),
         "help",
         [
-            "The model is no better than chance at telling cases from non-cases "
-            "(50% of the flagged are cases, against 50% of the others; a difference of -3.1 to 3.1 "
-            "points)."
+            "The model is no better than chance at telling cases from non-cases. The rate of cases "
+            "is 50% among those who were flagged, against 50% among the rest: a gap of 0.0 points "
+            "(95% confidence interval -3.1 to 3.1)."
         ],
     ),
     (
         from_counts(a=(5150, 4850, 4850, 5150), b=(5150, 4850, 4850, 5150)),
         "help",
         [
-            "The model is hardly better than chance at telling cases from non-cases "
-            "(52% of the flagged are cases, against 48% of the others; a difference of 2.0 to 4.0 "
-            "points)."
+            "The model is hardly better than chance at telling cases from non-cases. The rate of "
+            "cases is 52% among those who were flagged, against 48% among the rest: a gap of 3.0 "
+            "points (95% confidence interval 2.0 to 4.0)."
         ],
     ),
 ]
@@ -114,10 +119,10 @@ def test_sentences_of_decisions(frame, use, expected):
 @pytest.mark.parametrize(
     ("shift", "use", "kind", "words"),
     [
-        (-1, "help", "under_scored", "scores run too low: "),
-        (-1, "help", "missed_more", "Scores run lower here than outcomes warrant."),
-        (1, "penalty", "over_scored", "scores run too high: "),
-        (1, "penalty", "false_alarms", "Scores run higher here than outcomes warrant."),
+        (-1, "help", "under_scored", "Scores run too low for people whose g is a: "),
+        (-1, "help", "missed_more", "they run too low for this group."),
+        (1, "penalty", "over_scored", "Scores run too high for people whose g is a: "),
+        (1, "penalty", "false_alarms", "they run too high for this group."),
     ],
 )
 def test_shifted_scores(shift, use, kind, words):
@@ -130,25 +135,28 @@ def test_shifted_scores(shift, use, kind, words):
         assert row.estimate == pytest.approx(row.level_estimate / row.reference_estimate)
         group = even(3000, shift)
         assert row.people == pytest.approx(abs(group.y.sum() - group.s.sum()), rel=0.3)
-        assert f"(ratio {row.estimate:.2f}; {row.lower:.2f} to {row.upper:.2f})." in row.sentence
+        interval = f"95% confidence interval {row.lower:.2f} to {row.upper:.2f}"
+        assert f"is {row.estimate:.2f} ({interval})." in row.sentence
+        assert f"about {rough(row.people)} {'more' if shift < 0 else 'fewer'} cases" in row.sentence
 
 
 def test_base_rates_are_told_from_faults_and_narrow_scores_are_no_excuse():
     result = findings(groups(a=even(6000, mean=-2), b=even(6000)), None)
     by_kind = dict(zip(result.table.kind, result.table.sentence, strict=True))
-    assert "a consequence of one threshold" in result.headline
+    assert "recorded rate of cases" in result.headline and "fault" not in result.headline
     assert set(by_kind) == {"missed_more", "false_alarms"} and "policy" in result.table.advice[0]
     assert by_kind["missed_more"].endswith(
-        "This follows a lower base rate: 17% of the group are cases."
+        "This reflects a lower recorded rate of cases in this group (17%)."
     )
     assert by_kind["false_alarms"].endswith(
-        "This follows a higher base rate: 31% of the group are cases."
+        "This reflects a higher recorded rate of cases in this group (31%)."
     )
     table = findings(groups(a=even(6000, mean=-0.82, spread=0.5), b=even(6000))).table
     row = table.set_index("kind").loc["ranked_worse"]
     assert row.status == "concern" and row.sentence == (
-        f"Where g = a, cases are ranked less well: AUROC is 0.63, against 0.77 elsewhere "
-        f"(0.14 lower; {-row.upper:.2f} to {-row.lower:.2f})."
+        "The model ranks people whose g is a less well: AUROC (discrimination) is 0.63, against "
+        "0.77 for other people. The gap is 0.14 "
+        f"(95% confidence interval {-row.upper:.2f} to {-row.lower:.2f})."
     )
 
 
@@ -157,7 +165,7 @@ def test_errors_of_context_are_only_noted_unless_its_scores_or_its_threshold_dif
     assert findings(graded).status == "concern"
     result = findings(graded, context="g")
     assert result.status == "unsettled" and set(result.table.status) == {"noted"}
-    assert "noted" in set(result.scorecard.status) and "the model misses" in result.headline
+    assert "noted" in set(result.scorecard.status) and "the model missed" in result.headline
     for fault in (even(8000, -1, -2.2), even(8000, 0, -2.2, 0.4)):
         rows = concerns(pd.concat([fault.assign(g="a"), graded.query("g != 'a'")]), context="g")
         assert "missed_more" in set(rows.kind[rows.level == "a"])
@@ -192,7 +200,7 @@ def test_a_gap_in_one_context_is_named_with_it():
     only = concerns(misses(**same | {"az": 0.45}), context="h").query("feature != 'h'")
     assert (
         only.group.tolist() == ["g = a and h = z"]
-        and "others in the same context" in only.sentence.iloc[0]
+        and "other people whose h is z" in only.sentence.iloc[0]
     )
     rows = concerns(misses(**same | {"ax": 0.25, "ay": 0.45, "az": 0.35}), context="h")
     assert rows.query("feature != 'h'").group.tolist() == ["g = a"]
@@ -217,12 +225,12 @@ CLEAR = from_counts(a=(4000, 1000, 1000, 4000), b=(4000, 1000, 1000, 4000))
 @pytest.mark.parametrize(
     ("frame", "use", "headline"),
     [
-        (CLEAR, None, "No concern: for all 2 groups, any gap that would be one is surely small."),
+        (CLEAR, None, "No concern: for all 2 groups, the data rule out a large gap."),
         (
             CLEAR.drop(columns="y"),
             "penalty",
-            "No concern in who gets the favourable decision: for all 2 groups, any gap that would "
-            "be one is surely small.",
+            "No concern in which people were flagged: for all 2 groups, the data rule out a large "
+            "gap.",
         ),
         (
             pd.concat([CLEAR, from_counts(c=(0, 3, 0, 0))]),
@@ -233,21 +241,22 @@ CLEAR = from_counts(a=(4000, 1000, 1000, 4000), b=(4000, 1000, 1000, 4000))
         (
             pd.concat([CLEAR, from_counts(c=(14, 6, 4, 16))]),
             "help",
-            "No concern is proven, but the data cannot rule one out for 1 of 3 groups: where "
-            "g = c, they allow a miss rate up to 32 points higher.",
+            "No concern is proven, but the data cannot rule one out for 1 of 3 groups. People "
+            "whose g is c could have a miss rate up to 32 points higher.",
         ),
         (
             CLEAR.assign(g="a"),
             "help",
-            "No groups could be judged, for want of a feature with two levels.",
+            "No groups could be judged, since no feature has two groups to compare.",
         ),
         (
             from_counts(
                 a=(600, 400, 9, 90), b=(650, 350, 9, 90), c=(700, 300, 9, 90), d=(900, 100, 9, 90)
             ),
             "help",
-            "Where g = a, the model misses 40% of cases, against 10% for d. "
-            "2 other groups have a concern too.",
+            "The model missed 400 of 1,000 cases among people whose g is a (40%, against 10% for "
+            "people whose g is d): about 300 more than at their rate. There are also concerns for "
+            "people whose g is b, and for people whose g is c.",
         ),
     ],
 )
@@ -257,7 +266,7 @@ def test_headlines(frame, use, headline):
 
 def test_with_no_threshold_the_headline_says_what_was_not_judged():
     result = findings(groups(a=even(9000), b=even(9000)), threshold=None)
-    assert result.status == "clear" and result.headline.endswith("for want of a threshold.")
+    assert result.status == "clear" and result.headline.endswith("since no threshold is set.")
 
 
 @pytest.mark.parametrize(

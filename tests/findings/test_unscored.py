@@ -37,14 +37,15 @@ def test_it_is_a_concern_under_every_use_with_the_plain_shares(settings, blank):
     assert (row.level_estimate, row.reference_estimate) == pytest.approx(
         (lacks[is_a].mean(), lacks[~is_a].mean())
     )
-    ending = f"Of those with no score, {frame.y[lacks & is_a].sum()} were cases."
+    assert f"Of {is_a.sum():,} people whose g is a, {lacks[is_a].sum():,} had no" in row.sentence
+    ending = f"Those with no score account for {frame.y[lacks & is_a].sum()} cases."
     assert row.sentence.endswith(ending) == ("outcome" not in settings)
 
 
 def test_a_level_in_which_nobody_has_a_score_is_named_and_can_be_followed_up():
     audit = findings_of(lacking(1)[0], drop_incomplete=True, flag_means="help")
     result = audit.findings()
-    assert result.headline.startswith("Where g = a, 100% have no score")
+    assert "whose g is a, " in result.headline and "had no score (100%" in result.headline
     assert section.chart(audit, result.table) and list(section.closer_look(audit, result.table))
     assert "No threshold reaches" in audit.options().summary.sentence[0]
     assert "have no score" in render(audit)
@@ -90,7 +91,11 @@ def test_blanks_that_fall_on_one_groups_cases_are_a_concern_however_rare_cases_a
     result = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True).findings()
     (row,) = result.table.query("kind == 'unscored'").itertuples()
     assert row.level_estimate == pytest.approx(lacks[(frame.g == "a") & (frame.y == 1)].mean())
-    assert f"{row.level_estimate:.0%} of cases have no score" in row.sentence
+    cases = lacks[(frame.g == "a") & (frame.y == 1)]
+    assert row.sentence.startswith(
+        f"Of {len(cases):,} cases among people whose g is a, {cases.sum():,} had no score "
+        f"({row.level_estimate:.0%}"
+    )
 
 
 def test_a_shared_report_gives_no_share_of_cases_that_a_few_others_make_up():
@@ -102,5 +107,5 @@ def test_a_shared_report_gives_no_share_of_cases_that_a_few_others_make_up():
     audit = findings_of(frame.assign(s=frame.s.mask(lacks)), drop_incomplete=True)
     tables = (version.findings().table for version in (audit, shareable(audit)))
     whole, shared = (table.query("kind == 'unscored'").iloc[0] for table in tables)
-    assert whole.scores == "cases" and "of cases have no score" in whole.sentence
+    assert whole.scores == "cases" and " cases among " in whole.sentence
     assert shared.status == "concern" and "%" not in shared.sentence

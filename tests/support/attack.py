@@ -100,12 +100,16 @@ class Attack:
             for line in (
                 dict(zip(heads, cells, strict=True)) for cells in lines if len(cells) == len(heads)
             ):
-                counts = {"N": "n", "Events": "n_pos", "Neg.": "n_neg"}.items()
+                counts = {"N": "n", "Cases": "n_pos", "Non-cases": "n_neg"}.items()
                 printed += [
                     (line["Group"], count, line[head]) for head, count in counts if head in line
                 ]
+        group = r"people (whose \w is \w+(?: and whose \w is \w+)*)"
+        sentences = {"n": rf"Of ([\d,]+) {group}", "n_pos": rf"of ([\d,]+) cases among {group}"}
+        for count, sentence in sentences.items():
+            printed += [(name, count, value) for value, name in re.findall(sentence, page)]
         for svg in re.findall('base64,(.*?)"', page):
-            labels = r"Level: (.*?);[^\"]*?N: ([\d,]+); Events: ([\d,]+)"
+            labels = r"Group: ([^;]*);[^\"]*?N: ([\d,]+); Of them: ([\d,]+)"
             for name, n, events in re.findall(labels, base64.b64decode(svg).decode()):
                 printed += [(name, "n", n), (name, "n_pos", events)]
         for name, count, value in printed:
@@ -141,7 +145,7 @@ class Attack:
             parts = [audited]
             if row.kind == "unscored":
                 parts, counts = [audited, ~audited], ["n"]
-                if re.search(r"\d (were cases|was a case)", row.sentence):
+                if re.search(r"account for \d", row.sentence):
                     self._know(inside & ~audited & self.among("n_pos"))
             for side, part, count in product((inside, other), parts, counts):
                 self._know(side & part & self.among(count))
