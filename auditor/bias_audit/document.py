@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ TITLES = {
     BOTH: "Intersectional categories",
 }
 UNKNOWN = {SEX: "sex", RACE: "race/ethnicity", BOTH: "sex or race/ethnicity"}
+NO_RATIO = "There is no impact ratio to compare: that takes two categories, and a rate above 0."
+FEW = 30  # applicants in a category, under which one more or fewer selected moves its rate 3 points
 # A column's name is plain if it has only these words and fillers. "recruiter_gender" is not.
 NAMES = {
     "sex": {"sex", "gender"},
@@ -53,6 +56,13 @@ class CategoryTable(NamedTuple):
     notes: list[str]
 
 
+class Opening(NamedTuple):
+    """The lowest impact ratios, with which the summary starts."""
+
+    sentence: str
+    table: Markup
+
+
 def render(audit: Workspace) -> str:
     """One HTML file. It shows exact counts, whatever the plan's `min_cell`."""
     audit = _whole_sample(audit)
@@ -70,6 +80,7 @@ def render(audit: Workspace) -> str:
         question=question,
         measure=_measure(audit, question, facts),
         unknown={name: levels for name, levels in facts["unknown"].items() if levels},
+        opening=_opening(audit, question, facts),
         sections=category_tables(audit),
         omissions=omissions(audit),
         version=__version__,
@@ -158,6 +169,53 @@ def columns(audit: Workspace) -> dict[str, str]:
     return {role: name for role, name in by_role.items() if name is not None} | planned
 
 
+def _opening(audit: Workspace, question: Categories, facts: dict[str, Any]) -> Opening:
+    """The lowest ratio of all in a sentence, and each table's lowest in a line."""
+    tables = [rows for _, rows in audit.ask(question).groupby("table", sort=False)]
+    tables = [rows for rows in tables if rows["impact_ratio"].count() > 1]
+    if not tables:
+        return Opening(NO_RATIO, Markup())
+    tables = [rows for rows in tables if rows["impact_ratio"].min() < 1]
+    if not tables:
+        return Opening("Every impact ratio is 1.", Markup())
+    ranked = (rows.dropna(subset="impact_ratio").to_dict("records") for rows in tables)
+    ratio = itemgetter("impact_ratio")
+    ends = [(min(rows, key=ratio), max(rows, key=ratio)) for rows in ranked]
+    ends.sort(key=lambda pair: pair[0]["impact_ratio"])
+    side = "above" if facts["higher_is_better"] else "below"
+    fared = f"scored {side} the median" if question.above_median else "were selected"
+    rate = "scoring rate" if question.above_median else "selection rate"
+
+    def counts(row: Mapping[Any, Any]) -> str:
+        """Under weights, a rate is not one count over the other."""
+        if audit.plan.weight:
+            return f"{row['rate']:.1%} (weighted, of {row['n']:,} sampled)"
+        return f"{row['favoured']:,} of {row['n']:,} ({row['rate']:.1%})"
+
+    low, high = ends[0]
+    sentence = (
+        f"The lowest impact ratio is {low['impact_ratio']:.3f}. Of the applicants in the category "
+        f"{low['category']}, {counts(low)} {fared}, against {counts(high)} in {high['category']}, "
+        f"which has the highest {rate} in the same table."
+    )
+    if min(low["n"], high["n"]) < FEW:
+        sentence += " With so few applicants, this ratio can move a long way by chance."
+    heads = ["Table", "Lowest category", f"Its {rate}", "Highest category", f"Its {rate}"]
+    lines = [
+        [
+            TITLES[low["table"]].removesuffix(" categories"),
+            *(cell for row in (low, high) for cell in (row["category"], counts(row))),
+            f"{low['impact_ratio']:.3f}",
+        ]
+        for low, high in ends
+    ]
+    numeric = [False, False, True, False, True, True]
+    table = html.render(
+        "plain_table.html", heads=[*heads, "Impact ratio"], rows=lines, numeric=numeric, wrap=True
+    )
+    return Opening(sentence, table)
+
+
 def _whole_sample(audit: Workspace) -> Workspace:
     """Rows that tuned the threshold are applicants too."""
     return audit.with_plan(audit.plan.but(tune_on=None))
@@ -165,12 +223,14 @@ def _whole_sample(audit: Workspace) -> Workspace:
 
 def _measure(audit: Workspace, question: Categories, facts: dict[str, Any]) -> str:
     """In words, who counts as selected, or what the scoring rate is."""
-    score = audit.plan.score
+    score, words = audit.plan.score, audit.plan.words
     if not question.above_median:
         rule = threshold_rule(audit.study, audit.rows, "An applicant")
         if audit.plan.flag_means == "penalty":
-            return f"{rule} A flag is a penalty, so those who are not flagged count as selected."
-        return f"{rule} Those who are flagged count as selected."
+            return (
+                f"{rule} That is a penalty, so those who are {words.not_flagged} count as selected."
+            )
+        return f"{rule} Those who are {words.flagged} count as selected."
     if score.order:
         labels = (quoted(score.order[int(place) - 1]) for place in facts["middle"])
         median = " to ".join(dict.fromkeys(labels))
@@ -204,7 +264,7 @@ def _written(numbers: pd.Series, style: str) -> pd.Series:
 def _lowest(rows: pd.DataFrame) -> str:
     ratios = rows["impact_ratio"]
     if ratios.count() < 2:
-        return "There is no impact ratio to compare: that takes two categories, and a rate above 0."
+        return NO_RATIO
     if ratios.min() == 1:
         return "Every impact ratio is 1."
     lowest, highest = (_names(rows[ratios == end]) for end in (ratios.min(), 1))

@@ -50,12 +50,16 @@ def decision(choice: Choice, study: Study, has_changed: bool) -> Decision:
     """`has_changed` says that something got worse over time, which no option is tested on."""
     words = study.words
     if not choice.options:
-        return Decision(_no_option(choice, words), otherwise=_to_decide(choice))
+        first = choice.concerns[0]
+        is_withheld = first.row["kind"] in text.OF_GROUPS and not first.options
+        hurts = "This was not checked, as the options' figures are withheld." * is_withheld
+        return Decision(_no_option(choice, words), "", hurts, _to_decide(choice))
     best = choice.options[0]
     findings = _findings(choice.concerns, best.effects, words)
     does, leaves = _effects(findings, words)
     if not any(effect.verdict in ("closes", "may_close") for effect in best.effects):
-        does = f"No option closes the gap. {_action(best)}, which {_narrowing(choice, words)}."
+        narrowing = f"{_action(best)}, which {_narrowing(choice, words)}."
+        does = f"No option is shown to close the gap. {narrowing}"
         leaves = [*leaves, _to_decide(choice)]
     else:
         does = f"{_action(best)}. {does}"
@@ -138,8 +142,7 @@ def _narrowing(choice: Choice, words: Words) -> str:
 def _no_option(choice: Choice, words: Words) -> str:
     first = choice.concerns[0]
     if not first.options:
-        where = capitalised(_for([text.group(first.row, words)]))
-        return f"{where}: {first.summary[:1].lower()}{first.summary[1:]}"
+        return f"{text.title(first.row, words, is_numbered=False)}. {first.summary}"
     tried = list(dict.fromkeys(text.group(it.row, words) for it in choice.concerns if it.options))
     verdicts = {row["verdict"] for concern in choice.concerns for row in concern.options}
     if verdicts & HELPFUL.keys():

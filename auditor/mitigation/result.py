@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 
 # The columns that say which concern a row is about.
 KEYS = ["rank", "group", "feature", "level", "kind", "metric"]
-NO_OPTIONS = pd.DataFrame(columns=[*KEYS, *COLUMNS, "action", "sentence", "confidence_level"])
+NO_OPTIONS = pd.DataFrame(
+    columns=[*KEYS, *COLUMNS, "action", "sentence", "confidence_level", "is_weighted"]
+)
 NO_CURVE = pd.DataFrame(columns=[*KEYS, *CURVE_COLUMNS])
 
 
@@ -112,6 +114,7 @@ def options_of(
         table["action"] = [text.action(row, cut, is_risk, words) for row, cut in with_cuts]
         table["sentence"] = [text.sentence(row, rows[0], cut, words) for row, cut in with_cuts]
         table["confidence_level"] = study.design.inference.confidence_level
+        table["is_weighted"] = study.cohort.people.is_weighted
         tables.append(table)
         if gap.metric in OF_FLAGS and not study.score.is_decision:
             curves.append(ask(TradeOffCurve(gap)))

@@ -25,7 +25,7 @@ from auditor.view.charts.style import BLUE, GREY, PALETTE, chart, dashed, series
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-LABELS = ("Best option", "Its cost", "Who loses", "Still open")  # of the parts of a `Decision`
+LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")  # of the parts of a `Decision`
 GREEN, PURPLE = PALETTE[2], PALETTE[6]
 MAX_CHARTS = 3  # in the report
 CHART_TITLES = {  # by the verdict on one new threshold for everybody

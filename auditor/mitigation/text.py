@@ -11,13 +11,16 @@ from auditor.core.data.score import Score
 from auditor.core.words import Words
 from auditor.findings.columns import WITHHELD
 from auditor.findings.gap import RANKINGS, RATIOS
+from auditor.findings.kinds import OF_DECISIONS, OF_SCORES
 from auditor.findings.text import LABELS, Row
 from auditor.mitigation.candidates import Obstacle
 from auditor.mitigation.judge import APART as TREAT_APART
 from auditor.mitigation.judge import HELPFUL
 from auditor.text import as_text, capitalised, percent, rough
 
+Column = tuple[pd.Series, Callable[[float], str]]  # its values, and their format
 DEFAULT_WORDS = Words()
+OF_GROUPS = (*OF_DECISIONS, *OF_SCORES)  # the kinds that are gaps between groups
 NEAR = 0.01  # of those on the smaller side of a threshold: how many its rounding may move
 VERDICTS = {
     "": "",
@@ -241,8 +244,11 @@ def _figures(shown: pd.DataFrame, metric: str, words: Words) -> dict[str, Iterab
             _with_interval(metric, *it) for it in ends
         ]
     }
-    columns: dict[str, tuple[pd.Series, Callable[[float], str]]] = {
-        capitalised(words.flagged): (shown["flagged"], "{:,.0f}".format),
+    flagged: Column = shown["flagged"], "{:,.0f}".format
+    if shown["is_weighted"].iloc[0]:
+        flagged = shown["flagged_share"], percent
+    columns: dict[str, Column] = {
+        capitalised(words.flagged): flagged,
         f"{capitalised(words.events)} caught": (shown["sensitivity"], percent),
         "False alarm rate": (1 - shown["specificity"], percent),
         "AUROC": (shown["auroc"], "{:.2f}".format),
@@ -259,9 +265,12 @@ def rows_of(concern: Row, table: pd.DataFrame) -> pd.DataFrame:
     return table[matches]
 
 
-def title(concern: Row, words: Words) -> str:
-    label = LABELS[concern["kind"]]
-    return f"{concern['rank']}. {capitalised(group(concern, words))}: {label[0].lower()}{label[1:]}"
+def title(concern: Row, words: Words, is_numbered: bool = True) -> str:
+    """A gap goes by its measure, which reads the same whichever way the score runs."""
+    kind = concern["kind"]
+    label = measure(concern["metric"], words) if kind in OF_GROUPS else LABELS[kind]
+    number = f"{concern['rank']}. " if is_numbered else ""
+    return f"{number}{capitalised(group(concern, words))}: {label[0].lower()}{label[1:]}"
 
 
 def in_lines(

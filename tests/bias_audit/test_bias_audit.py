@@ -26,6 +26,7 @@ def summary(*args, **settings):
 
 def lines(page):
     """Applicants, those favoured, the rate and the ratio, by category."""
+    page = re.sub(r'(?s)<div id="lowest">.*?\n</div>', "", page)
     rows = (re.findall(r"<td[^>]*>(.*?)</td>", row) for row in re.findall(r"<tr>.*?</tr>", page))
     return {html.unescape(row[0]): row[1:] for row in rows if row}
 
@@ -104,6 +105,25 @@ def test_the_highest_category_is_the_benchmark_unless_it_is_excluded_on_request(
     page = summary(frame, bias_audit=GIVEN | {"exclude_small": True, "justification": "Too few."})
     assert "D. Justification: Too few." in page
     assert "Not ready" not in page
+
+
+@pytest.mark.parametrize("weight", [None, "n"])
+def test_it_opens_with_the_lowest_ratios(weight):
+    frame = scored().dropna().query("race != 'Declined' and n > 0")
+    page = summary(frame, {"threshold": {"value": 5}}, weight=weight)
+    opening, mass = page[page.index("</h1>") : page.index("Local Law 144 of")], frame["n"]
+    mass, selected, lowest = mass if weight else mass * 0 + 1, frame["s"] >= 5, []
+    for category in (frame["sex"], frame["race"], frame["sex"] + " × " + frame["race"]):
+        rates = (selected * mass).groupby(category).sum() / mass.groupby(category).sum()
+        ratio, chosen = rates.min() / rates.max(), selected[category == rates.idxmin()]
+        lowest.append((ratio, rates.idxmin(), f"{chosen.sum()} of {len(chosen)} ("))
+        assert f">{ratio:.3f}</td>" in opening
+        assert f"{rates.min():.1%}" in opening and f"{rates.max():.1%}" in opening
+    ratio, name, counts = min(lowest)
+    assert f"is {ratio:.3f}. Of the applicants in the category {name}, " in opening
+    assert (counts in opening) == (weight is None)
+    assert "so few" not in opening
+    assert "so few" in summary(applicants(("F", "A", 9, 3), ("M", "B", 90, 40)), {"decision": True})
 
 
 def test_counts_and_weights():

@@ -90,7 +90,7 @@ def test_another_model_flags_the_same_number(screening):
     assert row["auroc"] == pytest.approx(roc_auc_score(frame["y"], frame["fair"]))
     recall, rest = (recall_score(frame["y"][side], flags[side]) for side in (in_group, ~in_group))
     assert row["estimate"] == pytest.approx(rest - recall)
-    assert f"to {100 * (rest - recall):z.1f} points" in row["sentence"]
+    assert f"to {100 * (rest - recall):z.1f} points".replace("-", "−") in row["sentence"]
 
 
 def test_the_curve_is_a_recount_and_the_choice_is_no_trivial_cure():
@@ -117,7 +117,7 @@ def test_the_curve_is_a_recount_and_the_choice_is_no_trivial_cure():
         table["flagged"] / table["flagged"]["now"] - 1,
     )
     assert "cost in accuracy is not known" in words
-    assert f"to flag {more['threshold']:.0%} more people" in words
+    assert f"that {more['threshold']:.0%} more people are flagged" in words
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,7 @@ def test_what_cannot_be_measured_is_said():
         options_for(workspace(frame, ["d", "fair"], None), "missed_more")["estimate"]["fair"] < 0.05
     )
     flat = workspace(frame, ["flat"]).options()
-    assert flat.table.empty and "another model" in repr(flat)
+    assert flat.table.empty and "a different model" in repr(flat)
     fair = workspace(frame, ["fair"])
     assert repr(fair.options()) == "There is no concern to close."
     with pytest.raises(ValueError, match="No concern has the rank 1"):
@@ -279,12 +279,12 @@ def test_a_threshold_for_a_group_that_is_ranked_badly_only_trades_its_errors():
     frame = marked_down(12_000, "g == 'none'")
     frame["s"] = frame["s"].mask(frame.g == "a", 0.24 + 0.1 * frame["noise"] - 0.01)
     audit = workspace(frame, ["s"], features=[{"column": "g"}])
-    assert "can only trade" in audit.findings().table["advice"][0]
+    assert "only trade" in audit.findings().table["advice"][0]
     row = options_for(audit, "missed_more").loc["level_threshold"]
     is_flagged = frame.query("g == 'a' and y == 0")["s"] >= row["threshold"]
     assert (row["verdict"], row["why"]) == ("costly", "trades")
     assert row["level_other_errors"] == pytest.approx(is_flagged.mean(), abs=0.01)
-    assert f"flags {row['level_other_errors']:.0%} of the group's non-cases" in row["sentence"]
+    assert f"false alarm rate is then {row['level_other_errors']:.0%}" in row["sentence"]
 
 
 @pytest.mark.parametrize(
@@ -301,18 +301,18 @@ def test_ordered_labels_are_cut_at_a_label():
     frame, order = marked_down(), ["low", "some", "high", "grave"]
     frame["s"] = pd.cut(frame["s"], [0, 0.15, 0.3, 0.6, 1], labels=order)
     table = options_for(workspace(frame, ["s"], "high", scale={"order": order}), "missed_more")
-    assert table["action"]["level_threshold"] == "Cut at some for this group"
+    assert table["action"]["level_threshold"] == "Set the threshold to some for people whose g is a"
     assert table["why"]["recalibration"] == "labels"
 
 
 @pytest.mark.parametrize(
     ("missed", "verdict", "words"),
     [
-        ((20, 20), "may_close", "from 20.0 to 0.0 points, which is no concern, but"),
-        ((30, 18), "unsure", "from 20.0 to 12.0 points, but chance could explain that"),
+        ((20, 20), "may_close", "from 20 to 0.0 points, which would be no concern, though"),
+        ((30, 18), "unsure", "from 20 to 12 points, but chance could explain that"),
         ((39, 20), "no_help", "little or no better"),
         ((40, 28), "costly", "the group is no better off"),
-        ((36, 38), "costly", "much worse over all"),
+        ((36, 38), "costly", "much less accurate over all"),
     ],
 )
 def test_a_verdict_and_its_sentence_follow_the_counts(missed, verdict, words):
@@ -340,7 +340,7 @@ def test_a_shared_report_gives_no_small_count_away():
     )
     assert whole["adjusted"] == shared["adjusted"]
     assert whole["matched"] < 1 and np.isnan(shared["matched"])
-    assert "most of the group's cases had" in shared["sentence"]
+    assert "most of the group's" in shared["sentence"]
     cuts = shareable(audit).options(1).curves["threshold"].dropna()
     cases = frame.query("g == 'a' and y == 1")["s"]
     between = np.bincount(np.searchsorted(cuts, cases, "right"))
