@@ -150,7 +150,9 @@ def test_findings_are_those_of_the_expanded_table(seed, config, clusters):
         auditor.findings("s", inference=config)
         for auditor in (audit(frame, count="k"), audit(expanded(frame)))
     )
-    assert (ours.status, ours.headline) == (theirs.status, theirs.headline)
+    # Only in the expanded table is a count one of rows.
+    headline = theirs.headline.replace(" Counts are of rows, and one 'id' can have several.", "")
+    assert (ours.status, ours.headline) == (theirs.status, headline)
     parts = "table", "scorecard", "groups"
     assert_same(*({part: getattr(findings, part) for part in parts} for findings in (ours, theirs)))
 

@@ -191,7 +191,7 @@ def test_a_score_at_the_median_is_never_favourable(use, lower):
     table = rows_of(result).estimate.xs("favourable_rate", level="metric")
     assert table[["a", "b"]].tolist() == pytest.approx(rates)
     assert f"{side} the median, 2, counts as favourable" in sentences.by_median(result.metadata)
-    words = f"{min(rates):.0%} score on the favourable side of the median, against {max(rates):.0%}"
+    words = f"favourable side of the median ({min(rates):.0%}, against {max(rates):.0%}"
     assert words in auditor.findings("s").headline
 
 
@@ -200,6 +200,7 @@ def test_a_median_that_is_the_best_score_hides_no_gap(use, sign):
     scores = [0] * 280 + [1, 2] * 10 + [0] * 100 + [1, 2] * 100
     auditor = auditor_of({"s": sign * np.array(scores), "g": ["a"] * 300 + ["b"] * 300}, use)
     auditor.add_score("s")
-    assert "g = b, 33% have the best score, against 93.3% for a" in auditor.findings("s").headline
+    words = "g is b, 100 had the best score (33%, against 93% for people whose g is a"
+    assert words in auditor.findings("s").headline
     about = auditor.evaluate_impact("s", above_median=True).metadata
     assert "only a score at the median, 0," in sentences.by_median(about)
