@@ -23,7 +23,9 @@ NOT_MEASURED = "Not measured"
 KEY = (
     "In brackets is the gap that an option would leave. No gap is 0 for a difference, and 1 for "
     "a ratio. “Closes it” means that the confidence interval rules out a concern; “May close it”, "
-    "that only the estimate does. The best option closes the most concerns, and then hurts the "
+    "that only the estimate does. “Too costly” narrows a gap only by losing accuracy, by serving "
+    "others worse, or by trading one error for the other. "
+    "The best option closes the most concerns, and then hurts the "
     "fewest groups. A group is hurt if it is worse off than now, beyond chance and by more than "
     "the tolerance. Groups that were not audited, or are too small to judge, could be hurt unseen."
 )
@@ -114,11 +116,12 @@ def _effects(findings: list[Finding], words: Words) -> tuple[str, list[str]]:
         )
     parts = [finding for finding in told if finding.is_part]
     among = whole if any(groups(outcome, whole) for outcome in phrases) else parts
-    does = [
-        phrase.replace("{}", _for(named))
-        for outcome, phrase in phrases.items()
-        if (named := groups(outcome, among))
-    ]
+    does: list[str] = []
+    for outcome, phrase in phrases.items():
+        if named := groups(outcome, among):
+            is_counted = does and len(among) > MAX_NAMED  # to keep page one short
+            whom = f"for {counted(len(named), 'more group')}" if is_counted else _for(named)
+            does.append(phrase.replace("{}", whom))
     leaves = []
     if among is whole and (unsure := [it.group for it in parts if it.outcome in phrases]):
         leaves.append(f"A smaller gap may remain {_for(unsure)}.")

@@ -25,7 +25,7 @@ from auditor.view.charts.style import BLUE, GREY, PALETTE, chart, dashed, series
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")  # of the parts of a `Decision`
+LABELS = ("Best option", "Its cost", "Who loses", "Still open")  # of the parts of a `Decision`
 GREEN, PURPLE = PALETTE[2], PALETTE[6]
 MAX_CHARTS = 3  # in the report
 CHART_TITLES = {  # by the verdict on one new threshold for everybody
@@ -164,7 +164,7 @@ def _trade_off_chart(curve: pd.DataFrame, marks: pd.DataFrame, title: str, words
     others = data[~is_now]
     near = data.assign(series=is_more.map(branches))[~is_now & curve["is_in_range"]]
     scale = {"domain": list(branches.values()), "range": [PURPLE, GREEN]}
-    colour = series(branches.values(), 2) | {"scale": scale}
+    colour = series(branches.values(), 1) | {"scale": scale}
     names = position | {"text": "name:N"}
     layers = [
         layer(others, "line", line, color=GREY, strokeWidth=1),

@@ -123,6 +123,8 @@ def _with_interval(metric: str, value: float, low: float, high: float) -> str:
 
 def threshold_text(value: float, score: Score) -> str:
     """With the digits that it needs. If a few rows would then change sides, it says "about"."""
+    if score.own_threshold is not None:  # a decision needs none
+        return ""
     if value in range(1, len(score.scale.order) + 1):
         return score.scale.order[int(value) - 1]
 

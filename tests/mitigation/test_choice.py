@@ -137,6 +137,14 @@ def test_a_shared_decision_names_no_small_group():
         assert ("= secret" in told or "is secret" in told) == is_named
 
 
+def test_a_concern_whose_figures_are_withheld_gets_none():
+    frame = models()
+    frame = frame.drop(frame.query("g == 'a' and y == 0").index[5:])
+    made = section.decision(shareable(workspace(frame, "fair", features=[{"column": "g"}])))
+    assert "withheld" in made.option and "not checked" in made.hurts
+    assert not any(map(str.isdigit, "".join(made)))
+
+
 def test_the_analysts_words_stay_text():
     words = {"people": "<b>{0}", "events": AWKWARD[1][:40], "flagged": "<i>{}"}
     audit = workspace(models(), "fair", words=words)
