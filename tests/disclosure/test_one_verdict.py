@@ -128,7 +128,7 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
     assert (printed["status"], printed["headline"]) == (found.status, found.headline)
     assert [[row[name] for name in ENTRY] for row in printed["findings"]] == entries
     assert [list(row.values()) for row in printed["scorecard"]] == card
-    assert f"Status: {found.status}. {found.headline}" in run.stderr
+    assert f"Status: {found.status}. {found.headline}" in " ".join(run.stderr.split())
     lines = re.findall(r"^(\d+)\. \[(\w+)\]", run.stderr, re.M)
     assert lines == [(str(rank), status) for rank, _, _, status in entries]
 
@@ -328,7 +328,8 @@ def test_a_concern_in_a_small_group_keeps_its_place_and_loses_its_name():
     assert found.table.sentence[0] in page and "no concern to close" not in page
     assert not re.search("g = rare|g is rare|rare: ", page)
     assert "Pooled figures may not show the concern in g" in page
-    assert "figures are withheld for finding 1" in page[: page.index("</section>")]
+    assert "Figures are withheld" in page[: page.index("</section>")]
+    assert "figures are withheld for finding 1" in page
 
 
 @pytest.mark.parametrize(("missed", "status"), [(27, "unsettled"), (28, "concern")])

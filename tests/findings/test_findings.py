@@ -56,7 +56,7 @@ TRADE = from_counts(a=(500, 500, 100, 900), b=(800, 200, 400, 600))
 def test_the_use_decides_who_is_harmed(use, concerns, noted):
     result = findings(TRADE, use)
     assert (listed(result), listed(result, "noted"), result.status) == (concerns, noted, "concern")
-    assert f"whose g is {result.table.level[0]} " in result.headline
+    assert re.findall(r"whose g is (\w)", result.headline)[0] == result.table.level[0]
     assert result.table.status.is_monotonic_increasing
     selection = "concern" if use in ("opportunity", "penalty") else "not_applicable"
     of_scores = {MEANING: "not_applicable", RANKING: "clear"}
@@ -211,7 +211,7 @@ def test_why_a_group_is_missed_more():
 def test_a_threshold_by_protected_group_is_never_advised_and_is_warned_of(use):
     frame = cohort(9000)
     result = findings(shifted(frame, frame.g == "a", 1 if use == "penalty" else -1), use)
-    assert "Recalibrate" in result.table.advice[0] and "threshold" not in result.table.advice[0]
+    assert "Refit" in result.table.advice[0] and "threshold" not in result.table.advice[0]
     by_level = ConditionalThreshold("g", {"a": 0.1, "b": 0.3, "c": 0.3})
     set_by_hand = findings(frame, use, by_level)
     assert "generally unlawful" in set_by_hand.cautions[0] and set_by_hand.status == "concern"
@@ -282,13 +282,13 @@ def test_unknown_outcomes_that_differ_between_groups_are_reported():
             len(result.cautions) == cautions
             and f"only the {(~blank).sum():,} rows" in result.headline
         )
-    assert f"{blank[frame.g == 'a'].mean():.0%} where g = a" in result.cautions[0]
+    assert f"{blank[frame.g == 'a'].mean():.0%} of people whose g is a" in result.cautions[0]
 
 
 def test_outcomes_of_the_approved_alone_give_no_error_rates():
     frame = cohort(6000)
     result = findings(frame.assign(y=frame.y.mask(frame.s >= 0.3)), "penalty")
-    assert card(result)[ERRORS] == "not_applicable" and "say nothing" in result.cautions[0]
+    assert card(result)[ERRORS] == "not_applicable" and "cannot be counted" in result.cautions[0]
     assert f"only the {(frame.s < 0.3).sum():,} approved rows" in result.headline
 
 
@@ -394,13 +394,16 @@ def test_errors_are_unsettled_where_hardly_any_of_the_unflagged_has_an_outcome(f
     is_lost = (frame.s < 0.3) & ((frame.s < 0.3).cumsum() > followed)
     result = findings(frame.assign(y=frame.y.mask(is_lost)), "help")
     assert (result.status, card(result)[ERRORS]) == ("unsettled", "unsettled")
-    assert "one side of the threshold" in result.cautions[0]
+    assert "unknown for all people who were not flagged" in result.cautions[0]
 
 
 def test_outcomes_that_one_group_lacks_on_one_side_make_no_gap():
     frame = cohort(9000)
     result = findings(frame.assign(y=frame.y.mask((frame.s < 0.3) & (frame.g == "a"))))
-    assert result.table.empty and "where g = a. Errors and ranking are not" in result.cautions[-1]
+    assert (
+        result.table.empty
+        and "whose g is a. Misses, false alarms and discrimination are not" in result.cautions[-1]
+    )
 
 
 @pytest.mark.parametrize("others", [[f"g{i}" for i in range(64)], ["Unknown"]])

@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 from helpers import from_counts
 
+from auditor.api.workspace import Workspace
 from auditor.findings import section
 from auditor.findings.kinds import ERRORS, NEW_MODEL, SELECTION
-from auditor.text import percent
+from auditor.text import percent, rough
 from tests.findings.test_judgement import CLEAR, audit_of, even, findings, groups, misses
 from tests.findings.test_scorecard import new_model
 
@@ -22,7 +23,7 @@ def answer(result, question, feature="g"):
 
 
 def test_a_group_and_its_far_worse_part_each_have_a_row():
-    rates = dict.fromkeys(["bx", "by", "cx", "cy"], 0.2) | {"ax": 0.6, "ay": 0.35}
+    rates = {"ax": 0.6, "ay": 0.35, "bx": 0.12, "by": 0.2, "cx": 0.12, "cy": 0.28}
     frame = misses(**rates)
     whole, part = problems(frame, words={"people": "patients", "events": "falls"})
     assert (whole.number, part.number) == ("1", "")
@@ -31,7 +32,7 @@ def test_a_group_and_its_far_worse_part_each_have_a_row():
     for problem, inside in ((whole, cases.g == "a"), (part, cases.g + cases.h == "ax")):
         own, other = cases.missed[inside], cases.missed[~inside]
         assert f"missed {own.sum():,} of {len(own):,} falls" in problem.harm
-        assert f"about {own.sum() - other.mean() * len(own):.0f} more" in problem.harm
+        assert f"about {rough(own.sum() - other.mean() * len(own))} more" in problem.harm
         assert [bar.value for bar in problem.bars] == pytest.approx([own.mean(), other.mean()])
         assert problem.measure == "Falls missed" and "95% confidence" in problem.certainty
         assert problem.action and len(problem.harm.split()) <= 45
@@ -84,7 +85,7 @@ def test_with_no_concern_a_cell_gives_the_far_end_of_the_widest_interval():
         (CLEAR, "No large gap;"),
         (pd.concat([CLEAR, from_counts(c=(14, 6, 4, 16))]), "c:"),
     ]:
-        audit = audit_of(frame)
+        audit = Workspace.of(audit_of(frame))
         upper = 100 * audit.judged.query("kind == 'missed_more'").upper.max()
         points = f"{upper:.{int(upper < 10)}f} points"
         assert answer(audit.findings(), ERRORS) == f"{opening} possibly up to {points} more missed"
