@@ -116,6 +116,11 @@ class SharedAudit(Workspace):
     def _findings(self) -> Findings:
         return self._shared_findings
 
+    @property
+    def alerts(self) -> Alerts:
+        """From the shared findings, since a `conclusion` would judge the pooled rows again."""
+        return self._alerts(self._shared_findings)
+
     def _alerts(self, findings: Findings) -> Alerts:
         """The analyst's own, each in the words that may be shared."""
         shared = WITHHELD_ALERTS | super()._alerts(findings)

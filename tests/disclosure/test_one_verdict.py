@@ -129,8 +129,9 @@ def test_every_way_out_has_one_verdict(frame, changes, tmp_path):
     assert [[row[name] for name in ENTRY] for row in printed["findings"]] == entries
     assert [list(row.values()) for row in printed["scorecard"]] == card
     assert f"Status: {found.status}. {found.headline}" in " ".join(run.stderr.split())
-    lines = re.findall(r"^(\d+)\. \[(\w+)\]", run.stderr, re.M)
-    assert lines == [(str(rank), status) for rank, _, _, status in entries]
+    lines = re.findall(r"^(?:(\d+)\.)? +\[(\w+)\]", run.stderr, re.M)
+    numbers = found.table["rank"].astype(str).mask(found.table["rank"].duplicated(), "")
+    assert lines == list(zip(numbers, found.table.status, strict=True))
 
     sheets = sheets_of(book.read_bytes())
     about, listed = dict(sheets["About"].to_numpy()), sheets["Findings"]

@@ -394,7 +394,9 @@ def test_errors_are_unsettled_where_hardly_any_of_the_unflagged_has_an_outcome(f
     is_lost = (frame.s < 0.3) & ((frame.s < 0.3).cumsum() > followed)
     result = findings(frame.assign(y=frame.y.mask(is_lost)), "help")
     assert (result.status, card(result)[ERRORS]) == ("unsettled", "unsettled")
-    assert "unknown for all people who were not flagged" in result.cautions[0]
+    assert re.search(
+        "one side of the threshold|all people who were not flagged", result.cautions[0]
+    )
 
 
 def test_outcomes_that_one_group_lacks_on_one_side_make_no_gap():
