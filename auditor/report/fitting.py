@@ -6,6 +6,7 @@ Sizes are in points, and follow report.css.
 import math
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -64,24 +65,25 @@ def cover_parts(cover: Cover, score: str) -> dict[str, Any]:
 
 
 def layout(page: PageOne, cover: dict[str, Any]) -> Layout:
-    """Problems come first, then cautions, the lines for signing, the notes and the scorecard."""
+    """After essential rows: a caution, other rows, other cautions, signers, notes, scorecard."""
     room = HEIGHT - _fixed_height(page, cover)
 
-    def take(height: float, anyway: bool = False) -> bool:
+    def take(height: float) -> bool:
         nonlocal room
-        if fits := anyway or height <= room:
+        if fits := height <= room:
             room -= height
         return fits
 
     cautions = [_height(text, WIDTH - 16, SMALL) + GAP for text in page.cautions]
-    n_cautions = int(bool(cautions) and take(cautions[0], cautions[0] < HEIGHT / 10))
-    shown = set()
-    if sum(map(_entry_height, page.entries)) > room:
+    shown = {entry for entry in page.entries if entry.is_essential}
+    others = sorted(
+        (entry for entry in page.entries if entry not in shown), key=lambda entry: entry.priority
+    )
+    room -= sum(map(_entry_height, shown))
+    if others and sum(map(_entry_height, others)) + sum(cautions[:1]) > room:
         room -= HEADING  # for the line that says how many more there are
-    for entry in sorted(page.entries, key=lambda entry: entry.priority):
-        if not take(_entry_height(entry), anyway=entry.is_essential):
-            break
-        shown.add(entry)
+    n_cautions = int(bool(cautions) and take(cautions[0]))
+    shown.update(takewhile(lambda entry: take(_entry_height(entry)), others))
     while n_cautions < len(cautions) and take(cautions[n_cautions]):
         n_cautions += 1
     return Layout(

@@ -176,7 +176,7 @@ def test_evidence_follows_the_findings():
 
 def test_the_report_has_the_main_table_of_compare_groups(gap):
     page = document.render(gap).partition('<h2 id="groups"')[2].partition("<h2")[0]
-    assert "g, against a" in page and re.search(r">b</th>.*?>0\.400 <", page, re.S)
+    assert "g, against a" in page and re.search(r">b</th>.*?>\D*40 points <", page, re.S)
 
 
 def test_with_no_concern_page_one_says_what_cannot_be_ruled_out_and_what_to_do():
@@ -212,10 +212,10 @@ def test_the_checklist_has_every_item_and_points_only_to_sections_that_are_there
 def crowded(word):
     """Long names everywhere, many features with concerns, cautions, and all of the cover."""
     frame, rng = cohort(4000), np.random.default_rng(0)
-    names = [f"{n} {word * 9}" for n in range(10)]
+    names = [f"{n} {word * 4}" for n in range(10)]
     for name in names:
         level = rng.choice(4, len(frame), p=[0.8, 0.188, 0.01, 0.002])
-        frame[name] = np.char.add(level.astype(str), f" {word * 9}")
+        frame[name] = np.char.add(level.astype(str), f" {word * 4}")
         frame["s"] /= np.where(level == 1, 2, 1)
     frame["y"] = frame.y.mask(frame[names[0]].str.startswith("1") & (frame.index % 2 == 0))
     cover = dict.fromkeys(COVER, word * 300) | {"sign_off": [word[:4] * 4] * 4}

@@ -31,7 +31,7 @@ def test_the_report_is_complete_self_contained_and_free_of_rows():
     audit = audit_of(frame, inference={"resampling": "cluster", "cluster": "id"})
     page = document.render(audit)
     first_page = page[page.index('class="summary"') : page.index("</section>")]
-    assert "People whose g is &lt;b&gt;x&lt;/b&gt;" in first_page and "s &gt;= 0.3" in page
+    assert "People whose g is &lt;b&gt;x&lt;/b&gt;" in first_page and "s is 0.3 or more" in page
     titles = re.findall(r"<h2.*?>(?:[A-Z]\. )?(.*?)</h2>", page)
     assert {"Findings", "Calibration", "Errors", "Comparing models", "Small groups"} < set(titles)
     assert titles[-3:] == [
@@ -63,7 +63,7 @@ def test_a_score_with_no_outcome_and_no_threshold_gets_a_report(use):
     frame = cohort(2000).assign(s=lambda f: f.s.mask(f.g == "a", f.s / 4))
     audit = audit_of(frame, None, outcome=None, flag_means=use)
     page = unescape(document.render(audit))
-    assert audit.findings().status == "concern" and audit.findings().headline in page
+    assert audit.findings().status == "concern" and audit.findings().table.sentence[0] in page
     assert '<h2 id="impact">' in page and "comparing groups" in page
 
 
@@ -104,7 +104,11 @@ def test_charts_as_files(kind, start):
     archive = zipfile.ZipFile(
         io.BytesIO(images.chart_archive(audit_of(cohort(), features=[]), kind))
     )
-    names = {"calibration-all-rows", "decision-curve-all-rows", "comparing-models-roc-curve"}
+    names = {
+        "calibration-all-people-risks-are-spread-too-widely",
+        "decision-curve-all-people",
+        "comparing-models-roc-curve",
+    }
     assert set(archive.namelist()) == {f"{name}.{kind}" for name in names} and all(
         archive.read(name).startswith(start) for name in archive.namelist()
     )
