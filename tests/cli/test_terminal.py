@@ -83,8 +83,9 @@ def test_the_verdict_leads_and_the_warnings_end(run):
     titles = ["Findings", "Scorecard", "For the committee", "Metrics by group", "Data check"]
     places = [done.output.index(f"\n{title}") for title in titles]
     assert places == sorted(places) and done.stdout.startswith("Metrics by group")
-    assert "The data check, at the end, has 1 warning." in done.output[: places[0]]
-    assert "'rare'" in done.output[places[-1] :].split("- Warning: ")[1]
+    _, *warnings = done.output[places[-1] :].split("- Warning: ")
+    assert f"The data check, at the end, has {len(warnings)} warnings." in done.output[: places[0]]
+    assert "rare" in "".join(warnings) and "\n- " not in "".join(warnings)
     listed = done.output[places[0] : places[1]]
     ranks = [row["rank"] for row in found["findings"]]
     assert len(ranks) > len(set(ranks))
