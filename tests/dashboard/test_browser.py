@@ -44,7 +44,7 @@ def test_from_upload_to_chart_with_nothing_leaving_the_server_or_reaching_its_di
     upload(tab, "mine.csv", frame)
     tab.visit("Thresholds")
     tab.type("Threshold", "0.3")
-    tab.settle("risk >= 0.3")
+    tab.settle("risk is 0.3 or more")
     tab.visit("Metrics")
     assert f"{roc_auc_score(frame.y, frame.s):.2f}" in tab.text
     chart = tab.page.get_by_test_id("stVegaLiteChart").first
@@ -76,9 +76,9 @@ def test_a_click_on_the_curve_sets_the_threshold(open_tab):
     current = tab.page.locator(".mark-symbol path[aria-label*='mark: Current']")
     for threshold in ("0.3", "0.2", "0.25"):  # the chart stays, and its mark must move
         tab.type("Threshold", threshold)
-        tab.settle(f">= {threshold}.")
+        tab.settle(f"is {threshold} or more")
         false_alarms = int(re.search(r"([\d,]+) false alarms", tab.text)[1].replace(",", ""))
-        shown = re.compile(f"Specificity: {1 - false_alarms / 16_566:.1%}")
+        shown = re.compile(f"Specificity: {1 - false_alarms / 16_566:.0%}")
         expect(current).to_have_attribute("aria-label", shown)
     tab.page.mouse.click(box["x"] + box["width"] * 0.5, box["y"] + box["height"] * 0.16)
     tab.settle("chosen on the ROC curve")
@@ -101,7 +101,7 @@ def test_a_box_shows_what_is_drawn_on_every_page_and_escape_clears_nothing(open_
     tab.visit("Calibration")
     tab.page.get_by_role("combobox", name="Group by").click()
     tab.page.get_by_role("option", name="sex").click()
-    tab.settle("sex = Female")
+    tab.settle("sex is Female")
     for title in ("Decision curves", "Compare groups", "Calibration", "Data"):
         tab.visit(title)
         expect(tab.page.get_by_role("combobox", name="Group by")).to_have_value("sex")

@@ -11,6 +11,8 @@ from browsing import BROWSER_MARKS, Tab, chromium, server
 from helpers import cohort
 from playwright.sync_api import TimeoutError, expect
 
+from auditor.text import percent
+
 pytestmark = BROWSER_MARKS
 expect.set_options(timeout=60_000)
 LAPTOP, TABLET = {"width": 1280, "height": 720}, {"width": 820, "height": 1100}
@@ -121,19 +123,19 @@ def test_a_button_takes_what_its_box_shows_without_enter(user):
     user.page.get_by_text("One threshold", exact=True).click()
     user.settle("One chosen here replaces them")
     user.type("Threshold", "10%")
-    user.settle("risk >= 0.1.")
-    assert f"{(DATA.risk >= 0.1).mean():.1%}" in user.text
+    user.settle("risk is 0.1 or more")
+    assert percent((DATA.risk >= 0.1).mean()) in user.text
 
 
 def test_the_threshold_moves_each_groups_figures_on_the_same_screen(user):
     user.bring()
     user.visit("Thresholds")
-    card = user.page.get_by_role("row").filter(has_text=re.compile(r"80\.\d% \(")).first
+    card = user.page.get_by_role("row").filter(has_text=re.compile(r"8[01]% \(")).first
     shown, _, sensitivity = card.get_by_role("cell").all_inner_texts()[:3]
     user.type("Threshold", shown)
-    user.settle(f"risk >= {shown}.")
+    user.settle(f"risk is {shown} or more")
     cases = DATA[DATA.outcome == 1]
-    assert sensitivity.startswith(f"{(cases.risk >= float(shown)).mean():.1%}")
+    assert sensitivity.startswith(percent((cases.risk >= float(shown)).mean()))
 
     slider = user.page.get_by_role("slider", name="Slide the threshold")
     for _ in range(2):
@@ -141,9 +143,9 @@ def test_the_threshold_moves_each_groups_figures_on_the_same_screen(user):
         expect(user.box("Threshold")).not_to_have_value(shown)
         before, shown = shown, user.box("Threshold").input_value()
         assert float(before) < float(shown)
-        user.settle(f"risk >= {shown}.")
+        user.settle(f"risk is {shown} or more")
     last, missed = user.page.locator(".sa-effects tr").last, cases[cases.sex == "y"]
-    assert f"{(missed.risk < float(shown)).mean():.1%}" in last.inner_text()
+    assert percent((missed.risk < float(shown)).mean()) in last.inner_text()
     user.sees(user.box("Threshold"), last)
 
     user.type("Threshold", "high")
@@ -204,7 +206,7 @@ def test_filters_keep_their_places_and_errors_stay_beside_their_boxes(user):
     edges.fill("5,000, 10,000")
     edges.press("Enter")
     user.choose("Group by", "income")
-    user.settle("income = 5000 to < 10000")
+    user.settle("income is 5000 to under 10000")
 
 
 def test_an_empty_sheet_is_refused_beside_a_picker_that_stays(user):
