@@ -470,7 +470,8 @@ def _other_comparison(row: Row, wording: Wording) -> str:
 def _unscored_cases(row: Row, wording: Wording) -> str:
     if math.isnan(cases := row["unscored_cases"]):
         return ""
-    return f"Those with no score account for {wording.words.count(cases, wording.words.events)}."
+    were = "was among the" if cases == 1 else "were"
+    return f"Of those with no score, {cases:,.0f} {were} {wording.words.events}."
 
 
 def cause(row: Row, wording: Wording) -> str:

@@ -38,7 +38,7 @@ def test_it_is_a_concern_under_every_use_with_the_plain_shares(settings, blank):
         (lacks[is_a].mean(), lacks[~is_a].mean())
     )
     assert f"Of {is_a.sum():,} people whose g is a, {lacks[is_a].sum():,} had no" in row.sentence
-    ending = f"Those with no score account for {frame.y[lacks & is_a].sum()} cases."
+    ending = f"Of those with no score, {frame.y[lacks & is_a].sum()} were cases."
     assert row.sentence.endswith(ending) == ("outcome" not in settings)
 
 

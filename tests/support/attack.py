@@ -145,7 +145,7 @@ class Attack:
             parts = [audited]
             if row.kind == "unscored":
                 parts, counts = [audited, ~audited], ["n"]
-                if re.search(r"account for \d", row.sentence):
+                if re.search(r"Of those with no score, \d", row.sentence):
                     self._know(inside & ~audited & self.among("n_pos"))
             for side, part, count in product((inside, other), parts, counts):
                 self._know(side & part & self.among(count))
