@@ -59,7 +59,7 @@ def cautions(study: Study) -> Iterator[str]:
     if (side := data_quality.flag_of_known_outcomes(study)) is not None:
         yield (
             f"The outcome is unknown for all {words.people} who were {decided(words, not side)}, "
-            "so misses and false alarms cannot be counted. Discrimination and calibration are "
+            "so misses and false alarms cannot be counted. The scores' accuracy is "
             f"measured on {coverage(study)}."
         )
     elif uneven := [

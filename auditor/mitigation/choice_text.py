@@ -18,7 +18,10 @@ from auditor.text import capitalised, counted, group_name, percent, rough
 from auditor.view.blocks import Decision
 
 MAX_NAMED, MAX_COLUMNS = 2, 4  # groups in a sentence, and options in the table
-UNLAWFUL = "US law bars separate thresholds for protected groups in hiring and lending."
+UNLAWFUL = (
+    "In US hiring and lending, it is unlawful to set a separate cut-off for a protected group."
+)
+UNKNOWN_COST = "What a fix would cost, and who would lose by it, is not known until one is tested."
 NOT_MEASURED = "Not measured"
 KEY = (
     "In brackets is the gap that an option would leave. No gap is 0 for a difference, and 1 for "
@@ -54,21 +57,24 @@ def decision(choice: Choice, study: Study, has_changed: bool) -> Decision:
     if not choice.options:
         first = choice.concerns[0]
         is_withheld = first.row["kind"] in text.OF_GROUPS and not first.options
-        hurts = "This was not checked, as the options' figures are withheld." * is_withheld
-        return Decision(_no_option(choice, words), "", hurts, _to_decide(choice))
+        if is_withheld:
+            hurts = "This was not checked, as the options' figures are withheld."
+            return Decision(_no_option(choice, words), "", hurts, _to_decide(choice))
+        cost = UNKNOWN_COST if first.options else ""
+        return Decision(_no_option(choice, words), cost, "", _to_decide(choice))
     best = choice.options[0]
     findings = _findings(choice.concerns, best.effects, words)
     does, leaves = _effects(findings, words)
     if not any(effect.verdict in ("closes", "may_close") for effect in best.effects):
         narrowing = f"{_action(best)}, which {_narrowing(choice, words)}."
-        does = f"No option is shown to close the gap. {narrowing}"
+        does = f"{narrowing} That narrows the gap, but no option is shown to close it."
         leaves = [*leaves, _to_decide(choice)]
     else:
         does = f"{_action(best)}. {does}"
     if best.row["option"] in APART:
         leaves.append(text.APART)
     if has_changed:
-        leaves.append("It was not tested on the change over time.")
+        leaves.append("The change over time needs its own action: no option was tested on it.")
     return Decision(does, _cost(best, study), _hurts(best, study), " ".join(leaves))
 
 
@@ -152,14 +158,19 @@ def _no_option(choice: Choice, words: Words) -> str:
         return "Replace the model. No threshold or recalibration mends one that does not work."
     cost = " at an acceptable cost" if "costly" in verdicts else ""
     doubt = ", though more data might show one" if "unsure" in verdicts else ""
-    return f"No option that could be tried is shown to narrow the gap {_for(tried)}{cost}{doubt}."
+    return (
+        "None was found. Nothing that the audit could try is shown to narrow the gap "
+        f"{_for(tried)}{cost}{doubt}."
+    )
 
 
 def _to_decide(choice: Choice) -> str:
     if not choice.concerns[0].options:
         return ""
     gap = "the remaining gap" if choice.options else "the gap"
-    question = f"Decide whether {gap} can be justified, or the model must be replaced."
+    question = (
+        f"Decide whether {gap} can be justified. If not, have a replacement built and audited."
+    )
     is_barred = any(row["why"] == "unlawful" for it in choice.concerns for row in it.options)
     return f"{question} {UNLAWFUL}" if is_barred else question
 
@@ -180,9 +191,10 @@ def _cost(option: Weighed, study: Study) -> str:
     caught = f"It catches {percent(row['sensitivity'])} of {words.events}"
     cases = study.cohort.people.count(study.cohort.truth)
     more = round((row["sensitivity"] - now["sensitivity"]) * cases)
-    count = f": about {rough(abs(more))} {'more' if more > 0 else 'fewer'}"
-    is_counted = more and not study.cohort.people.is_weighted
-    return f"{flagged} {caught}, against {percent(now['sensitivity'])}{count * bool(is_counted)}."
+    count = ""
+    if more and not study.cohort.people.is_weighted:
+        count = f": about {rough(abs(more))} {'more' if more > 0 else 'fewer'}"
+    return f"{flagged} {caught}, against {percent(now['sensitivity'])}{count}."
 
 
 def _flagged(row: Row, study: Study) -> str:
@@ -238,7 +250,9 @@ def _loss(row: Row, study: Study) -> str:
         "fpr": f"their false alarm rate would be {percent(after)}",
         "impact_ratio": f"{percent(after)} would be {words.flagged}",
     }[row["metric"]]
-    return f"{what}, against {percent(before)} {today}"
+    change = f"about {rough(row['people'])} {'more' if after > before else 'fewer'}"
+    count = "" if study.cohort.people.is_weighted else f" ({change})"
+    return f"{what}, against {percent(before)} {today}{count}"
 
 
 def table(choice: Choice, study: Study) -> pd.DataFrame:

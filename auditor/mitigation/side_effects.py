@@ -33,8 +33,9 @@ from auditor.mitigation.candidates import Option, shifted
 from auditor.mitigation.judge import MeasuredGap, OptionComparison, performance
 
 MAX_OPTIONS_WEIGHED = 5  # against every concern, to keep a report quick
-# `before` and `after` are the group's rates of the harm, or its AUROC. `size` is in bounds.
-LOSS_COLUMNS = ["feature", "level", "metric", "before", "after", "size"]
+# `before` and `after` are the group's rates of the harm, or its AUROC. `people` is how many
+# more bear the harm, and `size` is the loss in multiples of its bound.
+LOSS_COLUMNS = ["feature", "level", "metric", "before", "after", "people", "size"]
 
 
 class Remedy(NamedTuple):
@@ -133,11 +134,11 @@ class Losses(GapQuestion):
         if self.remedy.is_ranking_checked(study):
             ranks = pd.DataFrame(new_model_losses(self.remedy.as_challenger(study), self.settings))
             ranks = ranks.query("status == 'concern'").sort_values("gravity", ascending=False)
-            figures = ["reference_estimate", "level_estimate", "gravity"]
+            figures = ["reference_estimate", "level_estimate", "people", "gravity"]
             rows += ranks[[*LOSS_COLUMNS[:3], *figures]].itertuples(index=False, name=None)
         return pd.DataFrame(rows, columns=LOSS_COLUMNS).drop_duplicates(["feature", "level"])
 
-    def _in_rates(self, study: Study) -> Iterator[tuple[str, str, str, float, float, float]]:
+    def _in_rates(self, study: Study) -> Iterator[tuple[str, str, str, float, float, float, float]]:
         """McNemar's test: of those whose decision changes, do surely more than half lose?"""
         metrics, flagged = self.remedy.rates_checked(study), self.remedy.model(study).flagged
         if flagged is None or not metrics:
@@ -158,6 +159,7 @@ class Losses(GapQuestion):
                 )
                 changes = summariser.of_counts(Tally(among & (was != is_harmed), is_harmed))
                 size = (after - before) / self._bound(before)
+                people = (after - before) * grouping.tally(among, 2)[:, 1]
                 is_worse = (changes.interval(tail).low > 0.5) & (size > 1 + ROUNDING)
                 for at in np.flatnonzero(is_worse):
                     yield (
@@ -166,6 +168,7 @@ class Losses(GapQuestion):
                         metric,
                         before[at],
                         after[at],
+                        people[at],
                         size[at],
                     )
 

@@ -144,7 +144,8 @@ def action(row: Row, cut: str, is_risk: bool, words: Words) -> str:
     """What the option is. `cut` is its threshold in words, if it has one."""
     option, shift = row["option"], row["shift"]
     if row["model"]:
-        return f"Use {row['model']} at a threshold of {cut}" if cut else f"Use {row['model']}"
+        switch = f"Switch to the model {row['model']}"
+        return f"{switch}, at a threshold of {cut}" if cut else switch
     if not math.isnan(shift):
         by = f"odds × {math.exp(shift):.2f}" if is_risk else f"{shift:+.3g} points"
         return f"Recalibrate the scores of {group(row, words)} ({by})"
