@@ -431,7 +431,9 @@ def unscored(rng, rows, use):
     found = Audit(table, plan.but(flag_means=use, drop_incomplete=True)).findings()
     cases = frame["y"][frame["s"].isna() & (frame["g"] == "a")].sum()
     said = rows_of(found, "unscored")["sentence"]
-    return concerns(found, "unscored") == {"g = a"} and f" {cases:,} were cases" in said.item()
+    return (
+        concerns(found, "unscored") == {"g = a"} and f"account for {cases:,} cases" in said.item()
+    )
 
 
 @scenario("False alarms of 45% for the reference, and 23% for the other", (1000,), (20_000,))
@@ -470,7 +472,7 @@ def slightly_lowered(rng, rows):
     made["y"] |= rng.random(rows) < 0.05 * (race == 4)  # another race's base rate does differ
     made["s"] = expit(logit(made["s"]) - 0.15 * (race == 0))
     said = rows_of(findings(made | {"race": race}, "help", 0.1), "missed_more", "race = 0")
-    return len(said) == 1 and "base rate" not in said["sentence"].item()
+    return len(said) == 1 and said["why"].item() != "base_rate"
 
 
 @scenario("Thresholds are tuned by race, and then one is raised", (3000,), (50_000,))

@@ -13,7 +13,8 @@ from auditor.core.question import Need, Question
 from auditor.core.words import Words
 from auditor.findings.gap import RATIOS, gap_of
 from auditor.findings.kinds import KINDS
-from auditor.findings.text import GAPS, Row, as_judged, with_interval
+from auditor.findings.numbers import with_interval
+from auditor.findings.text import GAPS, Row, as_judged
 from auditor.metrics import AuditorMetric
 from auditor.text import as_text, capitalised, counted, percent, quoted
 from auditor.view import html
@@ -48,7 +49,7 @@ def with_case_mix(
     table: pd.DataFrame,
     adjust_for: tuple[str, ...],
     ask: Callable[[Question], pd.DataFrame],
-    words: Words = DEFAULT_WORDS,
+    words: Words,
 ) -> pd.DataFrame:
     """Worded findings, with each gap adjusted and a sentence on it. No status or rank changes."""
     findings = tuple((gap_of(row), as_judged(row)["estimate"]) for row in table.to_dict("records"))

@@ -11,6 +11,7 @@ from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import scorecard as summary
 from auditor.findings import text as words
+from auditor.findings.advice import advice
 from auditor.findings.answers import answering_rows, answers_of
 from auditor.findings.judge import Judgement
 from auditor.findings.problems import problems
@@ -23,10 +24,11 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
     ask = Answers(study, {}).table
     judged, use = ask(question), study.design.flag_means
     wording = Wording.of(study, coverage(study))
-    table = words.worded(summary.shortlist(judged), wording, words.advice)
+    table = words.worded(summary.shortlist(judged), wording, advice)
     columns = FINDING_COLUMNS
     if adjust_for:
-        table, columns = with_case_mix(table, adjust_for, ask), [*columns, *ADDED_COLUMNS]
+        table = with_case_mix(table, adjust_for, ask, study.words)
+        columns = [*columns, *ADDED_COLUMNS]
     scorecard = summary.scorecard(
         judged, [feature.name for feature in study.features.values()], study.context, use
     )

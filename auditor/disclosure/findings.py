@@ -14,6 +14,7 @@ from auditor.core.question import Question
 from auditor.core.study import Study
 from auditor.disclosure.detail import FOUND, widest_gap
 from auditor.findings import text as words
+from auditor.findings.advice import advice
 from auditor.findings.answers import answers_of
 from auditor.findings.columns import FIGURES, WITHHELD, Detail
 from auditor.findings.gap import RANKINGS, gap_of
@@ -58,11 +59,14 @@ class SharedFindings:
         whole, wording = self._whole.findings, self._whole.wording
         table = shortlist(self._marked)
         table["unscored_cases"] = table["unscored_cases"].where(table["counts_cases"])
-        table = words.worded(table, wording, words.advice)
+        table = words.worded(table, wording, advice)
         is_exact, counts_cases = table["detail"] == Detail.EXACT, table["counts_cases"]
         if adjust_for:
             table = with_case_mix(
-                table, adjust_for, lambda question: _case_mix(question, is_exact, ask, ask_pooled)
+                table,
+                adjust_for,
+                lambda question: _case_mix(question, is_exact, ask, ask_pooled),
+                wording.words,
             )
         for_words = self._masked(_blanked(table, wording, keep=Detail.ROUNDED))
         sentences = [self._sentence(row) for row in for_words.to_dict("records")]

@@ -9,19 +9,10 @@ from auditor.core.design import FlagMeaning
 from auditor.findings.columns import Detail
 from auditor.findings.gap import RANKINGS, RATIOS
 from auditor.findings.kinds import KINDS, REAL_AND_LARGE
+from auditor.findings.numbers import point_digits, ratio_text
 from auditor.findings.scorecard import counts_for, scorecard_rows
 from auditor.findings.screening import CASES
-from auditor.findings.text import (
-    METRICS,
-    RANKING_NAMES,
-    Rates,
-    Row,
-    Wording,
-    detail_of,
-    far_end,
-    point_digits,
-    ratio_text,
-)
+from auditor.findings.text import METRICS, RANKING_NAMES, Rates, Row, Wording, detail_of, far_end
 from auditor.text import counted
 
 FAILURES = {
@@ -40,10 +31,13 @@ def answering_rows(
     """For each cell, the `row` of `judged` that answers it, or -1, and the `more` groups like it.
 
     That is the gap that affects most people, of the feature's own groups if one has it. With no
-    gap, it is the row whose interval reaches furthest.
+    gap, it is the row whose interval reaches furthest. `has_small` marks a cell with groups that
+    are too small to judge, of which that interval says nothing.
     """
     rows = scorecard_rows(judged, use)
     is_found = rows["status"].isin(REAL_AND_LARGE)
+    small = rows.loc[rows["too_few"] & ~is_found, ["feature", "kind"]].to_numpy()
+    too_small = {(feature, KINDS[kind].question) for feature, kind in small}
     is_measured = rows[["lower", "upper"]].abs().lt(math.inf).all(axis=1) & ~rows["too_few"]
     keys = ["group", "feature", "kind", "metric", "status", "people", "lower", "upper", "parents"]
     rows = rows.loc[is_found | is_measured, [*keys, "stands_out", "is_within_context"]]
@@ -58,14 +52,14 @@ def answering_rows(
         if not alike:
             return -1, 0
         if status not in REAL_AND_LARGE:
-            open_rows = (row for row in behind if row["status"] not in REAL_AND_LARGE)
-            return max(open_rows, key=_reach)["row"], 0
+            return max(alike, key=_reach)["row"], 0
         alike = [row for row in alike if row["feature"] == feature] or alike
         largest = max(alike, key=lambda row: round(row["people"], 6))
         return largest["row"], len({row["group"] for row in alike}) - 1
 
     choices = map(chosen, card["feature"], card["question"], card["status"])
-    return pd.DataFrame(list(choices), columns=["row", "more"])
+    has_small = [cell in too_small for cell in zip(card["feature"], card["question"], strict=True)]
+    return pd.DataFrame(list(choices), columns=["row", "more"]).assign(has_small=has_small)
 
 
 def _reach(row: Row) -> float:
@@ -82,7 +76,7 @@ def answers_of(
     """Each cell's answer. A row is told only as far as its `detail` allows, if it has one."""
     rows = judged[judged.index.isin(answered_by["row"])].to_dict("index")
 
-    def answer(feature: str, status: str, place: int, more: int) -> str:
+    def answer(feature: str, status: str, place: int, more: int, has_small: bool) -> str:
         if place not in rows:
             is_open = status == "unsettled" and feature != OVERALL
             return "Some groups could not be judged" if is_open else ""
@@ -92,20 +86,24 @@ def answers_of(
         name = row["level"] if row["feature"] == feature else row["group"]
         name = "Everybody" if row["feature"] == OVERALL else name
         if status not in REAL_AND_LARGE:
+            has_small = has_small and status == "unsettled"
+            if has_small and (detail_of(row) < Detail.ROUNDED or _reach(row) <= 0):
+                return "Some groups are too small to judge"
             if detail_of(row) < Detail.ROUNDED:
                 verdict = "No large gap" if status == "clear" else "No concern proven"
                 return f"{verdict}; figures withheld"
             if _reach(row) <= 0:
                 return "No group does worse" if status == "clear" else "No gap seen"
             opening = "No large gap;" if status == "clear" else f"{name}:"
-            return f"{opening} possibly {_extent(row, wording)}"
+            small = "; some groups are too small to judge" if has_small else ""
+            return f"{opening} possibly {_extent(row, wording)}{small}"
         others = f"; and {counted(more, 'more group')}" if more else ""
         if detail_of(row) < Detail.ROUNDED:
             name = name if detail_of(row) else "A withheld group"
             return f"{name}: figures withheld{others}"
         return f"{name}: {_figures(row, wording)}{others}"
 
-    columns = card["feature"], card["status"], answered_by["row"], answered_by["more"]
+    columns = card["feature"], card["status"], *(values for _, values in answered_by.items())
     return pd.Series(list(map(answer, *columns)), card.index, "str")
 
 

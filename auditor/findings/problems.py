@@ -40,6 +40,8 @@ def _of_entry(rows: list[Row], wording: Wording) -> Iterator[Problem]:
 def _problem(row: Row, wording: Wording, action: str, cause: str = "", number: str = "") -> Problem:
     is_concern, detail = row["status"] == "concern", text.detail_of(row)
     harm = f"{capitalised(text.harm(row, wording, is_named=False))}. {cause}".strip()
+    if adjusted := row.get("headline_clause"):
+        harm += f" {capitalised(adjusted)}."
     if detail == Detail.EXACT:
         certainty = text.gap_sentence(row, wording)
     else:

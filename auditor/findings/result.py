@@ -161,7 +161,8 @@ def _no_concern(judged: pd.DataFrame, status: str, wording: Wording) -> str:
     if status == "clear":
         fared = f" in which {wording.words.people} {wording.decision(wording.use != 'penalty')}"
         asked = "" if wording.has_outcomes else fared
-        return f"no concern{asked}: for all {screened}, the data rule out a large gap"
+        every = "both groups" if groups["group"].nunique() == 2 else f"all {screened}"
+        return f"no concern{asked}: for {every}, the data rule out a large gap"
     unsettled = groups[groups["status"] == "unsettled"]
     if unsettled["is_proxy"].any():
         return "no concern is proven, but groups that come from probabilities can hide one"

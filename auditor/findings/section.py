@@ -22,12 +22,13 @@ from auditor.text import capitalised, counted, rough
 from auditor.view import html, tables
 from auditor.view.blocks import MAX_LEVELS, Aside, Blocks, Figure, Heading, Section, Sheet, Table
 from auditor.view.charts.spec import Chart
-from auditor.view.glossary import TERMS, USE_STATEMENTS
+from auditor.view.glossary import terms, use_statement
 
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
 MAX_CHARTED = 4  # groups, in the report
+ON_FIRST_SHEET, MAX_NOTED = 2, 5  # groups with a concern, and with a noted gap
 FIRST_COLUMNS = ("rank", "group", "status", "sentence")  # of a sheet of findings
 STATUSES = {
     "concern": "Concern",
@@ -43,13 +44,8 @@ TALLY_WORDS = {
     "unsettled": "unsettled",
     "clear": "clear",
 }
-# The statuses of groups with no finding: each list's title, and what it means.
+# The statuses of groups with no finding: each list's title, which is also its key in `terms`.
 LISTS = {"unsettled": "Unsettled", "clear": "Clear", "folded": "Accounted for"}
-MEANINGS = {
-    "unsettled": TERMS["Unsettled"],
-    "clear": TERMS["Clear"],
-    "folded": TERMS["Accounted for"],
-}
 CLOSER_LOOK_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expected")
 
 
@@ -57,7 +53,7 @@ def summary(audit: Workspace, findings: Findings) -> Blocks:
     yield from map(html.warning, findings.cautions)
     yield html.headline(findings.status, findings.headline)
     yield scorecard_table(findings.scorecard, with_answers=True)
-    yield Aside(f"{USE_STATEMENTS[audit.plan.flag_means]} {_tally(findings)}")
+    yield Aside(f"{use_statement(audit.plan.flag_means, audit.plan.words)} {_tally(findings)}")
 
 
 def scorecard_table(
@@ -141,7 +137,7 @@ def closer_look(audit: Workspace, rows: pd.DataFrame) -> Blocks:
     )
     if set(rows["kind"]) != {"selected_less"} and (metrics := audit.usable(by_name(named))):
         results.append(audit.metrics(metrics))
-        meanings = [html.explained(metrics)]
+        meanings = [html.explained(metrics, audit.plan.words)]
     for place, result in enumerate(results):
         table = result.features[feature].labelled
         table = table.assign(is_highlighted=table["level"] == first["level"])
@@ -160,7 +156,10 @@ def _sentences(groups: list[pd.DataFrame]) -> Table:
 
 def groups_without_findings(findings: Findings, status: str, most: int | None = None) -> Blocks:
     """The groups with no finding of their own, or the `most` largest that were asked for."""
-    with_status = findings.groups[findings.groups["status"] == status]
+    words, with_status = (
+        findings._wording.words,
+        findings.groups[findings.groups["status"] == status],
+    )
     listed = with_status[with_status["is_declared"] & with_status["n"].notna()]
     groups = with_status if most is None else listed.nlargest(most, "n").sort_index()
     table = pd.DataFrame({"Group": groups["group"], "N": groups["n"]})
@@ -171,13 +170,12 @@ def groups_without_findings(findings: Findings, status: str, most: int | None = 
         table["Cannot rule out"] = [
             ", ".join(labels[kind].lower() for kind in kinds) for kinds in groups["kinds"]
         ]
-        words = findings._wording.words
         needed = words.events if findings._wording.has_outcomes else words.people
         table["The data allow"] = groups["largest_gap"].mask(groups["too_few"], "too few to judge")
         table[f"More {needed} needed"] = [
             "—" if math.isnan(more) else f"about {rough(more)}" for more in groups["more_needed"]
         ]
-    meaning = MEANINGS[status]
+    meaning = terms(words)[LISTS[status]]
     if unlisted := len(with_status) - len(groups):
         meaning += f" Not listed: {unlisted:,} among intersections and small groups."
     yield Aside(meaning)
@@ -189,14 +187,39 @@ def _report_section(audit: Workspace) -> Blocks:
     findings = audit.findings()
     concerns, noted = by_rank(findings.table, "concern"), by_rank(findings.table, "noted")
     yield _tally(findings) if concerns else f"{findings.headline} {_tally(findings)}"
-    yield html.glossary({"Concern, clear and unsettled": TERMS["Findings"]})
-    for rows in concerns[:MAX_CHARTED]:
-        drawn, caption = chart(audit, rows), card(findings, rows)
-        yield Figure(drawn, caption) if drawn else caption
+    yield html.glossary({"Concern, clear and unsettled": terms(audit.plan.words)["Findings"]})
+    yield from _charted(audit, concerns[:ON_FIRST_SHEET])
+    if not _has_further(audit):
+        yield from _noted(audit, noted)
+    else:
+        yield Aside("The appendix has the further findings, each in full.")
+
+
+def _has_further(audit: Workspace) -> bool:
+    """Whether the findings would crowd their sheet, and so push the options further back."""
+    table = audit.findings().table
+    concerns, noted = by_rank(table, "concern"), by_rank(table, "noted")
+    return len(concerns) > ON_FIRST_SHEET or len(noted) > MAX_NOTED
+
+
+def _further_section(audit: Workspace) -> Blocks:
+    table = audit.findings().table
+    concerns = by_rank(table, "concern")
+    yield from _charted(audit, concerns[ON_FIRST_SHEET:MAX_CHARTED])
     if further := concerns[MAX_CHARTED:]:
         yield from (Heading("Further concerns"), _sentences(further))
+    yield from _noted(audit, by_rank(table, "noted"))
+
+
+def _charted(audit: Workspace, concerns: list[pd.DataFrame]) -> Blocks:
+    for rows in concerns:
+        drawn, caption = chart(audit, rows), card(audit.findings(), rows)
+        yield Figure(drawn, caption) if drawn else caption
+
+
+def _noted(audit: Workspace, noted: list[pd.DataFrame]) -> Blocks:
     if noted:
-        yield from (Heading("Noted"), Aside(TERMS["Noted"]), _sentences(noted))
+        yield from (Heading("Noted"), Aside(terms(audit.plan.words)["Noted"]), _sentences(noted))
 
 
 def _screened_section(audit: Workspace) -> Blocks:
@@ -241,5 +264,6 @@ SECTIONS = (
             GROUPS_SHEET,
         ),
     ),
+    Section("further_findings", "Further findings", _further_section, is_asked=_has_further),
     Section("screened", "Every group that was screened", _screened_section),
 )

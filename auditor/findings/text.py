@@ -9,22 +9,21 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from auditor.constants import FOUR_FIFTHS
-from auditor.core.data.score import Scale
 from auditor.core.design import FlagMeaning
 from auditor.core.question import Need, unmet
 from auditor.core.study import Study
-from auditor.core.thresholds.policy import format_thresholds
+from auditor.core.thresholds.policy import threshold_text
 from auditor.core.tolerances import is_below_four_fifths
 from auditor.core.words import Words
 from auditor.evaluation.fairness import median_is_best
 from auditor.findings.columns import ALL_ROWS, FIGURES, WITHHELD, Detail
 from auditor.findings.gap import RANKINGS, RATIOS
 from auditor.findings.kinds import CONCERNS, KINDS, OF_DECISIONS, OF_ERRORS
+from auditor.findings.numbers import point_digits, ratio_text
 from auditor.findings.scorecard import widest_gaps
 from auditor.findings.screening import CASES, HIGH, LOW, middle_score
 from auditor.findings.verdicts import THE_REST
-from auditor.text import CROSS, capitalised, listed, percent, rough
+from auditor.text import CROSS, as_text, capitalised, listed, percent, rough
 from auditor.view.html import render
 
 Row = Mapping[Any, Any]  # one row of a table
@@ -132,8 +131,7 @@ def _halves(study: Study) -> dict[str, str]:
     score = study.score
     if not math.isfinite(middle := score.sign * middle_score(study.cohort, score)):
         return {LOW: "the lower scores", HIGH: "the higher scores"}
-    scale, order = study.design.score.as_base(Scale), score.scale.order
-    cut = order[int(middle) - 1] if order else format_thresholds([middle], scale, study.cohort)[0]
+    cut = threshold_text(middle, score) or as_text(middle)
     below, above = ("below", "above") if score.sign > 0 else ("above", "below")
     return {LOW: f"scores {below} {cut}", HIGH: f"scores of {cut} and {above}"}
 
@@ -408,12 +406,14 @@ def _affected(row: Row, wording: Wording) -> str:
         return ""
     rates, words = Rates.of(row, wording), wording.words
     about = f"about {rough(row['people'])} {'more' if rates.own > rates.other else 'fewer'}"
-    scale = f", in a population of {wording.population:,}" if wording.population else ""
+    scale = (
+        f", for every {wording.population:,} {words.people} in all" if wording.population else ""
+    )
     if row["metric"] == "outcomes_at_same_score":
         return f"{about} {words.events} than expected{scale}"
     if row["kind"] == "new_model_worse":
         return f"{about} {'misses' if row['metric'] == 'fnr' else 'false alarms'}{scale}"
-    return f"{about} than at their rate{scale}"
+    return f"{about} than at a rate of {rates.texts[1]}{scale}"
 
 
 def gap_sentence(row: Row, wording: Wording) -> str:
@@ -445,11 +445,12 @@ def impact_ratio(row: Row, wording: Wording, interval: str = "") -> str:
     """Where the ratio of a gap in selection stands to four fifths, with no full stop."""
     row = as_judged(row)
     side = "below" if is_below_four_fifths(row["estimate"]) else "not below"
-    ratio = f"{ratio_text(row['estimate'])}{interval}, {side} four fifths"
+    ratio = f"{ratio_text(row['estimate'])}{interval}, {side} the usual limit of four fifths"
     if not Rates.of(row, wording).is_complement:
-        return f"The impact ratio is {ratio}"
+        return f"The impact ratio, one rate over the other, is {ratio}"
     own, other = percent(row["level_estimate"]), percent(row["reference_estimate"])
-    return f"So {own} {wording.decision(True)}, against {other}: an impact ratio of {ratio}"
+    favoured = f"{own} {wording.decision(True)}, against {other}"
+    return f"Put the other way, {favoured}: an impact ratio of {ratio}"
 
 
 def _other_comparison(row: Row, wording: Wording) -> str:
@@ -483,14 +484,19 @@ def cause(row: Row, wording: Wording) -> str:
     if row["is_relative"]:
         among = "at these scores" if row["scores"] else "on average"
         way = "higher" if is_flagged_less else "lower"
-        theirs = f"those of {words.others} run {way}"
-        return f"This group's own risks are about right {among}, but {theirs}."
+        theirs = f"those of {words.others}, which run {way}"
+        return f"This group's own risks are, {among}, nearer to its outcomes than {theirs}."
     match row["why"] if row["kind"] in OF_DECISIONS else "":
         case "ranking":
             return "This is a fault in the scores: they rank this group less well."
         case "shifted":
             way = "low" if wording.runs_low(is_flagged_less) else "high"
-            return f"This is a fault in the scores: they run too {way} for this group."
+            fault = f"a fault in the scores: they run too {way} for this group"
+            if wording.use == "penalty" and not is_flagged_less:
+                fault += ", overstating its risk"
+            # A gap in selection counts everybody, but its cause is seen only in known outcomes.
+            is_partial = wording.coverage and row["kind"] == "selected_less"
+            return f"The known outcomes point to {fault}." if is_partial else f"This is {fault}."
         case "base_rate":
             way = "lower" if is_flagged_less else "higher"
             is_told = detail_of(row) == Detail.EXACT
@@ -513,51 +519,6 @@ def leading_row(rows: list[Row]) -> Row:
 
 def _entry(row: Row) -> tuple[str, str]:
     return row["group"], row["status"]
-
-
-def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
-    """For one group's rows. A threshold is advised only where it could help and may be lawful."""
-    concerns = rows[rows["status"] == "concern"]
-    causes, kinds = set(concerns["why"]), set(concerns["kind"])
-    steps = []
-    if "uninformative" in kinds:
-        steps.append(
-            "Check the score's direction, the threshold and the outcome's coding. If they are "
-            "right, do not use this model."
-        )
-    if "new_model_worse" in kinds:
-        steps.append("Hold back the new model until this loss is mended or accepted.")
-    if "unscored" in kinds:
-        steps.append("Find out why scores are missing, and what happens to those who have none.")
-    if concerns["scores"].isin([LOW, HIGH]).any():
-        steps.append("Refit the model: this group's low and high scores err differently.")
-    elif "shifted" in causes or kinds & {"under_scored", "over_scored"}:
-        if use == "help" or rows["is_context"].all():
-            steps.append("Recalibrate this group's scores, or refit the model.")
-            if "shifted" in causes and "ranked_worse" not in kinds:
-                steps.append("Until then, a threshold for this group could narrow the gap.")
-        else:
-            steps.append(
-                "Refit the model with inputs that serve this group. Adjusting one protected "
-                "group's scores may be unlawful."
-            )
-    if "ranking" in causes or "ranked_worse" in kinds:
-        steps.append(
-            "Check this group's input data, then retrain or replace the model. A new threshold "
-            "would only trade misses for false alarms."
-        )
-    if steps or not kinds:
-        return " ".join(steps)
-    if "thresholds" in causes:
-        return "Review this group's threshold, and try one threshold for everybody."
-    if "selected_less" in kinds:
-        return (
-            "Check that each criterion behind the decision is needed, and test alternatives with "
-            "less adverse impact."
-        )
-    if "base_rate" in causes:
-        return "Decide, as policy, whether this group may bear more errors under one threshold."
-    return "Review a sample of this group's errors, and check its input data."
 
 
 def also_accounts_for(groups: list[str]) -> str:
@@ -603,20 +564,6 @@ def largest_gap(row: Row, words: Words = DEFAULT_WORDS) -> str:
     return f"a {name} up to {100 * end:.{point_digits(abs(end))}f} points higher"
 
 
-# Figures, each on its own scale.
-
-
-def ratio_text(ratio: float) -> str:
-    """With two decimals, or as many as keep it from rounding onto four fifths."""
-    digits = next((d for d in range(2, 9) if round(ratio, d) != FOUR_FIFTHS), 2)
-    return "beyond measure" if math.isinf(ratio) else f"{ratio:.{digits}f}"
-
-
-def point_digits(gap: float) -> int:
-    """The decimals that give a gap, in points, two significant digits."""
-    return 0 if gap >= 0.095 else 1 if gap >= 0.0095 else 2
-
-
 def _interval(row: Row, wording: Wording, scale: float = 1, digits: int = 2) -> str:
     return f"{100 * wording.confidence_level:g}% confidence interval {_limits(row, scale, digits)}"
 
@@ -626,30 +573,3 @@ def _limits(row: Row, scale: float = 1, digits: int = 2) -> str:
     if math.isinf(high):
         return f"at least {low:z.{digits}f}"
     return f"{low:z.{digits}f} to {high:z.{digits}f}"
-
-
-def figure(metric: str, value: float, beside: float) -> str:
-    """A gap without its unit. `beside`, the largest figure next to it, sets the digits."""
-    if metric in RATIOS:
-        return ratio_text(value)
-    if metric in RANKINGS:
-        return f"{value:z.{3 if abs(beside) < 0.01 else 2}f}"
-    return f"{100 * value:z.{2 if abs(beside) < 0.01 else 1}f}"
-
-
-def unit(metric: str) -> str:
-    return " points" if metric in ("fnr", "fpr") else ""
-
-
-def with_interval(metric: str, value: float, low: float, high: float) -> str:
-    """A gap for a table's cell, such as "4.0 points (2.1 to 5.9)"."""
-    if math.isnan(value):
-        return "—"
-    largest = max(abs(value), abs(low), abs(high))
-    gap = f"{figure(metric, value, largest)}{unit(metric)}"
-    match [figure(metric, end, largest) for end in (low, high) if math.isfinite(end)]:
-        case [lower, upper]:
-            return f"{gap} ({lower} to {upper})"
-        case [lower]:
-            return f"{gap} (at least {lower})"
-    return gap

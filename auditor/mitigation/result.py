@@ -96,10 +96,10 @@ def options_of(
     scorers = {str(score.column): score for score in others} | {"": audited}
     tables, curves, words = [], [], study.words
 
-    def threshold_text(row: Row) -> str:
+    def cut_of(row: Row) -> str:
         if math.isnan(row["threshold"]):
             return ""
-        return text.threshold_text(row["threshold"], study.score_of(scorers[row["model"]]))
+        return threshold_text(row["threshold"], study.score_of(scorers[row["model"]]))
 
     def follow_up(concern: Row) -> str:
         def ask(question: Question) -> pd.DataFrame:
@@ -110,7 +110,7 @@ def options_of(
             return text.without_gap(concern)
         table = ask(OptionComparison(gap, harms[concern["kind"]], others, tuning))
         rows, is_risk = table.to_dict("records"), study.score.is_probability
-        with_cuts = [(row, threshold_text(row)) for row in rows]
+        with_cuts = [(row, cut_of(row)) for row in rows]
         table["action"] = [text.action(row, cut, is_risk, words) for row, cut in with_cuts]
         table["sentence"] = [text.sentence(row, rows[0], cut, words) for row, cut in with_cuts]
         table["confidence_level"] = study.design.inference.confidence_level

@@ -25,7 +25,6 @@ from auditor.view.charts.style import BLUE, GREY, PALETTE, chart, dashed, series
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-LABELS = ("Best option", "Its cost", "Who loses", "Still open")  # of the parts of a `Decision`
 GREEN, PURPLE = PALETTE[2], PALETTE[6]
 MAX_CHARTS = 3  # in the report
 CHART_TITLES = {  # by the verdict on one new threshold for everybody
@@ -59,7 +58,7 @@ def blocks(audit: Workspace) -> Blocks:
         yield text.NO_CONCERN
         return
     line = Markup("<p><strong>{}.</strong> {}</p>")
-    yield from (line.format(*part) for part in zip(LABELS, made, strict=True) if part[1])
+    yield from (line.format(*part) for part in made.labelled.items())
     choice = choose(audit)
     if choice.options:
         yield html.plain_table(choice_text.table(choice, audit.study))

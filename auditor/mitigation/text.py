@@ -4,10 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from string import ascii_uppercase
 
-import numpy as np
 import pandas as pd
 
-from auditor.core.data.score import Score
 from auditor.core.words import Words
 from auditor.findings.columns import WITHHELD
 from auditor.findings.gap import RANKINGS, RATIOS
@@ -16,12 +14,11 @@ from auditor.findings.text import LABELS, Row
 from auditor.mitigation.candidates import Obstacle
 from auditor.mitigation.judge import APART as TREAT_APART
 from auditor.mitigation.judge import HELPFUL
-from auditor.text import as_text, capitalised, percent, rough
+from auditor.text import capitalised, percent, rough
 
 Column = tuple[pd.Series, Callable[[float], str]]  # its values, and their format
 DEFAULT_WORDS = Words()
 OF_GROUPS = (*OF_DECISIONS, *OF_SCORES)  # the kinds that are gaps between groups
-NEAR = 0.01  # of those on the smaller side of a threshold: how many its rounding may move
 VERDICTS = {
     "": "",
     "closes": "Closes it",
@@ -119,25 +116,6 @@ def _with_interval(metric: str, value: float, low: float, high: float) -> str:
     if math.isnan(low) or math.isnan(high):
         return gap(metric, value)
     return f"{gap(metric, value)} ({_number(metric, low)} to {_number(metric, high)})"
-
-
-def threshold_text(value: float, score: Score) -> str:
-    """With the digits that it needs. If a few rows would then change sides, it says "about"."""
-    if score.own_threshold is not None:  # a decision needs none
-        return ""
-    if value in range(1, len(score.scale.order) + 1):
-        return score.scale.order[int(value) - 1]
-
-    def flagged(threshold: float) -> int:
-        return int(np.count_nonzero(score.values >= score.cut(threshold)))
-
-    exact = flagged(value)
-    for digits in range(2, 17):
-        rounded = float(f"{value:.{digits}g}")
-        moved = abs(flagged(rounded) - exact)
-        if moved <= NEAR * min(exact, len(score.values) - exact):
-            return f"{'about ' if moved else ''}{as_text(rounded)}"
-    return as_text(value)
 
 
 def action(row: Row, cut: str, is_risk: bool, words: Words) -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 from auditor.constants import ACCOUNTED_SHARE
 from auditor.core.study import Study
 from auditor.core.words import Words
-from auditor.findings.text import Row, point_digits, ratio_text
+from auditor.findings.numbers import point_digits, ratio_text
+from auditor.findings.text import Row
 from auditor.findings.verdicts import THE_REST
 from auditor.monitoring.measures import AT_EACH_END, CALIBRATION_RATIOS, IMPACT
 from auditor.monitoring.period_names import PeriodNames

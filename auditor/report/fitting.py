@@ -102,8 +102,8 @@ def _fixed_height(page: PageOne, cover: dict[str, Any]) -> float:
         _height(cover["title"], WIDTH / BOLD, 17)
         + _height(f"Model: {cover['model']} · {page.data} · 2000-01-01", size=SMALL)
         + _height(cover["intended_use"] and f"Intended use: {cover['intended_use']}", size=SMALL),
-        _height(f"{page.status.upper()} -- {page.summary}", (WIDTH - 26) / BOLD, 11.5) + 14,
-        _height(f"For everybody. {page.everybody}", WIDTH / 1.02),
+        _height(f"{page.badge.upper()} -- {page.summary}", (WIDTH - 26) / BOLD, 11.5) + 14,
+        _height(f"Overall. {page.everybody}", WIDTH / 1.02),
         HEADING if page.entries else 0,
         2 * SMALL * LEADING,  # the pointers to later sheets
     ]

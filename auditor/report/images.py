@@ -25,13 +25,6 @@ from auditor.view.charts.spec import Chart, vega_lite
 from auditor.view.charts.style import IN_PRINT, title_of
 
 MAX_NAME = 120  # bytes, well inside what any file system takes
-# As wide as half a sheet, so that the report does not shrink it, and 12 pixels print as 9 points.
-WIDTH, TYPE = 334, 12
-TYPE_SIZES = {
-    "text": {"fontSize": TYPE},
-    "legend": {"labelFontSize": TYPE, "titleFontSize": TYPE},
-    "title": {"subtitleFontSize": TYPE},
-}
 Kind = Literal["svg", "png"]
 NOTICE = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg" width="320" height="44" font-family="sans-serif" '
@@ -56,10 +49,7 @@ def image(chart: Chart, kind: Kind) -> bytes:
 
 
 def _converted(chart: Chart, kind: Kind) -> bytes:
-    spec: Chart = vega_lite(chart) | IN_PRINT
-    shared = spec["config"]
-    config = shared | {part: shared.get(part, {}) | sizes for part, sizes in TYPE_SIZES.items()}
-    return _converter(os.getpid()).convert(spec | {"width": WIDTH, "config": config}, kind)
+    return _converter(os.getpid()).convert(vega_lite(chart) | IN_PRINT, kind)
 
 
 @cache

@@ -24,7 +24,7 @@ FINDINGS, OVER_TIME = "findings", "over_time"  # the keys of sections
 LEADING = 3  # groups with a concern that take their rows before a smaller but graver one
 MAX_NAMED, MAX_LETTERS = 3, 220  # of the groups in one sentence of the summary
 MAX_DOUBTS = 4
-OPENINGS = {FINDINGS: "It notes a real gap", OVER_TIME: "Over time, results got worse"}
+OPENINGS = {FINDINGS: "A real gap is noted", OVER_TIME: "Over time, results got worse"}
 Line = tuple[str, str]  # a few words in bold, and the rest
 
 
@@ -45,6 +45,7 @@ class PageOne(NamedTuple):
 
     data: str
     status: str
+    badge: str  # the status, unless that would hide a harm which it does not cover
     summary: str
     everybody: str
     entries: list[Entry]
@@ -53,6 +54,7 @@ class PageOne(NamedTuple):
     steps: list[Line]
     briefs: list[Line]
     scorecard: Markup
+    statuses: set[str]  # in the scorecard, for its key
     cautions: list[str]
     is_protected: bool  # whether small groups are
 
@@ -62,21 +64,21 @@ def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str
     findings = audit.findings()
     entries = list(_entries(audit, sections, letters))
     decisions = {section.key: made for section in sections if (made := section.decision(audit))}
-    labels = ("Best option", "Its cost", "Who loses", "Still open")
-    decision = zip(labels, next(iter(decisions.values()), ()), strict=False)
     is_told = {*decisions, *(entry.section for entry in entries)}
     briefs = [(part.title, part.brief(audit)) for part in sections if part.key not in is_told]
     return PageOne(
         data=f"Data: {shortened(audit.table.name, 60)}",
         status=findings.status,
+        badge=_badge(audit, findings),
         summary=_summary(audit, findings, entries),
         everybody=for_everybody(audit),
         entries=entries,
-        decision={label: text for label, text in decision if text},
+        decision=next((decision.labelled for decision in decisions.values()), {}),
         doubts=[] if findings.status == "concern" else _doubts(audit),
         steps=list(_steps(audit, findings, bool(entries))),
         briefs=[(f"{title}:" if title[-1].isalpha() else title, it) for title, it in briefs if it],
         scorecard=scorecard_table(findings.scorecard, with_answers=True),
+        statuses=set(findings.scorecard["status"]),
         cautions=limits.cautions(audit),
         is_protected=audit.plan.min_cell > 1,
     )
@@ -100,20 +102,29 @@ def _entries(
             yield Entry(problem, section.key, number, source, evidence, is_essential, (tier, place))
 
 
+def _badge(audit: Workspace, findings: Findings) -> str:
+    alerts = {} if findings.status == "concern" else unpooled(audit).alerts
+    if "changes" in alerts:
+        return "worse over time"
+    return "concern in a slice" if "slices" in alerts else findings.status
+
+
 def _summary(audit: Workspace, findings: Findings, entries: list[Entry]) -> str:
     """Who has a problem. The rows have the figures."""
     words = audit.plan.words
     concerns = findings.table[findings.table["status"] == "concern"].drop_duplicates("rank")
     if not entries:
         return findings.headline
-    verdict = "finds" if findings.status == "clear" else "proves"
-    sentences = list(_concerns(audit, concerns)) or [f"The main audit {verdict} no concern."]
+    verdict = "found" if findings.status == "clear" else "proven"
+    sentences = list(_concerns(audit, concerns))
     names: dict[str, list[str]] = {}
     for entry in entries:
         if entry.section != FINDINGS or concerns.empty:
             opening = OPENINGS.get(entry.section, "A search of the other columns found a gap")
             names.setdefault(opening, []).append(_in_a_sentence(entry.problem.group, words))
     sentences += [f"{opening} {_groups(groups, 'for')}." for opening, groups in names.items()]
+    if concerns.empty:
+        sentences.append(f"Between the audited groups as a whole, no concern is {verdict}.")
     return " ".join(sentences)
 
 
@@ -165,7 +176,7 @@ def for_everybody(audit: Workspace) -> str:
     for among, were in ((flagged, words.flagged), (~flagged, words.not_flagged)):
         if 0 < people.count(among) < audit.plan.min_cell:  # even a share would give the count
             return f"Fewer than {words.count(audit.plan.min_cell)} were {were}."
-    counts = f" ({people.count(flagged):,} of {people.total:,})" * (not people.is_weighted)
+    counts = "" if people.is_weighted else f" ({people.count(flagged):,} of {people.total:,})"
     first = f"{percent(people.mean(flagged))} of {words.people} were {words.flagged}{counts}."
     side = flag_of_known_outcomes(study)
     if not cohort.n_known:
@@ -195,7 +206,7 @@ def _unit(audit: Workspace) -> str:
     if plan.weight is not None:
         return f" Shares are weighted by {quoted(plan.weight)}."
     if plan.inference.cluster is not None and plan.count is None:
-        return f" Counts are of rows, which can share a value of {quoted(plan.inference.cluster)}."
+        return f" Counts are of rows, and one {quoted(plan.inference.cluster)} can have several."
     return ""
 
 
@@ -215,7 +226,8 @@ def _steps(audit: Workspace, findings: Findings, has_problems: bool) -> Iterator
             "Ask the analyst for what is withheld.",
             "This report hides small groups. The analyst's own audit has every name and figure.",
         )
-    if audit.plan.outcome and audit.lacks(Need.THRESHOLD):
+    lacks_threshold = audit.plan.outcome and audit.lacks(Need.THRESHOLD)
+    if lacks_threshold:
         yield "Choose a threshold.", "Until then, misses and false alarms cannot be judged."
     noted = set(findings.table["kind"][findings.table["status"] == "noted"])
     if "miscalibrated" in noted:
@@ -227,7 +239,7 @@ def _steps(audit: Workspace, findings: Findings, has_problems: bool) -> Iterator
         yield "Weigh the noted gaps.", "They are real and large, and are listed under Findings."
     if findings.status == "unsettled" and (findings.scorecard["status"] == "unsettled").any():
         yield "Gather more data, and audit again.", "Unsettled is not a pass."
-    if findings.status == "clear" and not noted and not has_problems:
+    if findings.status == "clear" and not (noted or has_problems or lacks_threshold):
         yield (
             "The findings call for no action.",
             f"Audit again when the model or the {audit.plan.words.people} change.",

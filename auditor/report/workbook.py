@@ -59,7 +59,7 @@ def _about(audit: Workspace) -> Iterator[tuple[str, str]]:
     yield "Intended use", plan.cover.intended_use
     yield "Status", verdict.status
     yield "Headline", verdict.headline
-    yield "For everybody", for_everybody(audit)
+    yield "Overall", for_everybody(audit)
     yield from (("Caution", caution) for caution in verdict.cautions)
     yield "Analyst's notes", plan.cover.notes
     yield "What a flag does", use_statement(plan.flag_means, plan.words)

@@ -24,7 +24,7 @@ class Subsample(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """What a search maximises: one harm, as the `tally`'s hits in excess of their strata's."""
+    """What a search maximises: how many more rows bear a harm than their strata predict."""
 
     tally: Tally
     harm_per_hit: Array | int  # 1 or -1, or a value for each row

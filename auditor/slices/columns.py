@@ -262,7 +262,7 @@ def _check_alone(profile: ColumnProfile, is_chosen: bool, rows: int) -> None:
 
 
 def _tells_rows_apart(profile: ColumnProfile, rows: int) -> bool:
-    """As names and notes do, or row numbers. Amounts seldom repeat either, but leave gaps."""
+    """Whether it identifies rows, as names or row numbers do. Amounts differ too, with gaps."""
     if not profile.is_continuous:
         return profile.distinct > profile.size / 2
     is_dense = np.ptp(profile.finite) < 1.1 * rows

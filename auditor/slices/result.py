@@ -15,6 +15,7 @@ from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import text as findings
+from auditor.findings.advice import advice as advice_for_group
 from auditor.findings.kinds import OF_DECISIONS
 from auditor.findings.result import FINDING_COLUMNS
 from auditor.findings.scorecard import shortlist
@@ -182,7 +183,7 @@ def advice(rows: pd.DataFrame, use: FlagMeaning | None) -> str:
     if (rows["status"] == "concern").any():
         is_fault = rows["why"].isin(["shifted", "ranking"]) | ~rows["kind"].isin(OF_DECISIONS)
         also = OF_PROTECTED if rows["is_protected"].any() and not is_fault.any() else ""
-        return f"{findings.advice(rows, use)} {also}".strip()
+        return f"{advice_for_group(rows, use)} {also}".strip()
     return OF_INPUTS if (rows["kind"] == "selected_less").any() else OF_BASE_RATES
 
 

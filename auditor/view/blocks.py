@@ -84,6 +84,12 @@ class Decision(NamedTuple):
     hurts: str = ""  # whom it would serve worse, or that it was seen to hurt nobody
     otherwise: str = ""  # what is left open, or the next best option
 
+    @property
+    def labelled(self) -> dict[str, str]:
+        """The parts that have something to say, by their headings."""
+        labels = ("Best option", "Cost and gain", "Who loses", "Still open")
+        return {label: text for label, text in zip(labels, self, strict=True) if text}
+
 
 class Sheet(NamedTuple):
     """A sheet of the workbook. Its `needs` and `is_asked` are its own, not its section's.

@@ -172,7 +172,7 @@ def test_people_affected_are_counted_in_the_population():
     share = w[g == "large"].sum() / w.sum()
     gap = first.reference_estimate - first.level_estimate
     assert first.people == round(gap * share * 15_000)
-    assert "in a population of 15,000" in first.sentence
+    assert "for every 15,000 people in all" in first.sentence
 
 
 class WeightedFlagged(Flagged):

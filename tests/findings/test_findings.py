@@ -186,7 +186,7 @@ def test_under_a_penalty_it_is_still_harmed_and_told_why():
     row = table.set_index(["level", "kind"]).loc["a", "false_alarms"]
     assert (
         row.status == "concern"
-        and "about right on average, but those of other people run lower" in row.sentence
+        and "nearer to its outcomes than those of other people, which run lower" in row.sentence
     )
 
 

@@ -65,7 +65,7 @@ SENTENCES = [
         None,
         [
             "The model missed 400 of 1,000 cases among people whose g is a (40%, against 20% for "
-            "other people): about 200 more than at their rate. The gap is 20 points (95% "
+            "other people): about 200 more than at a rate of 20%. The gap is 20 points (95% "
             "confidence interval 17 to 24).",
             "The model ranks people whose g is a less well: Youden's index (sensitivity less the "
             "false alarm rate) is 0.58, against 0.79 for other people. The gap is 0.21 (95% "
@@ -77,7 +77,8 @@ SENTENCES = [
         "help",
         [
             "Among people whose g is a, the model raised a false alarm for 400 of 10,000 non-cases "
-            "(4.0%, against 1.0% for other people): about 300 more than at their rate. The gap is "
+            "(4.0%, against 1.0% for other people): about 300 more than at a rate of 1.0%. "
+            "The gap is "
             "3.0 points (95% confidence interval 2.6 to 3.4)."
         ],
     ),

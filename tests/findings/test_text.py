@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 
 from auditor.findings import text as findings
+from auditor.findings.advice import advice
 from auditor.findings.columns import COLUMNS, Detail
 from auditor.findings.kinds import KINDS
+from auditor.findings.numbers import ratio_text
 
 WORDING = findings.Wording("help", True, True, "", "hospital")
 
@@ -111,14 +113,14 @@ def test_right_risks_are_not_blamed_for_the_faults_of_others():
 )
 def test_advice_fits_the_cause(kind, why, use, is_context, opening, offers_threshold):
     rows = pd.DataFrame([row(kind, why=why, status="concern", is_context=is_context)])
-    advice = findings.advice(rows, use)
-    assert advice.startswith(opening)
-    assert ("a threshold for this group" in advice) == offers_threshold
-    assert findings.advice(rows.assign(status="noted"), use) == ""
+    advised = advice(rows, use)
+    assert advised.startswith(opening)
+    assert ("a threshold for this group" in advised) == offers_threshold
+    assert advice(rows.assign(status="noted"), use) == ""
 
 
 def test_a_gap_of_unknown_cause_still_gets_an_action():
-    assert findings.advice(pd.DataFrame([row(status="concern")]), "help").startswith("Review")
+    assert advice(pd.DataFrame([row(status="concern")]), "help").startswith("Review")
 
 
 def test_a_finding_names_the_gaps_that_it_accounts_for():
@@ -130,4 +132,4 @@ def test_a_finding_names_the_gaps_that_it_accounts_for():
     ("ratio", "text"), [(0.4419, "0.44"), (0.8, "0.80"), (0.7996, "0.7996"), (0.803, "0.803")]
 )
 def test_a_ratio_is_never_rounded_onto_four_fifths(ratio, text):
-    assert findings.ratio_text(ratio) == text
+    assert ratio_text(ratio) == text

@@ -49,16 +49,19 @@ def test_the_clinical_sample():
     now, new = frame["risk_current"] >= 0.2, frame["risk_new"] >= best.row["threshold"]
     cases = frame["readmitted"] == 1
     medicaid = cases & (frame["insurance"] == "Medicaid")
-    assert made.option.startswith("Use risk_new") and "closes both gaps" in made.option
+    assert (
+        made.option.startswith("Switch to the model risk_new") and "closes both gaps" in made.option
+    )
     assert new.sum() == now.sum() and f"{new.sum():,} patients would be offered" in made.cost
     caught = f"{percent(new[cases].mean())} of readmissions, against {percent(now[cases].mean())}"
     assert f"{caught}: about {rough(new[cases].sum() - now[cases].sum())} more" in made.cost
     assert made.hurts == (
         "It does worse for patients whose insurance is Medicaid: it catches "
         f"{percent(new[medicaid].mean())} of their readmissions, against "
-        f"{percent(now[medicaid].mean())} now."
+        f"{percent(now[medicaid].mean())} now "
+        f"(about {rough(now[medicaid].sum() - new[medicaid].sum())} fewer)."
     )
-    assert len(" ".join(made).split()) <= 95
+    assert len(" ".join(made).split()) <= 105
 
 
 @pytest.mark.slow
@@ -68,13 +71,13 @@ def test_when_nothing_closes_the_gap():
     declined = frame["default_risk"] >= best.row["threshold"]
     approved = (~declined).groupby(frame["race"]).mean()
     ratio = approved["Hispanic"] / approved[best.row["benchmark"]]
-    assert made.option.startswith("No option is shown to close the gap")
+    assert made.option.endswith("no option is shown to close it.")
     assert best.effects[0].estimate == pytest.approx(ratio, abs=0.01)
     assert f"{declined.sum():,} applicants would be declined" in made.cost
     assert "not known" in made.cost and "not checked" in made.hurts
     for ending in (made, section.decision(sample("hiring")[0])):
-        assert "can be justified" in ending.otherwise and "US law" in ending.otherwise
-    assert not ending.cost and not ending.hurts
+        assert "can be justified" in ending.otherwise and "unlawful" in ending.otherwise
+    assert "not known" in ending.cost and not ending.hurts
 
 
 def test_of_models_that_close_as_much_the_one_that_hurts_fewer_is_better():

@@ -14,7 +14,7 @@ from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.columns import is_null_mark
 from auditor.core.data.grouping import MISSING, Grouping
-from auditor.core.data.score import Scale
+from auditor.core.data.score import Scale, Score
 from auditor.core.thresholds.curve import Curve
 from auditor.text import as_text, listed, spelling
 
@@ -223,3 +223,25 @@ def slider_stops(cohort: Cohort, scale: Scale) -> list[float]:
 @cached
 def _distinct_scores(cohort: Cohort, scale: Scale) -> Array:
     return np.unique(cohort.score(scale).values)
+
+
+NEAR = 0.01  # of those on the smaller side of a threshold: how many its rounding may move
+
+
+def threshold_text(value: float, score: Score) -> str:
+    """With the digits that it needs. If a few rows would then change sides, it says "about"."""
+    if score.own_threshold is not None:  # a decision needs none
+        return ""
+    if value in range(1, len(score.scale.order) + 1):
+        return score.scale.order[int(value) - 1]
+
+    def flagged(threshold: float) -> int:
+        return int(np.count_nonzero(score.values >= score.cut(threshold)))
+
+    exact = flagged(value)
+    for digits in range(2, 17):
+        rounded = float(f"{value:.{digits}g}")
+        moved = abs(flagged(rounded) - exact)
+        if moved <= NEAR * min(exact, len(score.values) - exact):
+            return f"{'about ' if moved else ''}{as_text(rounded)}"
+    return as_text(value)
