@@ -12,6 +12,12 @@ WITHHELD_ALERTS: Alerts = {
     "changes": "Results got worse over time; the details are withheld, to protect small groups.",
     "slices": "A search found a slice of concern, which is withheld to protect small groups.",
 }
+LABELS = {"changes": "worse over time", "slices": "concern in a slice"}
+
+
+def label(status: str, alerts: Alerts) -> str:
+    """The status, unless a reader who saw only that would miss a harm."""
+    return status if status == "concern" or not alerts else LABELS[next(iter(alerts))]
 
 
 def of_changes(changes: Callable[[], ChangeSummary]) -> Alerts:

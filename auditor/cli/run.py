@@ -186,7 +186,7 @@ def run_audit(
         notes += _bias_audit_omissions(audit)
     checks += [Check("warning", note) for note in notes]
     passages = [
-        list(verdict.status(findings, checks)),
+        list(verdict.status(audit, findings, checks)),
         verdict.listed_findings(findings),
         *(search.lines for search in searches),
         list(verdict.scorecard(audit, findings)),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from auditor.api import alerts
 from auditor.api.workspace import Workspace
 from auditor.core.data.grouping import OVERALL
 from auditor.evaluation.data_check import Check
@@ -20,8 +21,6 @@ from auditor.report import exports
 from auditor.text import capitalised, counted
 from auditor.view.glossary import use_statement
 
-DECISION_LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")
-
 
 class FollowUp(NamedTuple):
     """The answer to a question that a run was asked beyond its findings."""
@@ -30,9 +29,11 @@ class FollowUp(NamedTuple):
     data: dict[str, Any]  # for JSON
 
 
-def status(findings: Findings, checks: Sequence[Check]) -> Iterator[str]:
+def status(audit: Workspace, findings: Findings, checks: Sequence[Check]) -> Iterator[str]:
     """The verdict, with any reason to doubt it: the data check itself comes last."""
-    yield f"Status: {findings.status}. {findings.headline}"
+    label = alerts.label(findings.status, audit.alerts)
+    beyond = "" if label == findings.status else f" between groups, but {label}"
+    yield f"Status: {findings.status}{beyond}. {findings.headline}"
     yield from (f"Warning: {caution}" for caution in findings.cautions)
     if n_warnings := sum(check.severity == "warning" for check in checks):
         yield f"The data check, at the end, has {counted(n_warnings, 'warning')}."
@@ -65,8 +66,8 @@ def checked_data(checks: Sequence[Check]) -> Iterator[str]:
 
 def options_follow_up(audit: Workspace) -> FollowUp:
     result = audit.options()
-    parts = zip(DECISION_LABELS, mitigation.decision(audit) or (), strict=False)
-    decision = [f"- {label}: {text}" for label, text in parts if text]
+    best = mitigation.decision(audit)
+    decision = [f"- {label}: {text}" for label, text in best.labelled.items()] if best else []
     lines = ["For the committee to decide", *decision, ""] if decision else []
     data = {
         "options": exports.records(result.table),

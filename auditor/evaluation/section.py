@@ -60,9 +60,6 @@ def confusion_groups(words: Words) -> dict[str, str]:
     }
 
 
-CONFUSION_GROUPS = confusion_groups(Words())
-
-
 # Blocks that the pages and the report share
 
 

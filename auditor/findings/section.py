@@ -51,7 +51,7 @@ CLOSER_LOOK_METRICS = ("fnr", "fpr", "auroc", "prevalence", "observed_over_expec
 
 def summary(audit: Workspace, findings: Findings) -> Blocks:
     yield from map(html.warning, findings.cautions)
-    yield html.headline(findings.status, findings.headline)
+    yield html.headline("concern" if audit.alerts else findings.status, findings.headline)
     yield scorecard_table(findings.scorecard, with_answers=True)
     yield Aside(f"{use_statement(audit.plan.flag_means, audit.plan.words)} {_tally(findings)}")
 

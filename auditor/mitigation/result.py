@@ -13,6 +13,7 @@ from auditor.core.data.cohort import Cohort
 from auditor.core.design import Cutoff, Origin, Scorer
 from auditor.core.plan import Plan
 from auditor.core.question import Question
+from auditor.core.thresholds.policy import threshold_text
 from auditor.core.words import Words
 from auditor.evaluation.answers import Answers
 from auditor.findings.gap import OF_FLAGS, gap_of

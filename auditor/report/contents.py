@@ -39,7 +39,8 @@ def in_report_order(audit: Workspace) -> list[Section]:
 
     def place(section: Section) -> int:
         backed = (at for at, kind in enumerate(kinds) if kind in section.backs)
-        return -1 if section.key in FRONT else next(backed, len(kinds))
+        is_first = section.key in (*FRONT, "further_findings")
+        return -1 if is_first else next(backed, len(kinds))
 
     return sorted(SECTIONS.values(), key=place)
 

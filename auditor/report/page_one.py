@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
+from auditor.api import alerts
 from auditor.api.workspace import Workspace
 from auditor.core.data_quality import flag_of_known_outcomes
 from auditor.core.question import Need
@@ -69,7 +70,7 @@ def contents(audit: Workspace, sections: Sequence[Section], letters: Mapping[str
     return PageOne(
         data=f"Data: {shortened(audit.table.name, 60)}",
         status=findings.status,
-        badge=_badge(audit, findings),
+        badge=alerts.label(findings.status, unpooled(audit).alerts),
         summary=_summary(audit, findings, entries),
         everybody=for_everybody(audit),
         entries=entries,
@@ -100,13 +101,6 @@ def _entries(
             is_essential = place == 0 and section.key in (FINDINGS, OVER_TIME)
             tier = 0 if is_essential else 1 if place == 0 else 2 if is_leading else 3
             yield Entry(problem, section.key, number, source, evidence, is_essential, (tier, place))
-
-
-def _badge(audit: Workspace, findings: Findings) -> str:
-    alerts = {} if findings.status == "concern" else unpooled(audit).alerts
-    if "changes" in alerts:
-        return "worse over time"
-    return "concern in a slice" if "slices" in alerts else findings.status
 
 
 def _summary(audit: Workspace, findings: Findings, entries: list[Entry]) -> str:

@@ -123,5 +123,3 @@ def terms(words: Words) -> dict[str, str]:
 
 
 # With the default words.
-USE_STATEMENTS = {use: use_statement(use, Words()) for use in (*USES, None)}
-TERMS = terms(Words())

@@ -11,6 +11,7 @@ import streamlit as st
 from auditor.core.data.outcome import Outcome, obvious_mapping, outcome_values
 from auditor.core.plan import Plan
 from auditor.core.plan_edits import clustered_by, with_features, with_outcome, with_scores
+from auditor.core.words import Words
 from auditor.dashboard import show
 from auditor.dashboard.controls.scores import (
     MAX_LABELS,
@@ -27,7 +28,7 @@ from auditor.suggest.propose import Proposal, for_positive_class, propose
 from auditor.suggest.scores import suggested_score
 from auditor.text import as_text, listed
 from auditor.view import html
-from auditor.view.glossary import TERMS, USES
+from auditor.view.glossary import USES, terms
 
 UNSTATED = "unstated"
 
@@ -80,7 +81,7 @@ def map_columns() -> None:
             _cluster_by,
             [name for name in columns if name != outcome],
             "None: rows are independent",
-            help=TERMS["Cluster"],
+            help=terms(Words())["Cluster"],  # the default words, since help is read as Markdown
         )
     bound(
         st.multiselect,

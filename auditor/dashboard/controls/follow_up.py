@@ -11,12 +11,10 @@ from auditor.api.workspace import Workspace
 from auditor.core.plan import Plan
 from auditor.dashboard import show, widgets
 from auditor.dashboard.state.session import current
-from auditor.findings.text import LABELS, Row
+from auditor.findings.text import Row
 from auditor.mitigation import section
 from auditor.mitigation.result import Options, can_try, with_option
 from auditor.mitigation.text import measured, rows_of
-
-DECISION_LABELS = ("Best option", "Its cost", "Who loses", "Otherwise")
 
 
 def choose_adjustment(audit: Workspace) -> None:
@@ -43,9 +41,9 @@ def offer_decision(audit: Workspace) -> None:
             decision = section.decision(audit)
         if decision is None:
             show.text("No option could be measured for these findings.")
-        for label, text in zip(DECISION_LABELS, decision or (), strict=False):
-            if text:
-                show.markup(Markup("<p style='margin:0'><b>{}:</b> {}</p>").format(label, text))
+            return
+        for label, text in decision.labelled.items():
+            show.markup(Markup("<p style='margin:0'><b>{}:</b> {}</p>").format(label, text))
 
 
 def show_options(audit: Workspace, rank: int) -> None:
@@ -54,7 +52,7 @@ def show_options(audit: Workspace, rank: int) -> None:
         options = audit.options(rank)
     concerns = options.summary.to_dict("records")
     labels = [
-        LABELS[concern["kind"]]
+        audit.conclusion.wording.labels[concern["kind"]]
         + (", in the worst-served subgroup" if _is_part(concern, options) else "")
         for concern in concerns
     ]
