@@ -186,7 +186,8 @@ def groups_without_findings(findings: Findings, status: str, most: int | None = 
 def _report_section(audit: Workspace) -> Blocks:
     findings = audit.findings()
     concerns, noted = by_rank(findings.table, "concern"), by_rank(findings.table, "noted")
-    yield _tally(findings) if concerns else f"{findings.headline} {_tally(findings)}"
+    if not concerns:
+        yield findings.headline
     yield html.glossary({"Concern, clear and unsettled": terms(audit.plan.words)["Findings"]})
     yield from _charted(audit, concerns[:ON_FIRST_SHEET])
     if not _has_further(audit):
@@ -224,6 +225,7 @@ def _noted(audit: Workspace, noted: list[pd.DataFrame]) -> Blocks:
 
 def _screened_section(audit: Workspace) -> Blocks:
     findings = audit.findings()
+    yield _tally(findings)
     yield scorecard_table(findings.scorecard, with_answers=True)
     for status, title in LISTS.items():
         groups = findings.groups[findings.groups["status"] == status]

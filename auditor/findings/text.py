@@ -445,7 +445,7 @@ def impact_ratio(row: Row, wording: Wording, interval: str = "") -> str:
     """Where the ratio of a gap in selection stands to four fifths, with no full stop."""
     row = as_judged(row)
     side = "below" if is_below_four_fifths(row["estimate"]) else "not below"
-    ratio = f"{ratio_text(row['estimate'])}{interval}, {side} the usual limit of four fifths"
+    ratio = f"{ratio_text(row['estimate'])}{interval}, {side} the usual minimum of four fifths"
     if not Rates.of(row, wording).is_complement:
         return f"The impact ratio, one rate over the other, is {ratio}"
     own, other = percent(row["level_estimate"]), percent(row["reference_estimate"])

@@ -115,3 +115,10 @@ def test_answers_and_the_analysts_words_are_text_and_answers_are_printed_only_on
     assert "56% &lt;i&gt;{0}" in table and "Concern" in table
     assert "<i>" not in table + section.card(result, result.table)
     assert "56%" not in section.scorecard_table(result.scorecard)
+
+
+def test_an_unsettled_cell_names_no_clear_group():
+    result = findings(
+        from_counts(a=(7000, 3000, 2000, 8000), b=(7000, 3000, 2000, 8000), c=(0, 9, 2, 20))
+    )
+    assert answer(result, ERRORS) == "Some groups could not be judged"

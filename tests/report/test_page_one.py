@@ -7,6 +7,7 @@ from html import unescape
 from string import ascii_uppercase
 
 import numpy as np
+import pandas as pd
 import pytest
 from browsing import chromium, needs_chromium
 from helpers import cohort, from_counts
@@ -14,6 +15,7 @@ from PIL import Image
 
 from auditor import Plan, load_table
 from auditor.api.workspace import Workspace
+from auditor.cli import verdict
 from auditor.evaluation import section as evaluation
 from auditor.metrics.catalogue import built_ins
 from auditor.report import contents, document, page_one
@@ -326,3 +328,34 @@ def test_a_level_that_is_selected_less_is_marked_in_the_results():
     audit = audit_of(frame, flag_means="opportunity", outcome=None)
     table = next(evaluation.by_level(audit, audit.measured)).rows
     assert table.level[table.side == "worse"].tolist() == ["b"]
+
+
+def test_a_model_that_collapsed_is_not_badged_clear():
+    before = from_counts(a=(900, 100, 300, 1700), b=(900, 100, 300, 1700)).assign(t=1)
+    after = from_counts(a=(500, 500, 300, 1700), b=(500, 500, 300, 1700)).assign(t=2)
+    audit = audit_of(pd.concat([before, after]), period={"column": "t"})
+    assert audit.findings().status == "clear"
+    assert '<span class="status">worse over time</span>' in first_page(document.render(audit))
+    assert next(verdict.status(audit, audit.findings(), [])).startswith(
+        "Status: clear between groups, but worse over time."
+    )
+
+
+def test_many_findings_do_not_push_the_options_back():
+    harmed = {f"h{k}": (300, 700 + k, 300, 1700) for k in range(5)}
+    page = unescape(document.render(audit_of(from_counts(big=(9000, 1000, 3000, 17000), **harmed))))
+    front, appendix = page.split('<h2 id="appendix">')
+    assert front.count("<figure>") == 2
+    assert all(f"whose g is {name}" in front for name in harmed)
+    assert "A. Further findings</h2>" in appendix
+
+
+def test_page_one_says_what_adjusting_does_to_a_gap():
+    frame = pd.concat(
+        [
+            from_counts(a=(640, 160, 100, 900), b=(80, 20, 100, 900)).assign(ward="easy"),
+            from_counts(a=(30, 70, 100, 900), b=(240, 560, 100, 900)).assign(ward="hard"),
+        ]
+    )
+    page = first_page(document.render(audit_of(frame, adjust_for=["ward"])))
+    assert "alike in ward, most or all of the gap goes" in page
