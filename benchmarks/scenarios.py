@@ -431,9 +431,7 @@ def unscored(rng, rows, use):
     found = Audit(table, plan.but(flag_means=use, drop_incomplete=True)).findings()
     cases = frame["y"][frame["s"].isna() & (frame["g"] == "a")].sum()
     said = rows_of(found, "unscored")["sentence"]
-    return (
-        concerns(found, "unscored") == {"g = a"} and f"account for {cases:,} cases" in said.item()
-    )
+    return concerns(found, "unscored") == {"g = a"} and f" {cases:,} were cases" in said.item()
 
 
 @scenario("False alarms of 45% for the reference, and 23% for the other", (1000,), (20_000,))

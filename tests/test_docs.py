@@ -40,7 +40,7 @@ def test_commands_run(blocks):
     for line in "".join(blocks).replace("\\\n", "").splitlines():
         outcome = CliRunner().invoke(main, shlex.split(line)[1:])
         assert outcome.exit_code == 0, outcome.output
-        assert "auroc" in outcome.stdout
+        assert "AUROC" in outcome.stdout
 
 
 @pytest.mark.slow

@@ -87,8 +87,9 @@ SENTENCES = [
         "opportunity",
         [
             "Of 1,000 people whose g is a, 76 were flagged (7.6%, against 17% for people whose g "
-            "is b, the highest rate of any sizeable group): about 96 fewer than at their rate. The "
-            "impact ratio is 0.44 (95% confidence interval 0.34 to 0.57), below four fifths."
+            "is b, the highest rate of any sizeable group): about 96 fewer than at a rate of 17%. "
+            "The impact ratio, one rate over the other, is 0.44 (95% confidence interval 0.34 to "
+            "0.57), below the usual minimum of four fifths."
         ],
     ),
     (
@@ -123,7 +124,7 @@ def test_sentences_of_decisions(frame, use, expected):
         (-1, "help", "under_scored", "Scores run too low for people whose g is a: "),
         (-1, "help", "missed_more", "they run too low for this group."),
         (1, "penalty", "over_scored", "Scores run too high for people whose g is a: "),
-        (1, "penalty", "false_alarms", "they run too high for this group."),
+        (1, "penalty", "false_alarms", "they run too high for this group, overstating its risk."),
     ],
 )
 def test_shifted_scores(shift, use, kind, words):
@@ -226,11 +227,11 @@ CLEAR = from_counts(a=(4000, 1000, 1000, 4000), b=(4000, 1000, 1000, 4000))
 @pytest.mark.parametrize(
     ("frame", "use", "headline"),
     [
-        (CLEAR, None, "No concern: for all 2 groups, the data rule out a large gap."),
+        (CLEAR, None, "No concern: for both groups, the data rule out a large gap."),
         (
             CLEAR.drop(columns="y"),
             "penalty",
-            "No concern in which people were flagged: for all 2 groups, the data rule out a large "
+            "No concern in which people were flagged: for both groups, the data rule out a large "
             "gap.",
         ),
         (
@@ -256,7 +257,8 @@ CLEAR = from_counts(a=(4000, 1000, 1000, 4000), b=(4000, 1000, 1000, 4000))
             ),
             "help",
             "The model missed 400 of 1,000 cases among people whose g is a (40%, against 10% for "
-            "people whose g is d): about 300 more than at their rate. There are also concerns for "
+            "people whose g is d): about 300 more than at a rate of 10%. "
+            "There are also concerns for "
             "people whose g is b, and for people whose g is c.",
         ),
     ],

@@ -60,8 +60,9 @@ def test_a_penalty_is_told_by_its_flag():
     result = findings(DECIDED, "penalty", **settings)
     assert result.headline == (
         "Of 1,000 applicants whose g is a, 560 were declined (56%, against 21% for applicants "
-        "whose g is b, the lowest rate of any sizeable group): about 350 more than at their rate. "
-        "So 44% were not declined, against 79%: an impact ratio of 0.56, below four fifths."
+        "whose g is b, the lowest rate of any sizeable group): about 350 more than at a rate of "
+        "21%. Put the other way, 44% were not declined, against 79%: an impact ratio of 0.56, "
+        "below the usual minimum of four fifths."
     )
     assert answer(result, SELECTION) == "a: 56% declined, against 21%"
     assert "Declined more often" in section.card(result, result.table)

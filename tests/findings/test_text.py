@@ -39,7 +39,7 @@ def test_each_kind_gives_its_gap_in_its_own_unit():
         "is 0.63, against 0.77 for other people. The gap is 0.14 (95% confidence interval 0.11 to "
         "0.18)."
     )
-    assert "about 200 more than at their rate. The gap is 20 points (" in sentence_of()
+    assert "about 200 more than at a rate of 20%. The gap is 20 points (" in sentence_of()
     assert "0.30 points (90% confidence interval 0.12 to 0.48)" in sentence_of(
         wording=WORDING._replace(confidence_level=0.9), estimate=0.003, lower=0.0012, upper=0.0048
     )
@@ -93,7 +93,7 @@ def test_the_cause_follows_the_direction_of_the_gap():
 
 
 def test_right_risks_are_not_blamed_for_the_faults_of_others():
-    excuse = "This group's own risks are about right on average, but those of other people run"
+    excuse = "are, on average, nearer to its outcomes than those of other people, which run"
     assert sentence_of(why="shifted", is_relative=True).endswith(f"{excuse} higher.")
     assert sentence_of("over_scored", is_relative=True).endswith(f"{excuse} lower.")
 

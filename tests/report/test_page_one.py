@@ -136,10 +136,10 @@ def test_rows_that_do_not_fit_move_whole_to_sheet_two_but_a_change_over_time_sta
     names = [f"People whose ward is <{n}> {'far away ' * 20}".strip() for n in range(15)]
     with_problems(monkeypatch, names[:12], names[12:])
     page = document.render(audit_of(from_counts(a=(80, 20, 30, 170), b=(20, 80, 30, 170))))
-    shown, every = (
-        re.findall("<h4>(.*?)</h4>", part) for part in (first_page(page), unescape(page))
-    )
-    assert {names[0], names[12]} < set(shown) and sorted(every) == sorted(names)
+    shown = re.findall("<h4>(.*?)</h4>", first_page(page))
+    sheet_two = unescape(page.split("<h3>Further problems</h3>")[1].split("</section>")[0])
+    later = [name for name in names if name in sheet_two]
+    assert {names[0], names[12]} < set(shown) and sorted(shown + later) == sorted(names)
     assert f"{15 - len(shown)} more problems are on sheet two" in page and "<0>" not in page
 
 
