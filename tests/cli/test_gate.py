@@ -97,7 +97,7 @@ def test_a_second_model_fails_the_gate_where_it_is_worse(run):
     assert result.exit_code == 1 and set(rows) <= {"g = a", "all rows"}
     assert (
         rows["g = a"]["kind"] == "new_model_worse"
-        and "miss rate of r is 53%, against 23% for s" in rows["g = a"]["sentence"]
+        and "its miss rate is 53%, against 23% for s" in rows["g = a"]["sentence"]
     )
     stricter = f"{BASIC} --compare r --compare-threshold 0.5 --fail-on-gap --flag-means"
     same = frame.assign(r=frame.s)

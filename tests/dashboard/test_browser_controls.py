@@ -206,7 +206,8 @@ def test_filters_keep_their_places_and_errors_stay_beside_their_boxes(user):
     edges.fill("5,000, 10,000")
     edges.press("Enter")
     user.choose("Group by", "income")
-    user.settle("income is 5000 to under 10000")
+    user.settle("whose income is")
+    assert "5000tounder10000" in "".join(user.text.split())  # a chart's title may take two lines
 
 
 def test_an_empty_sheet_is_refused_beside_a_picker_that_stays(user):
