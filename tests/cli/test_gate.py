@@ -202,7 +202,7 @@ def test_a_line_break_in_a_levels_name_breaks_no_line_of_the_terminal(run):
     frame = SIX_POINTS.replace({"g": {"a": "north\nwing"}})
     stderr = run(f"{BASIC} --options", frame).stderr
     assert (
-        "\n1. People whose g is north\\nwing: missed more." in stderr
+        "\n1. People whose g is north\\nwing: gap in cases missed." in stderr
         and "north\nwing" not in stderr
     )
 
