@@ -207,7 +207,8 @@ def test_filters_keep_their_places_and_errors_stay_beside_their_boxes(user):
     edges.press("Enter")
     user.choose("Group by", "income")
     user.settle("whose income is")
-    assert "5000tounder10000" in "".join(user.text.split())  # a chart's title may take two lines
+    title = re.compile(r"5000\s*to\s*under\s*10000")  # it may take two lines
+    expect(user.page.get_by_test_id("stMain")).to_contain_text(title)
 
 
 def test_an_empty_sheet_is_refused_beside_a_picker_that_stays(user):
@@ -252,7 +253,7 @@ def test_the_evidence_pages_start_on_what_matters_and_fit_a_tablet(user):
     user.visit("Compare models")
     expect(charts.last).to_contain_text("On all 20,225 rows")
     user.type("Its threshold", "20")
-    user.settle("Nobody is flagged at this threshold: 'risk_new'")
+    user.settle("Nobody is offered extra care at this threshold: 'risk_new'")
     user.visit("Decision curves")
     expect(charts.first).to_contain_text("Act on none")
     charts.first.hover()
