@@ -55,7 +55,7 @@ def started(browser, expecting, start, **popen):
 def move(tab, *thresholds):
     def to(threshold):
         tab.type("Threshold", threshold)
-        tab.settle(f">= {threshold}.")
+        tab.settle(f"is {threshold} or more.")
 
     remaining = iter(thresholds)
     return seconds(lambda: to(next(remaining)), len(thresholds))

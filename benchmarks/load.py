@@ -47,7 +47,7 @@ def prepare(tabs, files):
     for tab in tabs:
         tab.type("Threshold", "0.2")
     for tab in tabs:
-        tab.settle(">= 0.2.")
+        tab.settle("is 0.2 or more.")
 
 
 def visit(tabs, title):

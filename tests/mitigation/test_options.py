@@ -279,7 +279,7 @@ def test_a_threshold_for_a_group_that_is_ranked_badly_only_trades_its_errors():
     frame = marked_down(12_000, "g == 'none'")
     frame["s"] = frame["s"].mask(frame.g == "a", 0.24 + 0.1 * frame["noise"] - 0.01)
     audit = workspace(frame, ["s"], features=[{"column": "g"}])
-    assert "only trade" in audit.findings().table["advice"][0]
+    assert "would not mend how it ranks" in audit.findings().table["advice"][0]
     row = options_for(audit, "missed_more").loc["level_threshold"]
     is_flagged = frame.query("g == 'a' and y == 0")["s"] >= row["threshold"]
     assert (row["verdict"], row["why"]) == ("costly", "trades")
