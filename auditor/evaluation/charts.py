@@ -159,7 +159,7 @@ def score_histogram(
     data = histogram.dropna(subset="share").drop(columns=["feature", "level"])
     data, shares = _shares(data, top, words)
     bars = {"x": field("bin_lower:Q", title="Score", scale=EXACT), **FROM_ZERO}
-    return chart([layer(data, "rect", bars | shares, opacity=0.55)], 130, title)
+    return chart([layer(data, "rect", bars | shares, opacity=0.55)], 130, title, is_narrow=True)
 
 
 def label_shares(rows: pd.DataFrame, title: str, top: float, words: Words = DEFAULT_WORDS) -> Chart:
@@ -169,7 +169,9 @@ def label_shares(rows: pd.DataFrame, title: str, top: float, words: Words = DEFA
     data, shares = _shares(data, top, words)
     tilt = -30 if data["label"].drop_duplicates().str.len().sum() > 26 else 0
     x = field("label:N", title=None, sort=None, axis={**EVERY_LABEL, "labelAngle": tilt})
-    return chart([layer(data, "bar", {"x": x, "xOffset": "outcome:N"} | shares)], 130, title)
+    return chart(
+        [layer(data, "bar", {"x": x, "xOffset": "outcome:N"} | shares)], 130, title, is_narrow=True
+    )
 
 
 def _shares(rows: pd.DataFrame, top: float, words: Words) -> tuple[pd.DataFrame, Spec]:

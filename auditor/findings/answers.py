@@ -87,11 +87,12 @@ def answers_of(
         name = "Everybody" if row["feature"] == OVERALL else name
         if status not in REAL_AND_LARGE:
             has_small = has_small and status == "unsettled"
-            if has_small and (detail_of(row) < Detail.ROUNDED or _reach(row) <= 0):
-                return "Some groups are too small to judge"
             if detail_of(row) < Detail.ROUNDED:
                 verdict = "No large gap" if status == "clear" else "No concern proven"
+                verdict = "Some groups are too small" if has_small else verdict
                 return f"{verdict}; figures withheld"
+            if has_small and _reach(row) <= 0:
+                return "Some groups are too small to judge"
             if _reach(row) <= 0:
                 return "No group does worse" if status == "clear" else "No gap seen"
             opening = "No large gap;" if status == "clear" else f"{name}:"

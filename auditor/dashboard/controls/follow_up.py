@@ -11,7 +11,7 @@ from auditor.api.workspace import Workspace
 from auditor.core.plan import Plan
 from auditor.dashboard import show, widgets
 from auditor.dashboard.state.session import current
-from auditor.findings.text import Row
+from auditor.findings.text import LABELS, Row
 from auditor.mitigation import section
 from auditor.mitigation.result import Options, can_try, with_option
 from auditor.mitigation.text import measured, rows_of
@@ -52,7 +52,7 @@ def show_options(audit: Workspace, rank: int) -> None:
         options = audit.options(rank)
     concerns = options.summary.to_dict("records")
     labels = [
-        audit.conclusion.wording.labels[concern["kind"]]
+        LABELS[concern["kind"]]  # with none of the analyst's words, since a tab renders Markdown
         + (", in the worst-served subgroup" if _is_part(concern, options) else "")
         for concern in concerns
     ]

@@ -90,9 +90,11 @@ def series(names: Iterable[str], columns: int | None = None) -> Spec:
     return field("series:N", sort=None, scale={"range": PALETTE}, legend=legend)
 
 
-def chart(layers: list[Spec], height: int | Spec, title: str, *subtitles: str) -> Chart:
-    """A layered chart, with its titles wrapped to fit a phone."""
-    lines = _lines(title, 42)
+def chart(
+    layers: list[Spec], height: int | Spec, title: str, *subtitles: str, is_narrow: bool = False
+) -> Chart:
+    """A layered chart, with its titles wrapped to fit a phone, or a column of small charts."""
+    lines = _lines(title, 32 if is_narrow else 42)
     heading = {
         "text": lines if lines[1:] else title,
         "subtitle": [part for line in subtitles if line for part in _lines(line, 52)],
