@@ -122,28 +122,18 @@ def distinct(labels: Iterable[str]) -> tuple[str, ...]:
 
 def group_name(feature: str, level: str) -> str:
     """A group in words, such as `site = D and age ≥ 80`."""
-    return "".join(group_name_pieces(feature, level))
+    return " and ".join(
+        f"{name} {value}" if value.startswith(("< ", "≥ ")) else f"{name} = {value}"
+        for name, value in group_parts(feature, level)
+    )
 
 
-def group_conditions(feature: str, level: str) -> list[str]:
-    """A group's conditions, such as `site = D` and `age ≥ 80`."""
-    return ["".join(condition) for condition in _conditions(feature, level)]
-
-
-def group_name_pieces(feature: str, level: str) -> list[str]:
-    """The features, levels and joining words of `group_name`, for shortening one by one."""
-    first, *others = _conditions(feature, level)
-    return [*first, *(piece for condition in others for piece in (" and ", *condition))]
-
-
-def _conditions(feature: str, level: str) -> list[tuple[str, ...]]:
+def group_parts(feature: str, level: str) -> list[tuple[str, str]]:
+    """Each feature of an intersection with its level, or else the one feature with its own."""
     features, levels = feature.split(CROSS), level.split(CROSS)
     if len(features) != len(levels):  # a name has the sign in it
-        features, levels = [feature], [level]
-    return [
-        (f"{name} {value}",) if value.startswith(("< ", "≥ ")) else (name, " = ", value)
-        for name, value in zip(features, levels, strict=True)
-    ]
+        return [(feature, level)]
+    return list(zip(features, levels, strict=True))
 
 
 # Controls but for the tab and the line feed, halves of surrogate pairs, and two non-characters.

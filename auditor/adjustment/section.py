@@ -23,7 +23,6 @@ from auditor.view.blocks import Aside, Blocks, Section, Table
 if TYPE_CHECKING:
     from auditor.api.workspace import Workspace
 
-DEFAULT_WORDS = Words()
 CAVEAT = (
     "Adjusting can explain a concern but never removes one, since what is adjusted for may itself "
     "carry the bias."

@@ -10,7 +10,7 @@ from auditor.core.study import Study
 from auditor.evaluation.answers import Answers
 from auditor.evaluation.cautions import cautions, coverage
 from auditor.findings import scorecard as summary
-from auditor.findings import text as words
+from auditor.findings import text
 from auditor.findings.advice import advice
 from auditor.findings.answers import answering_rows, answers_of
 from auditor.findings.judge import Judgement
@@ -24,7 +24,7 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
     ask = Answers(study, {}).table
     judged, use = ask(question), study.design.flag_means
     wording = Wording.of(study, coverage(study))
-    table = words.worded(summary.shortlist(judged), wording, advice)
+    table = text.worded(summary.shortlist(judged), wording, advice)
     columns = FINDING_COLUMNS
     if adjust_for:
         table = with_case_mix(table, adjust_for, ask, study.words)
@@ -42,7 +42,7 @@ def conclude(study: Study, question: Judgement, adjust_for: tuple[str, ...]) -> 
         headline(table, judged, status, wording, new_model_lacks_threshold),
         scorecard.assign(answer=answers_of(scorecard, answered_by, judged, wording)),
         table[columns],
-        words.with_largest_gaps(summary.group_statuses(judged, use), judged, wording),
+        text.with_largest_gaps(summary.group_statuses(judged, use), judged, wording),
         list(cautions(study)),
         {},
         wording,

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from auditor.core.data.cells import as_numbers
 from auditor.core.data.cohort import Cohort
-from auditor.core.data.grouping import quantile_edges
 from auditor.core.data.outcome import MappedOutcome, Outcome
 from auditor.core.design import (
     Cutoff,
@@ -90,8 +88,7 @@ def _with_edges(feature: Feature, cohort: Cohort | None) -> Feature:
         )
     if not isinstance(feature.bins, int):
         return feature
-    numbers = as_numbers(cohort.whole.frame[feature.column])
-    edges = quantile_edges(numbers, feature.bins, cohort.whole.people.mass)
+    edges = cohort.bin_edges(feature.column, feature.bins)
     return feature.unvalidated_copy(bins=edges or feature.bins)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, ValidationInfo, field_validator
 
 from auditor.core.data.grouping import MISSING, OVERALL
-from auditor.text import CROSS, capitalised
+from auditor.text import capitalised, group_parts
 from auditor.validation import FrozenModel
 
 MAX_LENGTH = 40
@@ -31,7 +31,7 @@ class Words(FrozenModel):
     @property
     def non_events(self) -> str:
         """Those with a negative outcome: "patients without readmissions"."""
-        if self.events == Words().events:
+        if self.events == DEFAULT_WORDS.events:
             return "non-cases"
         return f"{self.people} without {self.events}"
 
@@ -54,18 +54,15 @@ class Words(FrozenModel):
         """Such as "patients whose site is D and whose age is 80 or over"."""
         if feature == OVERALL:
             return f"all {self.people}"
-        return f"{self.people} whose {' and whose '.join(_conditions(feature, level))}"
+        conditions = (f"{name} is {_level(value)}" for name, value in group_parts(feature, level))
+        return f"{self.people} whose {' and whose '.join(conditions)}"
 
     def title(self, feature: str, level: str) -> str:
         """`group`, to stand alone as a heading."""
         return capitalised(self.group(feature, level))
 
 
-def _conditions(feature: str, level: str) -> list[str]:
-    features, levels = feature.split(CROSS), level.split(CROSS)
-    if len(features) != len(levels):  # a name has the sign in it
-        features, levels = [feature], [level]
-    return [f"{name} is {_level(value)}" for name, value in zip(features, levels, strict=True)]
+DEFAULT_WORDS = Words()
 
 
 def _level(level: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.evaluation.decision_curves import benefit_cells
 from auditor.text import distinct
 from auditor.view import numbers
@@ -35,7 +35,6 @@ AXES = {
         ("precision", "Precision (PPV)"),
     ),
 }
-DEFAULT_WORDS = Words()
 MARK = PALETTE[1]  # beside a blue line or bar
 UNIT = {"domain": [0, 1]}
 PERCENT = {"format": "%", "tickCount": 5}

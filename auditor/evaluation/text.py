@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.evaluation.calibration import judge_calibration
 from auditor.evaluation.decision_curves import (
     Run,
@@ -18,7 +18,6 @@ from auditor.evaluation.performance import judge_model_changes
 from auditor.text import counted, listed, quoted
 from auditor.view import numbers
 
-DEFAULT_WORDS = Words()
 MAX_LOSSES = 6
 FRACTIONS = {
     1 / 10: "a tenth",

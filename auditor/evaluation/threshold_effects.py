@@ -11,7 +11,7 @@ from markupsafe import Markup
 from auditor.constants import MIN_PEOPLE
 from auditor.core.data.grouping import OVERALL
 from auditor.core.data_quality import flag_of_known_outcomes
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.evaluation import text as sentences
 from auditor.evaluation.cautions import decided
 from auditor.evaluation.fairness import Impact
@@ -150,7 +150,7 @@ def rule_table(audit: Workspace, tuned: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def changes_table(compared: pd.DataFrame, words: Words = sentences.DEFAULT_WORDS) -> pd.DataFrame:
+def changes_table(compared: pd.DataFrame, words: Words = DEFAULT_WORDS) -> pd.DataFrame:
     """Each level's rates and counts as "before → after", from `*_before` and `*_after` columns."""
 
     def rate(name: str) -> pd.Series:

@@ -14,7 +14,7 @@ from auditor.core.question import Need, unmet
 from auditor.core.study import Study
 from auditor.core.thresholds.policy import threshold_text
 from auditor.core.tolerances import is_below_four_fifths
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.evaluation.fairness import median_is_best
 from auditor.findings.columns import ALL_ROWS, FIGURES, WITHHELD, Detail
 from auditor.findings.gap import RANKINGS, RATIOS
@@ -53,7 +53,6 @@ GAPS = {
 }
 RANKING_NAMES = {"auroc": "AUROC", "youden": "Youden's index"}
 GLOSSES = {"auroc": "discrimination", "youden": "sensitivity less the false alarm rate"}
-DEFAULT_WORDS = Words()
 
 
 class Wording(NamedTuple):

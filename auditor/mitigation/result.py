@@ -14,7 +14,7 @@ from auditor.core.design import Cutoff, Origin, Scorer
 from auditor.core.plan import Plan
 from auditor.core.question import Question
 from auditor.core.thresholds.policy import threshold_text
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.evaluation.answers import Answers
 from auditor.findings.gap import OF_FLAGS, gap_of
 from auditor.findings.judge import Judgement
@@ -66,7 +66,7 @@ class Options:
     table: pd.DataFrame
     curves: pd.DataFrame
     metadata: dict[str, Any]
-    words: Words = text.DEFAULT_WORDS
+    words: Words = DEFAULT_WORDS
 
     def __repr__(self) -> str:
         return "\n".join(text.in_lines(self.summary, self.table, self.words))

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 import pandas as pd
 
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.findings.columns import WITHHELD
 from auditor.findings.gap import RANKINGS, RATIOS
 from auditor.findings.kinds import OF_DECISIONS, OF_SCORES
@@ -17,7 +17,6 @@ from auditor.mitigation.judge import HELPFUL
 from auditor.text import capitalised, percent, rough
 
 Column = tuple[pd.Series, Callable[[float], str]]  # its values, and their format
-DEFAULT_WORDS = Words()
 OF_GROUPS = (*OF_DECISIONS, *OF_SCORES)  # the kinds that are gaps between groups
 VERDICTS = {
     "": "",

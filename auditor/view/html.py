@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from auditor.constants import MIN_PEOPLE
 from auditor.core.data.grouping import OVERALL
-from auditor.core.words import Words
+from auditor.core.words import DEFAULT_WORDS, Words
 from auditor.metrics import AuditorMetric
 from auditor.metrics.base import needs_outcome
 from auditor.metrics.catalogue import explanation
@@ -34,7 +34,6 @@ LEGEND = (
     "colour with ▲ (better) or ▼ (worse) marks a gap that is real and large enough to matter. A "
     "pale shade is only a rank: that gap is small, or may be chance."
 )
-DEFAULT_WORDS = Words()
 
 
 class Cell(NamedTuple):
