@@ -41,6 +41,11 @@ def compiled(function: Kernel, boundscheck: bool = False) -> Kernel:
         return cast(Kernel, numba.njit(**options)(function))
 
 
+def inlined(function: Kernel) -> Kernel:
+    """A part of `compiled` loops. A call would count references to each array that it is given."""
+    return cast(Kernel, numba.njit(inline="always")(function))
+
+
 def bounds_checked(function: Kernel) -> Kernel:
     """`compiled` with bounds checks, for a loop whose indices come from many callers."""
     return compiled(function, boundscheck=True)

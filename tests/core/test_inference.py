@@ -35,13 +35,16 @@ def test_rate_intervals_match_statsmodels(ours, theirs, hits, n):
     assert row.interval_method == ours
 
 
-def test_the_sweep_is_scikit_learn_with_sample_weights():
+@pytest.mark.parametrize("distinct", [2, 40, 10**6])
+def test_the_sweep_is_scikit_learn_with_sample_weights(distinct):
     rng = np.random.default_rng(0)
-    scores, truth = np.sort(rng.integers(0, 40, 300))[::-1], rng.random(300) < 0.4
+    scores, truth = np.sort(rng.integers(0, distinct, 300))[::-1], rng.random(300) < 0.4
     weights = rng.exponential(size=(300, 9)).astype(np.float32)
-    layout = np.array([0, 300]), truth, np.append(scores[1:] != scores[:-1], True)
-    table, offsets = (weights - 1).ravel(), np.arange(300, dtype=np.uint32) * 9
-    sums = kernels.sweep(table, offsets, 9, *layout, np.zeros((1, 2, 9)), np.ones((1, 9)))
+    starts, ends_tie = np.array([0, 300]), np.append(scores[1:] != scores[:-1], True)
+    rows, steps = kernels.roc_steps(np.arange(300, dtype=np.int32), starts, truth, ends_tie)
+    table, offsets = (weights - 1).ravel(), rows.astype(np.uint32) * 9
+    no_prior = np.zeros((1, 2, 9)), np.ones((1, 9))
+    sums = kernels.sweep(table, offsets, starts, steps, *no_prior, None, np.ones(300, np.float32))
     for weight, (pos, neg, misordered, precision) in zip(weights.T, sums[:, 0].T, strict=True):
         assert 1 - misordered / pos / neg == pytest.approx(
             roc_auc_score(truth, scores, sample_weight=weight)

@@ -11,8 +11,27 @@ import math
 
 import numpy as np
 
-from auditor.arrays import Array, compiled
+from auditor.arrays import Array, compiled, inlined
 from auditor.core.data.cohort import Ranked
+
+
+@inlined
+def _add_rows(
+    total: Array, table: Array, offsets: Array, values: Array, row: int, end: int
+) -> None:
+    """Add how far each resample moves the sum of `values` over a run of rows."""
+    width = np.uint64(len(total))
+    while row + 4 <= end:  # four rows to each pass over the totals
+        o0, o1, o2, o3 = offsets[row], offsets[row + 1], offsets[row + 2], offsets[row + 3]
+        v0, v1, v2, v3 = values[row], values[row + 1], values[row + 2], values[row + 3]
+        for b in range(width):
+            pair = v0 * table[o0 + b] + v1 * table[o1 + b]
+            total[b] += pair + (v2 * table[o2 + b] + v3 * table[o3 + b])
+        row += 4
+    for last in range(row, end):
+        offset, value = offsets[last], values[last]
+        for b in range(width):
+            total[b] += value * table[offset + b]
 
 
 @compiled
@@ -20,22 +39,11 @@ def weighted_sums(table: Array, offsets: Array, width: int, starts: Array, value
     """For each run of rows, how far each resample moves the sum of `values`."""
     sums = np.zeros((len(starts) - 1, width), np.float32)
     for run in range(len(starts) - 1):
-        total, row, end = sums[run], starts[run], starts[run + 1]
-        while row + 4 <= end:  # four rows to each pass over the totals
-            o0, o1, o2, o3 = offsets[row], offsets[row + 1], offsets[row + 2], offsets[row + 3]
-            v0, v1, v2, v3 = values[row], values[row + 1], values[row + 2], values[row + 3]
-            for b in range(np.uint64(width)):
-                pair = v0 * table[o0 + b] + v1 * table[o1 + b]
-                total[b] += pair + (v2 * table[o2 + b] + v3 * table[o3 + b])
-            row += 4
-        for last in range(row, end):
-            offset, value = offsets[last], values[last]
-            for b in range(np.uint64(width)):
-                total[b] += value * table[offset + b]
+        _add_rows(sums[run], table, offsets, values, starts[run], starts[run + 1])
     return sums
 
 
-@compiled
+@inlined
 def _tie(first: int, truth: Array, ends_tie: Array, mass: Array | None) -> tuple[int, float, float]:
     """Where the rows that tie with row `first` end, and their positives and negatives."""
     end, positives, negatives = first, 0.0, 0.0
@@ -51,57 +59,90 @@ def _tie(first: int, truth: Array, ends_tie: Array, mass: Array | None) -> tuple
 
 
 @compiled
+def roc_steps(rows: Array, starts: Array, truth: Array, ends_tie: Array) -> tuple[Array, Array]:
+    """`Ranked` rows with each tie's negatives first; and the ties that hold a positive.
+
+    Only there does the ROC curve rise. A step has where its tie starts, where its positives do, and
+    where it ends.
+    """
+    ordered, steps = rows.copy(), np.empty((truth.sum() + 1, 3), np.int32)
+    first = positives = step = 0
+    for row in range(starts[-1]):
+        positives += truth[row]
+        if ends_tie[row]:
+            end = row + 1
+            if 0 < positives < end - first:
+                free = np.array([first, end - positives])
+                for tied in range(first, end):
+                    ordered[free[int(truth[tied])]] = rows[tied]
+                    free[int(truth[tied])] += 1
+            steps[step, 0], steps[step, 1], steps[step, 2] = first, end - positives, end
+            first, positives, step = end, 0, step + (positives > 0)
+    return ordered, steps[:step]
+
+
+@inlined
+def _mass(mass: Array | None, first: int, end: int) -> float:
+    total = 0.0
+    if mass is None:
+        return float(end - first)
+    for row in range(first, end):
+        total += mass[row]
+    return total
+
+
+@compiled
 def sweep(
     table: Array,
     offsets: Array,
-    width: int,
     starts: Array,
-    truth: Array,
-    ends_tie: Array,
+    steps: Array,
     top: Array,
     negative_scale: Array,
-    mass: Array | None = None,
-    spread: Array | None = None,
+    mass: Array | None,
+    spread: Array,
 ) -> Array:
-    """The fields of `RankSums` for each level, from one pass down its scores.
+    """The fields of `RankSums` for each level, from one pass down the `roc_steps`.
 
     `top` is the weight of negatives and of positives above all rows. `negative_scale`
     multiplies the negatives' weights wherever precision is taken.
     """
-    sums = np.zeros((4, len(starts) - 1, width))
-    # Each class's weight so far less its row count; then the negatives' before the current tie.
+    levels, width = negative_scale.shape
+    sums, step = np.zeros((4, levels, width)), 0
+    # Each class's weight so far less its mass; then the negatives' above the current tie.
     extra = np.empty((3, width), np.float32)
-    for level in range(len(starts) - 1):
+    extra_fp, extra_tp = extra[0], extra[1]
+    for level in range(levels):
         positives, misordered, precision = sums[0, level], sums[2, level], sums[3, level]
         scale = negative_scale[level]
         for b in range(width):
-            extra[0, b], extra[1, b] = top[level, 0, b], top[level, 1, b]
-            positives[b] = extra[1, b]
-        n_positive = n_negative = 0.0
-        first = starts[level]
-        while first < starts[level + 1]:
-            end, hits, misses = _tie(first, truth, ends_tie, mass)
-            before = np.uint64(2 if hits and misses else 0)
-            if before:
+            extra_fp[b], extra_tp[b] = top[level, 0, b], top[level, 1, b]
+            positives[b] = extra_tp[b]
+        row, n_positive, n_negative = starts[level], 0.0, 0.0
+        while step < len(steps) and steps[step, 0] < starts[level + 1]:
+            tie, cases, end = steps[step, 0], steps[step, 1], steps[step, 2]
+            _add_rows(extra_fp, table, offsets, spread, row, tie)
+            n_above, above = n_negative + _mass(mass, row, tie), np.uint64(2 * (tie < cases))
+            if above:
                 for b in range(width):
-                    extra[2, b] = extra[0, b]
-            for row in range(first, end):
-                offset, side = offsets[row], np.uint64(truth[row])
-                move = np.float32(1) if spread is None else spread[row]
-                for b in range(np.uint64(width)):
-                    extra[side, b] += move * table[offset + b]
-            n_positive, n_negative, first = n_positive + hits, n_negative + misses, end
-            if hits:
-                for b in range(width):
-                    tp = n_positive + np.float64(extra[1, b])
-                    fp = n_negative + np.float64(extra[0, b])
-                    if spread is not None:  # rounding, where a resample lacks the first rows
-                        tp, fp = np.maximum(tp, 0.0), np.maximum(fp, 0.0)
-                    gain, positives[b] = tp - positives[b], tp
-                    misordered[b] += gain * (fp + (n_negative - misses) + extra[before, b]) * 0.5
-                    precision[b] += gain * tp / (tp + fp * scale[b] + 1e-300)
+                    extra[2, b] = extra_fp[b]
+                _add_rows(extra_fp, table, offsets, spread, tie, cases)
+            _add_rows(extra_tp, table, offsets, spread, cases, end)
+            n_negative = n_above + _mass(mass, tie, cases)
+            n_positive += _mass(mass, cases, end)
+            for b in range(np.uint64(width)):
+                tp = n_positive + np.float64(extra_tp[b])
+                fp = n_negative + np.float64(extra_fp[b])
+                if mass is not None:  # rounding, where a resample lacks the first rows
+                    tp, fp = np.maximum(tp, 0.0), np.maximum(fp, 0.0)
+                gain, positives[b] = tp - positives[b], tp
+                misordered[b] += gain * (fp + n_above + extra[above, b]) * 0.5
+                precision[b] += gain * tp / (tp + fp * scale[b] + 1e-300)
+            row, step = end, step + 1
+        _add_rows(extra_fp, table, offsets, spread, row, starts[level + 1])
+        n_negative += _mass(mass, row, starts[level + 1])
         for b in range(width):
-            sums[1, level, b] = n_negative + np.float64(extra[0, b])
+            sums[1, level, b] = n_negative + np.float64(extra_fp[b])
     return sums
 
 

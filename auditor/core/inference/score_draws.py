@@ -41,15 +41,15 @@ def rank_sums(
         by_class = resampler.class_scale(resampler.class_totals(grouping) + top + bottom)
         negative_scale = np.nan_to_num(divide(by_class[:, 0], by_class[:, 1]))
 
-    mass = at(resampler.cohort.people.mass, ranked.rows)
+    rows, steps = kernels.roc_steps(*ranked)
+    mass, ones = at(resampler.cohort.people.mass, rows), np.ones(len(rows), np.float32)
 
     def kernel(table: Array, offsets: Array, spread: Array | None, columns: slice) -> Array:
-        width = columns.stop - columns.start
-        rows = ranked.starts, ranked.truth, ranked.ends_tie
         start, scaled = top[..., columns].copy(), negative_scale[:, columns].copy()
-        return kernels.sweep(table, offsets, width, *rows, start, scaled, mass, spread)
+        moves = ones if spread is None else spread
+        return kernels.sweep(table, offsets, ranked.starts, steps, start, scaled, mass, moves)
 
-    positives, negatives, misordered, precision = resampler.run(grouping, ranked.rows, kernel)
+    positives, negatives, misordered, precision = resampler.run(grouping, rows, kernel)
     positives, negatives = resampler.zero_if_empty(positives), resampler.zero_if_empty(negatives)
     for ends, above in ((top, (0.0, 0.0)), (bottom, (negatives, positives))):
         fp, tp = above[0] + ends[:, 0], above[1] + ends[:, 1]
