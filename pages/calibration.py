@@ -14,7 +14,7 @@ from auditor.view.blocks import Aside, Figures
 
 audit = layout.require_audit(*ReliabilityBins.needs)
 with show.working("Measuring calibration"):
-    audit.calibration()
+    audit.calibration_of(None)
     status, answer = controls.answer(audit)
 if audit.plan.encounters and audit.plan.encounters.per == "encounter":
     show.note(

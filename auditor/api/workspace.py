@@ -24,7 +24,9 @@ from auditor.core.rows import Rows
 from auditor.core.study import Study
 from auditor.core.thresholds.tuning import Rule
 from auditor.evaluation.answers import Answers
+from auditor.evaluation.calibration import JUDGED_BY
 from auditor.evaluation.provenance import threshold_story
+from auditor.evaluation.result import Calibration
 from auditor.evaluation.thresholds import Tuning
 from auditor.files import load_table
 from auditor.findings.acceptance import unmatched
@@ -215,6 +217,11 @@ class Workspace(Audit, KeyedByIdentity):
 
     def ask_tuning_rows(self, question: Question) -> pd.DataFrame:
         return Answers(self._tuning_study).table(question)
+
+    def calibration_of(self, feature: str | None) -> Calibration:
+        """What the plots of one feature, or of all rows, need: a small part of `calibration`."""
+        bins = self.plan.calibration_bins, self.plan.calibration_strategy
+        return self._answers.calibration(*bins, JUDGED_BY, [feature])
 
     @property
     def judged(self) -> pd.DataFrame:

@@ -81,6 +81,10 @@ class Study:
     def groupings(self) -> list[Grouping]:
         return [self.cohort.overall, *self.features.values()]
 
+    def groupings_of(self, features: Sequence[str | None] | None) -> list[Grouping]:
+        """Those of some features, where None is all rows together. With no list, `groupings`."""
+        return self.groupings if features is None else list(map(self.grouping, features))
+
     @property
     def unstratified(self) -> "Study":
         """For questions about the share of positives, which stratifying would hold fixed."""

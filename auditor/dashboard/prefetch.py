@@ -11,7 +11,7 @@ from auditor.dashboard.server.hosting import check_groups
 from auditor.dashboard.state.session import Session
 from auditor.evaluation import figures
 from auditor.evaluation import section as evaluation
-from auditor.evaluation.calibration import ReliabilityBins
+from auditor.evaluation.calibration import SUMMARY, ReliabilityBins
 from auditor.evaluation.errors import Errors
 from auditor.evaluation.fairness import Impact
 from auditor.findings import by_group
@@ -25,26 +25,31 @@ def _thresholds(audit: Workspace) -> object:
     return curve, [audit.tune(default_rule(kind)) for kind in RULES]
 
 
+def _calibration(audit: Workspace) -> object:
+    return [audit.calibration_of(by) for by in (None, *audit.compared_features)]
+
+
 def _gaps(audit: Workspace) -> object:
     feature, metrics = evaluation.ranked_features(audit)[0], evaluation.compared_metrics(audit)
     return audit.compare_groups(feature, metrics), audit.fairness(feature)
 
 
 # What each page computes when it opens, with what that needs. The likeliest next page is first,
-# and the slower tabs of Groups are last.
+# and the slower tabs are last.
 STEPS: list[tuple[tuple[Need, ...], Callable[[Workspace], object]]] = [
     ((Need.OUTCOME, Need.GRADES), _thresholds),
     ((Need.GROUPS,), Workspace.findings),
     ((), lambda audit: list(by_group.forest(audit))),
     ((Need.PERIODS,), lambda audit: list(monitoring.changes(audit, audit.changes))),
     ((), lambda audit: list(evaluation.by_level(audit, audit.measured))),
-    (ReliabilityBins.needs, Workspace.calibration),
+    (ReliabilityBins.needs, _calibration),
     (models.NEEDS, lambda audit: models.has_leaderboard(audit) and audit.leaderboard()),
     (models.NEEDS, Workspace.compare_scores),
     ((), document.preview),
     (Errors.needs, Workspace.errors),
     (Impact.needs, Workspace.evaluate_impact),
     ((Need.GROUPS,), _gaps),
+    (ReliabilityBins.needs, lambda audit: audit.metrics(SUMMARY)),
 ]
 
 

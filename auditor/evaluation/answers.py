@@ -1,6 +1,6 @@
 """The one way from a question to its answer: checked, cached, copied and stamped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -68,11 +68,16 @@ class Answers:
         words = self.study.design.words
         return Result(table, info, labels, self.metadata(question), _words=words)
 
-    def calibration(self, bins: int, strategy: str) -> Calibration:
-        binned = self.table(ReliabilityBins(bins, strategy))
-        return Calibration(
-            self.result(Performance(SUMMARY)), binned, self.table(ReliabilityCurves())
-        )
+    def calibration(
+        self,
+        bins: int,
+        strategy: str,
+        metrics: Sequence[AuditorMetric] = SUMMARY,
+        features: Sequence[str | None] | None = None,
+    ) -> Calibration:
+        binned = self.table(ReliabilityBins(bins, strategy, features))
+        summary = self.result(Performance(metrics, features))
+        return Calibration(summary, binned, self.table(ReliabilityCurves(features)))
 
     def metadata(self, question: Question) -> dict[str, Any]:
         study = _narrowed(self.study, question)

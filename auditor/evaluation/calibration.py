@@ -1,6 +1,7 @@
 """Calibration: whether predicted risks match observed rates."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, NamedTuple
@@ -32,6 +33,7 @@ SUMMARY = (
     CalibrationSlope(),
     ObservedOverExpected(),
 )
+JUDGED_BY = (CalibrationSlope(), ObservedOverExpected())  # all that `judge_calibration` reads
 MAX_BINS = 1000
 CURVE_POINTS = 50
 
@@ -44,6 +46,7 @@ class ReliabilityBins(Question):
 
     bins: int
     strategy: str
+    features: Sequence[str | None] | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.bins, Integral) and 1 <= self.bins <= MAX_BINS):
@@ -67,7 +70,8 @@ class ReliabilityBins(Question):
                 columns={"estimate": "observed"}
             )
 
-        return pd.concat(map_with_progress(tabulate, study.groupings), ignore_index=True)
+        groupings = study.groupings_of(self.features)
+        return pd.concat(map_with_progress(tabulate, groupings), ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,11 @@ class ReliabilityCurves(Question):
 
     needs = (Need.OUTCOME, Need.GRADES, Need.RISKS)
 
+    features: Sequence[str | None] | None = None
+
     def answer(self, study: Study) -> pd.DataFrame:
         curves = []
-        for grouping in study.groupings:
+        for grouping in study.groupings_of(self.features):
             minority = study.cohort.effective_classes(grouping).min(axis=1)
             drawn = grouping.keeping(minority >= MIN_PEOPLE)
             table, _, sums = _binned(study, drawn, CURVE_POINTS, "quantile")
@@ -107,7 +113,7 @@ def _binned(
     cohort, score = study.cohort, study.score
     ranked = cohort.ranked(score, grouping)
     rows, starts = ranked.rows[::-1], ranked.starts[-1] - ranked.starts  # rising, last level first
-    risk, uniform = score.risk[rows], np.arange(bins + 1) / bins
+    risk, uniform = score.risk.take(rows), np.arange(bins + 1) / bins
     counts, mass = at(cohort.people.counts, rows), at(cohort.people.mass, rows)
     edges = np.tile(uniform, (len(grouping), 1))
     firsts = np.zeros((len(grouping), bins + 1), int)  # where each bin starts in `rows`

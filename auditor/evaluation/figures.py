@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from auditor.core.data.cohort import reported_name
 from auditor.core.data.grouping import OVERALL
 from auditor.core.design import Scorer
 from auditor.core.tolerances import too_few
@@ -75,11 +74,9 @@ def reliability_plots(
     audit: Workspace, *features: str | None, levels: Sequence[str] | None = None
 ) -> list[Figure]:
     """For each level, its plot and a sentence on what it shows. All share their axes."""
-    bins = audit.calibration().bins
     shown = {by: levels or drawn_levels(audit, by) for by in features}
-    drawn = [
-        bins[(bins["feature"] == _reported(by)) & bins["level"].isin(shown[by])] for by in features
-    ]
+    bins = {by: audit.calibration_of(by).bins for by in features}
+    drawn = [bins[by][bins[by]["level"].isin(shown[by])] for by in features]
     top = charts.reliability_top(pd.concat(drawn))
     return [plot for by in features for plot in _reliability_plots(audit, by, shown[by], top)]
 
@@ -87,11 +84,8 @@ def reliability_plots(
 def _reliability_plots(
     audit: Workspace, feature: str | None, levels: Sequence[str], top: float
 ) -> list[Figure]:
-    calibration, name = audit.calibration(), _reported(feature)
-    summary, bins, curve = (
-        table[table["feature"] == name]
-        for table in (calibration.summary.labelled, calibration.bins, calibration.curve)
-    )
+    calibration = audit.calibration_of(feature)
+    summary, bins, curve = calibration.summary.labelled, calibration.bins, calibration.curve
     histogram = audit.ask(ScoreDistribution(feature, levels, bins=50, as_risk=True))
 
     def plot(level: str, title: str) -> Figure:
@@ -212,10 +206,6 @@ def heat_map(
 
 def _of_level(table: pd.DataFrame, level: str) -> pd.DataFrame:
     return table[table["level"] == level]
-
-
-def _reported(feature: str | None) -> str:
-    return OVERALL if feature is None else reported_name(feature)
 
 
 def _titles(feature: str | None, levels: Sequence[str], words: Words) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Each metric in each level, and its contrasts between two levels or between two models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,11 +24,13 @@ class Performance(MetricsQuestion):
 
     is_by_level = True
 
+    features: Sequence[str | None] | None = None
+
     def answer(self, study: Study) -> pd.DataFrame:
         def analyse(sample: Sample) -> list[Block]:
             return [block(sample, metric.name, estimate(sample, metric)) for metric in self.metrics]
 
-        return study.tabulate(analyse)
+        return study.tabulate(analyse, study.groupings_of(self.features))
 
 
 @dataclass(frozen=True)

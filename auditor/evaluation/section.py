@@ -161,7 +161,7 @@ def calibration(audit: Workspace) -> Blocks:
 
 
 def calibration_table(audit: Workspace) -> Blocks:
-    yield Table(audit.calibration().summary.labelled, "calibration")
+    yield Table(audit.metrics(SUMMARY).labelled, "calibration")
     yield html.explained(SUMMARY, audit.study.words)
 
 
@@ -169,7 +169,8 @@ def group_calibration(audit: Workspace, feature: str | None, level: str) -> Bloc
     """One level's plot, beside observed over expected in every level of its feature."""
     plots = figures.reliability_plots(audit, feature, levels=[level])
     if feature:
-        ratios = audit.calibration().summary.labelled.query("metric == 'observed_over_expected'")
+        summaries = [audit.calibration_of(by).summary.labelled for by in (None, feature)]
+        ratios = pd.concat(summaries, ignore_index=True).query("metric == 'observed_over_expected'")
         name, found = audit.features[feature].name, calibration_findings(audit)
         # A gap at the same scores, or among some of them, need not show in this ratio.
         is_off = (ratios["feature"] == name) & ((ratios["lower"] > 1) | (ratios["upper"] < 1))

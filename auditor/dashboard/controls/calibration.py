@@ -4,7 +4,6 @@ import numpy as np
 import streamlit as st
 
 from auditor.api.workspace import Workspace
-from auditor.core.data.grouping import OVERALL
 from auditor.dashboard import show, widgets
 from auditor.dashboard.state.session import current
 from auditor.evaluation import figures
@@ -24,9 +23,8 @@ def answer(audit: Workspace) -> tuple[str, str]:
         first, others = found.iloc[0], len(found.drop_duplicates(["feature", "level"])) - 1
         more = f" Findings has {counted(others, 'more such group')}." if others else ""
         return "concern" if first["status"] == "concern" else "mixed", first["sentence"] + more
-    calibration, scorecard = audit.calibration(), audit.for_score().findings().scorecard
-    tables = calibration.summary.labelled, calibration.bins
-    summary, bins = (table[table["feature"] == OVERALL] for table in tables)
+    calibration, scorecard = audit.calibration_of(None), audit.for_score().findings().scorecard
+    summary, bins = calibration.summary.labelled, calibration.bins
     overall = sentences.calibration(summary, bins)
     asked = scorecard[scorecard["question"] == MEANING]
     if len(open_ := asked["feature"][~asked["status"].isin(["clear", "not_applicable"])]):
