@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
@@ -59,4 +60,4 @@ def in_threads(function: Callable[[Item], Returned], items: Iterable[Item]) -> l
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return ThreadPoolExecutor(THREADS)

@@ -69,16 +69,18 @@ def _has_repeats(cohort: Cohort, score: Score) -> bool:
     """Rows that share a score by chance would often differ in their outcome."""
     ties, rate = _tie_codes(cohort, score), cohort.people.mean(cohort.truth)
     sizes, cases = np.bincount(ties), np.bincount(ties, cohort.truth)
-    expected = (1 - rate**sizes - (1 - rate) ** sizes).sum()
+    shared = sizes[sizes > 1]
+    expected = (1 - rate**shared - (1 - rate) ** shared).sum()
     if expected < MIN_DISTINCT_ROWS or ((cases > 0) & (cases < sizes)).sum() > expected / 5:
         return False
     repeats = ((np.bincount(codes) > 1).sum() for codes in _duplicate_codes(cohort, score))
     return bool(list(repeats)[-1] >= MIN_DISTINCT_ROWS)
 
 
+@cached
 def _tie_codes(cohort: Cohort, score: Score) -> Array:
     """A number for each row, shared by those with the same score."""
-    ordered, ties = score.values[score.order], np.zeros(len(cohort), np.int32)
+    ordered, ties = score.values.take(score.order), np.zeros(len(cohort), np.int32)
     ties[score.order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
     return ties
 

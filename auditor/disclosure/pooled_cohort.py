@@ -11,7 +11,7 @@ import numpy as np
 
 from auditor.arrays import Array
 from auditor.core.cache import cached
-from auditor.core.data.cohort import Cohort
+from auditor.core.data.cohort import Cohort, Ranked
 from auditor.core.data.grouping import (
     MISSING,
     POOLED,
@@ -116,12 +116,16 @@ class PooledCohort(Cohort):
     def score(self, scale: Scale) -> Score:
         return self._source.score(scale)
 
+    def ranked(self, score: Score, grouping: Grouping) -> Ranked:
+        return self._source.ranked(score, grouping)
+
     def clusters(self, name: str) -> Array:
         return self._source.clusters(name)
 
     def counts_by_code(self, codes: Array, groups: int, rows: Array | slice = slice(None)) -> Array:
         """The people, the non-cases and the cases with each code. The codes are of `rows`."""
-        cells = codes.astype(np.int64) * 3 + self._classes[rows]
+        cells = np.multiply(codes, 3, dtype=np.intp)
+        cells += self._classes[rows]
         counts = np.bincount(cells, at(self._of_class, rows), 3 * groups).reshape(groups, 3)
         people = counts.sum(axis=1)
         if self.person is not None:  # who may be a case in one row and not in another
@@ -224,7 +228,7 @@ class PooledCohort(Cohort):
             pools = pooling.sparing_runs(counts, self.min_cell, priority)
         else:
             pools = pooling.one_pool(counts, self.min_cell, 2 * priority - grouping.is_unstated)
-        others = [self.cells(grouping.codes, feature.codes) for feature in self._features]
+        others = [self._table([grouping, feature]) for feature in self._features]
         nesting = [
             feature.codes
             for feature in self._features
@@ -299,7 +303,7 @@ class PooledCohort(Cohort):
         """Whether most people's level in one says which level they have in the other."""
         if min(len(first), len(second)) < 2:
             return False
-        members, counts = self.cells(first.codes, second.codes)
+        members, counts = self._table([first, second])
         people = counts[:, 0]
         in_one_cell = (np.bincount(levels)[levels] == 1 for levels in members.T)
         return any(2 * people[cells].sum() > people.sum() for cells in in_one_cell)

@@ -410,6 +410,7 @@ def _levels_with_all_or_none_flagged(study: Study) -> Iterator[Check]:
     names = [feature.column for feature in study.design.features]
     if by is not None:
         names.append(by)
+    share = study.cohort.people.mean(flagged)
     for name in dict.fromkeys(names):
         grouping = study.grouping(name, "include" if name == by else None)
         is_judged = ~too_few({"n": grouping.effective_sizes}, ["n"])
@@ -417,7 +418,7 @@ def _levels_with_all_or_none_flagged(study: Study) -> Iterator[Check]:
         with_threshold = list(scorer.threshold.levels) if name == by else []
         has_threshold = np.isin(grouping.levels, with_threshold)
         for who, absent_flag in (("Nobody", True), ("Everybody", False)):
-            expected = grouping.effective_sizes * grouping.people.mean(flagged == absent_flag)
+            expected = grouping.effective_sizes * (share if absent_flag else 1 - share)
             has_none = counts[:, int(absent_flag)] == 0
             is_odd = is_judged & has_none & (has_threshold | (expected >= MIN_EXPECTED))
             if is_odd.any():

@@ -10,7 +10,7 @@ from auditor.arrays import divide
 from auditor.constants import MIN_TUNING_EVENTS
 from auditor.core.question import Need, Question
 from auditor.core.study import Study
-from auditor.core.thresholds.curve import Curve, curve_of, rates_of
+from auditor.core.thresholds.curve import curve_of, rates_of
 from auditor.core.thresholds.tuning import Rule, Tuner
 
 
@@ -29,7 +29,7 @@ class ScoreDistribution(Question):
         levels = grouping.find_all(self.levels)
         values = study.score.risk if self.as_risk else study.score.bounded
         edges = np.histogram_bin_edges(values.astype(float, copy=False), bins)
-        binned = np.searchsorted(edges[1:-1], values, side="right")
+        binned = study.score.binned(values, edges[1:-1])
         cohort = study.cohort
         outcomes = ["negative", "positive"]
         if cohort.n_known < len(cohort):
@@ -72,18 +72,9 @@ class OperatingPoints(Question):
         for level in dict.fromkeys(grouping.find_all(self.levels)):
             curve = curve_of(study.cohort, study.score, grouping, level)
             points = curve.table(study.score, curve.thinned(self.most or len(curve)))
-            areas = _areas(curve) if self.with_areas else {}
+            areas = curve.areas if self.with_areas else {}
             tables.append(points.assign(level=grouping.levels[level], **areas))
         return pd.concat(tables, ignore_index=True)
-
-
-def _areas(curve: Curve) -> dict[str, float]:
-    tp, fp = curve.tp.astype(float), curve.fp.astype(float)
-    precision = np.nan_to_num(divide(tp, tp + fp))
-    return {
-        "auroc": float(divide(np.diff(fp) @ (tp[1:] + tp[:-1]) / 2, tp[-1] * fp[-1])),
-        "average_precision": float(divide(np.diff(tp) @ precision[1:], tp[-1])),
-    }
 
 
 @dataclass(frozen=True)

@@ -201,9 +201,9 @@ def score_bins(cohort: Cohort, score: Score) -> Array:
         for rows in (ranked.rows[ranked.truth], ranked.rows[~ranked.truth])
         if len(rows)
     ]
-    distinct = score.values[ranked.rows][ranked.ends_tie]
-    cuts = distinct if len(distinct) <= 2 * SCORE_QUANTILES else np.concatenate(edges)
-    return np.searchsorted(np.unique(cuts), score.values, side="right").astype(np.int16)
+    has_few = np.count_nonzero(ranked.ends_tie) <= 2 * SCORE_QUANTILES
+    cuts = score.values[ranked.rows[ranked.ends_tie]] if has_few else np.concatenate(edges)
+    return score.binned(score.values, np.unique(cuts)).astype(np.int16)
 
 
 @cached

@@ -48,13 +48,15 @@ def arrange(codes: Array, groups: int) -> tuple[Array, Array]:
 
 def paired(first: Array, firsts: int, second: Array, seconds: int) -> tuple[Array, Array, Array]:
     """Each row's place among the pairs of codes that occur, in order; and those pairs."""
-    codes = first.astype(np.int32 if firsts * seconds < 2**31 else np.int64) * seconds + second
+    codes = np.multiply(first, seconds, dtype=np.int32 if firsts * seconds < 2**31 else np.int64)
+    codes += second
     if firsts * seconds > len(codes):  # too many to list
         codes, pairs = pd.factorize(codes, sort=True)
     else:
         occurs = sums_by_cell(codes, firsts * seconds, ONE_CELL, 1, None)[:, 0] > 0
         pairs = np.flatnonzero(occurs)
-        codes = (np.cumsum(occurs) - 1).astype(codes.dtype).take(codes)
+        if not occurs.all():
+            codes = (np.cumsum(occurs) - 1).astype(codes.dtype).take(codes)
     return codes, *np.divmod(pairs, seconds)
 
 
@@ -67,6 +69,6 @@ def combined(parts: Sequence[Array]) -> tuple[Array, Array]:
     codes, members = np.zeros(len(parts[0]), np.int32), np.zeros((1, 0), np.int64)
     for part in parts:
         base = int(part.max(initial=0)) + 1
-        codes, earlier, added = paired(codes, len(members), part.astype(np.int32), base)
+        codes, earlier, added = paired(codes, len(members), part, base)
         members = np.column_stack([members[earlier], added])
     return codes, members

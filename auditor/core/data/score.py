@@ -148,6 +148,12 @@ class Score(KeyedByIdentity):
         """Rows from the most to the least likely positive. The one sort that a score needs."""
         return np.argsort(self.values)[::-1].astype(np.int32)
 
+    def binned(self, values: Array, edges: Array) -> Array:
+        """How many `edges` each row's value reaches. Searching in order of score is far quicker."""
+        bins = np.empty(len(values), np.int32)
+        bins[self.order] = np.searchsorted(edges, values.take(self.order), side="right")
+        return bins
+
     @cached_property
     def extent(self) -> tuple[float, float]:
         return float(self.raw.min()), float(self.raw.max())
@@ -277,10 +283,11 @@ class Model:
     flagged: Array | None = None
     context: tuple[str, ...] = ()  # the other columns that a custom metric sees
     partner: "Model | None" = None  # the model that it is compared with, on the same rows
-    side: int = 0  # 1 for the reference of a pair
+    side: int = 0  # 1 for the model that is held against a reference
 
     def paired_with(self, reference: "Model") -> tuple["Model", "Model"]:
-        return replace(self, partner=reference), replace(reference, partner=self, side=1)
+        """The reference keeps the draws that it has alone, which may be cached."""
+        return replace(self, partner=reference, side=1), replace(reference, partner=self)
 
     def kinds(self) -> tuple[Array, Array]:
         """Each row's kind, and a mask of the kinds that this model flags.

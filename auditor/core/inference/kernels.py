@@ -71,7 +71,7 @@ def roc_steps(rows: Array, starts: Array, truth: Array, ends_tie: Array) -> tupl
         positives += truth[row]
         if ends_tie[row]:
             end = row + 1
-            if 0 < positives < end - first:
+            if end - first > 1 and 0 < positives < end - first:
                 free = np.array([first, end - positives])
                 for tied in range(first, end):
                     ordered[free[int(truth[tied])]] = rows[tied]

@@ -5,6 +5,7 @@ of every result holds the estimate (all weights 1) and then one draw a resample.
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import pdtr
 
-from auditor.arrays import Array, compiled, divide, in_threads
+from auditor.arrays import THREADS, Array, compiled, divide, in_threads
 from auditor.constants import BLOCK_DRAWS, BLOCK_DRAWS_PER_ROW
 from auditor.core.cache import Cache, cached
 from auditor.core.data.cohort import Cohort
@@ -29,7 +30,7 @@ from auditor.core.inference.design_effects import Clustering, clustering_of
 from auditor.progress import map_with_progress
 from auditor.text import counted
 
-BATCH = 256  # resamples; fixed, so that the thread count cannot change a result
+BATCH = 256  # ordinary resamples; fixed, so that the thread count cannot change a result
 TABLE = 1 << 16  # 256 KB of weights, which stay in the processor's cache
 COUNTS_PER_BATCH = 1 << 25
 SHAPES = 13  # beyond 2 ** 12 people, the sum of their weights is as good as normal
@@ -125,11 +126,13 @@ def exponential(seed: int, resamples: int, offsets: Array, counts: Array | None 
         section = np.minimum(np.log2(counts).astype(np.uint32), SHAPES - 1)
         offsets, spread = offsets + section * np.uint32(len(table)), np.sqrt(counts)
         table = _gamma_table(seed, resamples)
+    # Wide batches are quicker, and here their width cannot change a result.
+    width = int(np.clip(math.ceil(resamples / THREADS), BATCH // 4, 2 * BATCH))
     return Weights(
         offsets,
         [
             Batch(columns, partial(table.__getitem__, slice(columns.start, None)))
-            for columns in _columns(resamples, BATCH)
+            for columns in _columns(resamples, width)
         ],
         spread,
     )
@@ -244,7 +247,7 @@ class Resampler:
     def run(self, grouping: Grouping, rows: Array, kernel: Callable[..., Array]) -> Array:
         """Call `kernel(table, offsets, spread, columns)` for the estimate and for each batch."""
         drawn = self._weights(grouping, self.is_ordinary) if self.resamples else None
-        offsets = drawn.offsets[rows] if drawn else rows
+        offsets = drawn.offsets.take(rows) if drawn else rows
         spread = at(product(drawn.spread if drawn else None, self.cohort.people.weights), rows)
         spread = None if spread is None else spread.astype(np.float32)
         batches = [None, *(drawn.batches if drawn else ())]
@@ -263,22 +266,17 @@ class Resampler:
 
     def sums(self, grouping: Grouping, rows: Array, starts: Array, values: Array | None) -> Array:
         """The sums of `values` (or of 1) over each run of `rows`, which `starts` cuts up."""
-        is_mass, values = values is None, np.ones(len(rows)) if values is None else values
-        short = values.astype(np.float32)
+        short = np.ones(len(rows), np.float32) if values is None else values.astype(np.float32)
 
         def kernel(table: Array, offsets: Array, spread: Array | None, columns: slice) -> Array:
-            moved = short if spread is None else short * spread
-            return kernels.weighted_sums(
-                table, offsets, columns.stop - columns.start, starts, moved
-            )
+            width = columns.stop - columns.start
+            return kernels.weighted_sums(table, offsets, width, starts, product(spread, short))
 
-        if (mass := self.cohort.people.mass) is not None:
-            values = values * mass[rows]
-        sizes = np.diff(starts)
-        exact = np.zeros(len(sizes))
-        exact[sizes > 0] = np.add.reduceat(values, starts[:-1][sizes > 0])
+        exact = np.diff(starts).astype(float)
+        if (terms := product(values, at(self.cohort.people.mass, rows))) is not None:
+            exact[exact > 0] = np.add.reduceat(terms, starts[:-1][exact > 0], dtype=float)
         sums = exact[:, None] + self.run(grouping, rows, kernel)
-        return self.zero_if_empty(sums) if is_mass else np.asarray(sums)
+        return self.zero_if_empty(sums) if values is None else np.asarray(sums)
 
     def zero_if_empty(self, masses: Array) -> Array:
         """Where an ordinary resample holds none of the rows, 0 and not what rounding leaves."""
@@ -385,7 +383,7 @@ class Resampler:
         self, grouping: Grouping, cell: Array, cells: int, values: Array | None = None
     ) -> Array:
         rows, starts = arrange(grouping.cell_codes(cell, cells), len(grouping) * cells)
-        sums = self.sums(grouping, rows, starts, None if values is None else values[rows])
+        sums = self.sums(grouping, rows, starts, at(values, rows))
         return sums.reshape(len(grouping), cells, 1 + self.resamples)
 
     def _by_level(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from auditor.arrays import Array
+from auditor.arrays import Array, compiled, divide
 from auditor.core.cache import cached
 from auditor.core.data.cohort import Cohort
 from auditor.core.data.grouping import Grouping
@@ -34,18 +34,16 @@ class Curve:
 
     @classmethod
     def of(cls, values: Array, truth: Array, mass: Array | None = None) -> Self:
-        """From rows in falling order of score."""
-        if not len(values):
-            return cls(np.array([np.inf]), np.zeros(1, int), np.zeros(1, int))
-        ends = np.flatnonzero(np.append(values[:-1] != values[1:], True))
-        if mass is None:
-            tp = np.cumsum(truth)[ends]
-            fp = ends + 1 - tp
-        else:
-            tp, fp = (np.cumsum(mass * is_class)[ends] for is_class in (truth, ~truth))
+        """From rows in falling order of score. A row whose `mass` is 0 is left out."""
+        mass = np.ones(len(values), bool) if mass is None else mass
+        cuts = np.empty(len(values) + 1, values.dtype)
+        tp, fp = (np.zeros(len(cuts), np.result_type(mass, int)) for _ in range(2))
+        points = _accumulate(values, truth, mass, cuts, tp, fp)
+        for array in (cuts, tp, fp):
+            array.resize(points, refcheck=False)
         with np.errstate(over="ignore"):
-            above_all = np.nextafter(values[:1], np.inf)
-        return cls(np.append(above_all, values[ends]), np.append(0, tp), np.append(0, fp))
+            cuts[0] = np.nextafter(cuts[1], np.inf) if points > 1 else np.inf
+        return cls(cuts, tp, fp)
 
     def __len__(self) -> int:
         return len(self.cuts)
@@ -74,12 +72,26 @@ class Curve:
         return Counts.of_cells(tp, fp, self.tp[-1] - tp, self.fp[-1] - fp)
 
     @cached_property
+    def areas(self) -> dict[str, float]:
+        """Under the ROC curve, and under the precision-recall curve."""
+        rises = np.flatnonzero(self.tp[1:] != self.tp[:-1])
+        before, after = self.counts(rises), self.counts(rises + 1)
+        gain, positives = after.tp - before.tp, float(self.tp[-1])
+        ordered_pairs = (gain * (before.tn + after.tn)).sum() / 2
+        return {
+            "auroc": float(divide(ordered_pairs, positives * self.fp[-1])),
+            "average_precision": float(
+                divide((gain * Precision().formula(after)).sum(), positives)
+            ),
+        }
+
+    @cached_property
     def reversal(self) -> str:
         """Words of warning if non-cases outscore cases, grossly or by more than chance explains."""
         negatives, positives = self.effective or (int(self.fp[-1]), int(self.tp[-1]))
         if not (positives and negatives):
             return ""
-        auroc = np.trapezoid(self.tp / self.tp[-1], self.fp / self.fp[-1])
+        auroc = self.areas["auroc"]
         # Mann and Whitney's standard error, for a score that is no better than chance.
         error = math.sqrt((negatives + positives + 1) / (12 * negatives * positives))
         if auroc >= 0.5 - min(2 * error, 0.2):
@@ -104,6 +116,19 @@ class Curve:
         return table
 
 
+@compiled
+def _accumulate(values: Array, truth: Array, mass: Array, cuts: Array, tp: Array, fp: Array) -> int:
+    """Fill a point for each distinct value, from the second on. Returns the number of points."""
+    point, positives, negatives = 0, tp[0], fp[0]
+    for row in range(len(values)):
+        if mass[row]:
+            point += point == 0 or values[row] != cuts[point]
+            positives += mass[row] * truth[row]
+            negatives += mass[row] * (not truth[row])
+            cuts[point], tp[point], fp[point] = values[row], positives, negatives
+    return point + 1
+
+
 def rates_of(tp: Array, fp: Array, fn: Array, tn: Array) -> pd.DataFrame:
     """A row for each confusion matrix: its usual rates, and its cells, which may be weighted."""
     counts = Counts.of_cells(tp, fp, fn, tn)
@@ -115,7 +140,7 @@ def rates_of(tp: Array, fp: Array, fn: Array, tn: Array) -> pd.DataFrame:
 @cached
 def curve_of(cohort: Cohort, score: Score, grouping: Grouping, level: int) -> Curve:
     rows, truth = cohort.ranked(score, grouping).of_level(level)
-    curve = Curve.of(score.values[rows], truth, at(cohort.people.mass, rows))
+    curve = Curve.of(score.values.take(rows), truth, at(cohort.people.mass, rows))
     if not cohort.people.is_weighted:
         return curve
     return replace(curve, effective=tuple(cohort.effective_classes(grouping)[level]))

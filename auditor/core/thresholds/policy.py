@@ -213,7 +213,7 @@ def slider_stops(cohort: Cohort, scale: Scale) -> list[float]:
         values = score.values[score.order[(shares * (len(score.order) - 1)).astype(int)]]
     if score.has_infinities:  # the last stop flags the infinite scores alone
         falling = _distinct_scores(cohort, scale)[::-1]
-        values = np.append(values, Curve.of(falling, np.ones(len(falling))).thresholds[1])
+        values = np.append(values, Curve.of(falling, np.ones(len(falling), bool)).thresholds[1])
         values = values[np.isfinite(values)]
     return sorted(
         set(map(float, format_thresholds(score.sign * values.astype(float), scale, cohort)))
@@ -222,7 +222,9 @@ def slider_stops(cohort: Cohort, scale: Scale) -> list[float]:
 
 @cached
 def _distinct_scores(cohort: Cohort, scale: Scale) -> Array:
-    return np.unique(cohort.score(scale).values)
+    score = cohort.score(scale)
+    rising = score.values.take(score.order[::-1])
+    return np.asarray(rising[np.append(True, rising[1:] != rising[:-1])])
 
 
 NEAR = 0.01  # of those on the smaller side of a threshold: how many its rounding may move

@@ -82,8 +82,8 @@ class Rule:
                 f"Choosing a threshold needs both classes, but there are no {lacking}."
             )
         merit = self.merit(curve)
-        if np.isfinite(merit.max()):
-            return int(merit.argmax())
+        if np.isfinite(merit[point := int(merit.argmax())]):
+            return point
         reached = self._measure(curve)[np.isfinite(curve.thresholds)]
         if self.kind in ("youden", "cost") or np.isnan(reached).all():
             raise ValueError("No threshold can tell these scores apart.")
@@ -114,10 +114,10 @@ class Rule:
             measure = self._measure(curve)
             short = measure - target if self.kind == "capacity" else target - measure
             meets = short <= curve.slack
-            preference = {"sensitivity": -(tp + fp), "precision": tp}.get(self.kind, tp + fp)
-            merit = np.where(meets, preference, -np.inf)
-            if self.kind == "sensitivity":
-                merit[0] = -np.inf
+            if self.kind == "sensitivity":  # the first point that meets it flags the fewest
+                meets[0] = False
+            preference = tp + fp if self.kind in ("specificity", "capacity") else tp
+            merit = np.where(meets, 0 if self.kind == "sensitivity" else preference, -np.inf)
         merit[~is_possible] = -np.inf
         return np.asarray(merit)
 
@@ -273,7 +273,9 @@ class Tuner:
         resampler = Resampler(self.cohort, self.config, RANGE_RESAMPLES)
 
         def running_weight(of_class: Array, counts: Array) -> Array:
-            sums = resampler.sums(grouping, rows[of_class], np.append(0, counts[points]), None)
+            sums = resampler.sums(
+                grouping, rows.compress(of_class), np.append(0, counts[points]), None
+            )
             return np.cumsum(sums[:, 1:], axis=0)
 
         by_row = (
@@ -298,14 +300,14 @@ def _training_curves(
 ) -> list[Curve]:
     """For each fold, the level's curve without it."""
     rows, truth = cohort.ranked(score, grouping).of_level(level)
-    counts, weights = at(cohort.people.counts, rows), at(cohort.people.weights, rows)
+    values, people = score.values.take(rows), cohort.people
+    counts, weights = at(people.counts, rows), at(people.weights, rows)
 
     def without(fold: Array) -> Curve:
-        kept = ~fold if fold.dtype == bool else fold < counts
-        left = counts if fold.dtype == bool else counts - fold
-        return Curve.of(score.values[rows[kept]], truth[kept], at(product(left, weights), kept))
+        left = product(counts, ~fold) if fold.dtype == bool else counts - fold
+        return Curve.of(values, truth, product(weights, left))
 
-    return [without(fold[rows]) for fold in folds_of(cohort, config)]
+    return [without(fold.take(rows)) for fold in folds_of(cohort, config)]
 
 
 def _rates(counts: Counts, prefix: str = "") -> dict[str, object]:

@@ -67,11 +67,10 @@ def as_altair(chart: Chart) -> "LayerChart":
 def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     """Rows for JSON, which has no NaN or infinity."""
 
-    def known(cell: Any) -> Any:
-        return None if pd.isna(cell) or cell in (math.inf, -math.inf) else cell
-
-    columns = [list(map(known, cells.tolist())) for _, cells in frame.items()]
-    return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+    cells, names = frame.to_numpy(object, copy=True), frame.columns.tolist()
+    cells[pd.isna(cells)] = None
+    cells[(cells == math.inf) | (cells == -math.inf)] = None
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def _with_drawable_text(spec: Spec) -> Spec:
