@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auditor.arrays import in_threads
 from auditor.files.numbers import MISSING_WORDS, NULL_MARKS
@@ -45,10 +47,12 @@ def is_number_or_date(cell: str) -> bool:
 
 def trim(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Cells without padding, and blank if nothing is left. The same object if none changes."""
-    clean = cells.str.strip(PADDING)
-    if (is_empty := clean == "").any():
-        return clean.mask(is_empty)
-    return cells if clean.equals(cells) else clean
+    text = pa.array(cells)  # pandas takes twice as long over thousands of short columns
+    clean = pc.utf8_trim(text, PADDING)
+    if clean.equals(text) and pc.min(pc.binary_length(text)).as_py() != 0:
+        return cells
+    trimmed = pd.Series(clean, cells.index, cells.dtype, cells.name)
+    return trimmed.mask(trimmed == "")
 
 
 def as_rows(cells: pd.DataFrame) -> list[Row]:
@@ -192,21 +196,24 @@ def data_rows(grid: Grid, notes: list[Note]) -> pd.DataFrame:
     for number, text in _non_data_rows(table, keep).items():
         notes.append(Note(f"Skipped row {number}, which is not data: {listed([text])}."))
         keep[number] = False
-    head = table.head(HEAD_ROWS)[keep.head(HEAD_ROWS)]
-    rows = as_rows(head) if grid.header else []
-    for at, row in enumerate(rows[:MAX_SUBHEADERS]):
+    head = _kept_rows(table, keep, slice(HEAD_ROWS if grid.header else 0))
+    rows = list(head.values())
+    for at, (number, row) in enumerate(islice(head.items(), MAX_SUBHEADERS)):
         if not _is_subheader(row, rows[at + 1 :]):
             break
         examples = listed(filter(None, row), most=3)
-        notes.append(
-            Note(f"Skipped row {head.index[at]}, which describes the columns: {examples}.")
-        )
-        keep[head.index[at]] = False
+        notes.append(Note(f"Skipped row {number}, which describes the columns: {examples}."))
+        keep[number] = False
     if not keep.any():
         raise ValueError(
             "The file has a header but no rows under it. Export it again, or check the header row."
         )
     return (table if keep.all() else table[keep]).rename(columns=names)
+
+
+def _kept_rows(table: pd.DataFrame, keep: "pd.Series[bool]", span: slice) -> dict[int, Row]:
+    part = table.iloc[span]
+    return dict(compress(zip(part.index, as_rows(part), strict=True), keep.iloc[span]))
 
 
 def _non_data_rows(table: pd.DataFrame, keep: "pd.Series[bool]") -> dict[int, str]:

@@ -119,7 +119,7 @@ def parse_plain(text: pa.ChunkedArray) -> pa.ChunkedArray:
         return numbers
     # One number in two spellings may be two codes: 250.1 and 250.10.
     spellings = text.unique().drop_null()
-    distinct = len(set(spellings.cast(pa.float64()).to_numpy()))
+    distinct = len(np.unique(spellings.cast(pa.float64())))
     return text if distinct < len(spellings) and distinct <= MAX_CODES else numbers
 
 

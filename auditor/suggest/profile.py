@@ -33,8 +33,9 @@ def profiled(frame: pd.DataFrame, counts: Array | None = None) -> dict[str, "Col
     rows = np.sort(np.random.default_rng(0).choice(total, min(size, total), replace=False))
     if counts is not None:
         rows = np.searchsorted(np.cumsum(counts), rows, side="right")
+    sampled = None if np.array_equal(rows, np.arange(len(frame))) else rows
     return {
-        name: ColumnProfile(frame, name, rows) for name in frame.columns if isinstance(name, str)
+        name: ColumnProfile(frame, name, sampled) for name in frame.columns if isinstance(name, str)
     }
 
 
