@@ -48,7 +48,7 @@ with settings:
             brief = disclosure.in_brief(shared)
     except TooFewToShare as reason:
         show.note("warning", str(reason))
-        can_share = False
+        shared, can_share = audit, False
     else:
         show.note("warning" if shared is audit else "info", brief)
         show.blocks(disclosure.warning(shared, KINDS))
@@ -63,5 +63,5 @@ with buttons:
 offer_bias_audit(audit)
 with preview:  # last, so that nothing waits for it
     with show.working("Writing page one"):
-        page_one = document.preview(audit)
+        page_one = document.preview(shared)
     st.iframe(page_one, height=540, alt="A preview of the report's first page")
