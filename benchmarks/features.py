@@ -1,6 +1,7 @@
-"""Several outcomes, models, tables, a profile, timed scores and censoring, by API and command.
+"""Several outcomes, models, tables, a profile, timed scores and censoring, in each interface.
 
-Each starts from a new `Auditor` or process. Times are seconds of CPU, over all cores.
+Each starts from a new `Auditor`, process or upload. The API and the command are timed in seconds of
+CPU, over all cores; the dashboard in seconds of waiting, with each page opened at once.
 """
 
 import argparse
@@ -13,10 +14,15 @@ from pathlib import Path
 
 import numpy as np
 import outcomes
+import pandas as pd
 from encounters import ward
+from interfaces import AUDITOR, FIRST_FINDING, Tab, chromium, in_an_empty_app, started
+from load import ERRORS
 from workload import FEATURES, THRESHOLD, cpu_time, seconds, set_up, synthetic
 
 from auditor import Auditor
+
+PAGES = ["Findings", "Thresholds", "Groups", "Calibration", "Over time", "Models", "Report"]
 
 
 def with_models(rows):
@@ -92,8 +98,7 @@ TASKS = {
 }
 
 
-def through_the_command(name, frame, plan, folder):
-    frame.to_parquet(data := folder / "rows.parquet")
+def through_the_command(name, data, plan, folder):
     (saved := folder / "plan.json").write_text(plan.to_json())
     call = [sys.executable, "-m", "auditor", "run", data, "--plan", saved]
     call += ["--tables", folder / "tables.docx"] if name == "Tables" else []
@@ -101,13 +106,35 @@ def through_the_command(name, frame, plan, folder):
     return seconds(lambda: subprocess.run(call, check=True, capture_output=True), clock=cpu_time)
 
 
-def measure(name, rows, folder):
+def through_the_dashboard(name, data, plan, tab):
+    def open_profile():
+        tab.page.locator("button[data-group]").first.click()
+        tab.settle("", within="[role=dialog] table")
+
+    tab.page.locator("input[type=file]").first.set_input_files(data)
+    tab.settle(f"your file {data.name}")
+    times = {"Plan": seconds(partial(tab.load_plan, plan))}
+    for title in PAGES:
+        times[title] = seconds(partial(tab.visit, title))
+        assert not tab.page.locator(ERRORS).count(), f"{title} failed: {tab.text}"
+    tab.visit("Groups")
+    if name == "Tables":
+        times["Table 1"] = seconds(partial(tab.open_tab, "Table 1"))
+    if "profile" in name:
+        times["Profile"] = seconds(open_profile)
+    tab.page.close()
+    return times
+
+
+def measure(name, rows, folder, new_tab):
     make, auditor_of, ask = TASKS[name]
     frame = make(rows)
+    frame.to_parquet(data := folder / "rows.parquet")
     times = {"API": seconds(lambda: ask(auditor_of(frame)), clock=cpu_time)}
+    plan = auditor_of(frame).plan
     if ask is not profile:  # the command has none
-        times["Command"] = through_the_command(name, frame, auditor_of(frame).plan, folder)
-    return times
+        times["Command"] = through_the_command(name, data, plan, folder)
+    return times | through_the_dashboard(name, data, plan, new_tab())
 
 
 if __name__ == "__main__":
@@ -117,8 +144,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     for make, auditor_of, ask in TASKS.values():
         ask(auditor_of(make(5000)))  # compile
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        print(f"A click in an empty app: {in_an_empty_app(browser, folder)[0]:.2f} s")
         for rows in options.rows:
-            for name in TASKS:
-                times = measure(name, rows, Path(folder)).items()
-                print(f"{rows:>9,} {name:25}", *(f"{by} {t:5.2f}" for by, t in times), flush=True)
+            with started(browser, FIRST_FINDING, AUDITOR) as (address, _, _):
+                new_tab = partial(Tab, browser, address)
+                times = {name: measure(name, rows, Path(folder), new_tab) for name in TASKS}
+            print(
+                f"{rows:,} rows\n{pd.DataFrame(times).T.round(2).to_string(na_rep='')}", flush=True
+            )
