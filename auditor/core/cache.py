@@ -60,7 +60,7 @@ class Cache:
         if entry is None:
             value = function(*arguments)
             entry = Entry(value, size_of(value) + size_of(key), list(_owners(key)))
-            is_table = isinstance(value, pd.DataFrame) and entry.size <= self._tables.maxsize
+            is_table = _holds_table(value) and entry.size <= self._tables.maxsize
             store = self._tables if is_table else self._others
             if entry.size <= store.maxsize:
                 with self._lock:
@@ -119,6 +119,11 @@ def fingerprint(value: object, inside: tuple[int, ...] = ()) -> object:
         return type(value), fingerprint(fields, inside)
     # Not the attributes' repr, which leaves out the middle of a long array or table.
     return type(value), repr(value), fingerprint(getattr(value, "__dict__", None), inside)
+
+
+def _holds_table(value: object) -> bool:
+    parts = value if isinstance(value, tuple) else [value]
+    return any(isinstance(part, pd.DataFrame) for part in parts)
 
 
 def _owners(key: object) -> Iterator[weakref.ref[KeyedByIdentity]]:

@@ -58,6 +58,7 @@ from auditor.monitoring.result import ChangeSummary
 from auditor.overview.findings import joined
 from auditor.overview.result import Overview
 from auditor.slices.result import Slices
+from auditor.suggest.role_checks import RoleChecks
 from auditor.text import Note, listed, quoted
 
 MAX_NAMED = 40  # members of one pool
@@ -135,6 +136,10 @@ class SharedAudit(Workspace):
         if name not in self._by_score:
             self._by_score[name] = type(self)(self.unpooled.for_score(name))
         return self._by_score[name]
+
+    @cached_property
+    def role_checks(self) -> RoleChecks:
+        return self.unpooled.role_checks
 
     @property
     def _each_outcome(self) -> list["SharedAudit"]:

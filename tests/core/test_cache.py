@@ -172,12 +172,13 @@ def test_a_shared_audit_measures_again_only_if_a_level_is_pooled(rare, asked_aga
     assert len(asked) == asked_again
 
 
-def test_large_arrays_do_not_push_out_finished_answers():
+@pytest.mark.parametrize("wrapped", [lambda table: table, lambda table: ("headline", table)])
+def test_large_arrays_do_not_push_out_finished_answers(wrapped):
     cache, made = Cache(100_000, for_tables=20_000), []
 
     def answer():
         made.append(1)
-        return pd.DataFrame({"estimate": [0.5]})
+        return wrapped(pd.DataFrame({"estimate": [0.5]}))
 
     for size in range(5000, 5010):
         cache.call(answer)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from helpers import cohort
 
+from auditor.disclosure.shared_audit import shareable
 from auditor.evaluation import figures
 from auditor.evaluation import section as evaluation
 from auditor.evaluation import threshold_effects as effects
@@ -93,3 +94,17 @@ def test_a_thresholds_effect_needs_no_outcome(use):
     table, _ = effects.at_threshold(opened(frame, outcome=None, flag_means=use), "g")
     rates = pd.Series((frame.s >= 0.3) == (use == "opportunity")).groupby(frame.g).mean()
     assert all(f">{percent(r)}<" in table and f">{r / rates.max():.2f}<" in table for r in rates)
+
+
+@pytest.mark.parametrize("shown", [lambda audit: audit, shareable], ids=["own", "shared"])
+@pytest.mark.parametrize("feature", [None, "g"])
+def test_one_features_calibration_is_its_part_of_the_whole(shown, feature):
+    frame = cohort(900).assign(g=lambda rows: rows.g.mask(rows.index < 4, "rare"))
+    part, whole = (shown(opened(frame, resamples=50)) for _ in range(2))
+    part, whole = part.calibration_of(feature), whole.calibration()
+    summary = whole.summary.labelled.query("metric in @part.summary.labelled.metric")
+    pairs = (part.bins, whole.bins), (part.curve, whole.curve), (part.summary.labelled, summary)
+    for ours, every in pairs:
+        expected = every[every["feature"] == (feature or "overall")].reset_index(drop=True)
+        assert len(ours)
+        pd.testing.assert_frame_equal(ours, expected)

@@ -298,5 +298,5 @@ class Model:
         assert self.flagged is not None
         if self.partner is None or self.partner.flagged is None:
             return self.flagged, np.array([False, True])
-        bit, partner_bit = 1 << self.side, 2 >> self.side
+        bit, partner_bit = np.int8(1 << self.side), np.int8(2 >> self.side)
         return self.flagged * bit + self.partner.flagged * partner_bit, np.arange(4) & bit > 0
