@@ -225,8 +225,8 @@ class Workspace(Audit, KeyedByIdentity):
 
     @property
     def judged(self) -> pd.DataFrame:
-        """Every screened gap with its verdict, of which the findings are the short list."""
-        return self.ask(self._judgement)
+        """The gaps with their verdicts, of which the findings are the short list."""
+        return self.conclusion.judged.copy()
 
     @cached_property
     def conclusion(self) -> Conclusion:

@@ -17,6 +17,8 @@ from auditor.core.data.cohort import Cohort
 from auditor.core.inference import resampler
 from auditor.disclosure.shared_audit import shareable
 from auditor.evaluation.performance import Performance
+from auditor.findings import by_group
+from auditor.findings.judge import Judgement
 from auditor.metrics import ExpectedCost
 from auditor.metrics.catalogue import built_ins
 
@@ -217,3 +219,16 @@ def test_an_entry_does_not_count_the_cache_that_holds_it():
     before = size_of(spread)
     whole.cache.call(np.zeros, 1_000_000)
     assert size_of(spread) == before < 300_000
+
+
+@pytest.mark.parametrize(
+    "accepted", [[], [{"group": "g = a", "kind": "missed_more", "reason": "x"}]]
+)
+def test_findings_too_large_for_the_cache_are_judged_once(accepted, monkeypatch):
+    monkeypatch.setattr(Cache, "call", lambda _, function, *arguments: function(*arguments))
+    answer, asked = Judgement.answer, []
+    monkeypatch.setattr(Judgement, "answer", lambda *given: asked.append(1) or answer(*given))
+    audit = Workspace.of(planned(PLAN.but(scores=PLAN.scores[:1], accepted=accepted)))
+    assert shareable(audit).findings().status == audit.findings().status
+    assert list(by_group.forest(audit)) and len(audit.sides(audit.named(["sensitivity"])))
+    assert asked == [1]
