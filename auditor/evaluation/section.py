@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from auditor.constants import FOUR_FIFTHS
+from auditor.constants import FOUR_FIFTHS, OUTCOME_RATIO
 from auditor.core.data.grouping import OVERALL
 from auditor.core.inference.estimates import LACKING
 from auditor.core.question import Need
@@ -177,7 +177,10 @@ def group_calibration(audit: Workspace, feature: str | None, level: str) -> Bloc
         found = found[(found["status"] == "concern") & (found["feature"] == name)]
         concerns = found["level"][found["level"].isin(ratios["level"][is_off])]
         line = 1.0, "Dashed line: as many as expected"
-        chart = intervals.forest_plot(ratios, name, concerns=list(concerns), line=line, most=12)
+        small = 1 / OUTCOME_RATIO, OUTCOME_RATIO  # so that a trivial gap does not fill the chart
+        chart = intervals.forest_plot(
+            ratios, name, concerns=list(concerns), line=line, most=12, spanning=small
+        )
         plots.append(Figure(chart))
     yield Figures(plots)
 

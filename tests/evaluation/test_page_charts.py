@@ -108,3 +108,9 @@ def test_one_features_calibration_is_its_part_of_the_whole(shown, feature):
         expected = every[every["feature"] == (feature or "overall")].reset_index(drop=True)
         assert len(ours)
         pd.testing.assert_frame_equal(ours, expected)
+
+
+def test_trivial_gaps_in_calibration_do_not_fill_their_chart():
+    audit = opened(cohort(20_000), resamples=50)
+    (drawn,) = evaluation.group_calibration(audit, "h", "x")
+    assert axes(drawn.figures[-1].chart)[0] == pytest.approx((0.8, 1.25))

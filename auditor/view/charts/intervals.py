@@ -37,14 +37,15 @@ def forest_plot(
     line: tuple[float, str] | None = None,
     most: int = MAX_LEVELS,
     beside: pd.DataFrame | None = None,
+    spanning: Collection[float] = (),
     words: Words | None = None,
 ) -> Chart:
     """One metric's labelled rows. The line is the overall value or, for a contrast, no difference.
 
     `highlight` is a level that is always drawn. It and the levels in `concerns` are marked as
     concerns. `limit` is the place of a solid line. `line` moves the dashed one, and gives its
-    meaning. `beside` are the rows of all charts that share this axis. `words` are by default those
-    that the rows carry.
+    meaning. `beside` are the rows of all charts that share this axis, and `spanning` are values
+    that it always holds. `words` are by default those that the rows carry.
     """
     of_feature = rows[rows["feature"] == feature]
     shown, first = tables.largest_levels(of_feature, most, highlight), of_feature.iloc[0]
@@ -61,7 +62,7 @@ def forest_plot(
     at, meaning = line or reference_line(rows, first)
     drawn = shown if beside is None else beside
     is_ratio = first["no_difference"] == 1
-    low, high = axis_range(rows, drawn, [at, limit], is_ratio=is_ratio)
+    low, high = axis_range(rows, drawn, [at, limit, *spanning], is_ratio=is_ratio)
     if is_ratio and (drawn["lower"] == 0).any():  # a log axis has no 0: the bar runs to its edge
         low, is_zero = low / 2, data["estimate"] == 0
         data = data.assign(lower=data["lower"].clip(low), note=data["note"].mask(is_zero, "0"))
