@@ -762,7 +762,7 @@ class Analyses(ABC):
         rule: Rule,
         *,
         feature: str | None = None,
-        default: float | None = None,
+        default: float | str | None = None,
         min_events: int | None = None,
         inference: InferenceConfig | None = None,
     ) -> pd.DataFrame:
@@ -774,8 +774,8 @@ class Analyses(ABC):
         rule : Rule
         feature : str, optional
             Choose a threshold for each of its levels.
-        default : float, optional
-            Kept where the rule cannot be applied.
+        default : float or str, optional
+            Kept where the rule cannot be applied. For a score of ordered labels, one of those.
         min_events : int, optional
             A level with fewer of either class keeps `default`. With a feature, 20.
         inference : InferenceConfig, optional
@@ -795,7 +795,8 @@ class Analyses(ABC):
         """
         audit = self._given(score_name, None, {"inference": inference})
         study = audit._tuning_study.but(resamples=None)
-        return Answers(study).table(Tuning(rule, feature, default, min_events))
+        kept = study.design.score.cutoff(default).value if isinstance(default, str) else default
+        return Answers(study).table(Tuning(rule, feature, kept, min_events))
 
     def operating_points(
         self,

@@ -10,7 +10,7 @@ from helpers import CLUSTERED, audit, cohort, flagged, measure, rows_of, study_o
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditor import ConditionalThreshold, LevelThreshold, Rule
+from auditor import Auditor, ConditionalThreshold, LevelThreshold, Rule
 from auditor.core.thresholds.tuning import FOLDS, shuffled_units
 
 pytestmark = pytest.mark.filterwarnings("ignore::auditor.text.AuditWarning")
@@ -188,3 +188,13 @@ def test_curves_are_thinned_to_points_that_are_on_them():
     )
     for point in few.itertuples():
         assert flagged(auditor, point.threshold).sum() == point.tp + point.fp
+
+
+def test_the_default_of_a_score_of_labels_may_be_a_label():
+    auditor = Auditor(pd.DataFrame({"y": [0, 1, 0, 1], "s": ["low", "high", "mid", "mid"]}))
+    auditor.add_outcome("y")
+    auditor.add_score("s", order=["low", "mid", "high"])
+    tuned = auditor.tune_threshold("s", Rule(), default="high", min_events=5).iloc[0]
+    assert (tuned["threshold"], tuned["sensitivity"], tuned["is_tuned"]) == (3, 0.5, False)
+    with pytest.raises(ValueError, match="lacks 'top'"):
+        auditor.tune_threshold("s", Rule(), default="top")
