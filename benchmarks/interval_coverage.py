@@ -169,7 +169,7 @@ def summarise(cells):
     if "bootstrap" in wide["coverage"]:
         sound = wide["width"][wide["coverage"]["bootstrap"] >= 0.93]
         ratio = (sound["auto"] / sound["bootstrap"]).groupby(["kind", "metric"]).mean()
-        summary["wider by %"] = (ratio - 1) * 100
+        summary["wider by %", "auto"] = (ratio - 1) * 100
     return summary.round(1)
 
 
