@@ -23,6 +23,11 @@ FIGURES = ["level_estimate", "reference_estimate", "estimate", "lower", "upper"]
 RATES = {"missed_more": (1, False), "false_alarms": (0, True)}  # the class, and the flag that errs
 
 
+def every_gap(audit):
+    """With the cells of intersections that no finding rests on, which `judged` leaves out."""
+    return audit.ask(audit._judgement)
+
+
 class Case(NamedTuple):
     """A table of counts `n`: features `g` and `h`, a `site`, a score and an outcome."""
 
@@ -146,7 +151,7 @@ def auroc(rows):
 @given(cases())
 def test_every_figure_can_be_recounted(case):
     audit = case.audit()
-    judged = audit.judged.query("status in ['concern', 'noted'] and group != 'all rows'")
+    judged = every_gap(audit).query("status in ['concern', 'noted'] and group != 'all rows'")
     sentences = audit.findings().table.set_index(["group", "kind"]).sentence
     cases_ = case.frame[case.frame.y == 1].sort_values("s", ascending=False)
     middle = cases_.s[cases_.n.cumsum() > cases_.n.sum() / 2].iloc[0]
@@ -199,7 +204,7 @@ def test_row_order_level_names_and_an_id_change_nothing(case):
 def test_a_cluster_changes_no_estimate_and_clears_no_concern(case):
     plain = case.audit()
     by_site = case.audit(inference={"resampling": "cluster", "cluster": "site"})
-    both = plain.judged.merge(by_site.judged, on=["group", "kind"])
+    both = every_gap(plain).merge(every_gap(by_site), on=["group", "kind"])
     alike = both.query("reference_x == reference_y and scores_x == scores_y")
     for figure in FIGURES[:3]:
         assert alike[f"{figure}_x"].tolist() == pytest.approx(
@@ -233,10 +238,10 @@ def test_folding_changes_the_layout_and_no_status(case):
     audit = case.audit()
     with patch("auditor.findings.judge.fold"):
         unfolded = case.audit()
-        assert unfolded.judged.explained_by.eq("").all()
+        assert every_gap(unfolded).explained_by.eq("").all()
         status = unfolded.findings().status
-    judged, result = audit.judged, audit.findings()
-    assert judged.status.equals(unfolded.judged.status) and result.status == status
+    judged, result = every_gap(audit), audit.findings()
+    assert judged.status.equals(every_gap(unfolded).status) and result.status == status
     listed = result.table.groupby("group").status.min()  # "concern" sorts before "noted"
     for row in judged[judged.explained_by != ""].itertuples():
         assert listed[row.explained_by] <= row.status
@@ -272,8 +277,8 @@ def test_rows_that_differ_in_any_column_are_no_copies_in_any_order(seed, decimal
         counted = rows.value_counts(["y", "s", "g"]).reset_index(name="n")
         audit, expected = findings_of(rows.sort_values(order)), findings_of(counted, count="n")
         assert not audit.findings().cautions
-        assert audit.judged.lower.tolist() == pytest.approx(
-            expected.judged.lower.tolist(), nan_ok=True
+        assert every_gap(audit).lower.tolist() == pytest.approx(
+            every_gap(expected).lower.tolist(), nan_ok=True
         )
 
 
@@ -283,12 +288,14 @@ def test_copies_in_every_column_count_once_and_a_doubt_changes_no_number():
     assert "each appears 3 times" in thrice.findings().cautions[0]
     uneven = findings_of(pd.concat([frame] * 3 + [frame[:5]]))
     assert "appears 3 times" in uneven.findings().cautions[0]
-    errors = once.judged.kind == "missed_more"
-    assert thrice.judged.lower[errors].tolist() == pytest.approx(once.judged.lower[errors].tolist())
+    errors = every_gap(once).kind == "missed_more"
+    assert every_gap(thrice).lower[errors].tolist() == pytest.approx(
+        every_gap(once).lower[errors].tolist()
+    )
     partly = pd.concat([frame, frame[:700]])
     doubted, told_apart = findings_of(partly), findings_of(partly.assign(visit=range(2200)))
     assert "Are they duplicated" in doubted.findings().cautions[0]
-    assert doubted.judged.equals(told_apart.judged)
+    assert every_gap(doubted).equals(every_gap(told_apart))
 
 
 @pytest.mark.parametrize("reference", [None, "a"])
