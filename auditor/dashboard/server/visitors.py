@@ -93,6 +93,7 @@ class Slots:
 
     async def sweep_forever(self) -> None:
         """Frees what departed visitors have left, every few seconds."""
+        had_freed = False
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             with self._lock:
@@ -100,8 +101,9 @@ class Slots:
                 self._drop_expired()
                 has_freed, self._has_freed = self._has_freed, False
             internals.delete_unused_downloads()
-            if has_freed:
+            if has_freed or had_freed:  # twice, as a thread that was ending may have held the data
                 _return_memory()
+            had_freed = has_freed
 
     def _make_room(self) -> bool:
         if self.capacity is None or len(self._slots) < self.capacity:
