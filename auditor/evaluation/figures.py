@@ -16,6 +16,7 @@ from auditor.core.words import Words
 from auditor.evaluation import charts
 from auditor.evaluation import text as sentences
 from auditor.evaluation.provenance import written
+from auditor.evaluation.result import Calibration
 from auditor.evaluation.thresholds import ConfusionMatrix, OperatingPoints, ScoreDistribution
 from auditor.text import group_name, shortened
 from auditor.view.blocks import Figure
@@ -75,16 +76,23 @@ def reliability_plots(
 ) -> list[Figure]:
     """For each level, its plot and a sentence on what it shows. All share their axes."""
     shown = {by: levels or drawn_levels(audit, by) for by in features}
-    bins = {by: audit.calibration_of(by).bins for by in features}
-    drawn = [bins[by][bins[by]["level"].isin(shown[by])] for by in features]
+    measured = {by: audit.calibration_of(by) for by in features}
+    drawn = [it.bins[it.bins["level"].isin(shown[by])] for by, it in measured.items()]
     top = charts.reliability_top(pd.concat(drawn))
-    return [plot for by in features for plot in _reliability_plots(audit, by, shown[by], top)]
+    return [
+        plot
+        for by in features
+        for plot in _reliability_plots(audit, measured[by], by, shown[by], top)
+    ]
 
 
 def _reliability_plots(
-    audit: Workspace, feature: str | None, levels: Sequence[str], top: float
+    audit: Workspace,
+    calibration: Calibration,
+    feature: str | None,
+    levels: Sequence[str],
+    top: float,
 ) -> list[Figure]:
-    calibration = audit.calibration_of(feature)
     summary, bins, curve = calibration.summary.labelled, calibration.bins, calibration.curve
     histogram = audit.ask(ScoreDistribution(feature, levels, bins=50, as_risk=True))
 

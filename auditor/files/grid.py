@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import compress, islice, pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import pandas as pd
@@ -196,9 +196,9 @@ def data_rows(grid: Grid, notes: list[Note]) -> pd.DataFrame:
     for number, text in _non_data_rows(table, keep).items():
         notes.append(Note(f"Skipped row {number}, which is not data: {listed([text])}."))
         keep[number] = False
-    head = _kept_rows(table, keep, slice(HEAD_ROWS if grid.header else 0))
-    rows = list(head.values())
-    for at, (number, row) in enumerate(islice(head.items(), MAX_SUBHEADERS)):
+    rows = list(compress(as_rows(table.head(HEAD_ROWS)), keep)) if grid.header else []
+    numbers = compress(table.index, keep.head(HEAD_ROWS).tolist())
+    for at, (number, row) in enumerate(zip(numbers, rows[:MAX_SUBHEADERS], strict=False)):
         if not _is_subheader(row, rows[at + 1 :]):
             break
         examples = listed(filter(None, row), most=3)
@@ -209,11 +209,6 @@ def data_rows(grid: Grid, notes: list[Note]) -> pd.DataFrame:
             "The file has a header but no rows under it. Export it again, or check the header row."
         )
     return (table if keep.all() else table[keep]).rename(columns=names)
-
-
-def _kept_rows(table: pd.DataFrame, keep: "pd.Series[bool]", span: slice) -> dict[int, Row]:
-    part = table.iloc[span]
-    return dict(compress(zip(part.index, as_rows(part), strict=True), keep.iloc[span]))
 
 
 def _non_data_rows(table: pd.DataFrame, keep: "pd.Series[bool]") -> dict[int, str]:

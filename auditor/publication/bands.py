@@ -40,7 +40,7 @@ class ScoreBands(Question):
         cohort, score = study.cohort, study.score
         edges = _edges(cohort, score, self.bands)
         cuts = score.cut(edges)
-        band = (len(edges) - np.searchsorted(cuts[::-1], score.values, "right")).astype(np.int16)
+        band = (len(edges) - score.binned(score.values, cuts[::-1])).astype(np.int16)
         whole = _shown(cohort, cohort.overall, band, np.arange(len(edges) + 2))
         tables, printed = list[pd.DataFrame](), list[Array]()
         for grouping in study.groupings:

@@ -57,7 +57,7 @@ class Sample:
 
     @cached_property
     def clustering(self) -> Clustering:
-        # Both models of a pair take the first one's, so that their shared noise still cancels.
+        # Both models of a pair take the reference's, so that their shared noise still cancels.
         model = self.model.partner if self.model.partner and self.model.side else self.model
         return self.resampler.clustering(self.grouping, model.score)
 

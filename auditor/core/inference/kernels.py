@@ -71,6 +71,7 @@ def roc_steps(rows: Array, starts: Array, truth: Array, ends_tie: Array) -> tupl
         positives += truth[row]
         if ends_tie[row]:
             end = row + 1
+            # Size is tested first, since a branch on the class of each lone row would mispredict.
             if end - first > 1 and 0 < positives < end - first:
                 free = np.array([first, end - positives])
                 for tied in range(first, end):
@@ -83,9 +84,9 @@ def roc_steps(rows: Array, starts: Array, truth: Array, ends_tie: Array) -> tupl
 
 @inlined
 def _mass(mass: Array | None, first: int, end: int) -> float:
-    total = 0.0
     if mass is None:
         return float(end - first)
+    total = 0.0
     for row in range(first, end):
         total += mass[row]
     return total

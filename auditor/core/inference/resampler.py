@@ -323,7 +323,7 @@ class Resampler:
     def partly_redrawn(
         self, grouping: Grouping, pseudo: Array, shapes: Array, unshared: float
     ) -> Array:
-        """Pseudo-rows for the second model of a pair: the first one's, but for an `unshared` share.
+        """Pseudo-rows for the other model of a pair: the reference's, but for an `unshared` share.
 
         If they shared all, a case on which the models disagree could never be among the unseen.
         """

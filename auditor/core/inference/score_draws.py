@@ -126,9 +126,9 @@ class Fits(NamedTuple):
 def partly_unpaired(
     metric: FittedMetric, draws: Array, cohort: Cohort, grouping: Grouping
 ) -> Array:
-    """Draws for the second model of a pair. On a few events, models agree more than they will.
+    """Draws for the model of a pair that is not the reference.
 
-    The more so where weights are uneven.
+    On a few events, models agree more than they will. The more so where weights are uneven.
     """
     events = cohort.effective_classes(grouping).min(axis=1).clip(1)
     unevenness = 1 - divide(grouping.effective_sizes, grouping.sizes)

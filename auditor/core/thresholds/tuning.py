@@ -114,10 +114,11 @@ class Rule:
             measure = self._measure(curve)
             short = measure - target if self.kind == "capacity" else target - measure
             meets = short <= curve.slack
-            if self.kind == "sensitivity":  # the first point that meets it flags the fewest
-                meets[0] = False
-            preference = tp + fp if self.kind in ("specificity", "capacity") else tp
-            merit = np.where(meets, 0 if self.kind == "sensitivity" else preference, -np.inf)
+            if self.kind == "sensitivity":
+                is_possible[0] = False
+                merit = np.where(meets, 0.0, -np.inf)  # the first to meet it flags the fewest
+            else:
+                merit = np.where(meets, tp if self.kind == "precision" else tp + fp, -np.inf)
         merit[~is_possible] = -np.inf
         return np.asarray(merit)
 

@@ -66,7 +66,6 @@ def as_altair(chart: Chart) -> "LayerChart":
 
 def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     """Rows for JSON, which has no NaN or infinity."""
-
     cells, names = frame.to_numpy(object, copy=True), frame.columns.tolist()
     cells[pd.isna(cells)] = None
     cells[(cells == math.inf) | (cells == -math.inf)] = None
