@@ -196,9 +196,10 @@ def data_rows(grid: Grid, notes: list[Note]) -> pd.DataFrame:
     for number, text in _non_data_rows(table, keep).items():
         notes.append(Note(f"Skipped row {number}, which is not data: {listed([text])}."))
         keep[number] = False
+    # Filtered as a list, since masking a wide frame copies every column.
     rows = list(compress(as_rows(table.head(HEAD_ROWS)), keep)) if grid.header else []
-    numbers = compress(table.index, keep.head(HEAD_ROWS).tolist())
-    for at, (number, row) in enumerate(zip(numbers, rows[:MAX_SUBHEADERS], strict=False)):
+    numbers = table.index[keep][:MAX_SUBHEADERS]
+    for at, (number, row) in enumerate(zip(numbers, rows, strict=False)):
         if not _is_subheader(row, rows[at + 1 :]):
             break
         examples = listed(filter(None, row), most=3)
